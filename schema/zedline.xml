@@ -1,0 +1,998 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!--
+    Zedline's binary protocol. docs/protocol.md covers framing, the handshake and how this file may change.
+
+    A request's semanticType names the Redis command that it counts as; a reply's is "reply".
+    A group's semanticType names the record that one of its entries makes up.
+-->
+<sbe:messageSchema xmlns:sbe="http://fixprotocol.io/2016/sbe" package="zedline_sbe" id="23116" version="1"
+                   byteOrder="littleEndian" description="Requests to a Zedline server, and its replies.">
+    <types>
+        <composite name="messageHeader" description="Follows the six framing bytes of every message.">
+            <type name="blockLength" primitiveType="uint16" description="Size of the fixed fields."/>
+            <type name="templateId" primitiveType="uint16" description="Which message this is."/>
+            <type name="schemaId" primitiveType="uint16" description="The id of this schema."/>
+            <type name="version" primitiveType="uint16" description="The schema version of the sender."/>
+        </composite>
+        <composite name="groupSizeEncoding" description="Precedes the entries of a group.">
+            <type name="blockLength" primitiveType="uint16" description="Size of each entry's fixed fields."/>
+            <type name="numInGroup" primitiveType="uint32" maxValue="2147483647" description="Number of entries."/>
+        </composite>
+        <composite name="varBytes" description="Any bytes; never interpreted as text.">
+            <type name="length" primitiveType="uint32" maxValue="2147483647" description="Number of bytes."/>
+            <type name="varData" primitiveType="uint8" length="0" description="The bytes."/>
+        </composite>
+        <type name="Score" primitiveType="double" description="Any double but NaN; -0 is read as 0."/>
+        <enum name="Flag" encodingType="uint8" description="A boolean.">
+            <validValue name="No" description="False.">0</validValue>
+            <validValue name="Yes" description="True.">1</validValue>
+        </enum>
+        <enum name="Order" encodingType="uint8" description="A direction through a sorted set.">
+            <validValue name="Ascending" description="Lowest score first, ties by member bytes.">0</validValue>
+            <validValue name="Descending" description="The exact reverse.">1</validValue>
+        </enum>
+        <enum name="End" encodingType="uint8" description="One end of a sorted set.">
+            <validValue name="Lowest" description="The lowest scores.">0</validValue>
+            <validValue name="Highest" description="The highest scores.">1</validValue>
+        </enum>
+        <enum name="Condition" encodingType="uint8" description="When a score or an expiry is replaced. No expiry counts as an infinite one.">
+            <validValue name="Always" description="Unconditionally.">0</validValue>
+            <validValue name="IfAbsent" description="Only if there is none yet (NX).">1</validValue>
+            <validValue name="IfPresent" description="Only if there is one (XX).">2</validValue>
+            <validValue name="IfGreater" description="Only with a greater one; new members are added (GT).">3</validValue>
+            <validValue name="IfLess" description="Only with a lesser one; new members are added (LT).">4</validValue>
+            <validValue name="IfPresentAndGreater" description="XX and GT.">5</validValue>
+            <validValue name="IfPresentAndLess" description="XX and LT.">6</validValue>
+        </enum>
+        <enum name="LexKind" encodingType="uint8" description="How a bound on member bytes is read.">
+            <validValue name="Inclusive" description="The given bytes are in the range.">0</validValue>
+            <validValue name="Exclusive" description="The given bytes are just outside it.">1</validValue>
+            <validValue name="Lowest" description="Below every member; the bytes are ignored.">2</validValue>
+            <validValue name="Highest" description="Above every member; the bytes are ignored.">3</validValue>
+        </enum>
+        <enum name="Operation" encodingType="uint8" description="How sorted sets are combined.">
+            <validValue name="Union" description="Members of any source.">0</validValue>
+            <validValue name="Intersection" description="Members of every source.">1</validValue>
+            <validValue name="Difference" description="Members of the first source alone, with their scores; weights and aggregate are ignored.">2</validValue>
+        </enum>
+        <enum name="Aggregate" encodingType="uint8" description="How a member's weighted scores become one. A NaN becomes 0.">
+            <validValue name="Sum" description="Their sum.">0</validValue>
+            <validValue name="Min" description="The least.">1</validValue>
+            <validValue name="Max" description="The greatest.">2</validValue>
+            <validValue name="Count" description="The sum of the weights of the sources that hold it.">3</validValue>
+        </enum>
+        <enum name="TimeKind" encodingType="uint8" description="The unit and origin of a time.">
+            <validValue name="InMilliseconds" description="Milliseconds from now.">0</validValue>
+            <validValue name="InSeconds" description="Seconds from now.">1</validValue>
+            <validValue name="AtMilliseconds" description="Unix time in milliseconds.">2</validValue>
+            <validValue name="AtSeconds" description="Unix time in seconds.">3</validValue>
+        </enum>
+        <enum name="SetCondition" encodingType="uint8" description="When a string is stored.">
+            <validValue name="Always" description="Unconditionally.">0</validValue>
+            <validValue name="IfAbsent" description="Only if the key is missing (NX).">1</validValue>
+            <validValue name="IfPresent" description="Only if the key exists (XX).">2</validValue>
+            <validValue name="IfEqual" description="Only if it holds the expected bytes (IFEQ).">3</validValue>
+            <validValue name="IfNotEqual" description="Unless it holds the expected bytes (IFNE).">4</validValue>
+            <validValue name="IfDigestEqual" description="Only if its XXH3 hash is the expected 16 hex digits (IFDEQ).">5</validValue>
+            <validValue name="IfDigestNotEqual" description="Unless its XXH3 hash is the expected 16 hex digits (IFDNE).">6</validValue>
+        </enum>
+        <enum name="SetAnswer" encodingType="uint8" description="What storing a string replies.">
+            <validValue name="Status" description="OkReply, or NullReply if the condition failed.">0</validValue>
+            <validValue name="Previous" description="BytesReply with the old value, or NullReply.">1</validValue>
+            <validValue name="Stored" description="IntegerReply, 1 if stored and 0 if not.">2</validValue>
+        </enum>
+        <enum name="Topic" encodingType="uint8" description="An operating command; each takes the arguments of its Redis namesake.">
+            <validValue name="Info" description="INFO.">0</validValue>
+            <validValue name="Client" description="CLIENT.">1</validValue>
+            <validValue name="Command" description="COMMAND.">2</validValue>
+            <validValue name="Config" description="CONFIG.">3</validValue>
+            <validValue name="Slowlog" description="SLOWLOG.">4</validValue>
+            <validValue name="Script" description="SCRIPT.">5</validValue>
+            <validValue name="Memory" description="MEMORY.">6</validValue>
+            <validValue name="Object" description="OBJECT.">7</validValue>
+            <validValue name="Time" description="TIME.">8</validValue>
+            <validValue name="Save" description="SAVE.">9</validValue>
+            <validValue name="Bgsave" description="BGSAVE.">10</validValue>
+            <validValue name="Lastsave" description="LASTSAVE.">11</validValue>
+            <validValue name="Shutdown" description="SHUTDOWN.">12</validValue>
+            <validValue name="Cluster" description="CLUSTER.">13</validValue>
+        </enum>
+        <enum name="ErrorCode" encodingType="uint8" description="Why a request was refused.">
+            <validValue name="Invalid" description="A bad argument, or an operation that the data does not allow.">0</validValue>
+            <validValue name="UnknownCommand" description="No such command or message, or the wrong number of arguments.">1</validValue>
+            <validValue name="WrongType" description="The key holds another type.">2</validValue>
+            <validValue name="Limit" description="A stated limit was exceeded.">3</validValue>
+            <validValue name="OutOfMemory" description="The write would grow the data past the memory limit.">4</validValue>
+            <validValue name="Protocol" description="A broken frame; the server closes the connection.">5</validValue>
+            <validValue name="NoAuth" description="The connection has not authenticated.">6</validValue>
+            <validValue name="WrongPassword" description="The user or password is wrong.">7</validValue>
+            <validValue name="UnsupportedVersion" description="No protocol version in common.">8</validValue>
+            <validValue name="TransactionAborted" description="A request was refused while queueing, so none ran.">9</validValue>
+            <validValue name="NoScript" description="No script has that digest.">10</validValue>
+            <validValue name="NotBusy" description="No script is running.">11</validValue>
+            <validValue name="Script" description="A script failed or returned an error; the text starts with its own code.">12</validValue>
+            <validValue name="Storage" description="The disk cannot take writes now.">13</validValue>
+            <validValue name="ReadOnly" description="This node is a replica.">14</validValue>
+            <validValue name="Moved" description="Another node serves the key; the text is its slot, a space and HOST:PORT.">15</validValue>
+            <validValue name="CrossSlot" description="The keys are in different hash slots.">16</validValue>
+            <validValue name="ClusterDown" description="No node can serve the key now.">17</validValue>
+            <validValue name="Loading" description="The node is still loading its data.">18</validValue>
+        </enum>
+        <enum name="ValueKind" encodingType="uint8" description="The type of one node of a ValueReply.">
+            <validValue name="Nil" description="Nothing.">0</validValue>
+            <validValue name="Integer" description="The integer field.">1</validValue>
+            <validValue name="Real" description="The real field.">2</validValue>
+            <validValue name="Truth" description="A boolean; the integer field is 0 or 1.">3</validValue>
+            <validValue name="Bytes" description="The bytes field.">4</validValue>
+            <validValue name="Status" description="A short text in the bytes field.">5</validValue>
+            <validValue name="Error" description="An error text in the bytes field.">6</validValue>
+            <validValue name="Text" description="A long text for people in the bytes field.">7</validValue>
+            <validValue name="Array" description="The next `integer` values.">8</validValue>
+            <validValue name="Set" description="The next `integer` values, in no order.">9</validValue>
+            <validValue name="Map" description="The next `integer` pairs of values.">10</validValue>
+        </enum>
+    </types>
+
+    <!-- Connection -->
+
+    <sbe:message name="Hello" id="1" semanticType="hello"
+                 description="Agrees on the schema version and authenticates; must come first. Replies HelloReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="user" id="2" type="varBytes" description='Empty, or "default".'/>
+        <data name="password" id="3" type="varBytes" description="Empty if the server has none."/>
+        <data name="clientName" id="4" type="varBytes" description="A name for CLIENT LIST; may be empty."/>
+    </sbe:message>
+
+    <sbe:message name="Ping" id="2" semanticType="ping"
+                 description="Replies OkReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+    </sbe:message>
+
+    <sbe:message name="Echo" id="3" semanticType="echo"
+                 description="Replies BytesReply with the payload.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="payload" id="2" type="varBytes" description="Any bytes."/>
+    </sbe:message>
+
+    <sbe:message name="Quit" id="4" semanticType="quit"
+                 description="Replies OkReply and closes the connection.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+    </sbe:message>
+
+    <sbe:message name="Reset" id="5" semanticType="reset"
+                 description="Drops the transaction, the watches and the authentication. Replies OkReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+    </sbe:message>
+
+    <sbe:message name="Auth" id="6" semanticType="auth"
+                 description="Authenticates again. Replies OkReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="user" id="2" type="varBytes" description='Empty, or "default".'/>
+        <data name="password" id="3" type="varBytes" description="The password."/>
+    </sbe:message>
+
+    <sbe:message name="ReplicaReads" id="7" semanticType="readonly"
+                 description="Lets a replica answer this connection's reads, which may then be stale. Replies OkReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="allow" id="2" type="Flag" description="Yes for READONLY, No for READWRITE."/>
+    </sbe:message>
+
+    <sbe:message name="Operate" id="8" semanticType="operate"
+                 description="Runs an operating command, which touches no data. Replies ValueReply, or a simpler reply that fits.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="topic" id="2" type="Topic" description="The command."/>
+        <group name="arguments" id="3" description="Its subcommand and arguments.">
+            <data name="argument" id="4" type="varBytes" description="One word."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="RingHello" id="9" semanticType="hello"
+                 description="Hello for the Unix socket that also asks for a shared-memory ring. Replies HelloReply with the ring's file descriptor attached; all later messages go through the ring.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="user" id="2" type="varBytes" description="Empty, or default."/>
+        <data name="password" id="3" type="varBytes" description="Empty if the server has none."/>
+        <data name="clientName" id="4" type="varBytes" description="A name for CLIENT LIST; may be empty."/>
+    </sbe:message>
+
+    <!-- Transactions and scripts -->
+
+    <sbe:message name="Multi" id="20" semanticType="multi"
+                 description="Starts a transaction: later requests reply QueuedReply until Exec. Replies OkReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+    </sbe:message>
+
+    <sbe:message name="Exec" id="21" semanticType="exec"
+                 description="Runs the queued requests atomically. Replies ExecReply, or NullReply if a watched key changed.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+    </sbe:message>
+
+    <sbe:message name="Discard" id="22" semanticType="discard"
+                 description="Drops the queued requests and the watched keys. Replies OkReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+    </sbe:message>
+
+    <sbe:message name="Watch" id="23" semanticType="watch"
+                 description="Makes the next Exec do nothing if one of the keys changes first. Replies OkReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <group name="keys" id="2" description="The keys.">
+            <data name="key" id="3" type="varBytes" description="One key."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="Unwatch" id="24" semanticType="unwatch"
+                 description="Forgets the watched keys. Replies OkReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+    </sbe:message>
+
+    <sbe:message name="Eval" id="25" semanticType="eval"
+                 description="Runs a Lua script atomically. Replies ValueReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="byDigest" id="2" type="Flag" description="The script field is the SHA-1 of a loaded script, in hex."/>
+        <field name="readOnly" id="3" type="Flag" description="Refuse writes from the script."/>
+        <group name="keys" id="4" description="The KEYS table.">
+            <data name="key" id="5" type="varBytes" description="One key."/>
+        </group>
+        <group name="arguments" id="6" description="The ARGV table.">
+            <data name="argument" id="7" type="varBytes" description="One argument."/>
+        </group>
+        <data name="script" id="8" type="varBytes" description="The source, or its digest."/>
+    </sbe:message>
+
+    <!-- Sorted sets: writing -->
+
+    <sbe:message name="Zadd" id="40" semanticType="zadd"
+                 description="Adds or re-scores members, left to right. Replies IntegerReply with the number added.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="condition" id="2" type="Condition" description="Which members are written."/>
+        <field name="countChanged" id="3" type="Flag" description="Count re-scored members too."/>
+        <group name="entries" id="4" semanticType="Entry" description="Members with their scores, in order.">
+            <field name="score" id="5" type="Score" description="The score."/>
+            <data name="member" id="6" type="varBytes" description="The member."/>
+        </group>
+        <data name="key" id="7" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zincrby" id="41" semanticType="zincrby"
+                 description="Adds to a score, from 0 for a new member. Replies ScoreReply, or NullReply if the condition failed.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="increment" id="2" type="Score" description="What to add."/>
+        <field name="condition" id="3" type="Condition" description="Which members are written."/>
+        <data name="key" id="4" type="varBytes" description="The sorted set."/>
+        <data name="member" id="5" type="varBytes" description="The member."/>
+    </sbe:message>
+
+    <sbe:message name="Zrem" id="42" semanticType="zrem"
+                 description="Removes members. Replies IntegerReply with the number removed.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <group name="members" id="2" description="The members.">
+            <data name="member" id="3" type="varBytes" description="One member."/>
+        </group>
+        <data name="key" id="4" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZremRangeByRank" id="43" semanticType="zremrangebyrank"
+                 description="Removes a range of ranks. Replies IntegerReply with the number removed.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="start" id="2" type="int64" description="The first rank, from 0; negative ranks count from the far end."/>
+        <field name="stop" id="3" type="int64" description="The last rank, included."/>
+        <data name="key" id="4" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZremRangeByScore" id="44" semanticType="zremrangebyscore"
+                 description="Removes a range of scores. Replies IntegerReply with the number removed.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="min" id="2" type="Score" description="The lower bound."/>
+        <field name="max" id="3" type="Score" description="The upper bound."/>
+        <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
+        <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
+        <data name="key" id="6" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZremRangeByLex" id="45" semanticType="zremrangebylex"
+                 description="Removes a range of members, all of one score. Replies IntegerReply with the number removed.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="minKind" id="2" type="LexKind" description="How min is read."/>
+        <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
+        <data name="key" id="4" type="varBytes" description="The sorted set."/>
+        <data name="min" id="5" type="varBytes" description="The lower bound."/>
+        <data name="max" id="6" type="varBytes" description="The upper bound."/>
+    </sbe:message>
+
+    <sbe:message name="Zpop" id="46" semanticType="zpopmin"
+                 description="Removes entries from one end. Replies EntriesReply, outermost first.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="end" id="2" type="End" description="The end to take from."/>
+        <field name="take" id="3" type="uint64" presence="optional" description="The most to remove; null for one."/>
+        <data name="key" id="4" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zmpop" id="47" semanticType="zmpop"
+                 description="Pops from the first of the keys that has entries. Replies PoppedReply, or NullReply if none has.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="end" id="2" type="End" description="The end to take from."/>
+        <field name="take" id="3" type="uint64" presence="optional" description="The most to remove, at least 1; null for one."/>
+        <field name="blockMs" id="4" type="uint64" presence="optional" description="How long to wait for an entry; 0 for ever, null not at all."/>
+        <group name="keys" id="5" description="The keys.">
+            <data name="key" id="6" type="varBytes" description="One key."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="Zwindow" id="48" semanticType="goblin.zwindow"
+                 description="A sliding-window limiter: drops scores up to now - window, then admits the member if there is room and renews the expiry. Replies IntegerReply, 1 if admitted.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="now" id="2" type="Score" description="The time in seconds; finite."/>
+        <field name="window" id="3" type="Score" description="Its length in seconds; finite and positive."/>
+        <field name="capacity" id="4" type="uint64" description="The most members in a window."/>
+        <data name="key" id="5" type="varBytes" description="The sorted set."/>
+        <data name="member" id="6" type="varBytes" description="The member."/>
+    </sbe:message>
+
+    <sbe:message name="Zoptimize" id="49" semanticType="goblin.optimize"
+                 description="Repacks a set. Replies IntegerReply with the bytes reclaimed, or NullReply for a missing key.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="density" id="2" type="double" presence="optional" semanticType="Score" description="How full to make the member index, above 0 and at most 1; null for the default."/>
+        <data name="key" id="3" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZaddCapped" id="50" semanticType="zl.addcapped"
+                 description="Zadd, then trims the set to a size. Replies EntriesReply with the evicted entries, ascending.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="keep" id="2" type="End" description="The end that stays."/>
+        <field name="cap" id="3" type="uint64" description="The most members to keep."/>
+        <field name="condition" id="4" type="Condition" description="Which members are written."/>
+        <group name="entries" id="5" semanticType="Entry" description="Members with their scores, in order.">
+            <field name="score" id="6" type="Score" description="The score."/>
+            <data name="member" id="7" type="varBytes" description="The member."/>
+        </group>
+        <data name="key" id="8" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZpopByScore" id="51" semanticType="zl.pop"
+                 description="Removes entries from one end of a score range. Replies EntriesReply, outermost first.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="end" id="2" type="End" description="The end to take from."/>
+        <field name="min" id="3" type="Score" description="The lower bound."/>
+        <field name="max" id="4" type="Score" description="The upper bound."/>
+        <field name="minExclusive" id="5" type="Flag" description="Leave out scores equal to min."/>
+        <field name="maxExclusive" id="6" type="Flag" description="Leave out scores equal to max."/>
+        <field name="take" id="7" type="uint64" description="The most to remove."/>
+        <data name="key" id="8" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZpopDue" id="52" semanticType="zl.popdue"
+                 description="Takes entries whose score, in Unix milliseconds, has passed on the server's clock. Replies EntriesReply with the scores that they had, earliest first.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="take" id="2" type="uint64" description="The most to take, at least 1."/>
+        <field name="leaseMs" id="3" type="uint64" presence="optional" description="Re-score them this far ahead, at least 1; null removes them."/>
+        <field name="blockMs" id="4" type="uint64" presence="optional" description="How long to wait for an entry; 0 for ever, null not at all."/>
+        <data name="key" id="5" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <!-- Sorted sets: reading -->
+
+    <sbe:message name="Zcard" id="70" semanticType="zcard"
+                 description="Replies IntegerReply with the number of members.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="key" id="2" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zscore" id="71" semanticType="zscore"
+                 description="Replies ScoreReply, or NullReply for a missing member.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="key" id="2" type="varBytes" description="The sorted set."/>
+        <data name="member" id="3" type="varBytes" description="The member."/>
+    </sbe:message>
+
+    <sbe:message name="Zmscore" id="72" semanticType="zmscore"
+                 description="Replies ScoresReply, in the order asked.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <group name="members" id="2" description="The members.">
+            <data name="member" id="3" type="varBytes" description="One member."/>
+        </group>
+        <data name="key" id="4" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zrank" id="73" semanticType="zrank"
+                 description="Replies IntegerReply with the rank, or NullReply for a missing member.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="order" id="2" type="Order" description="The direction to read and count in."/>
+        <field name="withScore" id="3" type="Flag" description="Reply with RankReply instead."/>
+        <data name="key" id="4" type="varBytes" description="The sorted set."/>
+        <data name="member" id="5" type="varBytes" description="The member."/>
+    </sbe:message>
+
+    <sbe:message name="Zcount" id="74" semanticType="zcount"
+                 description="Replies IntegerReply with the number of scores in a range.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="min" id="2" type="Score" description="The lower bound."/>
+        <field name="max" id="3" type="Score" description="The upper bound."/>
+        <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
+        <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
+        <data name="key" id="6" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zlexcount" id="75" semanticType="zlexcount"
+                 description="Replies IntegerReply with the number of members in a range, all of one score.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="minKind" id="2" type="LexKind" description="How min is read."/>
+        <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
+        <data name="key" id="4" type="varBytes" description="The sorted set."/>
+        <data name="min" id="5" type="varBytes" description="The lower bound."/>
+        <data name="max" id="6" type="varBytes" description="The upper bound."/>
+    </sbe:message>
+
+    <sbe:message name="ZrangeByRank" id="76" semanticType="zrange"
+                 description="Replies MembersReply with a range of ranks.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="start" id="2" type="int64" description="The first rank, from 0; negative ranks count from the far end."/>
+        <field name="stop" id="3" type="int64" description="The last rank, included."/>
+        <field name="order" id="4" type="Order" description="The direction to read and count in."/>
+        <field name="withScores" id="5" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
+        <data name="key" id="6" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZrangeByScore" id="77" semanticType="zrangebyscore"
+                 description="Replies MembersReply with a range of scores.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="min" id="2" type="Score" description="The lower bound."/>
+        <field name="max" id="3" type="Score" description="The upper bound."/>
+        <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
+        <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
+        <field name="order" id="6" type="Order" description="The direction to read and count in."/>
+        <field name="skip" id="7" type="uint64" description="How many matches to pass over first."/>
+        <field name="take" id="8" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <field name="withScores" id="9" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
+        <data name="key" id="10" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZrangeByLex" id="78" semanticType="zrangebylex"
+                 description="Replies MembersReply with a range of members, all of one score.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="minKind" id="2" type="LexKind" description="How min is read."/>
+        <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
+        <field name="order" id="4" type="Order" description="The direction to read and count in."/>
+        <field name="skip" id="5" type="uint64" description="How many matches to pass over first."/>
+        <field name="take" id="6" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <field name="withScores" id="7" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
+        <data name="key" id="8" type="varBytes" description="The sorted set."/>
+        <data name="min" id="9" type="varBytes" description="The lower bound."/>
+        <data name="max" id="10" type="varBytes" description="The upper bound."/>
+    </sbe:message>
+
+    <sbe:message name="Zrandmember" id="79" semanticType="zrandmember"
+                 description="Replies MembersReply with members picked at random.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="take" id="2" type="int64" presence="optional" description="How many; if negative, that many with repeats. Null replies BytesReply with one, or NullReply."/>
+        <field name="withScores" id="3" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
+        <data name="key" id="4" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zscan" id="80" semanticType="zscan"
+                 description="Visits a set page by page; members present throughout are all returned. Replies MemberPageReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="cursor" id="2" type="uint64" description="0 at first, then the cursor of the last page."/>
+        <field name="pageSize" id="3" type="uint64" description="About how many to visit, at least 1."/>
+        <field name="withScores" id="4" type="Flag" description="Reply with EntryPageReply instead."/>
+        <data name="key" id="5" type="varBytes" description="The sorted set."/>
+        <data name="pattern" id="6" type="varBytes" description="A glob that results must match; * for all."/>
+    </sbe:message>
+
+    <sbe:message name="Zmemory" id="81" semanticType="goblin.memory"
+                 description="Replies ValueReply with a map of what a set has allocated, or NullReply for a missing key.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="key" id="2" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zstandings" id="82" semanticType="zl.rank"
+                 description="Replies StandingsReply with each member's position, tie-aware rank and score.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="order" id="2" type="Order" description="The direction to read and count in."/>
+        <group name="members" id="3" description="The members.">
+            <data name="member" id="4" type="varBytes" description="One member."/>
+        </group>
+        <data name="key" id="5" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zaround" id="83" semanticType="zl.around"
+                 description="Replies AroundReply with a member and its neighbours, or NullReply for a missing member.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="order" id="2" type="Order" description="The direction to read and count in."/>
+        <field name="before" id="3" type="uint64" description="The most neighbours ahead of it."/>
+        <field name="after" id="4" type="uint64" description="The most neighbours behind it."/>
+        <data name="key" id="5" type="varBytes" description="The sorted set."/>
+        <data name="member" id="6" type="varBytes" description="The member."/>
+    </sbe:message>
+
+    <sbe:message name="Zstats" id="84" semanticType="zl.stats"
+                 description="Replies StatsReply about the scores in a range.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="min" id="2" type="Score" description="The lower bound."/>
+        <field name="max" id="3" type="Score" description="The upper bound."/>
+        <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
+        <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
+        <group name="quantiles" id="6" description="The quantiles wanted.">
+            <field name="fraction" id="7" type="Score" description="From 0 to 1."/>
+        </group>
+        <data name="key" id="8" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zwatch" id="85" semanticType="zl.watch"
+                 description="Replies OkReply, then sends WatchPush now and whenever the first entries change.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="order" id="2" type="Order" description="The direction to read and count in."/>
+        <field name="take" id="3" type="uint64" description="How many entries to watch, at least 1."/>
+        <data name="key" id="4" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zunwatch" id="86" semanticType="zl.unwatch"
+                 description="Ends a Zwatch. Replies OkReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="key" id="2" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <!-- Sorted sets: combining -->
+
+    <sbe:message name="Zcombine" id="100" semanticType="zunion"
+                 description="Replies MembersReply with a union, intersection or difference, ascending.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="operation" id="2" type="Operation" description="Which members the result has."/>
+        <field name="aggregate" id="3" type="Aggregate" description="Which scores they get."/>
+        <field name="withScores" id="4" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
+        <group name="sources" id="5" semanticType="Source" description="The inputs, at least one; a missing key is an empty set.">
+            <field name="weight" id="6" type="Score" description="Multiplies its scores."/>
+            <data name="key" id="7" type="varBytes" description="The sorted set."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="ZcombineStore" id="101" semanticType="zunionstore"
+                 description="Stores a union, intersection or difference. Replies IntegerReply with its size.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="operation" id="2" type="Operation" description="Which members the result has."/>
+        <field name="aggregate" id="3" type="Aggregate" description="Which scores they get."/>
+        <group name="sources" id="4" semanticType="Source" description="The inputs, at least one; a missing key is an empty set.">
+            <field name="weight" id="5" type="Score" description="Multiplies its scores."/>
+            <data name="key" id="6" type="varBytes" description="The sorted set."/>
+        </group>
+        <data name="destination" id="7" type="varBytes" description="The key to replace, whatever its type; deleted if the result is empty."/>
+    </sbe:message>
+
+    <sbe:message name="Zintercard" id="102" semanticType="zintercard"
+                 description="Replies IntegerReply with the size of an intersection.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="stopAt" id="2" type="uint64" description="Stop counting here; 0 for no limit."/>
+        <group name="keys" id="3" description="The keys.">
+            <data name="key" id="4" type="varBytes" description="One key."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="ZrangeStoreByRank" id="103" semanticType="zrangestore"
+                 description="Stores a range of ranks. Replies IntegerReply with its size.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="start" id="2" type="int64" description="The first rank, from 0; negative ranks count from the far end."/>
+        <field name="stop" id="3" type="int64" description="The last rank, included."/>
+        <field name="order" id="4" type="Order" description="The direction to read and count in."/>
+        <data name="destination" id="5" type="varBytes" description="The key to replace, whatever its type; deleted if the result is empty."/>
+        <data name="key" id="6" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZrangeStoreByScore" id="104" semanticType="zrangestore"
+                 description="Stores a range of scores. Replies IntegerReply with its size.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="min" id="2" type="Score" description="The lower bound."/>
+        <field name="max" id="3" type="Score" description="The upper bound."/>
+        <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
+        <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
+        <field name="order" id="6" type="Order" description="The direction to read and count in."/>
+        <field name="skip" id="7" type="uint64" description="How many matches to pass over first."/>
+        <field name="take" id="8" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <data name="destination" id="9" type="varBytes" description="The key to replace, whatever its type; deleted if the result is empty."/>
+        <data name="key" id="10" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZrangeStoreByLex" id="105" semanticType="zrangestore"
+                 description="Stores a range of members, all of one score. Replies IntegerReply with its size.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="minKind" id="2" type="LexKind" description="How min is read."/>
+        <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
+        <field name="order" id="4" type="Order" description="The direction to read and count in."/>
+        <field name="skip" id="5" type="uint64" description="How many matches to pass over first."/>
+        <field name="take" id="6" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <data name="destination" id="7" type="varBytes" description="The key to replace, whatever its type; deleted if the result is empty."/>
+        <data name="key" id="8" type="varBytes" description="The sorted set."/>
+        <data name="min" id="9" type="varBytes" description="The lower bound."/>
+        <data name="max" id="10" type="varBytes" description="The upper bound."/>
+    </sbe:message>
+
+    <!-- Keys -->
+
+    <sbe:message name="Del" id="120" semanticType="del"
+                 description="Deletes keys. Replies IntegerReply with the number that existed.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <group name="keys" id="2" description="The keys.">
+            <data name="key" id="3" type="varBytes" description="One key."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="Exists" id="121" semanticType="exists"
+                 description="Replies IntegerReply with the number of the keys that exist.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <group name="keys" id="2" description="The keys.">
+            <data name="key" id="3" type="varBytes" description="One key."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="KeyType" id="122" semanticType="type"
+                 description="Replies StatusReply: zset, string, hash or none.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="key" id="2" type="varBytes" description="The key."/>
+    </sbe:message>
+
+    <sbe:message name="Rename" id="123" semanticType="rename"
+                 description="Moves a value and its expiry. Replies OkReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="ifAbsent" id="2" type="Flag" description="Keep an existing destination, and reply IntegerReply, 1 if moved."/>
+        <data name="key" id="3" type="varBytes" description="The key."/>
+        <data name="destination" id="4" type="varBytes" description="Its new name."/>
+    </sbe:message>
+
+    <sbe:message name="CopyKey" id="124" semanticType="copy"
+                 description="Copies a value and its expiry. Replies IntegerReply, 1 if copied.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="replace" id="2" type="Flag" description="Overwrite an existing destination."/>
+        <data name="key" id="3" type="varBytes" description="The key."/>
+        <data name="destination" id="4" type="varBytes" description="The name of the copy."/>
+    </sbe:message>
+
+    <sbe:message name="Scan" id="125" semanticType="scan"
+                 description="Visits the keys page by page; keys present throughout are all returned. Replies MemberPageReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="cursor" id="2" type="uint64" description="0 at first, then the cursor of the last page."/>
+        <field name="pageSize" id="3" type="uint64" description="About how many to visit, at least 1."/>
+        <data name="pattern" id="4" type="varBytes" description="A glob that results must match; * for all."/>
+        <data name="typeName" id="5" type="varBytes" description="Only keys of this type; empty for all."/>
+    </sbe:message>
+
+    <sbe:message name="MatchKeys" id="126" semanticType="keys"
+                 description="Replies MembersReply with every matching key.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="pattern" id="2" type="varBytes" description="A glob that results must match; * for all."/>
+    </sbe:message>
+
+    <sbe:message name="Dbsize" id="127" semanticType="dbsize"
+                 description="Replies IntegerReply with the number of keys.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+    </sbe:message>
+
+    <sbe:message name="Flush" id="128" semanticType="flushall"
+                 description="Deletes every key. Replies OkReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+    </sbe:message>
+
+    <sbe:message name="Expire" id="129" semanticType="pexpire"
+                 description="Sets a key's expiry; a time that has passed deletes it. Replies IntegerReply, 1 if set.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="time" id="2" type="int64" description="When it expires."/>
+        <field name="timeKind" id="3" type="TimeKind" description="How time is read."/>
+        <field name="condition" id="4" type="Condition" description="When the expiry is replaced."/>
+        <data name="key" id="5" type="varBytes" description="The key."/>
+    </sbe:message>
+
+    <sbe:message name="Ttl" id="130" semanticType="pttl"
+                 description="Replies IntegerReply with a key's expiry, -1 if it has none, or -2 for a missing key.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="timeKind" id="2" type="TimeKind" description="How to express it."/>
+        <data name="key" id="3" type="varBytes" description="The key."/>
+    </sbe:message>
+
+    <sbe:message name="Persist" id="131" semanticType="persist"
+                 description="Removes a key's expiry. Replies IntegerReply, 1 if it had one.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="key" id="2" type="varBytes" description="The key."/>
+    </sbe:message>
+
+    <!-- Strings and hashes -->
+
+    <sbe:message name="Set" id="140" semanticType="set"
+                 description="Stores a string, replacing a value of any type.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="time" id="2" type="int64" presence="optional" description="When it expires, above 0; null for never."/>
+        <field name="timeKind" id="3" type="TimeKind" description="How time is read."/>
+        <field name="keepTtl" id="4" type="Flag" description="With a null time, keep the present expiry."/>
+        <field name="condition" id="5" type="SetCondition" description="When to store."/>
+        <field name="answer" id="6" type="SetAnswer" description="What to reply."/>
+        <data name="key" id="7" type="varBytes" description="The key."/>
+        <data name="value" id="8" type="varBytes" description="The string."/>
+        <data name="expected" id="9" type="varBytes" description="What the condition compares with, if it does."/>
+    </sbe:message>
+
+    <sbe:message name="Get" id="141" semanticType="get"
+                 description="Replies BytesReply with a string, or NullReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="key" id="2" type="varBytes" description="The key."/>
+    </sbe:message>
+
+    <sbe:message name="Mget" id="142" semanticType="mget"
+                 description="Replies ValuesReply; keys of other types count as missing.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <group name="keys" id="2" description="The keys.">
+            <data name="key" id="3" type="varBytes" description="One key."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="Getdel" id="143" semanticType="getdel"
+                 description="Get, then deletes the key.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="key" id="2" type="varBytes" description="The key."/>
+    </sbe:message>
+
+    <sbe:message name="Incrby" id="144" semanticType="incrby"
+                 description="Adds to a string that holds a decimal integer, from 0 if missing. Replies IntegerReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="increment" id="2" type="int64" description="What to add."/>
+        <data name="key" id="3" type="varBytes" description="The key."/>
+    </sbe:message>
+
+    <sbe:message name="Hset" id="145" semanticType="hset"
+                 description="Stores fields. Replies IntegerReply with the number that are new.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="ifAbsent" id="2" type="Flag" description="Leave existing fields as they are."/>
+        <group name="pairs" id="3" semanticType="Pair" description="Fields with their values.">
+            <data name="name" id="4" type="varBytes" description="The field name."/>
+            <data name="value" id="5" type="varBytes" description="Its value."/>
+        </group>
+        <data name="key" id="6" type="varBytes" description="The hash."/>
+    </sbe:message>
+
+    <sbe:message name="Hget" id="146" semanticType="hget"
+                 description="Replies BytesReply with a field's value, or NullReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="key" id="2" type="varBytes" description="The hash."/>
+        <data name="field" id="3" type="varBytes" description="The field name."/>
+    </sbe:message>
+
+    <sbe:message name="Hmget" id="147" semanticType="hmget"
+                 description="Replies ValuesReply, in the order asked.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <group name="fields" id="2" description="The field names.">
+            <data name="name" id="3" type="varBytes" description="One name."/>
+        </group>
+        <data name="key" id="4" type="varBytes" description="The hash."/>
+    </sbe:message>
+
+    <sbe:message name="Hdel" id="148" semanticType="hdel"
+                 description="Removes fields, and the key with the last one. Replies IntegerReply with the number removed.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <group name="fields" id="2" description="The field names.">
+            <data name="name" id="3" type="varBytes" description="One name."/>
+        </group>
+        <data name="key" id="4" type="varBytes" description="The hash."/>
+    </sbe:message>
+
+    <sbe:message name="Hexists" id="149" semanticType="hexists"
+                 description="Replies IntegerReply, 1 if the field exists.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="key" id="2" type="varBytes" description="The hash."/>
+        <data name="field" id="3" type="varBytes" description="The field name."/>
+    </sbe:message>
+
+    <sbe:message name="Hlen" id="150" semanticType="hlen"
+                 description="Replies IntegerReply with the number of fields.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="key" id="2" type="varBytes" description="The hash."/>
+    </sbe:message>
+
+    <sbe:message name="Hgetall" id="151" semanticType="hgetall"
+                 description="Replies PairsReply with every field.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="key" id="2" type="varBytes" description="The hash."/>
+    </sbe:message>
+
+    <sbe:message name="Hincrby" id="152" semanticType="hincrby"
+                 description="Adds to a field that holds a decimal integer, from 0 if missing. Replies IntegerReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="increment" id="2" type="int64" description="What to add."/>
+        <data name="key" id="3" type="varBytes" description="The hash."/>
+        <data name="field" id="4" type="varBytes" description="The field name."/>
+    </sbe:message>
+
+    <sbe:message name="Strlen" id="153" semanticType="strlen"
+                 description="Replies IntegerReply with the length of a string, 0 if missing.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="key" id="2" type="varBytes" description="The key."/>
+    </sbe:message>
+
+    <!-- Replies. Any request may get ErrorReply, and changes nothing if it does. -->
+
+    <sbe:message name="OkReply" id="1000" semanticType="reply"
+                 description="Done.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+    </sbe:message>
+
+    <sbe:message name="ErrorReply" id="1001" semanticType="reply"
+                 description="The request was refused.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="code" id="2" type="ErrorCode" description="The kind of error."/>
+        <data name="text" id="3" type="varBytes" description="What went wrong, in UTF-8, for people."/>
+    </sbe:message>
+
+    <sbe:message name="NullReply" id="1002" semanticType="reply"
+                 description="There is no such thing.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+    </sbe:message>
+
+    <sbe:message name="HelloReply" id="1003" semanticType="reply"
+                 description="The connection is ready.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="schemaVersion" id="2" type="uint16" description="The lower of the two sides' versions."/>
+        <field name="clientId" id="3" type="uint64" description="The id in CLIENT LIST."/>
+        <data name="serverVersion" id="4" type="varBytes" description="The release of the server."/>
+    </sbe:message>
+
+    <sbe:message name="StatusReply" id="1004" semanticType="reply"
+                 description="A short word.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <data name="text" id="2" type="varBytes" description="The word."/>
+    </sbe:message>
+
+    <sbe:message name="IntegerReply" id="1005" semanticType="reply"
+                 description="A count, rank or other integer.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="value" id="2" type="int64" description="The integer."/>
+    </sbe:message>
+
+    <sbe:message name="ScoreReply" id="1006" semanticType="reply"
+                 description="One score.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="score" id="2" type="Score" description="The score."/>
+    </sbe:message>
+
+    <sbe:message name="BytesReply" id="1007" semanticType="reply"
+                 description="One member or string.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <data name="value" id="2" type="varBytes" description="The bytes."/>
+    </sbe:message>
+
+    <sbe:message name="RankReply" id="1008" semanticType="reply"
+                 description="A rank with its score.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="rank" id="2" type="uint64" description="The rank, from 0."/>
+        <field name="score" id="3" type="Score" description="The score."/>
+    </sbe:message>
+
+    <sbe:message name="ScoresReply" id="1009" semanticType="reply"
+                 description="One score for each member asked.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="scores" id="2" description="The scores.">
+            <field name="score" id="3" type="double" presence="optional" semanticType="Score" description="Null for a missing member."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="ValuesReply" id="1010" semanticType="reply"
+                 description="One value for each key or field asked.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="values" id="2" semanticType="Lookup" description="The values.">
+            <field name="found" id="3" type="Flag" description="Whether it exists."/>
+            <data name="value" id="4" type="varBytes" description="Empty if it does not."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="PairsReply" id="1011" semanticType="reply"
+                 description="The fields of a hash.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="pairs" id="2" semanticType="Pair" description="Fields with their values.">
+            <data name="name" id="3" type="varBytes" description="The field name."/>
+            <data name="value" id="4" type="varBytes" description="Its value."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="MembersReply" id="1012" semanticType="reply"
+                 description="Members or keys.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="members" id="2" description="The members.">
+            <data name="member" id="3" type="varBytes" description="One member."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="EntriesReply" id="1013" semanticType="reply"
+                 description="Members with their scores.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="entries" id="2" semanticType="Entry" description="Members with their scores, in order.">
+            <field name="score" id="3" type="Score" description="The score."/>
+            <data name="member" id="4" type="varBytes" description="The member."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="MemberPageReply" id="1014" semanticType="reply"
+                 description="One page of a scan.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="cursor" id="2" type="uint64" description="Where to go on; 0 when the scan is complete."/>
+        <group name="members" id="3" description="The members.">
+            <data name="member" id="4" type="varBytes" description="One member."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="EntryPageReply" id="1015" semanticType="reply"
+                 description="One page of a scan, with scores.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="cursor" id="2" type="uint64" description="Where to go on; 0 when the scan is complete."/>
+        <group name="entries" id="3" semanticType="Entry" description="Members with their scores, in order.">
+            <field name="score" id="4" type="Score" description="The score."/>
+            <data name="member" id="5" type="varBytes" description="The member."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="PoppedReply" id="1016" semanticType="reply"
+                 description="Entries taken from one of several sets.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="entries" id="2" semanticType="Entry" description="Members with their scores, in order.">
+            <field name="score" id="3" type="Score" description="The score."/>
+            <data name="member" id="4" type="varBytes" description="The member."/>
+        </group>
+        <data name="key" id="5" type="varBytes" description="The set that they came from."/>
+    </sbe:message>
+
+    <sbe:message name="AroundReply" id="1017" semanticType="reply"
+                 description="A member and its neighbours.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="firstPosition" id="2" type="uint64" description="The position of the first entry."/>
+        <group name="entries" id="3" semanticType="Entry" description="Members with their scores, in order.">
+            <field name="score" id="4" type="Score" description="The score."/>
+            <data name="member" id="5" type="varBytes" description="The member."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="StandingsReply" id="1018" semanticType="reply"
+                 description="One standing for each member asked.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="standings" id="2" semanticType="Standing" description="The standings.">
+            <field name="position" id="3" type="uint64" description="Its place, from 0; 0 for a missing member."/>
+            <field name="sharedRank" id="4" type="uint64" description="How many scores are strictly better; 0 for a missing member."/>
+            <field name="score" id="5" type="double" presence="optional" semanticType="Score" description="Null for a missing member."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="StatsReply" id="1019" semanticType="reply"
+                 description="Statistics of a score range.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="size" id="2" type="uint64" description="The number of scores."/>
+        <field name="sum" id="3" type="double" description="Their sum; NaN if both infinities are among them."/>
+        <field name="lowest" id="4" type="double" presence="optional" semanticType="Score" description="Null for an empty range."/>
+        <field name="highest" id="5" type="double" presence="optional" semanticType="Score" description="Null for an empty range."/>
+        <group name="quantiles" id="6" description="One for each fraction asked.">
+            <field name="score" id="7" type="double" presence="optional" semanticType="Score" description="The score at ceil(fraction * size), at least the first; null for an empty range."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="QueuedReply" id="1020" semanticType="reply"
+                 description="The request will run at Exec.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+    </sbe:message>
+
+    <sbe:message name="ExecReply" id="1021" semanticType="reply"
+                 description="The transaction ran. Its replies follow, each with the correlation id of its request.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="replies" id="2" type="uint64" description="How many follow."/>
+    </sbe:message>
+
+    <sbe:message name="ValueReply" id="1022" semanticType="reply"
+                 description="A tree of values, parents before their children.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="nodes" id="2" semanticType="Node" description="The nodes.">
+            <field name="kind" id="3" type="ValueKind" description="Its type."/>
+            <field name="integer" id="4" type="int64" description="An integer, or the size of a collection."/>
+            <field name="real" id="5" type="double" description="A double."/>
+            <data name="bytes" id="6" type="varBytes" description="Bytes or text."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="WatchPush" id="1023" semanticType="reply"
+                 description="The present state of a Zwatch, whose correlation id it carries. It may arrive between any two replies.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="sequence" id="2" type="uint64" description="Counts this watch's pushes, from 1."/>
+        <group name="entries" id="3" semanticType="Entry" description="Members with their scores, in order.">
+            <field name="score" id="4" type="Score" description="The score."/>
+            <data name="member" id="5" type="varBytes" description="The member."/>
+        </group>
+        <data name="key" id="6" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+</sbe:messageSchema>

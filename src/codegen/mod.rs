@@ -1,0 +1,4 @@
+//! Generates clients and codecs from the schema.
+
+pub mod model;
+pub mod sbe_tool;

@@ -1,0 +1,112 @@
+use super::{Entry, Error, Pair, Score, Value};
+
+/// Where a reply goes. Commands state what they mean; each protocol decides how that looks.
+/// One call is one whole reply, streamed straight into the send buffer.
+pub trait Reply {
+    /// Done.
+    fn ok(&mut self);
+    /// The answer to a ping.
+    fn pong(&mut self);
+    /// The request joined a transaction.
+    fn queued(&mut self);
+    /// A short word.
+    fn status(&mut self, text: &str);
+    /// The request was refused.
+    fn error(&mut self, error: &Error);
+    /// Nothing, where one value was asked for.
+    fn null(&mut self);
+    /// Nothing, where several were. Only RESP2 tells the two apart.
+    fn null_list(&mut self);
+    /// A count, a rank or another integer.
+    fn integer(&mut self, value: i64);
+    /// One score.
+    fn score(&mut self, score: Score);
+    /// One member or string.
+    fn bytes(&mut self, bytes: &[u8]);
+    /// A rank with its score.
+    fn rank(&mut self, rank: u64, score: Score);
+    /// A score or nothing for each member asked.
+    fn scores(&mut self, scores: impl ExactSizeIterator<Item = Option<Score>>);
+    /// A value or nothing for each key or field asked.
+    fn values<'a>(&mut self, values: impl ExactSizeIterator<Item = Option<&'a [u8]>>);
+    /// The fields of a hash.
+    fn pairs<'a>(&mut self, pairs: impl ExactSizeIterator<Item = Pair<'a>>);
+    /// Members or keys; with a cursor, one page of a scan.
+    fn members<'a>(&mut self, cursor: Option<u64>, members: impl ExactSizeIterator<Item = &'a [u8]>);
+    /// Members with their scores.
+    fn entries<'a>(&mut self, listing: Listing<'_>, entries: impl ExactSizeIterator<Item = Entry<'a>>);
+    /// Tie-aware ranks.
+    fn standings(&mut self, standings: impl ExactSizeIterator<Item = Standing>);
+    /// Statistics of a score range.
+    fn stats(&mut self, stats: Stats, quantiles: impl ExactSizeIterator<Item = Option<Score>>);
+    /// A transaction ran, and this many replies follow.
+    fn transaction(&mut self, replies: usize);
+    /// Any tree of values, for scripts and operating commands.
+    fn value(&mut self, value: &Value);
+
+    /// A size or a truth as an integer.
+    #[inline]
+    fn count(&mut self, count: impl Into<usize>) {
+        self.integer(count.into() as i64);
+    }
+
+    /// Bytes, or null.
+    #[inline]
+    fn optional_bytes(&mut self, bytes: Option<&[u8]>) {
+        match bytes {
+            Some(bytes) => self.bytes(bytes),
+            None => self.null(),
+        }
+    }
+}
+
+/// What a list of entries is, and what comes with it.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the variants describe their fields")]
+pub enum Listing<'a> {
+    /// Just the entries.
+    Plain,
+    /// At most one entry, from a pop without a count.
+    Single,
+    /// One page of a scan.
+    Page { cursor: u64 },
+    /// Entries popped from one of several keys; `single` if no count was given.
+    Popped { key: &'a [u8], single: bool },
+    /// Neighbours, from the position of the first.
+    Around { first_position: u64 },
+    /// The unprompted state of a watch.
+    Push { key: &'a [u8], sequence: u64 },
+}
+
+/// Where a member stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Standing {
+    /// Its place, from 0.
+    pub position: u64,
+    /// How many scores are strictly better.
+    pub shared_rank: u64,
+    /// `None` for a missing member, whose other fields are 0.
+    pub score: Option<Score>,
+}
+
+/// A summary of the scores in a range.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Stats {
+    /// How many there are.
+    pub size: u64,
+    /// Their sum; NaN if both infinities are among them.
+    pub sum: f64,
+    /// The least, if any.
+    pub lowest: Option<Score>,
+    /// The greatest, if any.
+    pub highest: Option<Score>,
+}
+
+/// The value of one of several keys or fields.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Lookup<'a> {
+    /// Whether it exists.
+    pub found: bool,
+    /// Empty if it does not.
+    pub value: &'a [u8],
+}

@@ -1,0 +1,217 @@
+use std::cmp::Ordering;
+use std::fmt;
+use std::io::Write as _;
+
+/// A double that is neither NaN nor -0, and so is totally ordered.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Score(f64);
+
+/// A member with its score. Entries order as in a sorted set: by score, then by member bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Entry<'a> {
+    /// The score.
+    pub score: Score,
+    /// The member.
+    pub member: &'a [u8],
+}
+
+impl Score {
+    /// Zero.
+    pub const ZERO: Self = Self(0.0);
+    /// One.
+    pub const ONE: Self = Self(1.0);
+    /// Negative infinity.
+    pub const MIN: Self = Self(f64::NEG_INFINITY);
+    /// Positive infinity.
+    pub const MAX: Self = Self(f64::INFINITY);
+
+    /// `None` for NaN; -0 becomes 0.
+    #[inline]
+    pub fn new(value: f64) -> Option<Self> {
+        (!value.is_nan()).then_some(Self(value + 0.0))
+    }
+
+    /// The nearest score to an integer.
+    #[inline]
+    pub fn from_integer(value: i64) -> Self {
+        Self(value as f64)
+    }
+
+    /// The double.
+    #[inline]
+    pub fn get(self) -> f64 {
+        self.0
+    }
+
+    /// An integer that orders as the score does.
+    #[inline]
+    pub fn sort_key(self) -> u64 {
+        let bits = self.0.to_bits();
+        bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
+    }
+
+    /// Reads back the bits of a score.
+    #[inline]
+    #[cfg(feature = "server")]
+    pub(crate) fn from_stored(bits: u64) -> Self {
+        Self(f64::from_bits(bits))
+    }
+
+    /// Parses a decimal number or an infinity. A number too large or too small for a double is refused.
+    #[inline]
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        if let Some(integer) = super::parse_digits(text) {
+            return Some(Self(integer as f64));
+        }
+        let score = Self::parse_saturating(text)?;
+        let mut mantissa = text.iter().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
+        let lost =
+            (score.0.is_infinite() || score.0 == 0.0) && mantissa.any(|byte| matches!(byte, b'1'..=b'9'));
+        (!lost).then_some(score)
+    }
+
+    /// Like [`parse`](Self::parse), but rounds to an infinity or to zero, which suits a bound.
+    #[inline]
+    pub fn parse_saturating(text: &[u8]) -> Option<Self> {
+        match super::parse_digits(text) {
+            Some(integer) => Some(Self(integer as f64)),
+            None => Self::new(str::from_utf8(text).ok()?.parse().ok()?),
+        }
+    }
+
+    /// The integer that it prints as, if it prints as one.
+    #[inline]
+    pub fn as_integer(self) -> Option<i64> {
+        let integer = self.0 as i64;
+        (integer as f64 == self.0 && integer.unsigned_abs() <= 1 << 62).then_some(integer)
+    }
+
+    /// The shortest digits that read back exactly, laid out as Redis does.
+    pub fn text(self) -> ScoreText {
+        let mut bytes = [0; ScoreText::CAPACITY];
+        let mut rest = &mut bytes[..];
+        let written = match self.as_integer() {
+            Some(integer) => write!(rest, "{integer}"),
+            None if self.0.is_infinite() => rest.write_all(if self.0 > 0.0 { b"inf" } else { b"-inf" }),
+            None => lay_out(zmij::Buffer::new().format_finite(self.0), &mut rest),
+        };
+        written.expect("the text of a double fits");
+        ScoreText { len: ScoreText::CAPACITY - rest.len(), bytes }
+    }
+}
+
+/// Moves the point and the exponent of `shortest` to where Redis puts them.
+fn lay_out(shortest: &str, out: &mut &mut [u8]) -> std::io::Result<()> {
+    let unsigned = shortest.trim_start_matches('-');
+    let (mantissa, exponent) = unsigned.split_once('e').unwrap_or((unsigned, ""));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    if exponent.is_empty() && (fraction.len() < 7 || whole.len() <= 4 && !mantissa.starts_with("0.000")) {
+        return out.write_all(shortest.as_bytes());
+    }
+    let mut joined = [0; ScoreText::CAPACITY];
+    joined[..whole.len()].copy_from_slice(whole.as_bytes());
+    joined[whole.len()..][..fraction.len()].copy_from_slice(fraction.as_bytes());
+    let significant = |digit: &u8| *digit > b'0';
+    let first = joined.iter().position(significant).unwrap_or(0);
+    let digits = &joined[first..=joined.iter().rposition(significant).unwrap_or(0)];
+    let power = exponent.parse::<i32>().unwrap_or(0) + whole.len() as i32 - first as i32 - 1;
+    let trailing_zeros = power + 1 - digits.len() as i32;
+    out.write_all(&shortest.as_bytes()[..shortest.len() - unsigned.len()])?;
+    let parts: [&[u8]; 3] = match trailing_zeros {
+        0..=7 => [digits, &b"0000000"[..trailing_zeros as usize], b""],
+        -6..0 if power < 0 => [b"0.", &b"00000"[..(-power - 1) as usize], digits],
+        _ => [&digits[..1], if digits.len() > 1 { b"." } else { b"" }, &digits[1..]],
+    };
+    parts.iter().try_for_each(|part| out.write_all(part))?;
+    match trailing_zeros {
+        -6..=7 => Ok(()),
+        _ if (0..10).contains(&power) => out.write_all(&[b'e', b'+', b'0' + power as u8]),
+        _ => write!(out, "e{power:+}"),
+    }
+}
+
+/// The text of a score, on the stack.
+pub struct ScoreText {
+    bytes: [u8; Self::CAPACITY],
+    len: usize,
+}
+
+impl ScoreText {
+    const CAPACITY: usize = 32;
+
+    /// The ASCII text.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..self.len]
+    }
+}
+
+impl Eq for Score {}
+
+impl Ord for Score {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.partial_cmp(&other.0).unwrap_or(Ordering::Equal)
+    }
+}
+
+impl PartialOrd for Score {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+
+    #[inline]
+    fn lt(&self, other: &Self) -> bool {
+        self.0 < other.0
+    }
+
+    #[inline]
+    fn le(&self, other: &Self) -> bool {
+        self.0 <= other.0
+    }
+}
+
+impl From<i32> for Score {
+    fn from(value: i32) -> Self {
+        Self(value.into())
+    }
+}
+
+impl fmt::Display for Score {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&String::from_utf8_lossy(self.text().as_bytes()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prints_as_redis_does() {
+        let texts = "0 -7 0.5 0.000001 1e-7 1.2345e-4 0.0012345 -0.000015 100000000000000000 5e+18 1800000000.25 \
+                     1.2345678912345679e+8 1234.5678912345 9223372036854776000 1e+300 5e-324 inf -inf -1.5e-10";
+        for text in texts.split_whitespace() {
+            assert_eq!(Score::parse(text.as_bytes()).unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn every_text_reads_back_exactly() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let scaled = f64::from(random.i32(..)) * 10f64.powi(random.i32(-20..20));
+            for score in [f64::from_bits(random.u64(..)), scaled].into_iter().filter_map(Score::new) {
+                assert_eq!(Score::parse(score.text().as_bytes()), Some(score));
+            }
+        }
+    }
+
+    #[test]
+    fn refuses_what_is_not_a_decimal_double() {
+        for text in ["", " 1", "1 ", "0x10", "nan", "1e999", "1e-999", "1,5", "--1", "("] {
+            assert_eq!(Score::parse(text.as_bytes()), None, "{text}");
+        }
+        assert_eq!(Score::parse(b"-0").unwrap().get().to_bits(), 0);
+    }
+}

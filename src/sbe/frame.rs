@@ -1,0 +1,181 @@
+//! Framing, and the check that makes a frame safe for the generated decoders.
+//!
+//! ```text
+//! 0            4        6             8            10         12        14
+//! | length u32 | 0xEB50 | blockLength | templateId | schemaId | version | correlationId u64, fields, groups, data
+//! |      big-endian     |                 little-endian
+//! ```
+
+use super::message::{SCHEMA_ID, SCHEMA_VERSION, template};
+use crate::protocol::Error;
+use crate::protocol::limits::SizeLimit;
+
+const ENCODING: [u8; 2] = [0xEB, 0x50];
+const HEADER_BYTES: usize = 14;
+const CORRELATION_BYTES: usize = 8;
+pub(super) const GROUP_HEADER_BYTES: usize = 6;
+pub(super) const LENGTH_BYTES: usize = 4;
+
+/// What the schema says about one message.
+#[derive(Debug)]
+pub struct Template {
+    /// The id in its header.
+    pub id: u16,
+    /// Its name in the schema.
+    pub name: &'static str,
+    /// The Redis command that it counts as, or `reply`.
+    pub command: &'static str,
+    /// Its layout.
+    pub shape: Shape,
+}
+
+/// The layout of a message or of a group's entry.
+#[derive(Debug)]
+pub struct Shape {
+    /// The size of the fixed fields, by schema version.
+    pub block_lengths: [usize; SCHEMA_VERSION as usize + 1],
+    /// The groups that follow them.
+    pub groups: &'static [Shape],
+    /// The number of byte strings that follow those.
+    pub data_count: usize,
+}
+
+/// The length of the frame that `input` starts with, once its first six bytes are there.
+#[inline]
+pub fn frame_length(input: &[u8], limit: &SizeLimit) -> Result<Option<usize>, Error> {
+    let Some(&[a, b, c, d, encoding @ ..]) = input.first_chunk::<6>() else { return Ok(None) };
+    let length = u32::from_be_bytes([a, b, c, d]) as usize;
+    if encoding != ENCODING {
+        return Err(Error::protocol("not an SBE frame; Redis clients belong on the RESP port"));
+    }
+    if length < HEADER_BYTES + CORRELATION_BYTES {
+        return Err(Error::protocol("frame is shorter than its header"));
+    }
+    limit.check(length).map_err(|error| Error::protocol(error.text))?;
+    Ok(Some(length))
+}
+
+/// A whole frame whose lengths and counts all stay inside it.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame<'a> {
+    header: &'a [u8; HEADER_BYTES + CORRELATION_BYTES],
+    bytes: &'a [u8],
+}
+
+impl<'a> Frame<'a> {
+    /// Checks the frame that `input` starts with; `None` until all of it is there.
+    /// A message that this build does not know passes, so that it can be answered or skipped.
+    #[inline]
+    pub fn parse(input: &'a [u8], limit: &SizeLimit) -> Result<Option<Self>, Error> {
+        let Some(bytes) = frame_length(input, limit)?.and_then(|length| input.get(..length)) else {
+            return Ok(None);
+        };
+        let frame = Self { header: bytes.first_chunk().expect("the length covers the header"), bytes };
+        if frame.header_field(10) != SCHEMA_ID {
+            return Err(Error::protocol("frame is of another schema"));
+        }
+        if let Some(template) = template(frame.template_id()) {
+            let version = usize::from(frame.version().min(SCHEMA_VERSION));
+            if !walk(&template.shape, frame.body(), frame.block_length().into(), version)
+                .is_some_and(<[u8]>::is_empty)
+            {
+                return Err(Error::protocol(format!("{} does not fit its frame", template.name)));
+            }
+        }
+        Ok(Some(frame))
+    }
+
+    /// The whole frame.
+    #[inline]
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// Which message it holds.
+    #[inline]
+    pub fn template_id(&self) -> u16 {
+        self.header_field(8)
+    }
+
+    /// The sender's schema version.
+    #[inline]
+    pub fn version(&self) -> u16 {
+        self.header_field(12)
+    }
+
+    /// The first field of every message.
+    #[inline]
+    pub fn correlation_id(&self) -> u64 {
+        u64::from_le_bytes(*self.header.last_chunk().expect("the header is longer"))
+    }
+
+    #[inline]
+    pub(super) fn block_length(&self) -> u16 {
+        self.header_field(6)
+    }
+
+    #[inline]
+    pub(super) fn body(&self) -> &'a [u8] {
+        &self.bytes[HEADER_BYTES..]
+    }
+
+    /// The bytes at the coordinates that a generated decoder returned.
+    #[inline]
+    pub(super) fn slice(&self, (offset, length): (usize, usize)) -> &'a [u8] {
+        &self.body()[offset..offset + length]
+    }
+
+    #[inline]
+    fn header_field(&self, at: usize) -> u16 {
+        u16::from_le_bytes([self.header[at], self.header[at + 1]])
+    }
+}
+
+/// What follows a message, or `None` if the message is cut short.
+#[inline]
+fn walk<'a>(shape: &Shape, body: &'a [u8], block_length: usize, version: usize) -> Option<&'a [u8]> {
+    let mut rest = body.get(block_length..).filter(|_| block_length >= shape.block_lengths[version])?;
+    for group in shape.groups {
+        let (&[low, high, count @ ..], entries) = rest.split_first_chunk::<GROUP_HEADER_BYTES>()?;
+        let entry_length = usize::from(u16::from_le_bytes([low, high]));
+        rest = (entry_length >= group.block_lengths[version]).then_some(entries)?;
+        // Every entry takes at least a byte, so a false count ends at the end of the frame.
+        for _ in 0..u32::from_le_bytes(count) {
+            rest = skip_data(rest.get(entry_length..)?, group.data_count)?;
+        }
+    }
+    skip_data(rest, shape.data_count)
+}
+
+#[inline]
+fn skip_data(bytes: &[u8], count: usize) -> Option<&[u8]> {
+    (0..count).try_fold(bytes, |rest, _| {
+        let (length, rest) = rest.split_first_chunk::<LENGTH_BYTES>()?;
+        rest.get(u32::from_le_bytes(*length) as usize..)
+    })
+}
+
+/// Appends a frame's header and returns its zeroed body.
+#[inline]
+pub(super) fn append_frame(
+    out: &mut Vec<u8>,
+    template_id: u16,
+    block_length: u16,
+    body_length: usize,
+) -> &mut [u8] {
+    let start = out.len();
+    out.resize(start + HEADER_BYTES + body_length, 0);
+    let frame = &mut out[start..];
+    set_length(frame);
+    frame[4..6].copy_from_slice(&ENCODING);
+    let fields = [block_length, template_id, SCHEMA_ID, SCHEMA_VERSION].map(u16::to_le_bytes);
+    frame[6..HEADER_BYTES].copy_from_slice(fields.as_flattened());
+    &mut frame[HEADER_BYTES..]
+}
+
+/// Writes a frame's length into its header. One too long to state gets a length that every reader refuses.
+#[inline]
+pub(super) fn set_length(frame: &mut [u8]) {
+    let length = u32::try_from(frame.len()).unwrap_or(u32::MAX);
+    frame[..4].copy_from_slice(&length.to_be_bytes());
+}

@@ -1,0 +1,182 @@
+use super::frame::{GROUP_HEADER_BYTES, LENGTH_BYTES, set_length};
+use super::message::{self, Message};
+use crate::protocol::{Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value};
+
+/// Appends replies to a send buffer as SBE frames.
+pub struct SbeWriter<'o> {
+    /// The send buffer.
+    pub out: &'o mut Vec<u8>,
+    /// That of the request being answered.
+    pub correlation_id: u64,
+}
+
+impl SbeWriter<'_> {
+    /// Appends any message.
+    #[inline]
+    pub fn send<'m>(&mut self, message: impl Message<'m>) {
+        message.encode(self.correlation_id, self.out);
+    }
+
+    /// Sends `head` with `items` in its empty group and `key`, if it has one, after them.
+    /// The generated encoders need a message's size first, which would take a second pass over the items.
+    #[inline]
+    fn stream<'m, T>(
+        &mut self,
+        head: impl Message<'m>,
+        key: Option<&[u8]>,
+        items: impl ExactSizeIterator<Item = T>,
+        put: impl Fn(&mut Vec<u8>, T),
+    ) {
+        let start = self.out.len();
+        self.send(head);
+        let group_at = self.out.len() - GROUP_HEADER_BYTES - key.map_or(0, |_| LENGTH_BYTES);
+        self.out.truncate(group_at + size_of::<u16>());
+        self.out.extend_from_slice(&(items.len() as u32).to_le_bytes());
+        items.for_each(|item| put(self.out, item));
+        if let Some(key) = key {
+            put_data(self.out, key);
+        }
+        set_length(&mut self.out[start..]);
+    }
+}
+
+#[inline]
+fn put_data(out: &mut Vec<u8>, bytes: &[u8]) {
+    out.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
+    out.extend_from_slice(bytes);
+}
+
+#[inline]
+fn put_score(out: &mut Vec<u8>, score: Option<Score>) {
+    out.extend_from_slice(&score.map_or(f64::NAN, Score::get).to_le_bytes());
+}
+
+#[inline]
+fn put_entry(out: &mut Vec<u8>, entry: Entry<'_>) {
+    put_score(out, Some(entry.score));
+    put_data(out, entry.member);
+}
+
+impl Reply for SbeWriter<'_> {
+    fn ok(&mut self) {
+        self.send(message::OkReply {});
+    }
+
+    fn pong(&mut self) {
+        self.ok();
+    }
+
+    fn queued(&mut self) {
+        self.send(message::QueuedReply {});
+    }
+
+    fn status(&mut self, text: &str) {
+        self.send(message::StatusReply { text: text.as_bytes() });
+    }
+
+    fn error(&mut self, error: &Error) {
+        self.send(message::ErrorReply { code: error.code, text: error.text.as_bytes() });
+    }
+
+    fn null(&mut self) {
+        self.send(message::NullReply {});
+    }
+
+    fn null_list(&mut self) {
+        self.null();
+    }
+
+    #[inline]
+    fn integer(&mut self, value: i64) {
+        self.send(message::IntegerReply { value });
+    }
+
+    #[inline]
+    fn score(&mut self, score: Score) {
+        self.send(message::ScoreReply { score });
+    }
+
+    fn bytes(&mut self, value: &[u8]) {
+        self.send(message::BytesReply { value });
+    }
+
+    fn rank(&mut self, rank: u64, score: Score) {
+        self.send(message::RankReply { rank, score });
+    }
+
+    fn scores(&mut self, scores: impl ExactSizeIterator<Item = Option<Score>>) {
+        self.stream(message::ScoresReply { scores: &[] }, None, scores, put_score);
+    }
+
+    fn values<'a>(&mut self, values: impl ExactSizeIterator<Item = Option<&'a [u8]>>) {
+        self.stream(message::ValuesReply { values: &[] }, None, values, |out, value| {
+            out.push(value.is_some().into());
+            put_data(out, value.unwrap_or_default());
+        });
+    }
+
+    fn pairs<'a>(&mut self, pairs: impl ExactSizeIterator<Item = Pair<'a>>) {
+        self.stream(message::PairsReply { pairs: &[] }, None, pairs, |out, pair| {
+            put_data(out, pair.name);
+            put_data(out, pair.value);
+        });
+    }
+
+    fn members<'a>(&mut self, cursor: Option<u64>, members: impl ExactSizeIterator<Item = &'a [u8]>) {
+        match cursor {
+            None => self.stream(message::MembersReply { members: &[] }, None, members, put_data),
+            Some(cursor) => {
+                self.stream(message::MemberPageReply { cursor, members: &[] }, None, members, put_data)
+            }
+        }
+    }
+
+    fn entries<'a>(&mut self, listing: Listing<'_>, items: impl ExactSizeIterator<Item = Entry<'a>>) {
+        let entries = &[];
+        match listing {
+            Listing::Plain | Listing::Single => {
+                self.stream(message::EntriesReply { entries }, None, items, put_entry)
+            }
+            Listing::Page { cursor } => {
+                self.stream(message::EntryPageReply { cursor, entries }, None, items, put_entry)
+            }
+            Listing::Popped { key, .. } => {
+                self.stream(message::PoppedReply { entries, key: b"" }, Some(key), items, put_entry)
+            }
+            Listing::Around { first_position } => {
+                self.stream(message::AroundReply { first_position, entries }, None, items, put_entry);
+            }
+            Listing::Push { key, sequence } => {
+                self.stream(message::WatchPush { sequence, entries, key: b"" }, Some(key), items, put_entry);
+            }
+        }
+    }
+
+    fn standings(&mut self, standings: impl ExactSizeIterator<Item = Standing>) {
+        self.stream(message::StandingsReply { standings: &[] }, None, standings, |out, standing| {
+            out.extend_from_slice(&standing.position.to_le_bytes());
+            out.extend_from_slice(&standing.shared_rank.to_le_bytes());
+            put_score(out, standing.score);
+        });
+    }
+
+    fn stats(&mut self, stats: Stats, quantiles: impl ExactSizeIterator<Item = Option<Score>>) {
+        let Stats { size, sum, lowest, highest } = stats;
+        self.stream(
+            message::StatsReply { size, sum, lowest, highest, quantiles: &[] },
+            None,
+            quantiles,
+            put_score,
+        );
+    }
+
+    fn transaction(&mut self, replies: usize) {
+        self.send(message::ExecReply { replies: replies as u64 });
+    }
+
+    fn value(&mut self, value: &Value) {
+        let mut nodes = Vec::new();
+        value.flatten(&mut nodes);
+        self.send(message::ValueReply { nodes: &nodes });
+    }
+}
