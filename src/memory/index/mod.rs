@@ -1,0 +1,244 @@
+//! A hash index that stores no keys: it maps a fingerprint to the id of whatever holds the key.
+//!
+//! It resizes a little at a time by asking the owners, in id order, for their keys again. While it does,
+//! an owner's id says which of the two tables has its slots.
+
+mod table;
+
+use std::hash::{BuildHasher, Hasher};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use foldhash::SharedSeed;
+use foldhash::quality::SeedableRandomState;
+use table::Table;
+
+/// Percentages of a table's slots.
+const MAX_LOAD: usize = 85;
+const MIN_LOAD: usize = 35;
+const LOAD_AFTER_RESIZE: usize = 55;
+const LOAD_WHEN_BUILT: usize = 72;
+const CRITICAL_LOAD: usize = 95;
+/// Keys moved for each change while resizing, which ends a resize long before either table fills.
+const MOVES_PER_CHANGE: usize = 64;
+/// Room for the slots that one change can add to either table.
+const HEADROOM: usize = 64;
+
+/// The hash of a key or a member.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Signature {
+    /// Its place in hash order.
+    pub position: u32,
+    /// Eight more bits; never 0.
+    pub fingerprint: u8,
+}
+
+impl Signature {
+    /// One past the last position.
+    pub const END: u64 = 1 << 32;
+
+    /// Hashes with a key chosen at random for each process, so that clients cannot plan collisions.
+    #[inline]
+    pub fn of(bytes: &[u8]) -> Self {
+        static STATE: LazyLock<SeedableRandomState> = LazyLock::new(|| {
+            let entropy = std::hash::RandomState::new();
+            let shared = Box::leak(Box::new(SharedSeed::from_u64(entropy.hash_one(0))));
+            SeedableRandomState::with_seed(entropy.hash_one(1), shared)
+        });
+        let mut hasher = STATE.build_hasher();
+        hasher.write(bytes);
+        let hash = hasher.finish();
+        Self { position: (hash >> 32) as u32, fingerprint: (hash as u8).max(1) }
+    }
+}
+
+/// Whatever holds the keys of an [`Index`].
+pub trait Owners {
+    /// One past the highest id.
+    fn id_limit(&self) -> u32;
+    /// Visits the keys that `id` holds, if it is in use.
+    fn for_each_key(&self, id: u32, visit: impl FnMut(&[u8]));
+}
+
+/// See the module's description. Ids take `ID_BYTES`, 3 or 4.
+pub struct Index<const ID_BYTES: usize> {
+    table: Table<ID_BYTES>,
+    resize: Option<Box<Resize<ID_BYTES>>>,
+    len: usize,
+}
+
+struct Resize<const ID_BYTES: usize> {
+    old: Table<ID_BYTES>,
+    /// The owners whose slots are still in `old`. Its other slots are stale.
+    unmoved: Range<u32>,
+}
+
+impl<const ID_BYTES: usize> Index<ID_BYTES> {
+    /// An index with room for `len` keys and some growth.
+    pub fn for_len(len: usize) -> Self {
+        Self { table: Table::with_slots(len * 100 / LOAD_WHEN_BUILT), resize: None, len: 0 }
+    }
+
+    /// Offers each id that may hold the signature to `accept`, until it returns something.
+    #[inline]
+    pub fn find<T>(&self, signature: Signature, mut accept: impl FnMut(u32) -> Option<T>) -> Option<T> {
+        let found = self.table.find(signature, &mut accept);
+        match &self.resize {
+            Some(resize) if found.is_none() => {
+                resize.old.find(signature, |id| resize.unmoved.contains(&id).then(|| accept(id))?)
+            }
+            _ => found,
+        }
+    }
+
+    /// Starts loading what `find` will read.
+    #[inline]
+    pub fn prefetch(&self, signature: Signature) {
+        self.table.prefetch(signature);
+        if let Some(resize) = &self.resize {
+            resize.old.prefetch(signature);
+        }
+    }
+
+    /// Records that `id` holds a key.
+    #[inline]
+    pub fn insert(&mut self, signature: Signature, id: u32) {
+        self.len += 1;
+        self.table_of(id).insert(signature, id);
+    }
+
+    /// Records that `id` holds a key no longer.
+    #[inline]
+    pub fn remove(&mut self, signature: Signature, id: u32) {
+        self.len -= 1;
+        self.table_of(id).remove(signature, id);
+    }
+
+    /// Records that a key has moved.
+    #[inline]
+    pub fn repoint(&mut self, signature: Signature, from: u32, to: u32) {
+        if self.resize.is_none() {
+            return self.table.repoint(signature, from, to);
+        }
+        self.remove(signature, from);
+        self.insert(signature, to);
+    }
+
+    /// Starts or continues a resize, in proportion to `changes`. Call it after each change, once the
+    /// index and the owners agree.
+    #[inline]
+    pub fn maintain(&mut self, owners: &impl Owners, changes: usize) {
+        if self.resize.is_some() || self.needs_resize() {
+            self.advance(owners, changes.saturating_mul(MOVES_PER_CHANGE));
+        }
+    }
+
+    /// Whether two tables are held for now.
+    #[inline]
+    pub fn is_resizing(&self) -> bool {
+        self.resize.is_some()
+    }
+
+    /// Rebuilds the index at once, as close to `density` full as searches allow.
+    pub fn repack(&mut self, owners: &impl Owners, density: f64) {
+        let load = (density * 100.0).clamp(MIN_LOAD as f64 + 1.0, MAX_LOAD as f64 - 1.0) as usize;
+        self.rebuild(owners, self.len * 100 / load);
+    }
+
+    /// Rebuilds the index at once, with room for `len` keys.
+    pub fn reserve(&mut self, owners: &impl Owners, len: usize) {
+        self.rebuild(owners, len * 100 / LOAD_WHEN_BUILT);
+    }
+
+    /// The positions from `cursor` on that about `keys` keys have.
+    pub fn page(&self, cursor: u64, keys: u64) -> Range<u64> {
+        let start = cursor % Signature::END;
+        let width = keys.max(1).saturating_mul(Signature::END.div_ceil(self.len.max(1) as u64));
+        start..start.saturating_add(width).min(Signature::END)
+    }
+
+    /// The distinct (id, fingerprint) slots that keys with these positions are among.
+    pub fn scan(&self, positions: Range<u64>) -> Vec<(u32, u8)> {
+        let mut slots = Vec::new();
+        self.table.scan(positions.clone(), |fingerprint, id| slots.push((id, fingerprint)));
+        if let Some(Resize { old, unmoved }) = self.resize.as_deref() {
+            old.scan(positions, |fingerprint, id| {
+                slots.extend(unmoved.contains(&id).then_some((id, fingerprint)))
+            });
+        }
+        slots.sort_unstable();
+        slots.dedup();
+        slots
+    }
+
+    /// The memory that it holds.
+    pub fn allocated_bytes(&self) -> usize {
+        self.table.allocated_bytes() + self.resize.as_ref().map_or(0, |resize| resize.old.allocated_bytes())
+    }
+
+    #[inline]
+    fn table_of(&mut self, id: u32) -> &mut Table<ID_BYTES> {
+        match self.resize.as_deref_mut() {
+            Some(resize) if resize.unmoved.contains(&id) => &mut resize.old,
+            _ => &mut self.table,
+        }
+    }
+
+    #[inline]
+    fn needs_resize(&self) -> bool {
+        let capacity = self.table.capacity();
+        self.len * 100 >= capacity * MAX_LOAD || (self.len + HEADROOM) * 100 < capacity * MIN_LOAD
+    }
+
+    fn advance(&mut self, owners: &impl Owners, budget: usize) {
+        if self.len * 100 >= self.table.capacity() * MAX_LOAD {
+            self.move_keys(owners, usize::MAX);
+        }
+        if self.resize.is_none() && self.needs_resize() {
+            self.start_resize(owners, self.len * 100 / LOAD_AFTER_RESIZE);
+        }
+        let critical = |resize: &Resize<ID_BYTES>| {
+            (resize.old.used() + HEADROOM) * 100 > resize.old.capacity() * CRITICAL_LOAD
+        };
+        self.move_keys(
+            owners,
+            if self.resize.as_deref().is_some_and(critical) { usize::MAX } else { budget },
+        );
+    }
+
+    fn rebuild(&mut self, owners: &impl Owners, slots: usize) {
+        self.start_resize(owners, slots);
+        self.move_keys(owners, usize::MAX);
+    }
+
+    fn start_resize(&mut self, owners: &impl Owners, slots: usize) {
+        let old = std::mem::replace(&mut self.table, Table::with_slots(slots + 2));
+        self.resize = Some(Box::new(Resize { old, unmoved: 0..owners.id_limit() }));
+    }
+
+    fn move_keys(&mut self, owners: &impl Owners, budget: usize) {
+        let Some(resize) = self.resize.as_deref_mut() else { return };
+        resize.unmoved.end = resize.unmoved.end.min(owners.id_limit());
+        // Each key waits here while its bucket loads.
+        let mut waiting = [(Signature::default(), 0); 32];
+        let (mut moved, mut visited) = (0, 0);
+        while moved + visited / 8 < budget
+            && let Some(id) = resize.unmoved.next()
+        {
+            visited += 1;
+            owners.for_each_key(id, |key| {
+                let signature = Signature::of(key);
+                self.table.prefetch(signature);
+                let (ready, owner) = std::mem::replace(&mut waiting[moved % waiting.len()], (signature, id));
+                if moved >= waiting.len() {
+                    self.table.insert(ready, owner);
+                }
+                moved += 1;
+            });
+        }
+        waiting.iter().take(moved).for_each(|&(signature, id)| self.table.insert(signature, id));
+        if resize.unmoved.is_empty() {
+            self.resize = None;
+        }
+    }
+}

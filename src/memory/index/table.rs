@@ -1,0 +1,174 @@
+//! A fixed-size hash table of (fingerprint, id) slots in cache-line buckets.
+//!
+//! ```text
+//! | fingerprints, 0 if free: 15 bytes | overflow count | ids: 48 bytes |
+//! ```
+//!
+//! A full bucket spills into the next one and counts how many have passed it, so that a search knows when
+//! to stop and a removal leaves no tombstone. Equal slots are interchangeable.
+
+use std::ops::Range;
+
+use super::Signature;
+use crate::memory::{Region, SetBits, matching_bytes, prefetch};
+
+const BUCKET_BYTES: usize = 64;
+const OVERFLOW_AT: usize = 15;
+const IDS_AT: usize = 16;
+
+type Bucket = [u8; BUCKET_BYTES];
+
+pub struct Table<const ID_BYTES: usize> {
+    buckets: Region,
+    used: usize,
+}
+
+impl<const ID_BYTES: usize> Table<ID_BYTES> {
+    const SLOTS: usize = if ID_BYTES == 3 { 15 } else { 12 };
+
+    pub fn with_slots(slots: usize) -> Self {
+        Self { buckets: Region::zeroed(slots.div_ceil(Self::SLOTS).max(1) * BUCKET_BYTES), used: 0 }
+    }
+
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        self.buckets().len() * Self::SLOTS
+    }
+
+    #[inline]
+    pub fn used(&self) -> usize {
+        self.used
+    }
+
+    pub fn allocated_bytes(&self) -> usize {
+        self.buckets.len()
+    }
+
+    #[inline]
+    pub fn prefetch(&self, signature: Signature) {
+        prefetch(self.buckets.as_ptr().wrapping_add(self.home(signature.position) * BUCKET_BYTES));
+    }
+
+    /// Offers each id that may hold the signature to `accept`, until it returns something.
+    #[inline]
+    pub fn find<T>(&self, signature: Signature, mut accept: impl FnMut(u32) -> Option<T>) -> Option<T> {
+        self.search(signature, |_, _, id| accept(id))
+    }
+
+    #[inline]
+    pub fn insert(&mut self, signature: Signature, id: u32) {
+        assert!(self.used < self.capacity(), "the index grows before it is full");
+        self.used += 1;
+        let mut at = self.home(signature.position);
+        loop {
+            let bucket = self.bucket_mut(at);
+            if let Some(slot) = Self::slots_with(bucket, 0).next() {
+                bucket[slot] = signature.fingerprint;
+                return Self::set_id(bucket, slot, id);
+            }
+            bucket[OVERFLOW_AT] = bucket[OVERFLOW_AT].saturating_add(1);
+            at = self.after(at);
+        }
+    }
+
+    #[inline]
+    pub fn remove(&mut self, signature: Signature, id: u32) {
+        let (found_at, slot) = self.slot_of(signature, id);
+        self.bucket_mut(found_at)[slot] = 0;
+        self.used -= 1;
+        let mut at = self.home(signature.position);
+        while at != found_at {
+            let overflow = &mut self.bucket_mut(at)[OVERFLOW_AT];
+            // A saturated count no longer knows its value, so it stays.
+            *overflow -= u8::from(*overflow != u8::MAX);
+            at = self.after(at);
+        }
+    }
+
+    #[inline]
+    pub fn repoint(&mut self, signature: Signature, from: u32, to: u32) {
+        let (at, slot) = self.slot_of(signature, from);
+        Self::set_id(self.bucket_mut(at), slot, to);
+    }
+
+    /// Visits every slot that a signature with one of these positions could be in.
+    pub fn scan(&self, positions: Range<u64>, mut visit: impl FnMut(u8, u32)) {
+        let mut at = self.home(positions.start as u32);
+        let homes = self.home((positions.end - 1) as u32) - at + 1;
+        for visited in 1..=self.buckets().len() {
+            let bucket = &self.buckets()[at];
+            (0..Self::SLOTS)
+                .filter(|&slot| bucket[slot] != 0)
+                .for_each(|slot| visit(bucket[slot], Self::id(bucket, slot)));
+            if visited >= homes && bucket[OVERFLOW_AT] == 0 {
+                break;
+            }
+            at = self.after(at);
+        }
+    }
+
+    #[inline]
+    fn slot_of(&self, signature: Signature, wanted: u32) -> (usize, usize) {
+        self.search(signature, |at, slot, id| (id == wanted).then_some((at, slot)))
+            .expect("every item has a slot")
+    }
+
+    #[inline]
+    fn search<T>(
+        &self,
+        signature: Signature,
+        mut accept: impl FnMut(usize, usize, u32) -> Option<T>,
+    ) -> Option<T> {
+        let home = self.home(signature.position);
+        let mut at = home;
+        loop {
+            let bucket = &self.buckets()[at];
+            for slot in Self::slots_with(bucket, signature.fingerprint) {
+                if let Some(found) = accept(at, slot, Self::id(bucket, slot)) {
+                    return Some(found);
+                }
+            }
+            at = self.after(at);
+            if bucket[OVERFLOW_AT] == 0 || at == home {
+                return None;
+            }
+        }
+    }
+
+    /// Rises with the position at any table size, which is what lets a scan survive a resize.
+    #[inline]
+    fn home(&self, position: u32) -> usize {
+        ((u64::from(position) * self.buckets().len() as u64) >> 32) as usize
+    }
+
+    #[inline]
+    fn after(&self, at: usize) -> usize {
+        if at + 1 == self.buckets().len() { 0 } else { at + 1 }
+    }
+
+    #[inline]
+    fn buckets(&self) -> &[Bucket] {
+        self.buckets.as_chunks().0
+    }
+
+    #[inline]
+    fn bucket_mut(&mut self, at: usize) -> &mut Bucket {
+        &mut self.buckets.as_chunks_mut().0[at]
+    }
+
+    #[inline]
+    fn slots_with(bucket: &Bucket, fingerprint: u8) -> SetBits {
+        SetBits(u64::from(matching_bytes(&bucket.as_chunks().0[0], fingerprint)) & ((1 << Self::SLOTS) - 1))
+    }
+
+    #[inline]
+    fn id(bucket: &Bucket, slot: usize) -> u32 {
+        let word = bucket[IDS_AT + slot * ID_BYTES..].first_chunk().expect("the last id ends in the bucket");
+        u32::from_le_bytes(*word) & (u32::MAX >> (32 - 8 * ID_BYTES))
+    }
+
+    #[inline]
+    fn set_id(bucket: &mut Bucket, slot: usize, id: u32) {
+        bucket[IDS_AT + slot * ID_BYTES..][..ID_BYTES].copy_from_slice(&id.to_le_bytes()[..ID_BYTES]);
+    }
+}

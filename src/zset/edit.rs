@@ -1,0 +1,198 @@
+//! Changes to a block, wherever its bytes live.
+
+use std::ops::Range;
+
+use super::block::{Block, HEADER_BYTES, Item, Layout, MAX_ENTRIES, MAX_MEMBER_BYTES, MIN_BYTES};
+use crate::protocol::{Entry, Score};
+
+/// The largest block that holds more than one entry.
+pub const MAX_SHARED_BYTES: usize = HEADER_BYTES + MAX_ENTRIES * 11 + MAX_MEMBER_BYTES;
+
+/// The bytes of one block.
+pub trait Storage {
+    fn bytes(&self) -> &[u8];
+    fn bytes_mut(&mut self) -> &mut [u8];
+    /// Makes the capacity suit `size`, keeping the bytes that still fit.
+    fn fit(&mut self, size: usize);
+
+    #[inline]
+    fn block(&self) -> Block<'_> {
+        Block::new(self.bytes())
+    }
+
+    /// Replaces the block with `items`, in the tightest layout.
+    fn write<'a>(&mut self, items: impl Iterator<Item = Item<'a>> + Clone) {
+        let (layout, size) = Layout::of(items.clone());
+        self.fit(size);
+        encode(self.bytes_mut(), layout, items);
+    }
+
+    /// Inserts an item; the block must have room.
+    #[inline]
+    fn insert(&mut self, index: usize, item: Item<'_>) {
+        let block = self.block();
+        let old = block.layout;
+        if !old.accepts(item.entry) {
+            return self.relayout(index, item);
+        }
+        let (offset, size, length) = (block.member_offset(index), block.size(), item.entry.member.len());
+        let (end_width, score_width) = (old.end_width(), old.format.width());
+        let gaps = [1, 1 + end_width, 1 + end_width + score_width, 1 + end_width + score_width + length];
+        let [fingerprint_at, end_at, score_at, member_at] = column_places(old, index, offset);
+        if size + gaps[3] > self.bytes().len() {
+            self.fit(size + gaps[3]);
+        }
+        let bytes = self.bytes_mut();
+        bytes.copy_within(member_at..size, member_at + gaps[3]);
+        bytes.copy_within(score_at..member_at, score_at + gaps[2]);
+        if end_width == 0 {
+            bytes.copy_within(fingerprint_at..score_at, fingerprint_at + 1);
+        } else {
+            bytes.copy_within(end_at..score_at, end_at + gaps[1]);
+            bytes.copy_within(fingerprint_at..end_at, fingerprint_at + 1);
+            bytes[end_at + 1..][..2].copy_from_slice(&(offset as u16).to_le_bytes());
+            shift_ends(&mut bytes[end_at + 1..][..2 * (old.count + 1 - index)], length as u16);
+        }
+        bytes[0] += 1;
+        bytes[fingerprint_at] = item.fingerprint;
+        old.format.write(item.entry.score, &mut bytes[score_at + gaps[1]..]);
+        bytes[member_at + gaps[2]..][..length].copy_from_slice(item.entry.member);
+    }
+
+    /// Inserts an item that needs wider scores or has another length.
+    #[cold]
+    fn relayout(&mut self, index: usize, item: Item<'_>) {
+        if self.block().len() == 0 {
+            return self.write([item].into_iter());
+        }
+        let copy = BlockCopy::of(self.bytes());
+        let old = copy.block();
+        self.write(old.items(0..index).chain([item]).chain(old.items(index..old.len())));
+    }
+
+    /// Removes entries and leaves the capacity as it is.
+    #[inline]
+    fn remove(&mut self, range: Range<usize>) {
+        let block = self.block();
+        let (old, size) = (block.layout, block.size());
+        let offsets = block.member_offset(range.start)..block.member_offset(range.end);
+        let from = column_places(old, range.start, offsets.start);
+        let to = column_places(old, range.end, offsets.end);
+        let bytes = self.bytes_mut();
+        if old.end_width() != 0 {
+            shift_ends(&mut bytes[to[1]..old.scores_at()], (offsets.len() as u16).wrapping_neg());
+        }
+        let mut free_at = from[0];
+        for kept in [to[0]..from[1], to[1]..from[2], to[2]..from[3], to[3]..size] {
+            bytes.copy_within(kept.clone(), free_at);
+            free_at += kept.len();
+        }
+        bytes[0] -= range.len() as u8;
+    }
+
+    /// Gives back capacity that removals have freed.
+    #[inline]
+    fn trim(&mut self) {
+        self.fit(self.block().size());
+    }
+
+    /// Gives the item at `index` its new score, and returns where it is then.
+    #[inline]
+    fn rescore(&mut self, index: usize, item: Item<'_>) -> usize {
+        let block = self.block();
+        let Entry { score, .. } = item.entry;
+        let target = block.search(item.entry);
+        let target = target - usize::from(target > index);
+        if target == index && block.layout.format.fits(score) {
+            self.set_score(index, score);
+        } else {
+            self.remove(index..index + 1);
+            self.insert(target, item);
+        }
+        target
+    }
+
+    #[inline]
+    fn set_score(&mut self, index: usize, score: Score) {
+        let layout = self.block().layout;
+        layout
+            .format
+            .write(score, &mut self.bytes_mut()[layout.scores_at() + index * layout.format.width()..]);
+    }
+}
+
+/// Where entry `index`, whose member starts at `offset`, is in each column.
+#[inline]
+fn column_places(layout: Layout, index: usize, offset: usize) -> [usize; 4] {
+    [
+        HEADER_BYTES + index,
+        layout.ends_at() + index * layout.end_width(),
+        layout.scores_at() + index * layout.format.width(),
+        layout.members_at() + offset,
+    ]
+}
+
+#[inline]
+fn shift_ends(ends: &mut [u8], by: u16) {
+    for end in ends.as_chunks_mut().0 {
+        *end = u16::from_le_bytes(*end).wrapping_add(by).to_le_bytes();
+    }
+}
+
+/// Writes a whole block.
+pub fn encode<'a>(bytes: &mut [u8], layout: Layout, items: impl Iterator<Item = Item<'a>>) {
+    layout.write(bytes);
+    let mut offset = 0;
+    items.enumerate().for_each(|(index, Item { entry, fingerprint })| {
+        let [fingerprint_at, end_at, score_at, member_at] = column_places(layout, index, offset);
+        offset += entry.member.len();
+        bytes[fingerprint_at] = fingerprint;
+        if layout.end_width() != 0 {
+            bytes[end_at..end_at + 2].copy_from_slice(&(offset as u16).to_le_bytes());
+        }
+        layout.format.write(entry.score, &mut bytes[score_at..]);
+        bytes[member_at..][..entry.member.len()].copy_from_slice(entry.member);
+    });
+}
+
+/// A block on the stack, to read from while its storage is rewritten. Never one with a long member.
+pub struct BlockCopy([u8; MAX_SHARED_BYTES]);
+
+impl BlockCopy {
+    #[inline]
+    pub fn of(bytes: &[u8]) -> Self {
+        let (mut copy, size) = ([0; MAX_SHARED_BYTES], Block::new(bytes).size());
+        copy[..size].copy_from_slice(&bytes[..size]);
+        Self(copy)
+    }
+
+    #[inline]
+    pub fn block(&self) -> Block<'_> {
+        Block::new(&self.0)
+    }
+}
+
+/// A block on the heap: all that a small set is.
+impl Storage for Box<[u8]> {
+    #[inline]
+    fn bytes(&self) -> &[u8] {
+        self
+    }
+
+    #[inline]
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        self
+    }
+
+    #[inline]
+    fn fit(&mut self, size: usize) {
+        let capacity = size.next_multiple_of(MIN_BYTES);
+        // Some slack stays, so that a set that hovers around one size does not move each time.
+        if capacity > self.len() || capacity + capacity / 4 + MIN_BYTES < self.len() {
+            let mut bytes = Vec::with_capacity(capacity);
+            bytes.extend_from_slice(&self[..capacity.min(self.len())]);
+            bytes.resize(capacity, 0);
+            *self = bytes.into_boxed_slice();
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! The sorted set. `docs/design.md` explains its shape.
+
+mod arena;
+mod block;
+mod build;
+mod capture;
+mod edit;
+mod entries;
+mod format;
+mod indexed;
+mod lookahead;
+mod ranks;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod upkeep;
+
+use std::ops::Range;
+
+use arena::BlockId;
+use block::{Block, Item, MIN_BYTES};
+pub use build::Builder;
+use edit::Storage;
+pub use entries::Entries;
+use indexed::Indexed;
+pub use lookahead::{LOOKAHEAD, Probe, Target};
+pub use upkeep::Footprint;
+
+use crate::memory::Signature;
+use crate::protocol::{Entry, Order, Score};
+
+/// The most entries in a set that is one bare block.
+pub const COMPACT_ENTRIES: usize = 32;
+
+/// Unique members, ordered by score and then by their bytes.
+pub struct SortedSet {
+    form: Form,
+}
+
+enum Form {
+    Compact(Box<[u8]>),
+    Indexed(Box<Indexed>),
+}
+
+/// Where an entry is, until the set changes.
+#[derive(Clone, Copy)]
+struct Place {
+    block: BlockId,
+    index: usize,
+}
+
+/// What [`SortedSet::update`] did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Update {
+    /// The member is new.
+    Added,
+    /// Its score is different now.
+    Rescored,
+    /// Nothing.
+    Unchanged,
+}
+
+impl Default for SortedSet {
+    fn default() -> Self {
+        Self { form: Form::Compact(Box::new([0; MIN_BYTES])) }
+    }
+}
+
+impl SortedSet {
+    /// The number of members.
+    #[inline]
+    pub fn len(&self) -> usize {
+        match &self.form {
+            Form::Compact(bytes) => bytes.block().len(),
+            Form::Indexed(set) => set.tree.len(),
+        }
+    }
+
+    /// Whether there are none.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// A member's score.
+    #[inline]
+    pub fn score(&self, member: &[u8]) -> Option<Score> {
+        self.find(member, Signature::of(member)).map(|(_, score)| score)
+    }
+
+    /// A member's ascending rank and its score.
+    #[inline]
+    pub fn rank(&self, member: &[u8]) -> Option<(usize, Score)> {
+        let (place, score) = self.find(member, Signature::of(member))?;
+        let before = if let Form::Indexed(set) = &self.form { set.tree.rank_of(place.block) } else { 0 };
+        Some((before + place.index, score))
+    }
+
+    /// The entry at an ascending rank below [`len`](Self::len).
+    #[inline]
+    pub fn entry(&self, rank: usize) -> Entry<'_> {
+        let (block, first_rank) = self.block_by(|set| set.tree.select(rank));
+        block.entry(rank - first_rank)
+    }
+
+    /// The entries at some ascending ranks, in either direction.
+    #[inline]
+    pub fn entries(&self, ranks: Range<usize>, order: Order) -> Entries<'_> {
+        Entries::new(self, ranks, order)
+    }
+
+    /// Every entry, ascending.
+    pub fn iter(&self) -> Entries<'_> {
+        self.entries(0..self.len(), Order::Ascending)
+    }
+
+    /// Shows `decide` a member's score, if it has one, and gives it the score that comes back, if any.
+    #[inline]
+    pub fn update(&mut self, member: &[u8], decide: impl FnOnce(Option<Score>) -> Option<Score>) -> Update {
+        let signature = Signature::of(member);
+        let found = self.find(member, signature);
+        let old = found.map(|(_, score)| score);
+        let Some(score) = decide(old).filter(|&score| Some(score) != old) else { return Update::Unchanged };
+        let entry = Entry { score, member };
+        let item = Item { entry, fingerprint: signature.fingerprint };
+        match (&mut self.form, found) {
+            (Form::Compact(bytes), Some((place, _))) => _ = bytes.rescore(place.index, item),
+            (Form::Indexed(set), Some((place, _))) => set.rescore(place, entry, signature),
+            (Form::Compact(bytes), None) if bytes.block().has_room(1, member.len(), COMPACT_ENTRIES) => {
+                bytes.insert(bytes.block().search(entry), item);
+            }
+            (_, None) => self.promote(0).insert(entry, signature),
+        }
+        if found.is_some() { Update::Rescored } else { Update::Added }
+    }
+
+    /// Removes a member, and returns whether it was there.
+    #[inline]
+    pub fn remove(&mut self, member: &[u8]) -> bool {
+        let signature = Signature::of(member);
+        let Some((place, _)) = self.find(member, signature) else { return false };
+        match &mut self.form {
+            Form::Indexed(set) if set.tree.len() > 1 => {
+                set.remove(place, signature);
+                self.shrink();
+            }
+            _ => self.remove_range(place.index..place.index + 1),
+        }
+        true
+    }
+
+    /// Removes the entries at some ascending ranks.
+    pub fn remove_range(&mut self, ranks: Range<usize>) {
+        match &mut self.form {
+            _ if ranks.is_empty() => {}
+            Form::Compact(bytes) => {
+                bytes.remove(ranks);
+                bytes.trim();
+            }
+            Form::Indexed(set) if ranks.len() < set.tree.len() => {
+                set.remove_range(ranks);
+                self.shrink();
+            }
+            Form::Indexed(_) => {
+                self.continue_capture(usize::MAX);
+                *self = Self::default();
+            }
+        }
+    }
+
+    /// Visits about `page_size` entries from `cursor` on, and returns the next cursor, or 0 at the end.
+    /// A cursor is a position in hash order, which neither growth nor re-scoring changes.
+    pub fn scan<'a>(&'a self, cursor: u64, page_size: u64, mut visit: impl FnMut(Entry<'a>)) -> u64 {
+        let Form::Indexed(set) = &self.form else {
+            self.iter().for_each(visit);
+            return 0;
+        };
+        let positions = set.members.page(cursor, page_size);
+        if positions == (0..Signature::END) {
+            self.iter().for_each(visit);
+            return 0;
+        }
+        for slots in set.members.scan(positions.clone()).chunks(2 * LOOKAHEAD) {
+            slots.iter().for_each(|&(id, _)| set.prefetch_head(id));
+            let candidates = slots.iter().flat_map(|&(id, fingerprint)| {
+                let block = set.arena.block(id);
+                block.candidates(fingerprint).map(move |index| (block, index))
+            });
+            candidates.clone().for_each(|(block, index)| block.prefetch_entry(index));
+            let entries = candidates.map(|(block, index)| block.entry(index));
+            entries
+                .filter(|entry| positions.contains(&Signature::of(entry.member).position.into()))
+                .for_each(&mut visit);
+        }
+        positions.end % Signature::END
+    }
+
+    #[inline]
+    fn find(&self, member: &[u8], signature: Signature) -> Option<(Place, Score)> {
+        match &self.form {
+            Form::Compact(bytes) => {
+                let block = bytes.block();
+                block
+                    .find(member, signature.fingerprint)
+                    .map(|index| (Place { block: 0, index }, block.score(index)))
+            }
+            Form::Indexed(set) => set.find(member, signature),
+        }
+    }
+
+    /// The only block, or the one that `search` leads to; and the rank of its first entry.
+    #[inline]
+    fn block_by(&self, search: impl FnOnce(&Indexed) -> (BlockId, usize)) -> (Block<'_>, usize) {
+        match &self.form {
+            Form::Compact(bytes) => (bytes.block(), 0),
+            Form::Indexed(set) => {
+                let (id, first_rank) = search(set);
+                (set.arena.block(id), first_rank)
+            }
+        }
+    }
+
+    /// The indexed form, built over the bare block if need be. The set is not empty.
+    #[inline]
+    fn promote(&mut self, expected_len: usize) -> &mut Indexed {
+        if let Form::Compact(bytes) = &self.form {
+            let block = bytes.block();
+            self.form = Form::Indexed(Box::new(Indexed::new(block.items(0..block.len()), expected_len)));
+        }
+        match &mut self.form {
+            Form::Indexed(set) => set,
+            Form::Compact(_) => unreachable!("just promoted"),
+        }
+    }
+}
