@@ -1,0 +1,58 @@
+//! The RESP gateway: Redis's words to [`Request`]s, and replies to RESP2 or RESP3.
+
+mod inline;
+mod parse;
+mod scanner;
+mod table;
+mod writer;
+
+use bumpalo::Bump;
+pub use inline::split_words;
+pub use scanner::Scanner;
+pub use table::{COMMANDS, Command, Keys, Parser, find_command};
+pub use writer::{RespVersion, RespWriter};
+
+use crate::protocol::{Error, ErrorCode, Request, printable};
+
+/// The words of one request, its command first.
+pub type Words<'a> = &'a [&'a [u8]];
+
+/// The request that the words spell, and its place in [`COMMANDS`] if the command exists.
+#[inline]
+pub fn parse<'a>(words: Words<'a>, scratch: &'a Bump) -> (Option<usize>, Result<Request<'a>, Error>) {
+    let Some(index) = words.first().and_then(|name| find_command(name)) else {
+        return (None, Err(unknown(words)));
+    };
+    let command = &COMMANDS[index];
+    if !command.accepts(words.len()) {
+        return (Some(index), Err(Error::arity(command.name)));
+    }
+    let arguments = parse::Arguments::new(command.name, &words[1..], scratch);
+    let request = match command.parser {
+        Parser::Read(parse) => parse(arguments).map(Request::Read),
+        Parser::Write(parse) => parse(arguments).map(Request::Write),
+        Parser::Control(parse) => parse(arguments).map(Request::Control),
+    };
+    (Some(index), request)
+}
+
+#[cold]
+fn unknown(words: Words<'_>) -> Error {
+    let name = words.first().copied().unwrap_or_default();
+    // A web page can make a browser send commands in the body of an HTTP request.
+    if name.eq_ignore_ascii_case(b"post")
+        || name.get(..5).is_some_and(|start| start.eq_ignore_ascii_case(b"host:"))
+    {
+        return Error::protocol("this is not an HTTP server");
+    }
+    let mut arguments = String::new();
+    for word in words.iter().skip(1) {
+        let Some(room @ 1..) = 128usize.checked_sub(arguments.len()) else { break };
+        arguments += &format!("'{}' ", printable(&word[..word.len().min(room)]));
+    }
+    let details = if arguments.is_empty() { "" } else { ", with args beginning with: " };
+    Error::new(
+        ErrorCode::UnknownCommand,
+        format!("unknown command '{}'{details}{arguments}", printable(name)),
+    )
+}

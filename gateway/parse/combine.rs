@@ -1,0 +1,63 @@
+//! Unions, intersections and differences.
+
+use super::{Arguments, Parsed, Words};
+use crate::protocol::{Aggregate, Combination, Error, Operation, Read, Score, Source, Write};
+
+const AGGREGATES: [(&str, Aggregate); 4] =
+    [("sum", Aggregate::Sum), ("min", Aggregate::Min), ("max", Aggregate::Max), ("count", Aggregate::Count)];
+
+fn counted_keys<'a>(arguments: &mut Arguments<'a>) -> Parsed<Words<'a>> {
+    match arguments.integer()? {
+        ..1 => {
+            Err(Error::invalid(format!("at least 1 input key is needed for '{}' command", arguments.command)))
+        }
+        count => arguments.take(count as u64).ok_or_else(Error::syntax),
+    }
+}
+
+/// The combination, and whether scores are wanted.
+fn combination<'a>(
+    arguments: &mut Arguments<'a>,
+    operation: Operation,
+    stores: bool,
+) -> Parsed<(Combination<'a>, bool)> {
+    let keys = counted_keys(arguments)?;
+    let sources =
+        arguments.scratch.alloc_slice_fill_iter(keys.iter().map(|&key| Source { key, weight: Score::ONE }));
+    let (weighs, mut aggregate, mut with_scores) =
+        (operation != Operation::Difference, Aggregate::Sum, false);
+    loop {
+        if weighs && arguments.option("weights", keys.len()) {
+            for source in &mut *sources {
+                source.weight = Score::parse(arguments.word()?)
+                    .ok_or_else(|| Error::invalid("weight value is not a float"))?;
+            }
+        } else if weighs && arguments.option("aggregate", 1) {
+            aggregate = arguments.choice(&AGGREGATES).ok_or_else(Error::syntax)?;
+        } else if !stores && arguments.flag("withscores") {
+            with_scores = true;
+        } else {
+            return arguments.finish((Combination { operation, aggregate, sources }, with_scores));
+        }
+    }
+}
+
+pub fn read(mut arguments: Arguments<'_>, operation: Operation) -> Parsed<Read<'_>> {
+    let (combination, with_scores) = combination(&mut arguments, operation, false)?;
+    Ok(Read::Combine { combination, with_scores })
+}
+
+pub fn store(mut arguments: Arguments<'_>, operation: Operation) -> Parsed<Write<'_>> {
+    Ok(Write::StoreCombination {
+        destination: arguments.word()?,
+        combination: combination(&mut arguments, operation, true)?.0,
+    })
+}
+
+pub fn zintercard(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+    let (keys, mut stop_at) = (counted_keys(&mut arguments)?, 0);
+    while arguments.option("limit", 1) {
+        stop_at = arguments.at_least(0, "LIMIT can't be negative")?;
+    }
+    arguments.finish(Read::IntersectionSize { keys, stop_at })
+}

@@ -1,0 +1,103 @@
+//! One function for each way to spell a request. The table has checked the number of words already.
+
+pub mod combine;
+pub mod control;
+pub mod keys;
+pub mod pop;
+pub mod range;
+pub mod sets;
+pub mod values;
+
+use bumpalo::Bump;
+
+use super::Words;
+use crate::protocol::{Error, Score, parse_integer};
+
+pub type Parsed<T> = Result<T, Error>;
+
+/// The words of a request that are still to be read.
+pub struct Arguments<'a> {
+    command: &'static str,
+    pub(super) rest: Words<'a>,
+    scratch: &'a Bump,
+}
+
+impl<'a> Arguments<'a> {
+    #[inline]
+    pub(super) fn new(command: &'static str, rest: Words<'a>, scratch: &'a Bump) -> Self {
+        Self { command, rest, scratch }
+    }
+
+    #[inline]
+    fn next(&mut self) -> Option<&'a [u8]> {
+        self.rest.split_off_first().copied()
+    }
+
+    /// The next word; running out is a syntax error.
+    #[inline]
+    fn word(&mut self) -> Parsed<&'a [u8]> {
+        self.next().ok_or_else(Error::syntax)
+    }
+
+    #[inline]
+    fn integer(&mut self) -> Parsed<i64> {
+        parse_integer(self.word()?).ok_or_else(Error::not_an_integer)
+    }
+
+    /// An integer of at least `min`; anything else gets the complaint.
+    fn at_least(&mut self, min: i64, complaint: &'static str) -> Parsed<u64> {
+        let value = parse_integer(self.word()?).filter(|&value| value >= min);
+        value.map(i64::cast_unsigned).ok_or_else(|| Error::invalid(complaint))
+    }
+
+    fn count(&mut self) -> Parsed<u64> {
+        self.at_least(0, "value is out of range, must be positive")
+    }
+
+    #[inline]
+    fn score(&mut self) -> Parsed<Score> {
+        score(self.word()?)
+    }
+
+    /// Takes the next word if it is `keyword`, in any case.
+    #[inline]
+    fn flag(&mut self, keyword: &str) -> bool {
+        let found = self.rest.first().is_some_and(|word| word.eq_ignore_ascii_case(keyword.as_bytes()));
+        self.rest = &self.rest[usize::from(found)..];
+        found
+    }
+
+    /// The same for a keyword that counts only with enough words after it.
+    #[inline]
+    fn option(&mut self, keyword: &str, values: usize) -> bool {
+        self.rest.len() > values && self.flag(keyword)
+    }
+
+    /// Takes the next word if it is one of the keywords, and returns what that stands for.
+    #[inline]
+    fn choice<T: Copy>(&mut self, choices: &[(&str, T)]) -> Option<T> {
+        choices.iter().find(|(keyword, _)| self.flag(keyword)).map(|&(_, value)| value)
+    }
+
+    /// The next `count` words, if there are that many.
+    fn take(&mut self, count: u64) -> Option<Words<'a>> {
+        self.rest.split_off(..count as usize)
+    }
+
+    /// `request`, unless words are left over.
+    #[inline]
+    fn finish<T>(&self, request: T) -> Parsed<T> {
+        if self.rest.is_empty() { Ok(request) } else { Err(Error::syntax()) }
+    }
+
+    /// A list that lives as long as the request.
+    #[inline]
+    fn list<T>(&self, items: impl ExactSizeIterator<Item = Parsed<T>>) -> Parsed<&'a [T]> {
+        self.scratch.alloc_slice_try_fill_iter(items).map(|list| &*list)
+    }
+}
+
+#[inline]
+fn score(word: &[u8]) -> Parsed<Score> {
+    Score::parse(word).ok_or_else(|| Error::invalid("value is not a valid float"))
+}

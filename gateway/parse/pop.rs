@@ -1,0 +1,64 @@
+//! Pops, blocking or not.
+
+use super::range::score_range;
+use super::{Arguments, Parsed};
+use crate::protocol::{End, Error, Score, Write};
+
+const COUNT_COMPLAINT: &str = "count should be greater than 0";
+
+fn end(arguments: &mut Arguments<'_>) -> Parsed<End> {
+    arguments.choice(&[("min", End::Lowest), ("max", End::Highest)]).ok_or_else(Error::syntax)
+}
+
+/// Seconds as milliseconds, rounded up so that no time-out turns into "for ever".
+fn timeout_ms(word: &[u8]) -> Parsed<u64> {
+    let seconds =
+        Score::parse(word).ok_or_else(|| Error::invalid("timeout is not a float or out of range"))?;
+    match (seconds.get() * 1000.0).ceil() {
+        ..0.0 => Err(Error::invalid("timeout is negative")),
+        ms if ms < 9e18 => Ok(ms as u64),
+        _ => Err(Error::invalid("timeout is out of range")),
+    }
+}
+
+pub fn zpop(mut arguments: Arguments<'_>, end: End) -> Parsed<Write<'_>> {
+    let key = arguments.word()?;
+    let take = if arguments.rest.len() == 1 { Some(arguments.count()?) } else { None };
+    arguments.finish(Write::Pop { key, end, take })
+}
+
+pub fn bzpop(mut arguments: Arguments<'_>, end: End) -> Parsed<Write<'_>> {
+    let timeout = arguments.rest.split_off_last().ok_or_else(Error::syntax)?;
+    Ok(Write::PopFirst { keys: arguments.rest, end, take: None, block_ms: Some(timeout_ms(timeout)?) })
+}
+
+pub fn zmpop(mut arguments: Arguments<'_>, blocks: bool) -> Parsed<Write<'_>> {
+    let timeout = if blocks { arguments.next() } else { None };
+    let key_count = arguments.at_least(1, "numkeys should be greater than 0")?;
+    let (keys, end) = (arguments.take(key_count).ok_or_else(Error::syntax)?, end(&mut arguments)?);
+    let take = if arguments.option("count", 1) { arguments.at_least(1, COUNT_COMPLAINT)? } else { 1 };
+    arguments.finish(())?;
+    Ok(Write::PopFirst { keys, end, take: Some(take), block_ms: timeout.map(timeout_ms).transpose()? })
+}
+
+pub fn by_score(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    let (key, end) = (arguments.word()?, end(&mut arguments)?);
+    let range = score_range(arguments.word()?, arguments.word()?)?;
+    let take = if arguments.option("count", 1) { arguments.count()? } else { 1 };
+    arguments.finish(Write::PopByScore { key, end, range, take })
+}
+
+pub fn due(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    let (key, mut take, mut lease_ms, mut block_ms) = (arguments.word()?, 1, None, None);
+    loop {
+        if arguments.option("count", 1) {
+            take = arguments.at_least(1, COUNT_COMPLAINT)?;
+        } else if arguments.option("lease", 1) {
+            lease_ms = Some(arguments.at_least(1, "lease should be greater than 0")?);
+        } else if arguments.option("block", 1) {
+            block_ms = Some(arguments.at_least(0, "timeout is not an integer or out of range")?);
+        } else {
+            return arguments.finish(Write::PopDue { key, take, lease_ms, block_ms });
+        }
+    }
+}

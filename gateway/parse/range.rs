@@ -1,0 +1,121 @@
+//! Every spelling of a range.
+
+use super::{Arguments, Parsed};
+use crate::protocol::{
+    Error, LexBound, LexKind, LexRange, Limit, Order, Read, Score, ScoreRange, Selection, Span, Write,
+    parse_integer,
+};
+
+/// What the two bounds of a range are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum By {
+    Rank,
+    Score,
+    Lex,
+}
+
+#[inline]
+pub fn score_range(min: &[u8], max: &[u8]) -> Parsed<ScoreRange> {
+    let bound = |word: &[u8]| {
+        let exclusive = word.first() == Some(&b'(');
+        let score = Score::parse_saturating(&word[usize::from(exclusive)..]);
+        score.map(|score| (score, exclusive)).ok_or_else(|| Error::invalid("min or max is not a float"))
+    };
+    let ((min, min_exclusive), (max, max_exclusive)) = (bound(min)?, bound(max)?);
+    Ok(ScoreRange { min, max, min_exclusive, max_exclusive })
+}
+
+fn lex_range<'a>(min: &'a [u8], max: &'a [u8]) -> Parsed<LexRange<'a>> {
+    let bound = |word: &'a [u8]| {
+        let kind = match word {
+            [b'[', ..] => LexKind::Inclusive,
+            [b'(', ..] => LexKind::Exclusive,
+            b"-" => LexKind::Lowest,
+            b"+" => LexKind::Highest,
+            _ => return Err(Error::invalid("min or max not valid string range item")),
+        };
+        Ok(LexBound { kind, member: &word[1..] })
+    };
+    Ok(LexRange { min: bound(min)?, max: bound(max)? })
+}
+
+#[inline]
+fn span<'a>(by: By, low: &'a [u8], high: &'a [u8]) -> Parsed<Span<'a>> {
+    let rank = |word| parse_integer(word).ok_or_else(Error::not_an_integer);
+    Ok(match by {
+        By::Rank => Span::Rank { start: rank(low)?, stop: rank(high)? },
+        By::Score => Span::Score(score_range(low, high)?),
+        By::Lex => Span::Lex(lex_range(low, high)?),
+    })
+}
+
+/// Bounds and options, and whether scores are wanted. The older commands fix the kind and the direction.
+#[inline]
+fn selection<'a>(
+    arguments: &mut Arguments<'a>,
+    fixed: Option<(By, Order)>,
+    stores: bool,
+) -> Parsed<(Selection<'a>, bool)> {
+    let (first, second) = (arguments.word()?, arguments.word()?);
+    let (mut by, mut order) = fixed.unzip();
+    let (mut skip, mut take, mut with_scores) = (0, -1, false);
+    while !arguments.rest.is_empty() {
+        if !stores && arguments.flag("withscores") {
+            with_scores = true;
+        } else if arguments.option("limit", 2) {
+            (skip, take) = (arguments.integer()?, arguments.integer()?);
+        } else if order.is_none() && arguments.flag("rev") {
+            order = Some(Order::Descending);
+        } else if by.is_none()
+            && let Some(chosen) = arguments.choice(&[("byscore", By::Score), ("bylex", By::Lex)])
+        {
+            by = Some(chosen);
+        } else {
+            return Err(Error::syntax());
+        }
+    }
+    let (by, order) = (by.unwrap_or(By::Rank), order.unwrap_or_default());
+    if by == By::Rank && take != -1 {
+        return Err(Error::invalid(
+            "syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX",
+        ));
+    }
+    if by == By::Lex && with_scores {
+        return Err(Error::invalid("syntax error, WITHSCORES not supported in combination with BYLEX"));
+    }
+    let limit = match u64::try_from(skip) {
+        Ok(skip) => Limit { skip, take: take.try_into().ok() },
+        Err(_) => Limit { skip: 0, take: Some(0) },
+    };
+    let (low, high) =
+        if by != By::Rank && order == Order::Descending { (second, first) } else { (first, second) };
+    let selection = match span(by, low, high)? {
+        Span::Rank { start, stop } => Selection::Rank { start, stop, order },
+        Span::Score(range) => Selection::Score { range, order, limit },
+        Span::Lex(range) => Selection::Lex { range, order, limit },
+    };
+    Ok((selection, with_scores))
+}
+
+pub fn zrange(mut arguments: Arguments<'_>, fixed: Option<(By, Order)>) -> Parsed<Read<'_>> {
+    let key = arguments.word()?;
+    let (selection, with_scores) = selection(&mut arguments, fixed, false)?;
+    Ok(Read::Range { key, selection, with_scores })
+}
+
+pub fn zrangestore(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    let (destination, key) = (arguments.word()?, arguments.word()?);
+    Ok(Write::StoreRange { destination, key, selection: selection(&mut arguments, None, true)?.0 })
+}
+
+pub fn zremrange(mut arguments: Arguments<'_>, by: By) -> Parsed<Write<'_>> {
+    Ok(Write::RemoveSpan { key: arguments.word()?, span: span(by, arguments.word()?, arguments.word()?)? })
+}
+
+pub fn zcount(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+    Ok(Read::Count { key: arguments.word()?, range: score_range(arguments.word()?, arguments.word()?)? })
+}
+
+pub fn zlexcount(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+    Ok(Read::LexCount { key: arguments.word()?, range: lex_range(arguments.word()?, arguments.word()?)? })
+}

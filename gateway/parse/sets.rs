@@ -1,0 +1,190 @@
+//! Commands on the members of one sorted set.
+
+use super::range::score_range;
+use super::{Arguments, Parsed, keys, score};
+use crate::protocol::{Condition, End, Entry, Error, Order, Read, Write};
+
+/// Which of NX, XX, GT and LT were given.
+#[derive(Default)]
+pub struct ConditionFlags {
+    pub nx: bool,
+    pub xx: bool,
+    pub gt: bool,
+    pub lt: bool,
+}
+
+impl ConditionFlags {
+    /// Takes the next word if it is one of the four.
+    #[inline]
+    pub fn take(&mut self, arguments: &mut Arguments<'_>) -> bool {
+        let flags = [("nx", &mut self.nx), ("xx", &mut self.xx), ("gt", &mut self.gt), ("lt", &mut self.lt)];
+        flags.into_iter().find(|(keyword, _)| arguments.flag(keyword)).map(|(_, flag)| *flag = true).is_some()
+    }
+
+    /// `None` if they conflict.
+    #[inline]
+    pub fn condition(&self) -> Option<Condition> {
+        Some(match (self.nx, self.xx, self.gt, self.lt) {
+            (false, false, false, false) => Condition::Always,
+            (true, false, false, false) => Condition::IfAbsent,
+            (false, true, false, false) => Condition::IfPresent,
+            (false, false, true, false) => Condition::IfGreater,
+            (false, false, false, true) => Condition::IfLess,
+            (false, true, true, false) => Condition::IfPresentAndGreater,
+            (false, true, false, true) => Condition::IfPresentAndLess,
+            _ => return None,
+        })
+    }
+
+    /// The condition of an add, whose pairs are all that is left of the arguments.
+    #[inline]
+    fn for_add(&self, arguments: &Arguments<'_>) -> Parsed<Condition> {
+        if arguments.rest.is_empty() || arguments.rest.len() % 2 == 1 {
+            return Err(Error::syntax());
+        }
+        self.condition().ok_or_else(|| {
+            Error::invalid(if self.nx && self.xx {
+                "XX and NX options at the same time are not compatible"
+            } else {
+                "GT, LT, and/or NX options at the same time are not compatible"
+            })
+        })
+    }
+}
+
+#[inline]
+fn entries<'a>(arguments: &Arguments<'a>) -> Parsed<&'a [Entry<'a>]> {
+    arguments.list(
+        arguments.rest.as_chunks().0.iter().map(|&[text, member]| Ok(Entry { score: score(text)?, member })),
+    )
+}
+
+pub fn order(arguments: &mut Arguments<'_>) -> Parsed<Order> {
+    arguments.choice(&[("asc", Order::Ascending), ("desc", Order::Descending)]).ok_or_else(Error::syntax)
+}
+
+pub fn zadd(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    let key = arguments.word()?;
+    let (mut flags, mut count_changed, mut increments) = (ConditionFlags::default(), false, false);
+    while arguments.rest.first().is_some_and(|word| word.first().is_some_and(u8::is_ascii_alphabetic)) {
+        if arguments.flag("ch") {
+            count_changed = true;
+        } else if arguments.flag("incr") {
+            increments = true;
+        } else if !flags.take(&mut arguments) {
+            break;
+        }
+    }
+    let condition = flags.for_add(&arguments)?;
+    match arguments.rest {
+        _ if !increments => Ok(Write::Add { key, entries: entries(&arguments)?, condition, count_changed }),
+        [increment, member] => Ok(Write::Increment { key, member, increment: score(increment)?, condition }),
+        _ => Err(Error::invalid("INCR option supports a single increment-element pair")),
+    }
+}
+
+pub fn zincrby(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    Ok(Write::Increment {
+        key: arguments.word()?,
+        increment: arguments.score()?,
+        member: arguments.word()?,
+        condition: Condition::Always,
+    })
+}
+
+pub fn add_capped(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    let key = arguments.word()?;
+    let keep =
+        arguments.choice(&[("highest", End::Highest), ("lowest", End::Lowest)]).ok_or_else(Error::syntax)?;
+    let (cap, mut flags) = (arguments.count()?, ConditionFlags::default());
+    while flags.take(&mut arguments) {}
+    Ok(Write::AddCapped {
+        key,
+        keep,
+        cap,
+        condition: flags.for_add(&arguments)?,
+        entries: entries(&arguments)?,
+    })
+}
+
+pub fn zrem(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    Ok(Write::Remove { key: arguments.word()?, members: arguments.rest })
+}
+
+pub fn window(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    let (key, now, window) = (arguments.word()?, arguments.score()?, arguments.score()?);
+    Ok(Write::Window { key, now, window, capacity: arguments.count()?, member: arguments.word()? })
+}
+
+pub fn optimize(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    let (key, density) = (arguments.word()?, arguments.next().map(score).transpose()?);
+    arguments.finish(Write::Optimize { key, density })
+}
+
+pub fn zscore(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+    Ok(Read::Score { key: arguments.word()?, member: arguments.word()? })
+}
+
+pub fn zmscore(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+    Ok(Read::Scores { key: arguments.word()?, members: arguments.rest })
+}
+
+#[inline]
+pub fn zrank(mut arguments: Arguments<'_>, order: Order) -> Parsed<Read<'_>> {
+    if arguments.rest.len() > 3 {
+        return Err(Error::invalid(Error::arity(arguments.command).text));
+    }
+    let (key, member, with_score) = (arguments.word()?, arguments.word()?, arguments.flag("withscore"));
+    arguments.finish(Read::Rank { key, member, order, with_score })
+}
+
+pub fn zrandmember(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+    let key = arguments.word()?;
+    let take = if arguments.rest.is_empty() { None } else { Some(arguments.integer()?) };
+    if take == Some(i64::MIN) {
+        return Err(Error::invalid(format!(
+            "value is out of range, value must between {} and {}",
+            -i64::MAX,
+            i64::MAX
+        )));
+    }
+    let with_scores = arguments.flag("withscores");
+    let request = arguments.finish(Read::RandomMembers { key, take, with_scores })?;
+    match take {
+        Some(take) if with_scores && take.abs() > i64::MAX / 2 => {
+            Err(Error::invalid("value is out of range"))
+        }
+        _ => Ok(request),
+    }
+}
+
+pub fn zscan(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+    let (key, mut with_scores) = (arguments.word()?, true);
+    let (cursor, page_size, pattern) = keys::scan_options(&mut arguments, |arguments| {
+        let found = arguments.flag("noscores");
+        with_scores &= !found;
+        if arguments.flag("novalues") {
+            Err(Error::invalid("NOVALUES option can only be used in HSCAN"))
+        } else {
+            Ok(found)
+        }
+    })?;
+    Ok(Read::ScanSet { key, cursor, page_size, pattern, with_scores })
+}
+
+pub fn standings(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+    Ok(Read::Standings { key: arguments.word()?, order: order(&mut arguments)?, members: arguments.rest })
+}
+
+pub fn around(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+    let (key, order, member) = (arguments.word()?, order(&mut arguments)?, arguments.word()?);
+    Ok(Read::Around { key, order, member, before: arguments.count()?, after: arguments.count()? })
+}
+
+pub fn stats(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+    let (key, range) = (arguments.word()?, score_range(arguments.word()?, arguments.word()?)?);
+    if !arguments.option("quantiles", 1) {
+        arguments.finish(())?;
+    }
+    Ok(Read::Stats { key, range, quantiles: arguments.list(arguments.rest.iter().map(|word| score(word)))? })
+}

@@ -1,0 +1,97 @@
+//! Strings and hashes.
+
+use super::{Arguments, Parsed};
+use crate::protocol::{Error, Pair, SetAnswer, SetCondition, SetString, TimeKind, Write, parse_integer};
+
+const CONDITIONS: [(&str, SetCondition); 6] = [
+    ("nx", SetCondition::IfAbsent),
+    ("xx", SetCondition::IfPresent),
+    ("ifeq", SetCondition::IfEqual),
+    ("ifne", SetCondition::IfNotEqual),
+    ("ifdeq", SetCondition::IfDigestEqual),
+    ("ifdne", SetCondition::IfDigestNotEqual),
+];
+
+const TIME_KINDS: [(&str, TimeKind); 4] = [
+    ("ex", TimeKind::InSeconds),
+    ("px", TimeKind::InMilliseconds),
+    ("exat", TimeKind::AtSeconds),
+    ("pxat", TimeKind::AtMilliseconds),
+];
+
+fn time(word: &[u8], kind: TimeKind, command: &str) -> Parsed<i64> {
+    let time = parse_integer(word).ok_or_else(Error::not_an_integer)?;
+    if time > 0 && kind.to_unix_ms(time, 0).is_some() { Ok(time) } else { Err(Error::expire_time(command)) }
+}
+
+pub fn set(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    let mut set = SetString { key: arguments.word()?, value: arguments.word()?, ..SetString::default() };
+    let mut time_word = None;
+    // An option may repeat, but not meet another of its group.
+    while !arguments.rest.is_empty() {
+        let conflicts = if let Some(condition) = arguments.choice(&CONDITIONS) {
+            if !matches!(condition, SetCondition::IfAbsent | SetCondition::IfPresent) {
+                set.expected = arguments.word()?;
+            }
+            ![SetCondition::Always, condition].contains(&std::mem::replace(&mut set.condition, condition))
+        } else if let Some(kind) = arguments.choice(&TIME_KINDS) {
+            let old_kind = std::mem::replace(&mut set.time_kind, kind);
+            time_word.replace(arguments.word()?).is_some() && old_kind != kind
+        } else if arguments.flag("keepttl") {
+            set.keep_ttl = true;
+            false
+        } else {
+            set.answer = SetAnswer::Previous;
+            !arguments.flag("get")
+        };
+        if conflicts || set.keep_ttl && time_word.is_some() {
+            return Err(Error::syntax());
+        }
+    }
+    set.time = time_word.map(|word| time(word, set.time_kind, arguments.command)).transpose()?;
+    Ok(Write::Set(set))
+}
+
+pub fn setex(mut arguments: Arguments<'_>, time_kind: TimeKind) -> Parsed<Write<'_>> {
+    let (key, time) = (arguments.word()?, Some(time(arguments.word()?, time_kind, arguments.command)?));
+    Ok(Write::Set(SetString { key, value: arguments.word()?, time, time_kind, ..SetString::default() }))
+}
+
+pub fn setnx(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    let (key, value) = (arguments.word()?, arguments.word()?);
+    Ok(Write::Set(SetString {
+        key,
+        value,
+        condition: SetCondition::IfAbsent,
+        answer: SetAnswer::Stored,
+        ..SetString::default()
+    }))
+}
+
+/// INCR, DECR and their BY forms.
+pub fn increment(mut arguments: Arguments<'_>, sign: i64) -> Parsed<Write<'_>> {
+    let key = arguments.word()?;
+    let amount = if arguments.rest.is_empty() { 1 } else { arguments.integer()? };
+    let increment = amount.checked_mul(sign).ok_or_else(|| Error::invalid("decrement would overflow"))?;
+    Ok(Write::IncrementString { key, increment })
+}
+
+pub fn hset(mut arguments: Arguments<'_>, if_absent: bool) -> Parsed<Write<'_>> {
+    let key = arguments.word()?;
+    let (pairs, []) = arguments.rest.as_chunks() else {
+        return Err(Error::invalid(Error::arity(arguments.command).text));
+    };
+    Ok(Write::SetFields {
+        key,
+        pairs: arguments.list(pairs.iter().map(|&[name, value]| Ok(Pair { name, value })))?,
+        if_absent,
+    })
+}
+
+pub fn hincrby(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    Ok(Write::IncrementField {
+        key: arguments.word()?,
+        field: arguments.word()?,
+        increment: arguments.integer()?,
+    })
+}

@@ -1,0 +1,270 @@
+//! Replies in the shapes that Redis gives them.
+
+use crate::protocol::{Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value};
+
+/// Which RESP a connection speaks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RespVersion {
+    /// RESP2, until HELLO says otherwise.
+    #[default]
+    Two = 2,
+    /// RESP3.
+    Three = 3,
+}
+
+/// Appends replies to a send buffer as RESP.
+pub struct RespWriter<'o> {
+    /// The send buffer.
+    pub out: &'o mut Vec<u8>,
+    /// The connection's version.
+    pub version: RespVersion,
+}
+
+impl RespWriter<'_> {
+    #[inline]
+    fn is_resp3(&self) -> bool {
+        self.version == RespVersion::Three
+    }
+
+    #[inline(always)]
+    fn header(&mut self, marker: u8, length: usize) {
+        match length {
+            0..10 => self.out.extend_from_slice(&[marker, b'0' + length as u8, b'\r', b'\n']),
+            10..100 => self.out.extend_from_slice(&[
+                marker,
+                b'0' + length as u8 / 10,
+                b'0' + length as u8 % 10,
+                b'\r',
+                b'\n',
+            ]),
+            _ => self.line(marker, itoa::Buffer::new().format(length).as_bytes()),
+        }
+    }
+
+    #[inline]
+    fn line(&mut self, marker: u8, text: &[u8]) {
+        self.out.push(marker);
+        self.out.extend_from_slice(text);
+        self.out.extend_from_slice(b"\r\n");
+    }
+
+    /// A line of text that someone else may have chosen, which must not be able to end it early.
+    fn text_line(&mut self, marker: u8, parts: &[&str]) {
+        self.out.push(marker);
+        self.out.extend(
+            parts
+                .iter()
+                .flat_map(|part| part.bytes())
+                .map(|byte| if byte.is_ascii_control() { b' ' } else { byte }),
+        );
+        self.out.extend_from_slice(b"\r\n");
+    }
+
+    #[inline(always)]
+    fn bulk(&mut self, bytes: &[u8]) {
+        self.header(b'$', bytes.len());
+        self.out.extend_from_slice(bytes);
+        self.out.extend_from_slice(b"\r\n");
+    }
+
+    #[inline(always)]
+    fn number(&mut self, text: &[u8], typed: bool) {
+        if typed { self.line(b',', text) } else { self.bulk(text) }
+    }
+
+    /// A score as a RESP3 double if `typed`, else as a bulk string.
+    #[inline(always)]
+    fn score_as(&mut self, score: Score, typed: bool) {
+        match score.as_integer() {
+            Some(integer) => self.number(itoa::Buffer::new().format(integer).as_bytes(), typed),
+            None => self.number(score.text().as_bytes(), typed),
+        }
+    }
+
+    fn optional_score(&mut self, score: Option<Score>) {
+        match score {
+            Some(score) => self.score(score),
+            None => self.null(),
+        }
+    }
+
+    fn real(&mut self, value: f64) {
+        match Score::new(value) {
+            Some(score) => self.score(score),
+            None => self.number(b"nan", self.is_resp3()),
+        }
+    }
+
+    fn map_header(&mut self, pairs: usize) {
+        if self.is_resp3() { self.header(b'%', pairs) } else { self.header(b'*', pairs * 2) }
+    }
+
+    fn page_header(&mut self, cursor: u64) {
+        self.header(b'*', 2);
+        self.bulk(itoa::Buffer::new().format(cursor).as_bytes());
+    }
+}
+
+impl Reply for RespWriter<'_> {
+    fn ok(&mut self) {
+        self.out.extend_from_slice(b"+OK\r\n");
+    }
+
+    fn pong(&mut self) {
+        self.out.extend_from_slice(b"+PONG\r\n");
+    }
+
+    fn queued(&mut self) {
+        self.out.extend_from_slice(b"+QUEUED\r\n");
+    }
+
+    fn status(&mut self, text: &str) {
+        self.text_line(b'+', &[text]);
+    }
+
+    fn error(&mut self, error: &Error) {
+        self.text_line(b'-', &[error.code.prefix(), &error.text]);
+    }
+
+    fn null(&mut self) {
+        self.out.extend_from_slice(if self.is_resp3() { b"_\r\n" } else { b"$-1\r\n" });
+    }
+
+    fn null_list(&mut self) {
+        self.out.extend_from_slice(if self.is_resp3() { b"_\r\n" } else { b"*-1\r\n" });
+    }
+
+    #[inline]
+    fn integer(&mut self, value: i64) {
+        match usize::try_from(value) {
+            Ok(value) => self.header(b':', value),
+            Err(_) => self.line(b':', itoa::Buffer::new().format(value).as_bytes()),
+        }
+    }
+
+    #[inline]
+    fn score(&mut self, score: Score) {
+        self.score_as(score, self.is_resp3());
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) {
+        self.bulk(bytes);
+    }
+
+    fn rank(&mut self, rank: u64, score: Score) {
+        self.header(b'*', 2);
+        self.integer(rank as i64);
+        self.score(score);
+    }
+
+    fn scores(&mut self, scores: impl ExactSizeIterator<Item = Option<Score>>) {
+        self.header(b'*', scores.len());
+        scores.for_each(|score| self.optional_score(score));
+    }
+
+    fn values<'a>(&mut self, values: impl ExactSizeIterator<Item = Option<&'a [u8]>>) {
+        self.header(b'*', values.len());
+        values.for_each(|value| self.optional_bytes(value));
+    }
+
+    fn pairs<'a>(&mut self, pairs: impl ExactSizeIterator<Item = Pair<'a>>) {
+        self.map_header(pairs.len());
+        pairs.flat_map(|pair| [pair.name, pair.value]).for_each(|bytes| self.bytes(bytes));
+    }
+
+    fn members<'a>(&mut self, cursor: Option<u64>, members: impl ExactSizeIterator<Item = &'a [u8]>) {
+        cursor.into_iter().for_each(|cursor| self.page_header(cursor));
+        self.header(b'*', members.len());
+        members.for_each(|member| self.bulk(member));
+    }
+
+    fn entries<'a>(&mut self, listing: Listing<'_>, entries: impl ExactSizeIterator<Item = Entry<'a>>) {
+        let (mut nested, mut typed) = (self.is_resp3(), self.is_resp3());
+        match listing {
+            Listing::Plain => {}
+            Listing::Single => nested = false,
+            Listing::Page { cursor } => {
+                (nested, typed) = (false, false);
+                self.page_header(cursor);
+            }
+            Listing::Popped { key, single } => {
+                nested = !single;
+                self.header(b'*', if single { 3 } else { 2 });
+                self.bytes(key);
+            }
+            Listing::Around { first_position } => {
+                self.header(b'*', 2);
+                self.integer(first_position as i64);
+            }
+            Listing::Push { key, sequence } => {
+                self.header(b'>', 4);
+                self.bytes(b"zl.watch");
+                self.bytes(key);
+                self.integer(sequence as i64);
+            }
+        }
+        if !matches!(listing, Listing::Popped { single: true, .. }) {
+            self.header(b'*', entries.len() * if nested { 1 } else { 2 });
+        }
+        entries.for_each(|entry| {
+            if nested {
+                self.header(b'*', 2);
+            }
+            self.bulk(entry.member);
+            self.score_as(entry.score, typed);
+        });
+    }
+
+    fn standings(&mut self, standings: impl ExactSizeIterator<Item = Standing>) {
+        self.header(b'*', standings.len());
+        standings.for_each(|standing| {
+            let Some(score) = standing.score else { return self.null_list() };
+            self.header(b'*', 3);
+            self.integer(standing.position as i64);
+            self.integer(standing.shared_rank as i64);
+            self.score(score);
+        });
+    }
+
+    fn stats(&mut self, stats: Stats, quantiles: impl ExactSizeIterator<Item = Option<Score>>) {
+        self.header(b'*', 5);
+        self.integer(stats.size as i64);
+        self.real(stats.sum);
+        self.optional_score(stats.lowest);
+        self.optional_score(stats.highest);
+        self.scores(quantiles);
+    }
+
+    fn transaction(&mut self, replies: usize) {
+        self.header(b'*', replies);
+    }
+
+    fn value(&mut self, value: &Value) {
+        match value {
+            Value::Nil => self.null(),
+            Value::Integer(integer) => self.integer(*integer),
+            Value::Real(real) => self.real(*real),
+            Value::Truth(truth) if self.is_resp3() => self.line(b'#', if *truth { b"t" } else { b"f" }),
+            Value::Truth(truth) => self.count(*truth),
+            Value::Bytes(bytes) => self.bytes(bytes),
+            Value::Status(text) => self.status(text),
+            Value::Error(text) => self.text_line(b'-', &[text]),
+            Value::Text(text) if self.is_resp3() => {
+                self.header(b'=', text.len() + 4);
+                self.out.extend_from_slice(format!("txt:{text}\r\n").as_bytes());
+            }
+            Value::Text(text) => self.bytes(text.as_bytes()),
+            Value::Array(items) | Value::Set(items) => {
+                self.header(
+                    if self.is_resp3() && matches!(value, Value::Set(_)) { b'~' } else { b'*' },
+                    items.len(),
+                );
+                items.iter().for_each(|item| self.value(item));
+            }
+            Value::Map(pairs) => {
+                self.map_header(pairs.len());
+                pairs.iter().flat_map(|(key, value)| [key, value]).for_each(|item| self.value(item));
+            }
+        }
+    }
+}

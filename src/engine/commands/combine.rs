@@ -1,0 +1,236 @@
+//! Unions, intersections and differences.
+
+use std::ops::ControlFlow;
+
+use super::{Outcome, Reader, Writer, check_positive, check_reply};
+use crate::engine::Engine;
+use crate::memory::{Index, Owners, Signature, prefetch};
+use crate::protocol::{Aggregate, Combination, Entry, Error, Operation, Reply, Score};
+use crate::zset::{LOOKAHEAD, SortedSet, Target};
+
+const NO_SOURCES: &str = "at least 1 input key is needed";
+
+#[derive(Clone, Copy)]
+struct Input<'a> {
+    set: &'a SortedSet,
+    weight: f64,
+}
+
+impl Input<'_> {
+    /// NaN where an infinity meets a zero.
+    #[inline]
+    fn weigh(self, score: Score, aggregate: Aggregate) -> f64 {
+        if aggregate == Aggregate::Count { self.weight } else { self.weight * score.get() }
+    }
+}
+
+#[inline]
+fn or_zero(value: f64) -> Score {
+    Score::new(value).unwrap_or_default()
+}
+
+#[inline]
+fn fold(aggregate: Aggregate, so_far: Score, value: f64) -> Score {
+    or_zero(match aggregate {
+        Aggregate::Sum | Aggregate::Count => so_far.get() + value,
+        Aggregate::Min => so_far.get().min(value),
+        Aggregate::Max => so_far.get().max(value),
+    })
+}
+
+/// Passes a set's entries on in batches that are worth loading ahead for.
+#[inline]
+fn in_batches<'a>(set: &'a SortedSet, mut visit: impl FnMut(&mut Vec<Entry<'a>>) -> ControlFlow<()>) {
+    let (mut entries, mut batch) = (set.iter(), Vec::with_capacity(LOOKAHEAD));
+    while entries.len() > 0 {
+        batch.clear();
+        batch.extend(entries.by_ref().take(LOOKAHEAD));
+        if visit(&mut batch).is_break() {
+            return;
+        }
+    }
+}
+
+/// Keeps the entries for which `keep`, shown their score in `other`, says so.
+#[inline]
+fn sift<'a>(
+    batch: &mut Vec<Entry<'a>>,
+    other: &SortedSet,
+    keep: impl Fn(&mut Entry<'a>, Option<Score>) -> bool,
+) {
+    other.look_ahead(batch.iter().map(|entry| Target::Member(entry.member)));
+    batch.retain_mut(|entry| keep(entry, other.score(entry.member)));
+}
+
+/// Walks the first input, which is the smallest, and looks its members up in the others.
+fn intersect<'a>(
+    inputs: &[Input<'a>],
+    aggregate: Aggregate,
+    mut visit: impl FnMut(&[Entry<'a>]) -> ControlFlow<()>,
+) {
+    in_batches(inputs[0].set, |batch| {
+        batch.iter_mut().for_each(|entry| entry.score = or_zero(inputs[0].weigh(entry.score, aggregate)));
+        for input in &inputs[1..] {
+            sift(batch, input.set, |entry, score| {
+                score
+                    .map(|score| entry.score = fold(aggregate, entry.score, input.weigh(score, aggregate)))
+                    .is_some()
+            });
+        }
+        visit(batch)
+    });
+}
+
+/// In order already.
+fn subtract<'a>(inputs: &[Input<'a>]) -> Vec<Entry<'a>> {
+    let (first, others) = (inputs[0].set, &inputs[1..]);
+    // Many small subtrahends cost one lookup for each member once they are united.
+    let unite_first =
+        others.iter().map(|input| input.set.len()).sum::<usize>() < first.len() * (others.len() / 3);
+    let united = unite_first.then(|| build(&sorted(unite(others, Aggregate::Min))));
+    let others: Vec<&SortedSet> =
+        united.iter().chain(others.iter().map(|input| input.set).filter(|_| !unite_first)).collect();
+    let mut result = Vec::new();
+    in_batches(first, |batch| {
+        others.iter().for_each(|other| sift(batch, other, |_, score| score.is_none()));
+        result.append(batch);
+        ControlFlow::Continue(())
+    });
+    result
+}
+
+impl Owners for Vec<Entry<'_>> {
+    fn id_limit(&self) -> u32 {
+        self.len() as u32
+    }
+
+    fn for_each_key(&self, id: u32, mut visit: impl FnMut(&[u8])) {
+        visit(self[id as usize].member);
+    }
+}
+
+fn unite<'a>(inputs: &[Input<'a>], aggregate: Aggregate) -> Vec<Entry<'a>> {
+    let sizes = inputs.iter().map(|input| input.set.len());
+    let mut room = sizes.clone().sum::<usize>().min(4 * sizes.max().unwrap_or(0));
+    let (mut result, mut index) = (Vec::<Entry<'a>>::with_capacity(room), Index::<4>::for_len(room));
+    for input in inputs {
+        if result.len() + input.set.len() > room {
+            room = 2 * (result.len() + input.set.len());
+            index.reserve(&result, room);
+        }
+        let earlier = result.len() as u32;
+        in_batches(input.set, |batch| {
+            let mut signatures = [Signature::default(); LOOKAHEAD];
+            for (signature, entry) in signatures.iter_mut().zip(&*batch) {
+                *signature = Signature::of(entry.member);
+                index.prefetch(*signature);
+            }
+            let candidates = signatures.map(|signature| {
+                let id = if earlier == 0 {
+                    None
+                } else {
+                    index.find(signature, |id| (id < earlier).then_some(id as usize))
+                };
+                id.inspect(|&id| prefetch(&result[id]))
+            });
+            candidates.into_iter().flatten().for_each(|id| prefetch(result[id].member.as_ptr()));
+            for ((entry, signature), candidate) in batch.iter().zip(signatures).zip(candidates) {
+                let score = or_zero(input.weigh(entry.score, aggregate));
+                let is_same = |id: u32| (result[id as usize].member == entry.member).then_some(id as usize);
+                if let Some(id) = candidate.and_then(|_| index.find(signature, is_same)) {
+                    result[id].score = fold(aggregate, result[id].score, score.get());
+                } else {
+                    index.insert(signature, result.len() as u32);
+                    result.push(Entry { score, ..*entry });
+                }
+            }
+            ControlFlow::Continue(())
+        });
+    }
+    result
+}
+
+fn sorted(mut entries: Vec<Entry<'_>>) -> Vec<Entry<'_>> {
+    // Scores first, so that the members, which are scattered, are read only where scores tie.
+    entries.sort_unstable_by_key(|entry| entry.score.sort_key());
+    entries
+        .chunk_by_mut(|a, b| a.score == b.score)
+        .for_each(|tied| tied.sort_unstable_by_key(|entry| entry.member));
+    entries
+}
+
+fn loading_members<'a>(entries: &[Entry<'a>]) -> impl ExactSizeIterator<Item = Entry<'a>> {
+    entries.iter().enumerate().map(|(index, &entry)| {
+        entries.get(index + 2 * LOOKAHEAD).inspect(|ahead| prefetch(ahead.member.as_ptr()));
+        entry
+    })
+}
+
+fn build(entries: &[Entry<'_>]) -> SortedSet {
+    SortedSet::from_sorted(loading_members(entries))
+}
+
+impl Engine {
+    fn inputs<'k>(
+        &self,
+        sources: impl Iterator<Item = (&'k [u8], Score)>,
+        now_ms: i64,
+    ) -> Result<Vec<Input<'_>>, Error> {
+        let inputs = sources
+            .map(|(key, weight)| Ok(Input { set: self.sorted_set(key, now_ms)?, weight: weight.get() }));
+        let inputs = inputs.collect::<Result<Vec<_>, Error>>()?;
+        check_positive(inputs.len() as u64, NO_SOURCES)?;
+        Ok(inputs)
+    }
+
+    /// The result, ascending.
+    fn combine(
+        &self,
+        Combination { operation, aggregate, sources }: Combination<'_>,
+        now_ms: i64,
+    ) -> Result<Vec<Entry<'_>>, Error> {
+        let mut inputs = self.inputs(sources.iter().map(|source| (source.key, source.weight)), now_ms)?;
+        if operation == Operation::Difference {
+            return Ok(subtract(&inputs));
+        }
+        // Redis adds scores up in this order too, which decides how sums round.
+        inputs.sort_by_key(|input| input.set.len());
+        if operation == Operation::Union {
+            return Ok(sorted(unite(&inputs, aggregate)));
+        }
+        let mut result = Vec::new();
+        intersect(&inputs, aggregate, |batch| {
+            result.extend_from_slice(batch);
+            ControlFlow::Continue(())
+        });
+        Ok(sorted(result))
+    }
+}
+
+impl<R: Reply> Reader<'_, R> {
+    pub fn combine(&mut self, combination: Combination<'_>, with_scores: bool) -> Outcome {
+        let entries = self.engine.combine(combination, self.now_ms)?;
+        check_reply(entries.iter().map(|entry| entry.member), with_scores)?;
+        self.list(loading_members(&entries), with_scores);
+        Ok(())
+    }
+
+    pub fn intersection_size(&mut self, keys: &[&[u8]], stop_at: u64) -> Outcome {
+        let mut inputs = self.engine.inputs(keys.iter().map(|&key| (key, Score::ONE)), self.now_ms)?;
+        inputs.sort_by_key(|input| input.set.len());
+        let (mut size, most) = (0, if stop_at == 0 { usize::MAX } else { stop_at as usize });
+        intersect(&inputs, Aggregate::Count, |batch| {
+            size += batch.len();
+            if size < most { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        self.reply.count(size.min(most));
+        Ok(())
+    }
+}
+
+impl<R: Reply> Writer<'_, R> {
+    pub fn store_combination(&mut self, destination: &[u8], combination: Combination<'_>) -> Outcome {
+        let set = build(&self.engine.combine(combination, self.now_ms)?);
+        self.store(destination, set)
+    }
+}

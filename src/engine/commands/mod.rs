@@ -1,0 +1,112 @@
+//! Each command's logic, grouped by what it works on.
+
+mod combine;
+mod hashes;
+mod keys;
+mod pop;
+mod read;
+mod standings;
+mod strings;
+mod write;
+
+use std::ops::Range;
+
+use super::{Engine, Outcome, Stored};
+use crate::protocol::{Entry, Error, Listing, Reply, limits};
+use crate::zset::SortedSet;
+
+/// The most that either protocol adds to a member, with its score or without.
+const SCORED_OVERHEAD_BYTES: usize = 48;
+const PLAIN_OVERHEAD_BYTES: usize = 14;
+
+/// One read in progress.
+pub struct Reader<'e, R> {
+    pub engine: &'e Engine,
+    pub now_ms: i64,
+    pub reply: &'e mut R,
+}
+
+/// One write in progress.
+pub struct Writer<'e, R> {
+    pub engine: &'e mut Engine,
+    pub now_ms: i64,
+    pub reply: &'e mut R,
+}
+
+impl<'e, R: Reply> Reader<'e, R> {
+    #[inline]
+    fn sorted_set(&self, key: &[u8]) -> Result<&'e SortedSet, Error> {
+        self.engine.sorted_set(key, self.now_ms)
+    }
+
+    #[inline]
+    fn value(&self, key: &[u8]) -> Option<&'e Stored> {
+        self.engine.keyspace.get(key, self.now_ms).map(|record| record.value())
+    }
+
+    /// Replies with entries, or with their members alone.
+    #[inline]
+    fn list<'a>(&mut self, entries: impl ExactSizeIterator<Item = Entry<'a>>, with_scores: bool) {
+        if with_scores {
+            self.reply.entries(Listing::Plain, entries);
+        } else {
+            self.reply.members(None, entries.map(|entry| entry.member));
+        }
+    }
+}
+
+impl<R: Reply> Writer<'_, R> {
+    /// Lets `change` work on the set at `key`, an empty one if it is missing, and say whether it changed
+    /// it. The key is created or deleted to match.
+    #[inline]
+    fn change_set(
+        &mut self,
+        key: &[u8],
+        change: impl FnOnce(&mut SortedSet, &mut R) -> Result<bool, Error>,
+    ) -> Outcome {
+        let keyspace = &mut self.engine.keyspace;
+        let id = keyspace.open(key, self.now_ms);
+        let mut fresh = None;
+        let set = match id.map(|id| keyspace.value_mut(id)) {
+            Some(Stored::Set(set)) => set,
+            Some(_) => return Err(Error::wrong_type()),
+            None => fresh.insert(SortedSet::default()),
+        };
+        if change(set, self.reply)? {
+            match (id, fresh) {
+                (Some(id), _) => keyspace.commit(id),
+                (None, fresh) => keyspace.create(key, Stored::Set(fresh.unwrap_or_default()), None),
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces `destination` with a set, and replies with its size.
+    fn store(&mut self, destination: &[u8], set: SortedSet) -> Outcome {
+        self.reply.count(set.len());
+        self.engine.keyspace.put(destination, Stored::Set(set), None, self.now_ms);
+        Ok(())
+    }
+}
+
+/// Checks that a reply of these items keeps to the limit.
+fn check_reply<'a>(mut items: impl Iterator<Item = &'a [u8]>, with_scores: bool) -> Outcome {
+    let overhead = if with_scores { SCORED_OVERHEAD_BYTES } else { PLAIN_OVERHEAD_BYTES };
+    let add = |size: usize, item: &[u8]| {
+        Some(size + item.len() + overhead).filter(|&size| size <= limits::REPLY.max)
+    };
+    items.try_fold(0, add).map(drop).ok_or_else(|| limits::REPLY.error())
+}
+
+/// The same for a range of a set, without a look at its entries unless the set is huge.
+#[inline]
+fn check_range_reply(set: &SortedSet, ranks: Range<usize>, with_scores: bool) -> Outcome {
+    if set.stored_bytes() + ranks.len() * SCORED_OVERHEAD_BYTES <= limits::REPLY.max {
+        return Ok(());
+    }
+    check_reply(set.entries(ranks, Default::default()).map(|entry| entry.member), with_scores)
+}
+
+fn check_positive(count: u64, complaint: &'static str) -> Outcome {
+    if count == 0 { Err(Error::invalid(complaint)) } else { Ok(()) }
+}

@@ -1,0 +1,78 @@
+//! Taking entries from the ends of sorted sets.
+
+use std::ops::Range;
+
+use super::write::add_entries;
+use super::{Outcome, Writer, check_positive, check_range_reply};
+use crate::protocol::{
+    Condition, End, Entry, Error, Limit, Listing, Order, Reply, Score, ScoreRange, Selection,
+};
+use crate::zset::SortedSet;
+
+/// Replies with some ranks and removes them; returns whether there were any.
+#[inline]
+fn pop_ranks(
+    set: &mut SortedSet,
+    ranks: Range<usize>,
+    order: Order,
+    listing: Listing<'_>,
+    reply: &mut impl Reply,
+) -> Result<bool, Error> {
+    check_range_reply(set, ranks.clone(), true)?;
+    reply.entries(listing, set.entries(ranks.clone(), order));
+    set.remove_range(ranks.clone());
+    Ok(!ranks.is_empty())
+}
+
+fn first_in(range: ScoreRange, order: Order, take: u64) -> Selection<'static> {
+    Selection::Score { range, order, limit: Limit { skip: 0, take: Some(take) } }
+}
+
+impl<R: Reply> Writer<'_, R> {
+    pub fn pop(&mut self, key: &[u8], end: End, take: Option<u64>) -> Outcome {
+        self.pop_as(key, end, take, if take.is_some() { Listing::Plain } else { Listing::Single })
+    }
+
+    pub fn pop_first(&mut self, keys: &[&[u8]], end: End, take: Option<u64>) -> Outcome {
+        check_positive(take.unwrap_or(1), "count should be greater than 0")?;
+        for key in keys {
+            if !self.engine.sorted_set(key, self.now_ms)?.is_empty() {
+                return self.pop_as(key, end, take, Listing::Popped { key, single: take.is_none() });
+            }
+        }
+        self.reply.null_list();
+        Ok(())
+    }
+
+    pub fn pop_by_score(&mut self, key: &[u8], end: End, range: ScoreRange, take: u64) -> Outcome {
+        let selection = first_in(range, end.inward(), take);
+        self.change_set(key, |set, reply| {
+            pop_ranks(set, set.select(&selection), end.inward(), Listing::Plain, reply)
+        })
+    }
+
+    pub fn pop_due(&mut self, key: &[u8], take: u64, lease_ms: Option<u64>) -> Outcome {
+        check_positive(take, "count should be greater than 0")?;
+        let due = ScoreRange::inclusive(Score::MIN, Score::from_integer(self.now_ms));
+        let Some(lease_ms) = lease_ms else { return self.pop_by_score(key, End::Lowest, due, take) };
+        check_positive(lease_ms, "lease should be greater than 0")?;
+        let score = Score::from_integer(self.now_ms.saturating_add_unsigned(lease_ms));
+        self.change_set(key, |set, reply| {
+            let ranks = set.select(&first_in(due, Order::Ascending, take));
+            check_range_reply(set, ranks.clone(), true)?;
+            let taken = SortedSet::from_sorted(set.entries(ranks, Order::Ascending));
+            let leased: Vec<Entry<'_>> = taken.iter().map(|entry| Entry { score, ..entry }).collect();
+            add_entries(set, &leased, Condition::Always)?;
+            reply.entries(Listing::Plain, taken.iter());
+            Ok(!leased.is_empty())
+        })
+    }
+
+    #[inline]
+    fn pop_as(&mut self, key: &[u8], end: End, take: Option<u64>, listing: Listing<'_>) -> Outcome {
+        let order = end.inward();
+        self.change_set(key, |set, reply| {
+            pop_ranks(set, set.first(take.unwrap_or(1), order), order, listing, reply)
+        })
+    }
+}

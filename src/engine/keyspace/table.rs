@@ -1,0 +1,144 @@
+//! Records without gaps, a hash index over them, and a queue of those that expire.
+
+use super::record::{NOT_QUEUED, Record};
+use crate::memory::{Index, Owners, Paged, Signature};
+
+/// A record's place. Removing one record gives its id to another.
+pub type KeyId = u32;
+
+/// Four children share a cache line, and halve the depth of a binary heap.
+const QUEUE_FAN_OUT: u32 = 4;
+
+/// An item of the expiry heap. `check_ms` may be earlier than the expiry, so that renewing one is free.
+#[derive(Clone, Copy)]
+struct Due {
+    check_ms: i64,
+    id: KeyId,
+}
+
+pub struct Table {
+    pub records: Paged<Record>,
+    pub index: Index<4>,
+    queue: Paged<Due>,
+}
+
+impl Default for Table {
+    fn default() -> Self {
+        Self { records: Paged::default(), index: Index::for_len(0), queue: Paged::default() }
+    }
+}
+
+impl Owners for Paged<Record> {
+    fn id_limit(&self) -> u32 {
+        self.len() as u32
+    }
+
+    #[inline]
+    fn for_each_key(&self, id: u32, mut visit: impl FnMut(&[u8])) {
+        visit(self[id].key());
+    }
+}
+
+impl Table {
+    #[inline]
+    pub fn find(&self, key: &[u8], signature: Signature) -> Option<KeyId> {
+        self.index.find(signature, |id| (self.records[id].key() == key).then_some(id))
+    }
+
+    pub fn insert(&mut self, record: Record) -> KeyId {
+        let signature = Signature::of(record.key());
+        let id = self.records.push(record);
+        self.index.insert(signature, id);
+        self.index.maintain(&self.records, 1);
+        id
+    }
+
+    pub fn remove(&mut self, id: KeyId) -> Record {
+        self.set_expiry(id, None);
+        let record = self.records.swap_remove(id);
+        self.index.remove(Signature::of(record.key()), id);
+        let last = self.records.len() as KeyId;
+        if id != last {
+            let moved = &self.records[id];
+            self.index.repoint(Signature::of(moved.key()), last, id);
+            if moved.queue_place != NOT_QUEUED {
+                self.queue[moved.queue_place].id = id;
+            }
+        }
+        self.index.maintain(&self.records, 1);
+        record
+    }
+
+    #[inline]
+    pub fn set_expiry(&mut self, id: KeyId, expiry: Option<i64>) {
+        let record = &mut self.records[id];
+        let old_ms = std::mem::replace(&mut record.expires_ms, expiry.unwrap_or(i64::MAX));
+        match (record.queue_place, expiry) {
+            (NOT_QUEUED, None) => {}
+            (NOT_QUEUED, Some(check_ms)) => {
+                let place = self.queue.push(Due { check_ms, id });
+                self.sift(place, Due { check_ms, id });
+            }
+            (_, Some(new_ms)) if new_ms >= old_ms => {}
+            (place, Some(check_ms)) => self.sift(place, Due { check_ms, id }),
+            (place, None) => {
+                record.queue_place = NOT_QUEUED;
+                if let Some(last) = self.queue.pop().filter(|last| last.id != id) {
+                    self.sift(place, last);
+                }
+            }
+        }
+    }
+
+    pub fn expiring_len(&self) -> usize {
+        self.queue.len()
+    }
+
+    /// No key has expired before this time.
+    #[inline]
+    pub fn next_check_ms(&self) -> Option<i64> {
+        (!self.queue.is_empty()).then(|| self.queue[0].check_ms.saturating_add(1))
+    }
+
+    /// The first in the queue if it has expired; if it was renewed, it goes further back.
+    pub fn check_first(&mut self, now_ms: i64) -> Option<KeyId> {
+        let id = self.queue[0].id;
+        let record = &self.records[id];
+        if !record.is_live(now_ms) {
+            return Some(id);
+        }
+        self.sift(0, Due { check_ms: record.expires_ms, id });
+        None
+    }
+
+    /// Frees a part of the queue of a table that will only be dropped; returns whether any is left.
+    pub fn dismantle_queue(&mut self) -> bool {
+        (0..16_384).all(|_| self.queue.pop().is_some())
+    }
+
+    /// Puts `due` in the heap, starting from the vacant `place`.
+    fn sift(&mut self, mut place: u32, due: Due) {
+        while place > 0 && due.check_ms < self.queue[(place - 1) / QUEUE_FAN_OUT].check_ms {
+            let parent = (place - 1) / QUEUE_FAN_OUT;
+            self.enqueue(place, self.queue[parent]);
+            place = parent;
+        }
+        loop {
+            let first_child = place.saturating_mul(QUEUE_FAN_OUT).saturating_add(1);
+            let children =
+                first_child..first_child.saturating_add(QUEUE_FAN_OUT).min(self.queue.len() as u32);
+            match children.min_by_key(|&child| self.queue[child].check_ms) {
+                Some(child) if self.queue[child].check_ms < due.check_ms => {
+                    self.enqueue(place, self.queue[child]);
+                    place = child;
+                }
+                _ => return self.enqueue(place, due),
+            }
+        }
+    }
+
+    fn enqueue(&mut self, place: u32, due: Due) {
+        self.queue[place] = due;
+        self.records[due.id].queue_place = place;
+    }
+}
