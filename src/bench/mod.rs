@@ -1,0 +1,1 @@
+//! Workloads for any SBE or RESP server.

@@ -1,0 +1,48 @@
+//! Zedline is a sorted-set server that speaks SBE and the Redis protocol. This crate is both the server and
+//! its Rust client: start at [`client`]. With `default-features = false` only the client is built.
+
+pub mod client;
+pub mod protocol;
+#[cfg(target_os = "linux")]
+pub mod ring;
+pub mod sbe;
+
+#[cfg(feature = "server")]
+pub mod bench;
+#[cfg(feature = "server")]
+pub mod cli;
+#[cfg(feature = "server")]
+pub mod cluster;
+#[cfg(feature = "server")]
+pub mod codegen;
+#[cfg(feature = "server")]
+pub mod engine;
+#[cfg(feature = "server")]
+#[path = "../gateway/mod.rs"]
+pub mod gateway;
+#[cfg(feature = "server")]
+pub mod journal;
+#[cfg(feature = "server")]
+pub mod memory;
+#[cfg(feature = "server")]
+pub mod script;
+#[cfg(feature = "server")]
+pub mod server;
+#[cfg(feature = "server")]
+pub mod service;
+#[cfg(feature = "server")]
+pub mod shell;
+#[cfg(feature = "server")]
+pub mod transfer;
+#[cfg(feature = "server")]
+pub mod zset;
+
+/// This release.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The cryptography behind every TLS connection.
+#[cfg(feature = "tls")]
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds wherever Rust links")]
+fn crypto_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}

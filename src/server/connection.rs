@@ -1,0 +1,167 @@
+//! Moves one client's bytes between a stream and the service.
+
+use std::future::poll_fn;
+use std::io;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker, ready};
+
+use bytes::{Buf, BytesMut};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio_util::io::poll_read_buf;
+
+use super::{Shared, clock};
+use crate::service::{ClientId, Peer, Protocol, Status};
+
+const MIN_READ_BYTES: usize = 4 << 10;
+const MAX_READ_BYTES: usize = 64 << 10;
+/// The most that one turn reads or writes, so that a fast peer cannot hold the thread.
+const MAX_TRANSFER_BYTES: usize = 512 << 10;
+
+/// A client of the service, until this is dropped.
+pub struct Client {
+    pub shared: Rc<Shared>,
+    pub id: ClientId,
+}
+
+/// What has been received and not yet run.
+struct Input {
+    bytes: BytesMut,
+    /// Whether it may hold a whole request.
+    is_runnable: bool,
+    read_size: usize,
+    has_ended: bool,
+}
+
+enum Turn {
+    /// There is more to do, after others have had their turn.
+    Again,
+    Done,
+}
+
+impl Client {
+    pub fn connect(shared: &Rc<Shared>, protocol: Protocol, peer: Peer) -> Self {
+        let id = shared.service.borrow_mut().handle_connect(protocol, peer, clock::now_ms());
+        Self { shared: Rc::clone(shared), id }
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.shared.service.borrow_mut().poll_status(self.id, Waker::noop()) != Status::Ready
+    }
+
+    pub async fn serve(&self, stream: &mut (impl AsyncRead + AsyncWrite + Unpin)) -> io::Result<()> {
+        self.serve_from(BytesMut::new(), stream).await
+    }
+
+    /// Serves a stream from which `received` has been read already.
+    pub async fn serve_from(
+        &self,
+        received: BytesMut,
+        stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
+    ) -> io::Result<()> {
+        let mut input = Input {
+            is_runnable: !received.is_empty(),
+            bytes: received,
+            read_size: MIN_READ_BYTES,
+            has_ended: false,
+        };
+        while let Turn::Again = poll_fn(|context| self.poll_turn(context, stream, &mut input)).await? {
+            tokio::task::yield_now().await;
+        }
+        // A peer that reads nothing must not keep a TLS farewell, and so its descriptor, pending.
+        let _ = tokio::time::timeout(std::time::Duration::from_secs(1), stream.shutdown()).await;
+        Ok(())
+    }
+
+    fn poll_turn(
+        &self,
+        context: &mut Context<'_>,
+        stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
+        input: &mut Input,
+    ) -> Poll<io::Result<Turn>> {
+        let mut has_run = false;
+        loop {
+            let is_sending = self.poll_send(context, stream)?;
+            let mut service = self.shared.service.borrow_mut();
+            let status = service.poll_status(self.id, context.waker());
+            match status {
+                _ if is_sending == Poll::Ready(true) => return Poll::Ready(Ok(Turn::Again)),
+                Status::Closed => return Poll::Ready(Ok(Turn::Done)),
+                Status::Ready if input.is_runnable && has_run => return Poll::Ready(Ok(Turn::Again)),
+                Status::Ready if input.is_runnable => {}
+                Status::Ready | Status::Waiting if input.has_ended => {
+                    service.close(self.id);
+                    continue;
+                }
+                // Only the disk is behind. If it were the client, it might be writing a whole pipeline
+                // before it reads, and then not reading from it would be a deadlock.
+                Status::Backlogged if is_sending.is_ready() => return Poll::Pending,
+                _ if input.has_ended => return Poll::Pending,
+                _ => ready!(input.poll_receive(context, stream))?,
+            }
+            if status == Status::Closing {
+                input.bytes.clear();
+            }
+            if status == Status::Ready && has_run {
+                continue;
+            }
+            let consumed = service.handle_input(self.id, &input.bytes, clock::now_ms());
+            input.consume(consumed.bytes);
+            input.is_runnable = !consumed.needs_input && !input.bytes.is_empty();
+            self.shared.spinner.note_activity();
+            if std::mem::replace(&mut has_run, true) {
+                return Poll::Ready(Ok(Turn::Again));
+            }
+        }
+    }
+
+    /// Sends what may be sent; returns whether it stopped only because it has sent enough for one turn.
+    fn poll_send(
+        &self,
+        context: &mut Context<'_>,
+        stream: &mut (impl AsyncWrite + Unpin),
+    ) -> Poll<io::Result<bool>> {
+        let (mut service, mut stream, mut total) = (self.shared.service.borrow_mut(), Pin::new(stream), 0);
+        while let output @ [_, ..] = service.output(self.id) {
+            if total >= MAX_TRANSFER_BYTES {
+                return Poll::Ready(Ok(true));
+            }
+            let sent =
+                ready!(stream.as_mut().poll_write(context, &output[..output.len().min(MAX_TRANSFER_BYTES)]))?;
+            if sent == 0 {
+                return Poll::Ready(Err(io::ErrorKind::WriteZero.into()));
+            }
+            service.handle_sent(self.id, sent);
+            total += sent;
+        }
+        stream.poll_flush(context).map_ok(|()| false)
+    }
+}
+
+impl Input {
+    fn poll_receive(
+        &mut self,
+        context: &mut Context<'_>,
+        stream: &mut (impl AsyncRead + Unpin),
+    ) -> Poll<io::Result<()>> {
+        self.bytes.reserve(self.read_size);
+        let mut room = bytes::BufMut::limit(&mut self.bytes, MAX_TRANSFER_BYTES);
+        let received = ready!(poll_read_buf(Pin::new(stream), context, &mut room))?;
+        self.read_size = self.read_size.max(received * 2).min(MAX_READ_BYTES);
+        (self.has_ended, self.is_runnable) = (received == 0, self.is_runnable || received > 0);
+        Poll::Ready(Ok(()))
+    }
+
+    fn consume(&mut self, bytes: usize) {
+        self.bytes.advance(bytes);
+        if self.bytes.is_empty() && self.bytes.try_reclaim(4 * MAX_READ_BYTES) {
+            self.bytes = BytesMut::new();
+        }
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.shared.service.borrow_mut().handle_disconnect(self.id);
+    }
+}

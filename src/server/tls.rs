@@ -1,0 +1,29 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::TlsAcceptor;
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct TlsOptions {
+    /// Speak only TLS on the RESP and SBE ports, with the certificate chain in this PEM file
+    #[arg(long, env = "ZEDLINE_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// The PEM file with that certificate's private key
+    #[arg(long, env = "ZEDLINE_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+}
+
+pub fn acceptor(options: &TlsOptions) -> Result<Option<TlsAcceptor>> {
+    let (Some(chain_file), Some(key_file)) = (&options.tls_cert, &options.tls_key) else { return Ok(None) };
+    let chain = CertificateDer::pem_file_iter(chain_file).and_then(Iterator::collect);
+    let chain = chain.with_context(|| format!("cannot read certificates from {}", chain_file.display()))?;
+    let key = PrivateKeyDer::from_pem_file(key_file)
+        .with_context(|| format!("cannot read a private key from {}", key_file.display()))?;
+    let builder = rustls::ServerConfig::builder_with_provider(crate::crypto_provider());
+    let config =
+        builder.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key);
+    Ok(Some(Arc::new(config.context("--tls-cert and --tls-key do not make an identity")?).into()))
+}

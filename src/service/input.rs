@@ -1,0 +1,244 @@
+//! A client's bytes become a batch of requests, which is loaded ahead for and then run in order.
+
+use std::sync::LazyLock;
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec as BumpVec;
+
+use super::outbox::Outbox;
+use super::replier::Replier;
+use super::session::{MAX_PENDING_BYTES, Session};
+use super::{ClientId, Protocol, Service, Status};
+use crate::engine::Lookahead;
+use crate::gateway::{self, Scanner, Words};
+use crate::protocol::{Error, Request, limits};
+use crate::sbe::{self, Frame, message::TEMPLATES};
+use crate::zset::LOOKAHEAD;
+
+/// After this long, other clients get their turn.
+const TURN_NS: u64 = 250_000;
+const TURN_BYTES: usize = 256 << 10;
+const MAX_SCRATCH_BYTES: usize = 1 << 20;
+
+/// What became of some input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Consumed {
+    /// The bytes that are dealt with. The rest must be passed again.
+    pub bytes: usize,
+    /// Whether the rest is known to hold no whole request.
+    pub needs_input: bool,
+}
+
+/// One request as it arrived.
+pub struct Call<'a> {
+    pub request: Result<Request<'a>, Error>,
+    /// Its place in the command table.
+    pub command: Option<usize>,
+    /// Its words, if it came as RESP.
+    pub words: Words<'a>,
+    pub correlation_id: u64,
+    /// Its length on the wire.
+    pub bytes: usize,
+}
+
+/// The next request, or `None` until all of it is there.
+#[inline]
+fn next_call<'a>(session: &mut Session, input: &'a [u8], scratch: &'a Bump) -> Option<Call<'a>> {
+    let mut call = match session.protocol {
+        Protocol::Sbe => sbe_call(session, input, scratch),
+        Protocol::Resp(_) => resp_call(session, input, scratch),
+    }
+    .unwrap_or_else(|error| {
+        Some(Call { request: Err(error), command: None, words: &[], correlation_id: 0, bytes: input.len() })
+    })?;
+    if call.bytes > limits::KEY.max {
+        call.request = call.request.and_then(|request| request.check_sizes().map(|()| request));
+    }
+    Some(call)
+}
+
+#[inline]
+fn resp_call<'a>(
+    session: &mut Session,
+    input: &'a [u8],
+    scratch: &'a Bump,
+) -> Result<Option<Call<'a>>, Error> {
+    Ok(session.scanner.scan(input, session.authenticated, scratch)?.map(|(words, bytes)| {
+        let (command, request) = gateway::parse(words, scratch);
+        Call { request, command, words, correlation_id: 0, bytes }
+    }))
+}
+
+#[inline]
+fn sbe_call<'a>(
+    session: &mut Session,
+    input: &'a [u8],
+    scratch: &'a Bump,
+) -> Result<Option<Call<'a>>, Error> {
+    let limit = if session.authenticated { &limits::REQUEST } else { &limits::UNAUTHENTICATED_REQUEST };
+    Ok(Frame::parse(input, limit)?.map(|frame| {
+        session.schema_version = frame.version();
+        let request = sbe::decode_request(&frame, scratch);
+        let command = command_of(frame.template_id(), &request);
+        Call {
+            request,
+            command,
+            words: &[],
+            correlation_id: frame.correlation_id(),
+            bytes: frame.bytes().len(),
+        }
+    }))
+}
+
+/// The command that a message counts as.
+#[inline]
+fn command_of(template_id: u16, request: &Result<Request<'_>, Error>) -> Option<usize> {
+    static BY_TEMPLATE: LazyLock<Vec<Option<usize>>> = LazyLock::new(|| {
+        let name_of = |id| sbe::message::template(id).map_or("", |template| template.command);
+        let last_id =
+            TEMPLATES.iter().filter(|template| template.command != "reply").map(|template| template.id).max();
+        (0..=last_id.unwrap_or(0)).map(|id| gateway::find_command(name_of(id).as_bytes())).collect()
+    });
+    match request {
+        Ok(Request::Control(crate::protocol::Control::Operate { topic, .. })) => {
+            gateway::find_command(format!("{topic:?}").as_bytes())
+        }
+        _ => *BY_TEMPLATE.get(usize::from(template_id))?,
+    }
+}
+
+impl Service {
+    /// Runs the whole requests that `input` starts with, for one short turn or until the client's
+    /// [`Status`] is no longer `Ready`. Pass all that is buffered in any status, so that it is counted.
+    pub fn handle_input(&mut self, client: ClientId, input: &[u8], now_ms: i64) -> Consumed {
+        self.now_ms = now_ms;
+        let consumed = self.with_session(client, |service, session| {
+            session.outbox.borrow_spare(&mut service.sessions.spare_buffer);
+            let (offset, consumed) = (session.outbox.bytes.len(), service.run_turn(session, input));
+            service.hold_replies(session, offset);
+            if session.closing {
+                service.release(session);
+            }
+            session.input_bytes = input.len() - consumed.bytes;
+            session.last_active_ms = now_ms;
+            service.stats.net_input_bytes += consumed.bytes as u64;
+            consumed
+        });
+        self.finish_event();
+        consumed.unwrap_or_default()
+    }
+
+    #[inline]
+    fn run_turn(&mut self, session: &mut Session, input: &[u8]) -> Consumed {
+        let mut scratch = self.scratch.take().unwrap_or_default();
+        let started_ns = self.stats.start_turn(self.settings.stopwatch);
+        let mut consumed = Consumed::default();
+        while !consumed.needs_input && session.status() == Status::Ready {
+            let batch = self.run_batch(session, &input[consumed.bytes..], &scratch);
+            consumed = Consumed { bytes: consumed.bytes + batch.bytes, ..batch };
+            scratch.reset();
+            if consumed.bytes > TURN_BYTES || self.stats.lap_ns() - started_ns > TURN_NS {
+                break;
+            }
+        }
+        self.ticker.busy_ns += self.stats.lap_ns() - started_ns;
+        self.scratch = Some(scratch).filter(|scratch| scratch.allocated_bytes() <= MAX_SCRATCH_BYTES);
+        consumed
+    }
+
+    #[inline]
+    fn run_batch(&mut self, session: &mut Session, input: &[u8], scratch: &Bump) -> Consumed {
+        // Authenticating changes how much the next request may be.
+        let most = if session.authenticated { LOOKAHEAD } else { 1 };
+        let (mut calls, mut decoded) = (BumpVec::with_capacity_in(most, scratch), Consumed::default());
+        while calls.len() < most && !decoded.needs_input {
+            let Some(call) = next_call(session, &input[decoded.bytes..], scratch) else {
+                decoded.needs_input = true;
+                break;
+            };
+            decoded = Consumed {
+                bytes: decoded.bytes + call.bytes,
+                needs_input: decoded.bytes + call.bytes == input.len(),
+            };
+            calls.push(call);
+        }
+        if calls.len() > 1 && session.transaction.is_none() {
+            self.look_ahead(calls.iter().filter_map(|call| call.request.as_ref().ok()));
+        }
+        let (mut out, mut ran) = (std::mem::take(&mut session.outbox.bytes), 0);
+        let (most_bytes, authenticated) = (out.len() + 2 * MAX_PENDING_BYTES, session.authenticated);
+        for (index, call) in calls.iter().enumerate() {
+            let mut reply = Replier {
+                protocol: Some(session.protocol),
+                correlation_id: call.correlation_id,
+                out: &mut out,
+            };
+            self.run_call(session, call, &mut reply);
+            ran += call.bytes;
+            let stops = session.wait.is_some()
+                || session.closing
+                || out.len() > most_bytes
+                || session.authenticated != authenticated;
+            self.time_call(session, call, calls.get(index + 1).filter(|_| !stops));
+            if stops {
+                // The rest is decoded again later, so the scanner's place in it is void.
+                session.scanner = Scanner::default();
+                decoded = Consumed { bytes: ran, needs_input: false };
+                break;
+            }
+        }
+        session.outbox.bytes = out;
+        decoded
+    }
+
+    /// Loads ahead for up to [`LOOKAHEAD`] requests.
+    #[inline]
+    pub(super) fn look_ahead<'r, 'a: 'r>(&self, requests: impl Iterator<Item = &'r Request<'a>>) {
+        let mut lookahead = Lookahead::default();
+        requests.for_each(|request| lookahead.push(request));
+        self.engine.look_ahead(&lookahead);
+    }
+
+    /// Writes a reply or a push for a client outside its own turn.
+    pub(super) fn answer(
+        &mut self,
+        session: &mut Session,
+        correlation_id: u64,
+        write: impl FnOnce(&mut Self, &mut Session, &mut Replier<'_>),
+    ) {
+        let mut out = std::mem::take(&mut session.outbox.bytes);
+        let offset = out.len();
+        write(
+            self,
+            session,
+            &mut Replier { protocol: Some(session.protocol), correlation_id, out: &mut out },
+        );
+        session.outbox.bytes = out;
+        self.hold_replies(session, offset);
+        session.waker.wake_by_ref();
+    }
+
+    /// Closes a client at once, with its replies unsent.
+    pub(super) fn evict(&mut self, client: ClientId) {
+        self.with_session(client, |_, session| {
+            (session.outbox, session.input_bytes) = (Outbox::default(), 0)
+        });
+        self.close(client);
+    }
+
+    /// Closes the clients with the largest buffers until all fit the limit.
+    #[inline]
+    pub(super) fn limit_buffers(&mut self) {
+        while self.sessions.buffered_bytes > self.settings.max_buffered_bytes
+            && let Some(largest) = self.sessions.iter().max_by_key(|session| session.buffered_bytes())
+        {
+            let (client, bytes) = (largest.id, largest.buffered_bytes());
+            tracing::warn!(
+                "closing {}: it holds {bytes} bytes, and clients' buffers are past their limit",
+                largest.peer.address
+            );
+            self.stats.evicted_clients += 1;
+            self.evict(client);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+use std::task::Waker;
+
+use super::blocking::Wait;
+use super::outbox::Outbox;
+use super::top::Top;
+use super::transaction::{Transaction, WatchedKey};
+use crate::gateway::{RespVersion, Scanner};
+
+/// With this much unsent, a client's further requests wait in its input, which is usually the smaller.
+pub const MAX_PENDING_BYTES: usize = 256 << 10;
+
+/// One connection, for as long as the service runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ClientId {
+    /// What CLIENT ID replies; later clients have higher ones.
+    pub serial: u64,
+    slot: u32,
+}
+
+/// What a connection speaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    /// Redis's protocol.
+    Resp(RespVersion),
+    /// SBE frames.
+    Sbe,
+}
+
+/// The two ends of a connection, for people.
+#[derive(Clone, Debug, Default)]
+pub struct Peer {
+    /// The client's address.
+    pub address: String,
+    /// The address that it connected to.
+    pub local_address: String,
+}
+
+/// What a connection should do, besides sending its output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// Pass on its input.
+    Ready,
+    /// Let its output drain first.
+    Backlogged,
+    /// Wait, while watching for the client to leave.
+    Waiting,
+    /// Nothing more.
+    Closing,
+    /// Close now.
+    Closed,
+}
+
+pub struct Session {
+    pub id: ClientId,
+    pub protocol: Protocol,
+    pub peer: Peer,
+    pub name: Vec<u8>,
+    pub library_name: Vec<u8>,
+    pub library_version: Vec<u8>,
+    pub connected_ms: i64,
+    pub last_active_ms: i64,
+    /// A place in the command table.
+    pub last_command: Option<usize>,
+    pub authenticated: bool,
+    /// The schema version of the frame that is being answered, and its correlation id.
+    pub schema_version: u16,
+    pub correlation_id: u64,
+    pub reads_from_replica: bool,
+    pub closing: bool,
+    pub scanner: Scanner,
+    pub input_bytes: usize,
+    pub outbox: Outbox,
+    pub waker: Waker,
+    pub transaction: Option<Transaction>,
+    pub watched: Vec<WatchedKey>,
+    pub watched_bytes: usize,
+    pub wait: Option<Wait>,
+    pub tops: Vec<Top>,
+    /// Its share of `Sessions::buffered_bytes`.
+    counted_bytes: usize,
+}
+
+impl Session {
+    pub fn new(id: ClientId, protocol: Protocol, peer: Peer, authenticated: bool, now_ms: i64) -> Self {
+        Self {
+            id,
+            protocol,
+            peer,
+            name: Vec::new(),
+            library_name: Vec::new(),
+            library_version: Vec::new(),
+            connected_ms: now_ms,
+            last_active_ms: now_ms,
+            last_command: None,
+            authenticated,
+            schema_version: 0,
+            correlation_id: 0,
+            reads_from_replica: false,
+            closing: false,
+            scanner: Scanner::default(),
+            input_bytes: 0,
+            outbox: Outbox::default(),
+            waker: Waker::noop().clone(),
+            transaction: None,
+            watched: Vec::new(),
+            watched_bytes: 0,
+            wait: None,
+            tops: Vec::new(),
+            counted_bytes: 0,
+        }
+    }
+
+    #[inline]
+    pub fn status(&self) -> Status {
+        match self.outbox.pending() {
+            0 if self.closing => Status::Closed,
+            _ if self.closing => Status::Closing,
+            _ if self.wait.is_some() => Status::Waiting,
+            MAX_PENDING_BYTES.. => Status::Backlogged,
+            _ => Status::Ready,
+        }
+    }
+
+    #[inline]
+    pub fn buffered_bytes(&self) -> usize {
+        self.input_bytes
+            + self.watched_bytes
+            + self.outbox.bytes.len()
+            + self.transaction.as_ref().map_or(0, Transaction::bytes)
+    }
+}
+
+#[derive(Default)]
+pub struct Sessions {
+    slots: Vec<Option<Box<Session>>>,
+    free_slots: Vec<u32>,
+    last_serial: u64,
+    /// What all clients' buffers hold, as of when each was last put back.
+    pub buffered_bytes: usize,
+    pub spare_buffer: Vec<u8>,
+}
+
+impl Sessions {
+    pub fn len(&self) -> usize {
+        self.slots.len() - self.free_slots.len()
+    }
+
+    pub fn insert(&mut self, create: impl FnOnce(ClientId) -> Session) -> ClientId {
+        let slot = self.free_slots.pop().unwrap_or_else(|| {
+            self.slots.push(None);
+            self.slots.len() as u32 - 1
+        });
+        self.last_serial += 1;
+        let id = ClientId { serial: self.last_serial, slot };
+        self.put_back(Box::new(create(id)));
+        id
+    }
+
+    pub fn remove(&mut self, id: ClientId) {
+        if let Some(session) = self.take(id) {
+            self.buffered_bytes -= session.counted_bytes;
+            self.free_slots.push(id.slot);
+        }
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, id: ClientId) -> Option<&mut Session> {
+        self.slots[id.slot as usize].as_deref_mut().filter(|session| session.id == id)
+    }
+
+    /// All but one that is lent out.
+    pub fn iter(&self) -> impl Iterator<Item = &Session> {
+        self.slots.iter().filter_map(Option::as_deref)
+    }
+
+    #[inline]
+    pub fn take(&mut self, id: ClientId) -> Option<Box<Session>> {
+        self.slots[id.slot as usize].take_if(|session| session.id == id)
+    }
+
+    #[inline]
+    pub fn put_back(&mut self, mut session: Box<Session>) {
+        self.buffered_bytes = self.buffered_bytes - session.counted_bytes + session.buffered_bytes();
+        session.counted_bytes = session.buffered_bytes();
+        let slot = session.id.slot as usize;
+        self.slots[slot] = Some(session);
+    }
+}

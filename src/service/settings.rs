@@ -1,0 +1,53 @@
+use std::net::SocketAddr;
+
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+/// What the operator has chosen.
+#[derive(Clone)]
+pub struct Settings {
+    /// Writes that could add data are refused above this many allocated bytes; 0 for no limit.
+    pub max_memory_bytes: usize,
+    /// The most that all clients' buffers may hold together.
+    pub max_buffered_bytes: usize,
+    /// The most connections.
+    pub max_clients: usize,
+    /// What clients must know, if anything.
+    pub password: Option<Password>,
+    /// Where Redis clients connect.
+    pub resp_address: Option<SocketAddr>,
+    /// Where SBE clients connect.
+    pub sbe_address: Option<SocketAddr>,
+    /// Nanoseconds since any fixed moment. It times commands and slices of work, and never affects data.
+    pub stopwatch: fn() -> u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            max_memory_bytes: 0,
+            max_buffered_bytes: usize::MAX,
+            max_clients: 10_000,
+            password: None,
+            resp_address: None,
+            sbe_address: None,
+            stopwatch: || 0,
+        }
+    }
+}
+
+/// A password, kept as a digest so that neither its text nor its length can leak.
+#[derive(Clone)]
+pub struct Password([u8; 32]);
+
+impl Password {
+    /// Any bytes will do.
+    pub fn new(password: &[u8]) -> Self {
+        Self(Sha256::digest(password).into())
+    }
+
+    /// Compares in constant time.
+    pub fn matches(&self, attempt: &[u8]) -> bool {
+        self.0.ct_eq(&Self::new(attempt).0).into()
+    }
+}

@@ -1,0 +1,81 @@
+//! What happens with time: time-outs, due entries, expiry, and giving memory back.
+
+use std::task::Waker;
+
+use super::Service;
+use crate::protocol::Write;
+
+const MIN_SLICE_NS: u64 = 100_000;
+/// Bounds a slice on a stopwatch that stands still.
+const MAX_SLICE_ROUNDS: usize = 4096;
+const EXPIRIES_PER_ROUND: usize = 16;
+
+#[derive(Default)]
+pub struct Ticker {
+    /// Whom to wake, if a tick is needed before the time that they wait for.
+    armed: Option<(Waker, i64)>,
+    /// Time spent on requests since the last tick.
+    pub busy_ns: u64,
+}
+
+impl Service {
+    /// When [`handle_tick`](Self::handle_tick) is needed next. `waker` is woken if that moves earlier.
+    pub fn poll_next_tick_ms(&mut self, waker: &Waker) -> Option<i64> {
+        let next_ms = self.next_tick_ms();
+        self.ticker.armed = Some((waker.clone(), next_ms));
+        (next_ms != i64::MAX).then_some(next_ms)
+    }
+
+    /// Does one short slice of whatever is due. Slices grow with the load, so that they keep up with it.
+    pub fn handle_tick(&mut self, now_ms: i64) {
+        self.now_ms = now_ms;
+        let stopwatch = self.settings.stopwatch;
+        let end_ns = stopwatch() + MIN_SLICE_NS.max(std::mem::take(&mut self.ticker.busy_ns) / 2);
+        for _ in 0..MAX_SLICE_ROUNDS {
+            self.fire_timer();
+            self.expire_some();
+            if self.engine.keyspace.needs_upkeep() {
+                self.engine.keyspace.upkeep();
+            }
+            if self.next_tick_ms() > now_ms || stopwatch() > end_ns {
+                break;
+            }
+        }
+        self.finish_event();
+    }
+
+    #[inline]
+    pub(super) fn rearm_ticker(&mut self) {
+        let next_ms = self.next_tick_ms();
+        if let Some((waker, _)) = self.ticker.armed.take_if(|&mut (_, armed_ms)| next_ms < armed_ms) {
+            self.ticker.busy_ns = 0;
+            waker.wake();
+        }
+    }
+
+    #[inline]
+    fn next_tick_ms(&mut self) -> i64 {
+        if self.engine.keyspace.needs_upkeep() {
+            return i64::MIN;
+        }
+        let expiry_ms = self.engine.keyspace.next_expiry_check_ms().filter(|_| self.is_primary());
+        let expiry_ms = match expiry_ms {
+            // With no room in the log, expired keys stay, invisible, for a later try.
+            Some(at_ms) if at_ms <= self.now_ms && self.admit_write(false).is_err() => self.now_ms + 100,
+            at_ms => at_ms.unwrap_or(i64::MAX),
+        };
+        expiry_ms.min(self.waiters.next_timer_ms().unwrap_or(i64::MAX))
+    }
+
+    fn expire_some(&mut self) {
+        if !self.is_primary() || self.admit_write(false).is_err() {
+            return;
+        }
+        for _ in 0..EXPIRIES_PER_ROUND {
+            if let Some(key) = self.engine.keyspace.check_expiry(self.now_ms).map(<[u8]>::to_vec) {
+                self.write_silently(&Write::Delete { keys: &[&key] });
+            }
+        }
+        self.follow_changes();
+    }
+}

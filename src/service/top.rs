@@ -1,0 +1,171 @@
+//! ZL.WATCH: pushes the first entries of a set whenever they change.
+//!
+//! A change only marks a watch as stale. The entries are read when the event is over and the client has
+//! taken what it was sent before, so a slow reader gets the latest state and no backlog.
+
+use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::Xxh3;
+
+use super::replier::Replier;
+use super::session::{MAX_PENDING_BYTES, Session};
+use super::{ClientId, Outcome, Protocol, Service};
+use crate::gateway::RespVersion;
+use crate::protocol::{Error, Listing, Order, Reply, limits};
+use crate::zset::Entries;
+
+/// One client's watch on one key.
+pub struct Top {
+    key: Box<[u8]>,
+    order: Order,
+    take: u64,
+    correlation_id: u64,
+    pushes: u64,
+    /// A hash of the entries last pushed, which costs the same however long the members are.
+    digest: Option<u128>,
+    is_stale: bool,
+}
+
+#[derive(Default)]
+pub struct Tops {
+    watchers: HashMap<Box<[u8]>, HashSet<ClientId>>,
+    changed: Vec<Box<[u8]>>,
+}
+
+impl Tops {
+    pub fn touch(&mut self, key: &[u8]) {
+        if self.watchers.contains_key(key) && self.changed.last().is_none_or(|last| **last != *key) {
+            self.changed.push(key.into());
+        }
+    }
+}
+
+fn digest(entries: Entries<'_>) -> u128 {
+    let mut hasher = Xxh3::new();
+    entries.for_each(|entry| {
+        hasher.update(
+            [entry.score.get().to_bits(), entry.member.len() as u64].map(u64::to_le_bytes).as_flattened(),
+        );
+        hasher.update(entry.member);
+    });
+    hasher.digest128()
+}
+
+impl Service {
+    pub(super) fn watch_top(
+        &mut self,
+        session: &mut Session,
+        key: &[u8],
+        order: Order,
+        take: u64,
+        reply: &mut Replier<'_>,
+    ) -> Outcome {
+        if session.protocol == Protocol::Resp(RespVersion::Two) {
+            return Err(Error::invalid("ZL.WATCH needs pushes, which RESP2 lacks: send HELLO 3 first"));
+        }
+        if take == 0 {
+            return Err(Error::invalid("count should be greater than 0"));
+        }
+        limits::WATCHED_ENTRIES.check(take as usize)?;
+        limits::WATCHES.check(session.tops.iter().filter(|top| *top.key != *key).count() + 1)?;
+        self.engine.sorted_set(key, self.now_ms)?;
+        self.unwatch_top(session, key);
+        self.engine.keyspace.observe(key);
+        self.tops.watchers.entry(key.into()).or_default().insert(session.id);
+        let mut top = Top {
+            key: key.into(),
+            order,
+            take,
+            correlation_id: reply.correlation_id,
+            pushes: 0,
+            digest: None,
+            is_stale: true,
+        };
+        reply.ok();
+        self.push_top(&mut top, reply);
+        session.tops.push(top);
+        Ok(())
+    }
+
+    pub(super) fn unwatch_top(&mut self, session: &mut Session, key: &[u8]) {
+        for top in session.tops.extract_if(.., |top| *top.key == *key) {
+            self.forget_top(session.id, &top.key);
+        }
+    }
+
+    pub(super) fn unwatch_tops(&mut self, session: &mut Session) {
+        session.tops.drain(..).for_each(|top| self.forget_top(session.id, &top.key));
+    }
+
+    #[inline]
+    pub(super) fn push_changed_tops(&mut self) {
+        if !self.tops.changed.is_empty() {
+            self.push_tops_of_changed_keys();
+        }
+    }
+
+    /// Pushes a client's stale watches, unless it has yet to take what it was sent.
+    #[inline]
+    pub(super) fn push_tops(&mut self, session: &mut Session) {
+        if session.outbox.pending() > 0 || !session.tops.iter().any(|top| top.is_stale) {
+            return;
+        }
+        self.answer(session, 0, |service, session, reply| {
+            // Whatever does not fit goes first next time.
+            let fitting = session.tops.iter_mut().position(|top| {
+                service.push_top(top, reply);
+                reply.out.len() > MAX_PENDING_BYTES
+            });
+            session.tops.rotate_left(fitting.map_or(0, |last| last + 1));
+        });
+    }
+
+    fn push_tops_of_changed_keys(&mut self) {
+        let mut keys = std::mem::take(&mut self.tops.changed);
+        keys.sort_unstable();
+        keys.dedup();
+        let mut clients: Vec<ClientId> =
+            keys.iter().filter_map(|key| self.tops.watchers.get(key)).flatten().copied().collect();
+        clients.sort_unstable();
+        clients.dedup();
+        for client in clients {
+            self.with_session(client, |service, session| {
+                session.tops.iter_mut().for_each(|top| top.is_stale |= keys.binary_search(&top.key).is_ok());
+                service.push_tops(session);
+            });
+        }
+    }
+
+    fn push_top(&self, top: &mut Top, reply: &mut Replier<'_>) {
+        if !std::mem::take(&mut top.is_stale) {
+            return;
+        }
+        // A key of another type has no entries.
+        let set = self.engine.sorted_set(&top.key, self.now_ms).unwrap_or(self.engine.empty_set());
+        let entries = set.entries(set.first(top.take, top.order), top.order);
+        let digest = Some(digest(entries.clone()));
+        if std::mem::replace(&mut top.digest, digest) == digest {
+            return;
+        }
+        top.pushes += 1;
+        // Should the entries be too large for one reply, the push has those that fit.
+        let mut bytes = top.key.len();
+        let fitting = entries.clone().take_while(|entry| {
+            bytes += entry.member.len() + 64;
+            bytes <= limits::REPLY.max
+        });
+        reply.correlation_id = top.correlation_id;
+        reply.entries(Listing::Push { key: &top.key, sequence: top.pushes }, entries.take(fitting.count()));
+    }
+
+    fn forget_top(&mut self, client: ClientId, key: &[u8]) {
+        self.engine.keyspace.unobserve(key);
+        if self
+            .tops
+            .watchers
+            .get_mut(key)
+            .is_some_and(|watchers| watchers.remove(&client) && watchers.is_empty())
+        {
+            self.tops.watchers.remove(key);
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! RDB and CSV files.

@@ -1,0 +1,103 @@
+use std::io::{BufRead, BufReader};
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::Resp;
+
+pub const ZEDLINE: &str = env!("CARGO_BIN_EXE_zedline");
+
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// A program that `.ci/run` installs, such as `redis/bin/redis-server`. Tests that need one are `#[ignore]`d.
+pub fn peer_program(path: &str) -> PathBuf {
+    let folder = std::env::var_os("ZEDLINE_PEERS")
+        .expect("ZEDLINE_PEERS names the folder that .ci/run installs peers in");
+    Path::new(&folder).join(path)
+}
+
+/// A server process on loopback, killed when dropped.
+pub struct Server {
+    pub child: Child,
+    pub resp: String,
+    pub sbe: String,
+    log: Arc<Mutex<String>>,
+}
+
+impl Server {
+    /// Zedline with no files, and these further flags.
+    pub fn start(flags: &[&str]) -> Self {
+        Self::try_start(Command::new(ZEDLINE).args(["serve", "--durability", "none"]).args(flags)).unwrap()
+    }
+
+    /// Runs `zedline serve`, by default on free ports. If it exits before it listens, returns what it printed.
+    pub fn try_start(command: &mut Command) -> Result<Self, String> {
+        command.env("ZEDLINE_RESP", "127.0.0.1:0").env("ZEDLINE_SBE", "127.0.0.1:0");
+        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let mut printed = String::new();
+        let Some(line) = lines
+            .by_ref()
+            .inspect(|line| printed += &format!("{line}\n"))
+            .find(|line| line.contains("is listening"))
+        else {
+            child.wait().unwrap();
+            return Err(printed);
+        };
+        let field = |name| line.split(' ').find_map(|word| word.strip_prefix(name)).unwrap().to_owned();
+        let log = Arc::new(Mutex::new(printed));
+        let server = Self { child, resp: field("resp="), sbe: field("sbe="), log: Arc::clone(&log) };
+        std::thread::spawn(move || lines.for_each(|line| *log.lock().unwrap() += &format!("{line}\n")));
+        Ok(server)
+    }
+
+    /// `redis` or `valkey`, with its files in `dir`.
+    pub fn start_peer(name: &str, dir: &Path, flags: &[&str]) -> Self {
+        let port = free_port().to_string();
+        let mut command = Command::new(peer_program(&format!("{name}/bin/{name}-server")));
+        command.args(["--bind", "127.0.0.1", "--port", &port, "--save", "", "--dir"]).arg(dir).args(flags);
+        let child = command.stdout(Stdio::null()).spawn().unwrap();
+        let server =
+            Self { child, resp: format!("127.0.0.1:{port}"), sbe: String::new(), log: Arc::default() };
+        let is_ready = (0..3000).any(|_| {
+            std::thread::sleep(Duration::from_millis(10));
+            TcpStream::connect(&server.resp).is_ok() && !server.connect().run("PING").starts_with("-LOADING")
+        });
+        assert!(is_ready, "{name} did not start");
+        server
+    }
+
+    pub fn connect(&self) -> Resp {
+        Resp::connect(&self.resp)
+    }
+
+    pub fn url(&self) -> String {
+        format!("sbe://{}", self.sbe)
+    }
+
+    /// What it has printed so far.
+    pub fn log(&self) -> String {
+        self.log.lock().unwrap().clone()
+    }
+
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// Stops it with SIGTERM.
+    pub fn stop(mut self) -> ExitStatus {
+        self.signal(rustix::process::Signal::TERM);
+        self.child.wait().unwrap()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
