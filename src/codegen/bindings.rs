@@ -166,7 +166,7 @@ fn message(Message { template_id, record }: &Message) -> String {
     format!(
         "#[doc = {description:?}] #[derive(Clone, Copy, Debug, PartialEq)]\n\
          pub struct {name}{lifetime} {{ {declarations} }}\n\
-         #[allow(unused_mut, unused_variables)]\n\
+         #[allow(unused_mut, unused_variables, clippy::identity_op)]\n\
          impl<'a> Message<'a> for {name}{lifetime} {{\n\
          const TEMPLATE_ID: u16 = {template_id};\n\
          #[inline] fn decode(frame: &Frame<'a>, scratch: &'a Bump) -> Result<Self, Error> {{\n\

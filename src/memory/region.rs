@@ -26,9 +26,11 @@ impl Region {
     /// At least one byte.
     pub fn zeroed(len: usize) -> Self {
         assert!(len > 0);
-        // SAFETY: the layout is not empty.
-        let start =
-            if len < MIN_MAPPED_BYTES { unsafe { alloc::alloc_zeroed(layout(len)) } } else { map(len) };
+        let start = match len {
+            // SAFETY: the layout is not empty.
+            ..MIN_MAPPED_BYTES => unsafe { alloc::alloc_zeroed(layout(len)) },
+            _ => map(len),
+        };
         Self { start: NonNull::new(start).unwrap_or_else(|| alloc::handle_alloc_error(layout(len))), len }
     }
 
