@@ -18,6 +18,11 @@ impl Service {
         Ok(())
     }
 
+    /// The fields of INFO's Replication section.
+    pub fn replication_info(&self) -> Vec<(String, String)> {
+        vec![("role".into(), "master".into()), ("connected_slaves".into(), "0".into())]
+    }
+
     /// What HELLO and INFO call them.
     pub(super) fn mode_and_role(&self) -> (&'static str, &'static str) {
         ("standalone", "master")
