@@ -12,6 +12,7 @@ pub fn run(options: &Options) -> Result<()> {
     let logger =
         tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
     logger.with_ansi(std::io::stderr().is_terminal()).init();
+    crate::memory::trim_heap_in_background()?;
     let stop = CancellationToken::new();
     server::run(options, stop.clone(), |Addresses { resp, sbe }| {
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {

@@ -1,7 +1,7 @@
 //! Loads what a batch of requests will touch before the first of them runs.
 
 use super::{Engine, Stored};
-use crate::memory::{Signature, prefetch_bytes};
+use crate::memory::{Signature, prefetch_bytes, same_bytes};
 use crate::protocol::{Order, Read, Request, Selection, Write};
 use crate::zset::{LOOKAHEAD, Probe, Target};
 
@@ -62,7 +62,7 @@ impl Engine {
     pub fn look_ahead(&self, lookahead: &Lookahead<'_>) {
         let wants = &lookahead.wants[..lookahead.len];
         let [(first_key, _), rest @ ..] = wants else { return };
-        if rest.iter().all(|(key, _)| key == first_key) {
+        if rest.iter().all(|(key, _)| same_bytes(key, first_key)) {
             if !rest.is_empty()
                 && let Some(Stored::Set(set)) = self.keyspace.peek(first_key, Signature::of(first_key))
             {

@@ -5,12 +5,14 @@ mod commands;
 mod glob;
 mod keyspace;
 mod lookahead;
+mod stream;
 
 use std::cell::RefCell;
 
 pub use glob::Glob;
 pub use keyspace::{Hash, Keyspace, KeyspaceStats, Piece, Record, Stored};
 pub use lookahead::Lookahead;
+pub use stream::RangeStream;
 
 use crate::protocol::{Error, Read, Reply, Write};
 use crate::zset::SortedSet;

@@ -4,10 +4,12 @@ mod accounting;
 mod index;
 mod paged;
 mod region;
+mod search;
 mod simd;
 
-pub use accounting::{CountingAllocator, allocated_bytes};
+pub use accounting::{CountingAllocator, allocated_bytes, trim_heap_in_background};
 pub use index::{Index, Owners, Signature};
 pub use paged::Paged;
-pub use region::{HUGE_PAGE_BYTES, Region};
+pub use region::Region;
+pub use search::{count_leading, same_bytes};
 pub use simd::{SetBits, matching_bytes, prefetch, prefetch_bytes};

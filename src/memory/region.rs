@@ -8,15 +8,16 @@ use rustix::mm::{self, MapFlags, ProtFlags};
 
 use super::accounting::ALLOCATED;
 
-/// The size of a transparent huge page.
-pub const HUGE_PAGE_BYTES: usize = 2 << 20;
-/// The largest page size of any supported system.
-const PAGE_BYTES: usize = 64 << 10;
+/// The largest page size of this architecture.
+const PAGE_BYTES: usize = if cfg!(target_arch = "x86_64") { 4 << 10 } else { 64 << 10 };
 const MIN_MAPPED_BYTES: usize = 256 << 10;
 const CACHE_LINE_BYTES: usize = 64;
 
-/// Zeroed bytes that start on a cache line. A large region is mapped directly, so that it can use huge
-/// pages and goes back to the system as soon as it is dropped.
+/// Zeroed bytes that start on a cache line. A large region is mapped directly, so that it goes back to
+/// the system as soon as it is dropped.
+///
+/// It asks for no huge pages. Looking ahead hides most of what they would save, and in a virtual machine
+/// the first touch of one can stall for milliseconds.
 pub struct Region {
     start: NonNull<u8>,
     len: usize,
@@ -29,7 +30,7 @@ impl Region {
         let start = match len {
             // SAFETY: the layout is not empty.
             ..MIN_MAPPED_BYTES => unsafe { alloc::alloc_zeroed(layout(len)) },
-            _ => map(len),
+            _ => map(len.next_multiple_of(PAGE_BYTES)),
         };
         Self { start: NonNull::new(start).unwrap_or_else(|| alloc::handle_alloc_error(layout(len))), len }
     }
@@ -38,46 +39,66 @@ impl Region {
     pub fn start(&self) -> NonNull<u8> {
         self.start
     }
+
+    /// Has the system back `bytes` from `offset` on now, in one call rather than a fault for each page.
+    /// Returns where that ended.
+    pub fn populate(&mut self, offset: usize, bytes: usize) -> usize {
+        let offset = offset.min(self.len) / PAGE_BYTES * PAGE_BYTES;
+        let end = offset.saturating_add(bytes.max(1)).min(self.len).next_multiple_of(PAGE_BYTES);
+        #[cfg(target_os = "linux")]
+        if self.len >= MIN_MAPPED_BYTES {
+            // SAFETY: the range is within the mapping, whose contents this leaves as they are.
+            // If it fails, the pages are backed on first use instead.
+            let _ = unsafe {
+                mm::madvise(
+                    self.start.add(offset).as_ptr().cast(),
+                    end - offset,
+                    mm::Advice::LinuxPopulateWrite,
+                )
+            };
+        }
+        end.min(self.len)
+    }
+
+    /// Gives back about `bytes` at the end of a region that is no longer needed, since unmapping a large
+    /// one at once takes milliseconds. Returns whether what is left is worth another call.
+    pub fn release(&mut self, bytes: usize) -> bool {
+        let kept = self.len.saturating_sub(bytes) / PAGE_BYTES * PAGE_BYTES;
+        if kept >= MIN_MAPPED_BYTES {
+            self.unmap_from(kept);
+        }
+        kept >= MIN_MAPPED_BYTES
+    }
+
+    fn unmap_from(&mut self, offset: usize) {
+        let bytes = std::mem::replace(&mut self.len, offset).next_multiple_of(PAGE_BYTES) - offset;
+        ALLOCATED.fetch_sub(bytes, Relaxed);
+        // SAFETY: this is the end of the mapping, which `self` no longer covers and nothing borrows.
+        let _ = unsafe { mm::munmap(self.start.add(offset).as_ptr().cast(), bytes) };
+    }
 }
 
 fn layout(len: usize) -> Layout {
     Layout::from_size_align(len, CACHE_LINE_BYTES).expect("a region fits the address space")
 }
 
-/// Maps `len` bytes at a huge-page boundary; null if memory is exhausted.
+/// Null if memory is exhausted.
 fn map(len: usize) -> *mut u8 {
-    let len = len.next_multiple_of(PAGE_BYTES);
-    let access = ProtFlags::READ | ProtFlags::WRITE;
-    // SAFETY: a fresh anonymous mapping aliases nothing.
-    let Ok(mapped) =
-        (unsafe { mm::mmap_anonymous(ptr::null_mut(), len + HUGE_PAGE_BYTES, access, MapFlags::PRIVATE) })
-    else {
-        return ptr::null_mut();
-    };
     ALLOCATED.fetch_add(len, Relaxed);
-    let lead = mapped.addr().wrapping_neg() % HUGE_PAGE_BYTES;
-    // SAFETY: the two trimmed ends lie inside the new mapping, and nothing refers to them.
-    // A failure only wastes address space or forgoes huge pages.
-    unsafe {
-        let start = mapped.byte_add(lead);
-        let _ = mm::munmap(mapped, lead);
-        let _ = mm::munmap(start.byte_add(len), HUGE_PAGE_BYTES - lead);
-        #[cfg(target_os = "linux")]
-        let _ = mm::madvise(start, len, mm::Advice::LinuxHugepage);
-        start.cast()
-    }
+    // SAFETY: a fresh anonymous mapping aliases nothing.
+    let mapped = unsafe {
+        mm::mmap_anonymous(ptr::null_mut(), len, ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE)
+    };
+    mapped.unwrap_or(ptr::null_mut()).cast()
 }
 
 impl Drop for Region {
     fn drop(&mut self) {
-        if self.len < MIN_MAPPED_BYTES {
-            // SAFETY: `zeroed` allocated it with this layout.
-            return unsafe { alloc::dealloc(self.start.as_ptr(), layout(self.len)) };
+        match self.len {
+            // SAFETY: `zeroed` allocated it with this layout; a mapped region never gets this short.
+            ..MIN_MAPPED_BYTES => unsafe { alloc::dealloc(self.start.as_ptr(), layout(self.len)) },
+            _ => self.unmap_from(0),
         }
-        let len = self.len.next_multiple_of(PAGE_BYTES);
-        ALLOCATED.fetch_sub(len, Relaxed);
-        // SAFETY: `map` mapped exactly this range, and no borrow of it outlives `self`.
-        let _ = unsafe { mm::munmap(self.start.as_ptr().cast(), len) };
     }
 }
 

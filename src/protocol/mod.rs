@@ -1,5 +1,6 @@
 //! What clients can ask and what they get back, independent of any wire format.
 
+mod append;
 mod error;
 pub mod limits;
 mod options;
@@ -9,6 +10,7 @@ mod score;
 mod selection;
 mod value;
 
+pub(crate) use append::{Appender, append};
 pub use error::{Error, ErrorCode, printable};
 pub use options::{Aggregate, Condition, End, Operation, Order, SetAnswer, SetCondition, TimeKind, Topic};
 pub use reply::{Listing, Lookup, Reply, Standing, Stats};

@@ -1,7 +1,7 @@
 use super::{Entry, Error, Pair, Score, Value};
 
 /// Where a reply goes. Commands state what they mean; each protocol decides how that looks.
-/// One call is one whole reply, streamed straight into the send buffer.
+/// Except for a long range, one call is one whole reply, streamed straight into the send buffer.
 pub trait Reply {
     /// Done.
     fn ok(&mut self);
@@ -35,6 +35,10 @@ pub trait Reply {
     fn members<'a>(&mut self, cursor: Option<u64>, members: impl ExactSizeIterator<Item = &'a [u8]>);
     /// Members with their scores.
     fn entries<'a>(&mut self, listing: Listing<'_>, entries: impl ExactSizeIterator<Item = Entry<'a>>);
+    /// Starts a reply of `len` members, with scores or without, that is too long to write at once.
+    fn begin_range(&mut self, len: usize, member_bytes: usize, with_scores: bool);
+    /// The next entries of that reply.
+    fn continue_range<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, with_scores: bool);
     /// Tie-aware ranks.
     fn standings(&mut self, standings: impl ExactSizeIterator<Item = Standing>);
     /// Statistics of a score range.

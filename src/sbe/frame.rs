@@ -166,7 +166,7 @@ pub(super) fn append_frame(
     let start = out.len();
     out.resize(start + HEADER_BYTES + body_length, 0);
     let frame = &mut out[start..];
-    set_length(frame);
+    set_length(frame, HEADER_BYTES + body_length);
     frame[4..6].copy_from_slice(&ENCODING);
     let fields = [block_length, template_id, SCHEMA_ID, SCHEMA_VERSION].map(u16::to_le_bytes);
     frame[6..HEADER_BYTES].copy_from_slice(fields.as_flattened());
@@ -175,7 +175,7 @@ pub(super) fn append_frame(
 
 /// Writes a frame's length into its header. One too long to state gets a length that every reader refuses.
 #[inline]
-pub(super) fn set_length(frame: &mut [u8]) {
-    let length = u32::try_from(frame.len()).unwrap_or(u32::MAX);
+pub(super) fn set_length(frame: &mut [u8], length: usize) {
+    let length = u32::try_from(length).unwrap_or(u32::MAX);
     frame[..4].copy_from_slice(&length.to_be_bytes());
 }

@@ -1,6 +1,6 @@
 use super::frame::{GROUP_HEADER_BYTES, LENGTH_BYTES, set_length};
 use super::message::{self, Message};
-use crate::protocol::{Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value};
+use crate::protocol::{Appender, Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value, append};
 
 /// Appends replies to a send buffer as SBE frames.
 pub struct SbeWriter<'o> {
@@ -36,14 +36,20 @@ impl SbeWriter<'_> {
         if let Some(key) = key {
             put_data(self.out, key);
         }
-        set_length(&mut self.out[start..]);
+        let length = self.out.len() - start;
+        set_length(&mut self.out[start..], length);
     }
 }
 
-#[inline]
+#[inline(always)]
+fn put_bytes(out: &mut Appender<'_>, bytes: &[u8]) {
+    out.put((bytes.len() as u32).to_le_bytes());
+    out.put_slice(bytes);
+}
+
+#[inline(always)]
 fn put_data(out: &mut Vec<u8>, bytes: &[u8]) {
-    out.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
-    out.extend_from_slice(bytes);
+    append(out, LENGTH_BYTES + bytes.len(), |out| put_bytes(out, bytes));
 }
 
 #[inline]
@@ -51,10 +57,12 @@ fn put_score(out: &mut Vec<u8>, score: Option<Score>) {
     out.extend_from_slice(&score.map_or(f64::NAN, Score::get).to_le_bytes());
 }
 
-#[inline]
+#[inline(always)]
 fn put_entry(out: &mut Vec<u8>, entry: Entry<'_>) {
-    put_score(out, Some(entry.score));
-    put_data(out, entry.member);
+    append(out, size_of::<Score>() + LENGTH_BYTES + entry.member.len(), |out| {
+        out.put(entry.score.get().to_le_bytes());
+        put_bytes(out, entry.member);
+    });
 }
 
 impl Reply for SbeWriter<'_> {
@@ -150,6 +158,23 @@ impl Reply for SbeWriter<'_> {
                 self.stream(message::WatchPush { sequence, entries, key: b"" }, Some(key), items, put_entry);
             }
         }
+    }
+
+    fn begin_range(&mut self, len: usize, member_bytes: usize, with_scores: bool) {
+        let start = self.out.len();
+        match with_scores {
+            true => self.stream(message::EntriesReply { entries: &[] }, None, 0..len, |_, _| {}),
+            false => self.stream(message::MembersReply { members: &[] }, None, 0..len, |_, _| {}),
+        }
+        let entry_bytes = LENGTH_BYTES + if with_scores { size_of::<Score>() } else { 0 };
+        let length = self.out.len() - start + len * entry_bytes + member_bytes;
+        set_length(&mut self.out[start..], length);
+    }
+
+    fn continue_range<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, with_scores: bool) {
+        entries.for_each(|entry| {
+            if with_scores { put_entry(self.out, entry) } else { put_data(self.out, entry.member) }
+        });
     }
 
     fn standings(&mut self, standings: impl ExactSizeIterator<Item = Standing>) {

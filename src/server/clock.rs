@@ -1,7 +1,7 @@
 //! The only place that asks the system for the time.
 
 use std::sync::LazyLock;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 fn since_epoch() -> Duration {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
@@ -22,7 +22,7 @@ pub fn until(at_ms: i64) -> Duration {
 /// Nanoseconds on a clock that never goes back.
 #[inline]
 pub fn stopwatch() -> u64 {
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    let elapsed = START.elapsed();
-    elapsed.as_secs() * 1_000_000_000 + u64::from(elapsed.subsec_nanos())
+    // The processor's own counter, where it is steady, costs a third of the system's clock.
+    static CLOCK: LazyLock<quanta::Clock> = LazyLock::new(quanta::Clock::new);
+    CLOCK.delta_as_nanos(0, CLOCK.raw())
 }

@@ -4,7 +4,7 @@ use super::input::Call;
 use super::replier::Replier;
 use super::session::Session;
 use super::{Outcome, Protocol, Service};
-use crate::protocol::{Control, Error, ErrorCode, Reply, Request, Topic};
+use crate::protocol::{Control, Error, ErrorCode, Read, Reply, Request, Topic};
 
 impl Service {
     /// Answers, queues or parks one request from a client.
@@ -30,6 +30,10 @@ impl Service {
                 self.stats.count_call(call.command, &Ok(()));
                 self.wait(session, write);
             }
+            Ok(Request::Read(Read::Range { key, selection, with_scores })) => {
+                let outcome = self.stream_range(session, key, selection, *with_scores, reply);
+                self.conclude(call.command, outcome, reply);
+            }
             request => self.run(session, call.command, request, reply),
         }
         self.follow_changes();
@@ -48,6 +52,11 @@ impl Service {
             Ok(request) => self.execute(session, request, reply),
             Err(error) => Err(error.clone()),
         };
+        self.conclude(command, outcome, reply);
+    }
+
+    #[inline]
+    fn conclude(&mut self, command: Option<usize>, outcome: Outcome, reply: &mut Replier<'_>) {
         self.stats.count_call(command, &outcome);
         if let Err(error) = outcome {
             reply.error(&error);

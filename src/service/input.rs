@@ -176,6 +176,7 @@ impl Service {
             self.run_call(session, call, &mut reply);
             ran += call.bytes;
             let stops = session.wait.is_some()
+                || session.stream.is_some()
                 || session.closing
                 || out.len() > most_bytes
                 || session.authenticated != authenticated;
@@ -220,8 +221,9 @@ impl Service {
 
     /// Closes a client at once, with its replies unsent.
     pub(super) fn evict(&mut self, client: ClientId) {
-        self.with_session(client, |_, session| {
-            (session.outbox, session.input_bytes) = (Outbox::default(), 0)
+        self.with_session(client, |service, session| {
+            (session.outbox, session.input_bytes) = (Outbox::default(), 0);
+            service.drop_stream(session);
         });
         self.close(client);
     }

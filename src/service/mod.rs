@@ -15,6 +15,7 @@ mod scripting;
 mod session;
 mod settings;
 mod stats;
+mod stream;
 mod tick;
 mod top;
 mod transaction;
@@ -54,6 +55,7 @@ pub struct Service {
     watched: transaction::Watched,
     waiters: blocking::Waiters,
     tops: top::Tops,
+    streams: stream::Streams,
     scripts: scripting::Scripts,
     ticker: tick::Ticker,
     /// The time of the event that is being handled.
@@ -76,6 +78,7 @@ impl Service {
             watched: transaction::Watched::default(),
             waiters: blocking::Waiters::default(),
             tops: top::Tops::default(),
+            streams: stream::Streams::default(),
             scripts: scripting::Scripts::default(),
             ticker: tick::Ticker::default(),
             now_ms,
@@ -98,7 +101,10 @@ impl Service {
 
     /// Forgets a client, with whatever it waited for or watched.
     pub fn handle_disconnect(&mut self, client: ClientId) {
-        self.with_session(client, Self::release);
+        self.with_session(client, |service, session| {
+            service.release(session);
+            service.drop_stream(session);
+        });
         self.sessions.remove(client);
     }
 
@@ -124,6 +130,7 @@ impl Service {
         self.stats.net_output_bytes += bytes as u64;
         self.with_session(client, |service, session| {
             session.outbox.advance(bytes, &mut service.sessions.spare_buffer);
+            service.refill_stream(session);
             service.push_tops(session);
         });
     }

@@ -42,6 +42,8 @@ impl Reply for Replier<'_> {
         fn pairs<'a>(pairs: impl ExactSizeIterator<Item = Pair<'a>>);
         fn members<'a>(cursor: Option<u64>, members: impl ExactSizeIterator<Item = &'a [u8]>);
         fn entries<'a>(listing: Listing<'_>, entries: impl ExactSizeIterator<Item = Entry<'a>>);
+        fn begin_range(len: usize, member_bytes: usize, with_scores: bool);
+        fn continue_range<'a>(entries: impl Iterator<Item = Entry<'a>>, with_scores: bool);
         fn standings(standings: impl ExactSizeIterator<Item = Standing>);
         fn stats(stats: Stats, quantiles: impl ExactSizeIterator<Item = Option<Score>>);
         fn transaction(replies: usize);

@@ -2,6 +2,7 @@ use std::task::Waker;
 
 use super::blocking::Wait;
 use super::outbox::Outbox;
+use super::stream::Stream;
 use super::top::Top;
 use super::transaction::{Transaction, WatchedKey};
 use crate::gateway::{RespVersion, Scanner};
@@ -75,6 +76,7 @@ pub struct Session {
     pub watched: Vec<WatchedKey>,
     pub watched_bytes: usize,
     pub wait: Option<Wait>,
+    pub stream: Option<Stream>,
     pub tops: Vec<Top>,
     /// Its share of `Sessions::buffered_bytes`.
     counted_bytes: usize,
@@ -105,6 +107,7 @@ impl Session {
             watched: Vec::new(),
             watched_bytes: 0,
             wait: None,
+            stream: None,
             tops: Vec::new(),
             counted_bytes: 0,
         }
@@ -116,6 +119,7 @@ impl Session {
             0 if self.closing => Status::Closed,
             _ if self.closing => Status::Closing,
             _ if self.wait.is_some() => Status::Waiting,
+            _ if self.stream.is_some() => Status::Backlogged,
             MAX_PENDING_BYTES.. => Status::Backlogged,
             _ => Status::Ready,
         }

@@ -113,6 +113,9 @@ impl Service {
     /// expired key, and fails the same way on replay.
     #[inline]
     pub(super) fn write(&mut self, write: &Write<'_>, reply: &mut Replier<'_>) -> Outcome {
+        if !self.streams.is_empty() {
+            self.finish_streams_before(write);
+        }
         let changes = self.engine.keyspace.changes();
         let outcome = self.engine.write(write, self.now_ms, reply);
         if self.log.journal.is_some() && self.engine.keyspace.changes() != changes {

@@ -1,7 +1,7 @@
 //! Where the blocks of a large set live, behind ids, so that they can move.
 //!
 //! Blocks of one size class fill that class's pages without gaps: freeing one moves the class's last block
-//! into its place. Pages fill huge-page chunks the same way. So nothing fragments, and freed memory goes
+//! into its place. Pages fill mapped chunks the same way. So nothing fragments, and freed memory goes
 //! back at once. That costs a partly used page for each class, so a set's first megabyte, and any block
 //! too large for a class, comes from the heap instead.
 
@@ -10,15 +10,16 @@ use std::slice;
 
 use super::block::Block;
 use super::edit::Storage;
-use crate::memory::{HUGE_PAGE_BYTES, Paged, Region, prefetch};
+use crate::memory::{Paged, Region, prefetch};
 
 pub type BlockId = u32;
 
 const CLASS_STEP_BYTES: usize = 64;
 const CLASSES: usize = 64;
 const PAGE_BYTES: usize = 32 << 10;
-const PAGES_PER_CHUNK: usize = HUGE_PAGE_BYTES / PAGE_BYTES;
-const MAX_SPARE_PAGES: usize = 16;
+const CHUNK_BYTES: usize = 512 << 10;
+const PAGES_PER_CHUNK: usize = CHUNK_BYTES / PAGE_BYTES;
+const MAX_SPARE_PAGES: usize = 8;
 const HEAP_ONLY_BYTES: usize = if cfg!(test) { 16 << 10 } else { 1 << 20 };
 /// Each slot starts with its block's id, for finding the directory entry when it moves.
 const OWNER_BYTES: usize = size_of::<BlockId>();
@@ -119,7 +120,7 @@ impl Arena {
 
     pub fn allocated_bytes(&self) -> usize {
         let lists = self.free_ids.capacity() * size_of::<BlockId>() + self.classes.len() * size_of::<Class>();
-        self.heap_bytes + self.chunks.len() * HUGE_PAGE_BYTES + self.directory.allocated_bytes() + lists
+        self.heap_bytes + self.chunks.len() * CHUNK_BYTES + self.directory.allocated_bytes() + lists
     }
 
     /// Frees a part of an arena that will only be dropped; returns whether any is left.
@@ -201,8 +202,10 @@ impl Arena {
     fn take_page(&mut self) -> u32 {
         self.spare_pages.pop().unwrap_or_else(|| {
             if self.page_owners.len() == self.chunks.len() * PAGES_PER_CHUNK {
-                self.chunks.push(Region::zeroed(HUGE_PAGE_BYTES));
+                self.chunks.push(Region::zeroed(CHUNK_BYTES));
             }
+            let page = self.page_owners.len();
+            self.chunks[page / PAGES_PER_CHUNK].populate(page % PAGES_PER_CHUNK * PAGE_BYTES, PAGE_BYTES);
             self.page_owners.push((0, 0));
             self.page_owners.len() as u32 - 1
         })

@@ -10,8 +10,8 @@
 use std::ops::Range;
 
 use super::format::{ScoreFormat, with_format};
-use crate::memory::{SetBits, matching_bytes, prefetch, prefetch_bytes};
-use crate::protocol::{Entry, Score};
+use crate::memory::{SetBits, count_leading, matching_bytes, prefetch, prefetch_bytes, same_bytes};
+use crate::protocol::{Entry, Order, Score};
 
 pub const MAX_ENTRIES: usize = 64;
 pub const MAX_MEMBER_BYTES: usize = 3328;
@@ -20,6 +20,19 @@ pub const HEADER_BYTES: usize = 8;
 pub const MIN_BYTES: usize = 32;
 /// The stride of a block whose members differ in length.
 const VARIED: u32 = u32::MAX;
+
+/// The first eight bytes of a member, padded with zeros: members with different words order as those do.
+#[inline]
+pub fn leading_word(member: &[u8]) -> u64 {
+    match (member.first_chunk(), member.first_chunk().zip(member.last_chunk())) {
+        (Some(word), _) => u64::from_be_bytes(*word),
+        (_, Some((first, last))) => {
+            u64::from(u32::from_be_bytes(*first)) << 32
+                | u64::from(u32::from_be_bytes(*last)) << (64 - 8 * member.len())
+        }
+        _ => member.iter().zip([56, 48, 40]).fold(0, |word, (&byte, shift)| word | u64::from(byte) << shift),
+    }
+}
 
 /// An entry with its member's fingerprint.
 #[derive(Clone, Copy, Default)]
@@ -154,7 +167,7 @@ impl<'a> Block<'a> {
         &self.bytes[members_at + self.member_offset(index)..members_at + self.member_offset(index + 1)]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn score(&self, index: usize) -> Score {
         with_format!(self.layout.format, |read| read(self.scores().as_chunks().0[index]))
     }
@@ -185,20 +198,33 @@ impl<'a> Block<'a> {
 
     #[inline]
     pub fn find(&self, member: &[u8], fingerprint: u8) -> Option<usize> {
-        self.candidates(fingerprint).find(|&index| self.member(index) == member)
+        self.candidates(fingerprint).find(|&index| same_bytes(self.member(index), member))
     }
 
     /// How many scores are below `score`, or with `or_equal` not above it.
     #[inline]
     pub fn count_below(&self, score: Score, or_equal: bool) -> usize {
-        with_format!(self.layout.format, |read| {
-            let scores = self.scores().as_chunks().0;
-            if or_equal {
-                scores.partition_point(|&stored| read(stored) <= score)
-            } else {
-                scores.partition_point(|&stored| read(stored) < score)
-            }
-        })
+        let (scores, bound) = (self.scores(), score.get());
+        // The least integer that does not count; every stored one is far inside the clamp.
+        let least = || {
+            let whole = bound.clamp(-1e15, 1e15) as i64;
+            whole + i64::from(if or_equal { whole as f64 <= bound } else { (whole as f64) < bound })
+        };
+        macro_rules! count {
+            ($stored:ty, $wide:ty, $least:expr) => {{
+                let least = $least;
+                count_leading(scores.as_chunks().0, |&stored| {
+                    <$wide>::from(<$stored>::from_le_bytes(stored)) < least
+                })
+            }};
+        }
+        match self.layout.format {
+            ScoreFormat::I16 => count!(i16, i64, least()),
+            ScoreFormat::I32 => count!(i32, i64, least()),
+            ScoreFormat::U32 => count!(u32, i64, least()),
+            ScoreFormat::F64 if or_equal && score == Score::MAX => self.len(),
+            ScoreFormat::F64 => count!(f64, f64, if or_equal { bound.next_up() } else { bound }),
+        }
     }
 
     /// How many entries come before `entry`.
@@ -209,11 +235,37 @@ impl<'a> Block<'a> {
             return low;
         }
         let mut high = self.count_below(entry.score, true);
+        let word = leading_word(entry.member);
         while low < high {
             let middle = low.midpoint(high);
-            if self.member(middle) < entry.member { low = middle + 1 } else { high = middle }
+            let member = self.member(middle);
+            let order = leading_word(member).cmp(&word).then_with(|| member.cmp(entry.member));
+            if order.is_lt() { low = middle + 1 } else { high = middle }
         }
         low
+    }
+
+    /// Folds the entries in `range`, with the layout looked at once.
+    #[inline]
+    pub fn fold<B>(
+        &self,
+        range: Range<usize>,
+        order: Order,
+        mut folded: B,
+        mut visit: impl FnMut(B, Entry<'a>) -> B,
+    ) -> B {
+        let (scores, members) = (self.scores(), &self.bytes[self.layout.members_at()..]);
+        let (mut index, step) =
+            if order == Order::Ascending { (range.start, 1) } else { (range.end.wrapping_sub(1), -1) };
+        for _ in range {
+            let score = with_format!(self.layout.format, |read| read(scores.as_chunks().0[index]));
+            folded = visit(
+                folded,
+                Entry { score, member: &members[self.member_offset(index)..self.member_offset(index + 1)] },
+            );
+            index = index.wrapping_add_signed(step);
+        }
+        folded
     }
 
     /// Calls `visit` with the scores in `range`, without touching a member.

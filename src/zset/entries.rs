@@ -49,8 +49,24 @@ impl<'a> Entries<'a> {
         }
     }
 
+    /// The length of all the members, from the blocks' headers.
+    pub fn member_bytes(mut self) -> usize {
+        let mut bytes = 0;
+        loop {
+            bytes += self.block.member_offset(self.here.end) - self.block.member_offset(self.here.start);
+            if self.step(Indexed::prefetch_head).is_none() {
+                return bytes;
+            }
+        }
+    }
+
     #[inline]
     fn next_block(&mut self) -> Option<()> {
+        self.step(Indexed::prefetch_block)
+    }
+
+    #[inline]
+    fn step(&mut self, load_ahead: impl Fn(&Indexed, BlockId)) -> Option<()> {
         let set = self.set.filter(|_| self.beyond > 0)?;
         let side = if self.order == Order::Ascending { Side::After } else { Side::Before };
         self.id = set.tree.neighbour(self.id, side)?;
@@ -61,7 +77,7 @@ impl<'a> Entries<'a> {
         if self.beyond > 0
             && let Some(ahead) = set.tree.neighbour(self.id, side)
         {
-            set.prefetch_block(ahead);
+            load_ahead(set, ahead);
         }
         Some(())
     }
@@ -89,13 +105,7 @@ impl<'a> Iterator for Entries<'a> {
     #[inline]
     fn fold<B, F: FnMut(B, Entry<'a>) -> B>(mut self, mut folded: B, mut visit: F) -> B {
         loop {
-            let (block, here) = (self.block, self.here.clone());
-            let (mut index, step) =
-                if self.order == Order::Ascending { (here.start, 1) } else { (here.end.wrapping_sub(1), -1) };
-            for _ in here {
-                folded = visit(folded, block.entry(index));
-                index = index.wrapping_add_signed(step);
-            }
+            folded = self.block.fold(self.here.clone(), self.order, folded, &mut visit);
             if self.next_block().is_none() {
                 return folded;
             }

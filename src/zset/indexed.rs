@@ -67,23 +67,22 @@ impl Indexed {
         })
     }
 
-    /// The block that `entry` belongs in, and its rank.
+    /// The block that `entry` belongs in.
     #[inline]
-    pub fn locate(&self, entry: Entry<'_>) -> (BlockId, usize) {
+    pub fn locate(&self, entry: Entry<'_>) -> BlockId {
         self.tree.locate(Key::of(entry), |id| self.arena.block(id).member(0) <= entry.member)
     }
 
-    /// The block in which the scores below `score`, or with `or_equal` not above it, end; and its rank.
+    /// A block, and the rank of its first entry.
     #[inline]
-    pub fn seek(&self, score: Score, or_equal: bool) -> (BlockId, usize) {
-        let bound = score.sort_key() + u64::from(or_equal);
-        self.tree.seek(|key| key.score_key() < bound)
+    pub fn ranked(&self, id: BlockId) -> (BlockId, usize) {
+        (id, self.tree.rank_of(id))
     }
 
     /// Adds a member that is not in the set.
     #[inline]
     pub fn insert(&mut self, entry: Entry<'_>, signature: Signature) {
-        let id = self.place(self.locate(entry).0, Item { entry, fingerprint: signature.fingerprint });
+        let id = self.place(self.locate(entry), Item { entry, fingerprint: signature.fingerprint });
         self.members.insert(signature, id);
         self.members.maintain(&self.arena, 1);
     }
@@ -94,7 +93,7 @@ impl Indexed {
         let item = Item { entry, fingerprint: signature.fingerprint };
         let block = self.arena.block(from);
         let stays = block.score(0) < entry.score && entry.score < block.score(block.len() - 1);
-        let target = if stays { from } else { self.locate(entry).0 };
+        let target = if stays { from } else { self.locate(entry) };
         if target == from {
             if self.edit(from).rescore(index, item) == 0 || index == 0 {
                 self.refresh_key(from);
@@ -119,6 +118,9 @@ impl Indexed {
 
     /// Removes a range of ranks that is not the whole set.
     pub fn remove_range(&mut self, ranks: Range<usize>) {
+        if ranks.len() == 1 {
+            return self.remove_rank(ranks.start);
+        }
         let mut left = ranks.len();
         while left > 0 {
             let (id, first_rank) = self.tree.select(ranks.start);
@@ -136,6 +138,22 @@ impl Indexed {
             self.cut(id, range);
         }
         self.members.maintain(&self.arena, ranks.len());
+    }
+
+    /// One pop is usually followed by more from the same end, so it loads what those will need.
+    #[inline]
+    fn remove_rank(&mut self, rank: usize) {
+        const AHEAD: usize = 3;
+        let (id, first_rank) = self.tree.select(rank);
+        let (block, index) = (self.arena.block(id), rank - first_rank);
+        let (ahead, side) =
+            if rank == 0 { (AHEAD, Side::After) } else { (index.wrapping_sub(AHEAD), Side::Before) };
+        if ahead < block.len() {
+            self.members.prefetch(Signature::of(block.member(ahead)));
+        } else if let Some(next) = self.tree.neighbour(id, side) {
+            self.prefetch_block(next);
+        }
+        self.remove(Place { block: id, index }, Signature::of(block.member(index)));
     }
 
     /// Puts an item in the block that it belongs in, or beside it, and returns where.

@@ -73,6 +73,13 @@ impl<'a> Probe<'a> {
     pub fn run(probes: &mut [Self]) {
         Self::step(probes, Self::ask_for_bucket);
         Self::step(probes, Self::ask_for_directory);
+        // Neighbours in a batch often want one block, as when all of them append.
+        let mut last_sought = None;
+        for probe in &mut *probes {
+            probe.sought.take_if(|&mut id| {
+                last_sought.replace((probe.set.map(std::ptr::from_ref), id)) == last_sought
+            });
+        }
         Self::step(probes, Self::ask_for_blocks);
         Self::step(probes, Self::ask_for_entry);
     }
@@ -94,12 +101,14 @@ impl<'a> Probe<'a> {
             set.members.prefetch(self.signature);
         }
         self.sought = match self.target {
-            Add(entry) => Some(set.tree.locate(Key::of(entry), |_| true).0),
+            Add(entry) => Some(set.tree.seek_ahead(Key::of(entry))),
             Target::Count(low, high) => {
-                self.found[0] = Some(set.seek(high, true).0);
-                Some(set.seek(low, false).0)
+                self.found[0] = Some(set.tree.seek_ahead(Key::last_below(high, true)));
+                Some(set.tree.seek_ahead(Key::last_below(low, false)))
             }
-            Target::FromScore(score, order) => Some(set.seek(score, order == Order::Descending).0),
+            Target::FromScore(score, order) => {
+                Some(set.tree.seek_ahead(Key::last_below(score, order == Order::Descending)))
+            }
             Target::FromPosition(position, order) if position < set.tree.len() => Some(
                 set.tree
                     .select(if order == Order::Ascending { position } else { set.tree.len() - 1 - position })
@@ -152,6 +161,7 @@ impl<'a> Probe<'a> {
         }
         if let Some(id) = self.sought {
             set.prefetch_start(id, sought_bytes);
+            set.tree.prefetch_parent(id);
         }
     }
 

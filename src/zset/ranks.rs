@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::SortedSet;
+use super::tree::Key;
 use crate::protocol::{Entry, LexBound, LexKind, LexRange, Limit, Order, Score, ScoreRange, Selection, Span};
 
 impl SortedSet {
@@ -54,7 +55,8 @@ impl SortedSet {
         if score == if or_equal { Score::MAX } else { Score::MIN } {
             return if or_equal { self.len() } else { 0 };
         }
-        let (block, first_rank) = self.block_by(|set| set.seek(score, or_equal));
+        let (block, first_rank) =
+            self.block_by(|set| set.ranked(set.tree.seek(Key::last_below(score, or_equal))));
         first_rank + block.count_below(score, or_equal)
     }
 
@@ -89,7 +91,8 @@ impl SortedSet {
             (LexKind::Lowest, _) => 0,
             (LexKind::Highest, _) => self.len(),
             (_, Some(score)) => {
-                let (block, first_rank) = self.block_by(|set| set.locate(Entry { score, member }));
+                let (block, first_rank) =
+                    self.block_by(|set| set.ranked(set.locate(Entry { score, member })));
                 let index = block.search(Entry { score, member });
                 first_rank + index + usize::from(index < block.len() && is_below(block.member(index)))
             }

@@ -3,12 +3,21 @@
 //! A node keeps, for each child, the key of its first entry and the running count of entries. Children know
 //! their parent and their place in it, so a rank is a walk upward with no comparison.
 
+use std::cell::Cell;
+
 use super::arena::BlockId;
-use crate::memory::{Paged, prefetch};
-use crate::protocol::Entry;
+use super::block::leading_word;
+use crate::memory::{Paged, count_leading, prefetch};
+use crate::protocol::{Entry, Score};
 
 const MAX_CHILDREN: usize = if cfg!(test) { 8 } else { 64 };
 const NO_NODE: u32 = u32::MAX >> 8;
+
+thread_local! {
+    /// Where recent searches of any tree ended, so that an operation need not repeat the search that
+    /// loading ahead for it made. A hint is checked before it is believed.
+    static HINTS: [Cell<BlockId>; 512] = const { [const { Cell::new(0) }; 512] };
+}
 
 /// An entry's score and the first bytes of its member: entries with different keys order as the keys do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,17 +26,18 @@ pub struct Key(u128);
 impl Key {
     #[inline]
     pub fn of(entry: Entry<'_>) -> Self {
-        let prefix = match entry.member.first_chunk() {
-            Some(prefix) => u64::from_be_bytes(*prefix),
-            None => (entry.member.iter().zip((0..8).rev()))
-                .fold(0, |prefix, (&byte, at)| prefix | u64::from(byte) << (8 * at)),
-        };
-        Self(u128::from(entry.score.sort_key()) << 64 | u128::from(prefix))
+        Self(u128::from(entry.score.sort_key()) << 64 | u128::from(leading_word(entry.member)))
+    }
+
+    /// The greatest key below `score`, or with `or_equal` not above it.
+    #[inline]
+    pub fn last_below(score: Score, or_equal: bool) -> Self {
+        Self((u128::from(score.sort_key() + u64::from(or_equal)) << 64) - 1)
     }
 
     #[inline]
-    pub fn score_key(self) -> u64 {
-        (self.0 >> 64) as u64
+    fn hint_slot(self) -> usize {
+        ((self.0 as u64 ^ (self.0 >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 55) as usize
     }
 }
 
@@ -36,7 +46,7 @@ impl Key {
 struct Link(u32);
 
 impl Link {
-    const ROOT: Self = Self(NO_NODE << 8);
+    const NONE: Self = Self(NO_NODE << 8);
 
     #[inline]
     fn new(node: u32, place: usize) -> Self {
@@ -66,7 +76,7 @@ struct Node {
 
 impl Node {
     fn empty(is_leaf: bool) -> Self {
-        Self { keys: Vec::new(), children: Vec::new(), link: Link::ROOT, is_leaf }
+        Self { keys: Vec::new(), children: Vec::new(), link: Link::NONE, is_leaf }
     }
 
     #[inline]
@@ -117,34 +127,86 @@ impl Tree {
         self.node(self.root).total() as usize
     }
 
-    /// The last block whose first key `is_before` the target, or else the first block; and its rank.
+    /// The last block whose first key is not above `key`, or else the first block.
     #[inline]
-    pub fn seek(&self, is_before: impl Fn(Key) -> bool) -> (BlockId, usize) {
-        self.descend(|node, _| node.keys[1..].partition_point(|&key| is_before(key)))
+    pub fn seek(&self, key: Key) -> BlockId {
+        self.locate(key, |_| true)
     }
 
-    /// The block that an entry with this key belongs in, and its rank. Where keys cannot tell,
-    /// `starts_by` says whether a block's first entry is no later than that entry.
+    /// The same, by a search whose end is remembered.
     #[inline]
-    pub fn locate(&self, key: Key, starts_by: impl Fn(BlockId) -> bool) -> (BlockId, usize) {
-        self.descend(|node, _| {
+    pub fn seek_ahead(&self, key: Key) -> BlockId {
+        let search = || self.descend(|node, _| count_leading(&node.keys[1..], |&first| first <= key)).0;
+        let block = self.last_block_before(key).unwrap_or_else(search);
+        HINTS.with(|hints| hints[key.hint_slot()].set(block));
+        block
+    }
+
+    /// The block that an entry with this key belongs in. Where keys cannot tell, `starts_by` says whether
+    /// a block's first entry is no later than that entry.
+    #[inline]
+    pub fn locate(&self, key: Key, starts_by: impl Fn(BlockId) -> bool) -> BlockId {
+        let hint = HINTS.with(|hints| hints[key.hint_slot()].get());
+        if self.encloses(hint, key) { hint } else { self.search(key, starts_by) }
+    }
+
+    /// Whether `block` is in this tree, with `key` strictly between its first key and the next block's.
+    #[inline]
+    fn encloses(&self, block: BlockId, key: Key) -> bool {
+        let link =
+            if (block as usize) < self.block_links.len() { self.block_links[block] } else { Link::NONE };
+        let Some((mut node, mut place)) =
+            link.get().filter(|&(node, place)| self.node(node).keys[place] < key)
+        else {
+            return false;
+        };
+        loop {
+            if let Some(&next) = self.node(node).keys.get(place + 1) {
+                return key < next;
+            }
+            let Some(above) = self.node(node).link.get() else { return true };
+            (node, place) = above;
+        }
+    }
+
+    fn search(&self, key: Key, starts_by: impl Fn(BlockId) -> bool) -> BlockId {
+        let choose = |node: &Node, _| {
             let candidates = &node.keys[1..];
-            let not_after = candidates.partition_point(|&first| first <= key);
+            let not_after = count_leading(candidates, |&first| first <= key);
             if not_after == 0 || candidates[not_after - 1] != key {
                 return not_after;
             }
             let before = candidates[..not_after].partition_point(|&first| first < key);
             let tied = &node.children[1 + before..=not_after];
             before + tied.partition_point(|child| starts_by(self.edge_block(node, child.id, Side::Before)))
-        })
+        };
+        self.descend(choose).0
+    }
+
+    /// The last block, if `key` comes after its first key, as in a queue or a time series it always does.
+    #[inline]
+    fn last_block_before(&self, key: Key) -> Option<BlockId> {
+        let mut node = self.node(self.root);
+        loop {
+            let child =
+                node.children.last().filter(|_| node.keys.last().is_some_and(|&first| first < key))?.id;
+            if node.is_leaf {
+                return Some(child);
+            }
+            node = self.node(child);
+        }
     }
 
     /// The block that holds `rank`, and the rank of its first entry.
     #[inline]
     pub fn select(&self, rank: usize) -> (BlockId, usize) {
-        self.descend(|node, before| {
-            node.children.partition_point(|child| before + child.end as usize <= rank)
-        })
+        match rank {
+            0 => self.descend(|_, _| 0),
+            _ if rank + 1 == self.len() => self.descend(|node, _| node.children.len() - 1),
+            _ => self.descend(|node, before| {
+                count_leading(&node.children, |child| child.end <= (rank - before) as u32)
+            }),
+        }
     }
 
     /// The rank of a block's first entry.
@@ -213,12 +275,13 @@ impl Tree {
         let count = self.node(node).children[place].end - self.node(node).count_before(place);
         self.add(block, -(count as i32));
         self.remove_child(node, place);
+        self.block_links[block] = Link::NONE;
         while let Node { is_leaf: false, children, .. } = self.node(self.root)
             && let [only] = children[..]
         {
             self.free_node(self.root);
             self.root = only.id;
-            self.nodes[only.id as usize].link = Link::ROOT;
+            self.nodes[only.id as usize].link = Link::NONE;
         }
     }
 
@@ -289,7 +352,7 @@ impl Tree {
         while let Some((node, place)) = link.get() {
             let node = &mut self.nodes[node as usize];
             node.keys[place] = key;
-            link = if place == 0 { node.link } else { Link::ROOT };
+            link = if place == 0 { node.link } else { Link::NONE };
         }
     }
 

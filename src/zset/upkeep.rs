@@ -102,7 +102,7 @@ impl SortedSet {
     /// Frees a part of a set that will only be dropped; returns whether any is left.
     pub fn dismantle(&mut self) -> bool {
         let Form::Indexed(set) = &mut self.form else { return false };
-        set.tree.dismantle() || set.arena.dismantle()
+        set.tree.dismantle() || set.arena.dismantle() || set.members.dismantle()
     }
 
     /// Rebuilds a small remnant, which sheds the directory and pages of its larger days, or its indexes.

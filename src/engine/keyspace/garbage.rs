@@ -48,7 +48,7 @@ impl Garbage {
                 budget_bytes = budget_bytes.saturating_sub(bytes.max(4 * SMALL_BYTES / ITEMS_PER_SLICE));
                 self.add(record.value);
             }
-            if !table.records.is_empty() || table.dismantle_queue() {
+            if !table.records.is_empty() || table.dismantle() {
                 self.tables.push(table);
             }
         }

@@ -40,6 +40,7 @@ pub struct KeyspaceStats {
 pub struct Keyspace {
     table: Table,
     changes: u64,
+    generation: u64,
     /// How many parties observe each key.
     observers: HashMap<Box<[u8]>, usize>,
     signals: VecDeque<Box<[u8]>>,
@@ -72,6 +73,11 @@ impl Keyspace {
     #[inline]
     pub fn changes(&self) -> u64 {
         self.changes
+    }
+
+    /// Counts the times that all keys were deleted or replaced at once.
+    pub(super) fn generation(&self) -> u64 {
+        self.generation
     }
 
     /// A key that exists.
@@ -131,6 +137,7 @@ impl Keyspace {
         let existing = self.observers.keys().filter(|key| self.table.find(key, Signature::of(key)).is_some());
         self.signals.extend(existing.cloned());
         self.changes += self.len() as u64;
+        self.generation += 1;
         let table = std::mem::take(&mut self.table);
         let table = match &mut self.capture {
             Some(capture) => capture.adopt_table(table),

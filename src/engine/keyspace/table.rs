@@ -1,7 +1,7 @@
 //! Records without gaps, a hash index over them, and a queue of those that expire.
 
 use super::record::{NOT_QUEUED, Record};
-use crate::memory::{Index, Owners, Paged, Signature};
+use crate::memory::{Index, Owners, Paged, Signature, same_bytes};
 
 /// A record's place. Removing one record gives its id to another.
 pub type KeyId = u32;
@@ -42,7 +42,7 @@ impl Owners for Paged<Record> {
 impl Table {
     #[inline]
     pub fn find(&self, key: &[u8], signature: Signature) -> Option<KeyId> {
-        self.index.find(signature, |id| (self.records[id].key() == key).then_some(id))
+        self.index.find(signature, |id| same_bytes(self.records[id].key(), key).then_some(id))
     }
 
     pub fn insert(&mut self, record: Record) -> KeyId {
@@ -111,9 +111,9 @@ impl Table {
         None
     }
 
-    /// Frees a part of the queue of a table that will only be dropped; returns whether any is left.
-    pub fn dismantle_queue(&mut self) -> bool {
-        (0..16_384).all(|_| self.queue.pop().is_some())
+    /// Frees a part of a table with no records that will only be dropped; returns whether any is left.
+    pub fn dismantle(&mut self) -> bool {
+        (0..16_384).all(|_| self.queue.pop().is_some()) || self.index.dismantle()
     }
 
     /// Puts `due` in the heap, starting from the vacant `place`.

@@ -1,7 +1,8 @@
 //! A hash index that stores no keys: it maps a fingerprint to the id of whatever holds the key.
 //!
 //! It resizes a little at a time by asking the owners, in id order, for their keys again. While it does,
-//! an owner's id says which of the two tables has its slots.
+//! an owner's id says which of the two tables has its slots. The new table's pages are taken beforehand,
+//! and the old one's given back afterwards, in steps as small.
 
 mod table;
 
@@ -21,6 +22,8 @@ const LOAD_WHEN_BUILT: usize = 72;
 const CRITICAL_LOAD: usize = 95;
 /// Keys moved for each change while resizing, which ends a resize long before either table fills.
 const MOVES_PER_CHANGE: usize = 64;
+/// Taking or giving back this much memory counts as one move.
+const BYTES_PER_MOVE: usize = 256;
 /// Room for the slots that one change can add to either table.
 const HEADROOM: usize = 64;
 
@@ -64,6 +67,7 @@ pub trait Owners {
 pub struct Index<const ID_BYTES: usize> {
     table: Table<ID_BYTES>,
     resize: Option<Box<Resize<ID_BYTES>>>,
+    spare: Option<Box<Spare<ID_BYTES>>>,
     len: usize,
 }
 
@@ -73,10 +77,19 @@ struct Resize<const ID_BYTES: usize> {
     unmoved: Range<u32>,
 }
 
+/// A table that holds no slots.
+enum Spare<const ID_BYTES: usize> {
+    /// The next one, and how many of its bytes are backed.
+    Coming(Table<ID_BYTES>, usize),
+    Going(Table<ID_BYTES>),
+}
+
 impl<const ID_BYTES: usize> Index<ID_BYTES> {
     /// An index with room for `len` keys and some growth.
     pub fn for_len(len: usize) -> Self {
-        Self { table: Table::with_slots(len * 100 / LOAD_WHEN_BUILT), resize: None, len: 0 }
+        let mut table = Table::with_slots(len * 100 / LOAD_WHEN_BUILT);
+        table.buckets.populate(0, usize::MAX);
+        Self { table, resize: None, spare: None, len: 0 }
     }
 
     /// Offers each id that may hold the signature to `accept`, until it returns something.
@@ -128,7 +141,7 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
     /// index and the owners agree.
     #[inline]
     pub fn maintain(&mut self, owners: &impl Owners, changes: usize) {
-        if self.resize.is_some() || self.needs_resize() {
+        if self.is_resizing() || self.needs_resize() {
             self.advance(owners, changes.saturating_mul(MOVES_PER_CHANGE));
         }
     }
@@ -136,7 +149,7 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
     /// Whether two tables are held for now.
     #[inline]
     pub fn is_resizing(&self) -> bool {
-        self.resize.is_some()
+        self.resize.is_some() || self.spare.is_some()
     }
 
     /// Rebuilds the index at once, as close to `density` full as searches allow.
@@ -173,7 +186,19 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
 
     /// The memory that it holds.
     pub fn allocated_bytes(&self) -> usize {
-        self.table.allocated_bytes() + self.resize.as_ref().map_or(0, |resize| resize.old.allocated_bytes())
+        let spare = self.spare.as_deref().map(|(Spare::Coming(table, _) | Spare::Going(table))| table);
+        let old = self.resize.as_deref().map(|resize| &resize.old);
+        [Some(&self.table), old, spare].into_iter().flatten().map(Table::allocated_bytes).sum()
+    }
+
+    /// Frees a part of an index that will only be dropped; returns whether any is left.
+    pub fn dismantle(&mut self) -> bool {
+        let spare = self.spare.as_deref_mut().map(|(Spare::Coming(table, _) | Spare::Going(table))| table);
+        let old = self.resize.as_deref_mut().map(|resize| &mut resize.old);
+        [Some(&mut self.table), old, spare]
+            .into_iter()
+            .flatten()
+            .any(|table| table.buckets.release(512 << 10))
     }
 
     #[inline]
@@ -191,28 +216,53 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
     }
 
     fn advance(&mut self, owners: &impl Owners, budget: usize) {
-        if self.len * 100 >= self.table.capacity() * MAX_LOAD {
-            self.move_keys(owners, usize::MAX);
+        let is_critical =
+            |table: &Table<ID_BYTES>, used: usize| (used + HEADROOM) * 100 > table.capacity() * CRITICAL_LOAD;
+        loop {
+            let is_urgent = is_critical(&self.table, self.len)
+                || self.resize.as_ref().is_some_and(|resize| is_critical(&resize.old, resize.old.used()));
+            let budget = if is_urgent || self.len < MOVES_PER_CHANGE { usize::MAX } else { budget };
+            if !self.step(owners, budget) || budget < self.len {
+                return;
+            }
         }
-        if self.resize.is_none() && self.needs_resize() {
-            self.start_resize(owners, self.len * 100 / LOAD_AFTER_RESIZE);
+    }
+
+    /// Does about as much as moving `budget` keys; returns whether there was anything to do.
+    fn step(&mut self, owners: &impl Owners, budget: usize) -> bool {
+        let bytes = budget.saturating_mul(BYTES_PER_MOVE);
+        match self.spare.take().map(|spare| *spare) {
+            Some(Spare::Coming(mut table, backed)) => match table.buckets.populate(backed, bytes) {
+                backed if backed < table.allocated_bytes() => {
+                    self.spare = Some(Box::new(Spare::Coming(table, backed)))
+                }
+                _ => self.start_resize(owners, table),
+            },
+            Some(Spare::Going(mut table)) => {
+                self.spare = table.buckets.release(bytes).then(|| Box::new(Spare::Going(table)))
+            }
+            None if self.resize.is_some() => self.move_keys(owners, budget),
+            None if self.needs_resize() => {
+                self.spare = Some(Box::new(Spare::Coming(
+                    Table::with_slots(self.len * 100 / LOAD_AFTER_RESIZE + 2),
+                    0,
+                )));
+            }
+            None => return false,
         }
-        let critical = |resize: &Resize<ID_BYTES>| {
-            (resize.old.used() + HEADROOM) * 100 > resize.old.capacity() * CRITICAL_LOAD
-        };
-        self.move_keys(
-            owners,
-            if self.resize.as_deref().is_some_and(critical) { usize::MAX } else { budget },
-        );
+        true
     }
 
     fn rebuild(&mut self, owners: &impl Owners, slots: usize) {
-        self.start_resize(owners, slots);
+        let mut table = Table::with_slots(slots + 2);
+        table.buckets.populate(0, usize::MAX);
+        self.start_resize(owners, table);
         self.move_keys(owners, usize::MAX);
+        self.spare = None;
     }
 
-    fn start_resize(&mut self, owners: &impl Owners, slots: usize) {
-        let old = std::mem::replace(&mut self.table, Table::with_slots(slots + 2));
+    fn start_resize(&mut self, owners: &impl Owners, table: Table<ID_BYTES>) {
+        let old = std::mem::replace(&mut self.table, table);
         self.resize = Some(Box::new(Resize { old, unmoved: 0..owners.id_limit() }));
     }
 
@@ -237,8 +287,8 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
             });
         }
         waiting.iter().take(moved).for_each(|&(signature, id)| self.table.insert(signature, id));
-        if resize.unmoved.is_empty() {
-            self.resize = None;
+        if let Some(done) = self.resize.take_if(|resize| resize.unmoved.is_empty()) {
+            self.spare = Some(Box::new(Spare::Going(done.old)));
         }
     }
 }

@@ -19,7 +19,7 @@ const IDS_AT: usize = 16;
 type Bucket = [u8; BUCKET_BYTES];
 
 pub struct Table<const ID_BYTES: usize> {
-    buckets: Region,
+    pub buckets: Region,
     used: usize,
 }
 

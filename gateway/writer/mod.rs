@@ -1,6 +1,10 @@
 //! Replies in the shapes that Redis gives them.
 
-use crate::protocol::{Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value};
+mod digits;
+
+use digits::Digits;
+
+use crate::protocol::{Appender, Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value, append};
 
 /// Which RESP a connection speaks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,25 +24,69 @@ pub struct RespWriter<'o> {
     pub version: RespVersion,
 }
 
+/// Room for a marker, any length and two line ends; and for any score with those.
+const HEADER_ROOM: usize = 32;
+const SCORE_ROOM: usize = 48;
+
+/// `length` is below [`Digits::LIMIT`].
+#[inline(always)]
+fn put_header(out: &mut Appender<'_>, marker: u8, length: usize) {
+    /// The text of each length below 100, with its line end, after a byte for the marker.
+    static SHORT: [u64; 100] = {
+        let (mut texts, mut length) = ([0; 100], 0);
+        while length < 100 {
+            let [tens, units] = [b'0' + length / 10, b'0' + length % 10];
+            let text = if length < 10 {
+                [0, units, b'\r', b'\n', 0, 0, 0, 0]
+            } else {
+                [0, tens, units, b'\r', b'\n', 0, 0, 0]
+            };
+            texts[length as usize] = u64::from_le_bytes(text);
+            length += 1;
+        }
+        texts
+    };
+    if let Some(text) = SHORT.get(length) {
+        return out.put_first((text | u64::from(marker)).to_le_bytes(), 4 + usize::from(length >= 10));
+    }
+    out.put([marker]);
+    Digits::of(length as u64).put(out);
+    out.put(*b"\r\n");
+}
+
+#[inline(always)]
+fn put_bulk(out: &mut Appender<'_>, bytes: &[u8]) {
+    put_header(out, b'$', bytes.len());
+    out.put_slice(bytes);
+    out.put(*b"\r\n");
+}
+
+/// A score as a RESP3 double if `typed`, else as a bulk string.
+#[inline(always)]
+fn put_score(out: &mut Appender<'_>, score: Score, typed: bool) {
+    let integer = score.get() as i64;
+    let mut start = |length| if typed { out.put([b',']) } else { put_header(out, b'$', length) };
+    if integer as f64 == score.get() && (integer as u64) < Digits::LIMIT {
+        let digits = Digits::of(integer as u64);
+        start(digits.len());
+        digits.put(out);
+    } else {
+        let text = score.text();
+        start(text.as_bytes().len());
+        out.put_slice(text.as_bytes());
+    }
+    out.put(*b"\r\n");
+}
+
 impl RespWriter<'_> {
     #[inline]
     fn is_resp3(&self) -> bool {
         self.version == RespVersion::Three
     }
 
-    #[inline(always)]
+    #[inline]
     fn header(&mut self, marker: u8, length: usize) {
-        match length {
-            0..10 => self.out.extend_from_slice(&[marker, b'0' + length as u8, b'\r', b'\n']),
-            10..100 => self.out.extend_from_slice(&[
-                marker,
-                b'0' + length as u8 / 10,
-                b'0' + length as u8 % 10,
-                b'\r',
-                b'\n',
-            ]),
-            _ => self.line(marker, itoa::Buffer::new().format(length).as_bytes()),
-        }
+        append(self.out, HEADER_ROOM, |out| put_header(out, marker, length));
     }
 
     #[inline]
@@ -62,23 +110,22 @@ impl RespWriter<'_> {
 
     #[inline(always)]
     fn bulk(&mut self, bytes: &[u8]) {
-        self.header(b'$', bytes.len());
-        self.out.extend_from_slice(bytes);
-        self.out.extend_from_slice(b"\r\n");
+        append(self.out, HEADER_ROOM + bytes.len(), |out| put_bulk(out, bytes));
     }
 
-    #[inline(always)]
-    fn number(&mut self, text: &[u8], typed: bool) {
-        if typed { self.line(b',', text) } else { self.bulk(text) }
-    }
-
-    /// A score as a RESP3 double if `typed`, else as a bulk string.
-    #[inline(always)]
-    fn score_as(&mut self, score: Score, typed: bool) {
-        match score.as_integer() {
-            Some(integer) => self.number(itoa::Buffer::new().format(integer).as_bytes(), typed),
-            None => self.number(score.text().as_bytes(), typed),
-        }
+    /// Entries, each as a pair if `nested`.
+    #[inline]
+    fn put_entries<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, nested: bool, typed: bool) {
+        let out = &mut *self.out;
+        entries.for_each(|entry| {
+            append(out, HEADER_ROOM + entry.member.len() + SCORE_ROOM, |out| {
+                if nested {
+                    out.put(*b"*2\r\n");
+                }
+                put_bulk(out, entry.member);
+                put_score(out, entry.score, typed);
+            });
+        });
     }
 
     fn optional_score(&mut self, score: Option<Score>) {
@@ -91,7 +138,8 @@ impl RespWriter<'_> {
     fn real(&mut self, value: f64) {
         match Score::new(value) {
             Some(score) => self.score(score),
-            None => self.number(b"nan", self.is_resp3()),
+            None if self.is_resp3() => self.line(b',', b"nan"),
+            None => self.bytes(b"nan"),
         }
     }
 
@@ -136,15 +184,16 @@ impl Reply for RespWriter<'_> {
 
     #[inline]
     fn integer(&mut self, value: i64) {
-        match usize::try_from(value) {
-            Ok(value) => self.header(b':', value),
-            Err(_) => self.line(b':', itoa::Buffer::new().format(value).as_bytes()),
+        match value as u64 {
+            ..Digits::LIMIT => self.header(b':', value as usize),
+            _ => self.line(b':', itoa::Buffer::new().format(value).as_bytes()),
         }
     }
 
     #[inline]
     fn score(&mut self, score: Score) {
-        self.score_as(score, self.is_resp3());
+        let typed = self.is_resp3();
+        append(self.out, SCORE_ROOM, |out| put_score(out, score, typed));
     }
 
     fn bytes(&mut self, bytes: &[u8]) {
@@ -206,13 +255,18 @@ impl Reply for RespWriter<'_> {
         if !matches!(listing, Listing::Popped { single: true, .. }) {
             self.header(b'*', entries.len() * if nested { 1 } else { 2 });
         }
-        entries.for_each(|entry| {
-            if nested {
-                self.header(b'*', 2);
-            }
-            self.bulk(entry.member);
-            self.score_as(entry.score, typed);
-        });
+        self.put_entries(entries, nested, typed);
+    }
+
+    fn begin_range(&mut self, len: usize, _member_bytes: usize, with_scores: bool) {
+        self.header(b'*', if with_scores && !self.is_resp3() { 2 * len } else { len });
+    }
+
+    fn continue_range<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, with_scores: bool) {
+        match with_scores {
+            true => self.put_entries(entries, self.is_resp3(), self.is_resp3()),
+            false => entries.for_each(|entry| self.bulk(entry.member)),
+        }
     }
 
     fn standings(&mut self, standings: impl ExactSizeIterator<Item = Standing>) {

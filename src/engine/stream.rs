@@ -1,0 +1,88 @@
+//! A long range reply, written a slice at a time as the client takes it. It needs no buffer of its own
+//! size, other clients are served meanwhile, and the client reads while the rest is being made.
+
+use std::ops::Range;
+
+use super::{Engine, Stored};
+use crate::memory::Signature;
+use crate::protocol::{Error, Listing, Order, Reply, Selection, limits};
+
+const MIN_STREAMED_ENTRIES: usize = 4096;
+/// About what either protocol adds to a member, with its score or without; never less.
+const OVERHEAD_BYTES: [usize; 2] = [14, 48];
+
+/// The rest of a range reply. It is good only while its key does not change.
+pub struct RangeStream {
+    ranks: Range<usize>,
+    order: Order,
+    with_scores: bool,
+    entry_bytes: usize,
+    generation: u64,
+}
+
+impl RangeStream {
+    /// Whether all of the reply is written.
+    pub fn is_finished(&self) -> bool {
+        self.ranks.is_empty()
+    }
+}
+
+impl Engine {
+    /// Answers a range read; if the reply is long, only begins it.
+    #[inline]
+    pub fn begin_range(
+        &self,
+        key: &[u8],
+        selection: &Selection<'_>,
+        with_scores: bool,
+        now_ms: i64,
+        reply: &mut impl Reply,
+    ) -> Result<Option<RangeStream>, Error> {
+        let set = self.sorted_set(key, now_ms)?;
+        let (ranks, order) = (set.select(selection), selection.order());
+        let entries = set.entries(ranks.clone(), order);
+        if ranks.len() < MIN_STREAMED_ENTRIES && set.stored_bytes() < limits::REPLY.max / 2 {
+            match with_scores {
+                true => reply.entries(Listing::Plain, entries),
+                false => reply.members(None, entries.map(|entry| entry.member)),
+            }
+            return Ok(None);
+        }
+        let member_bytes = entries.member_bytes();
+        let reply_bytes = member_bytes + ranks.len() * OVERHEAD_BYTES[usize::from(with_scores)];
+        limits::REPLY.check(reply_bytes)?;
+        reply.begin_range(ranks.len(), member_bytes, with_scores);
+        let entry_bytes = reply_bytes / ranks.len().max(1) + 1;
+        Ok(Some(RangeStream {
+            ranks,
+            order,
+            with_scores,
+            entry_bytes,
+            generation: self.keyspace.generation(),
+        }))
+    }
+
+    /// Writes about `bytes` more of a reply. Returns `None` if all the data has been replaced since.
+    pub fn continue_range(
+        &self,
+        key: &[u8],
+        stream: &mut RangeStream,
+        bytes: usize,
+        reply: &mut impl Reply,
+    ) -> Option<()> {
+        let value = self
+            .keyspace
+            .peek(key, Signature::of(key))
+            .filter(|_| stream.generation == self.keyspace.generation());
+        let Stored::Set(set) = value? else { return None };
+        let (Range { start, end }, count) =
+            (stream.ranks.clone(), stream.ranks.len().min(bytes / stream.entry_bytes + 1));
+        let slice;
+        (slice, stream.ranks) = match stream.order {
+            Order::Ascending => (start..start + count, start + count..end),
+            Order::Descending => (end - count..end, start..end - count),
+        };
+        reply.continue_range(set.entries(slice, stream.order), stream.with_scores);
+        Some(())
+    }
+}
