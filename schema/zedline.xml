@@ -439,7 +439,7 @@
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
         <field name="order" id="6" type="Order" description="The direction to read and count in."/>
-        <field name="skip" id="7" type="uint64" description="How many matches to pass over first."/>
+        <field name="skipFirst" id="7" type="uint64" description="How many matches to pass over first."/>
         <field name="take" id="8" type="uint64" presence="optional" description="The most to select; null for all."/>
         <field name="withScores" id="9" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
         <data name="key" id="10" type="varBytes" description="The sorted set."/>
@@ -451,7 +451,7 @@
         <field name="minKind" id="2" type="LexKind" description="How min is read."/>
         <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
         <field name="order" id="4" type="Order" description="The direction to read and count in."/>
-        <field name="skip" id="5" type="uint64" description="How many matches to pass over first."/>
+        <field name="skipFirst" id="5" type="uint64" description="How many matches to pass over first."/>
         <field name="take" id="6" type="uint64" presence="optional" description="The most to select; null for all."/>
         <field name="withScores" id="7" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
         <data name="key" id="8" type="varBytes" description="The sorted set."/>
@@ -583,7 +583,7 @@
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
         <field name="order" id="6" type="Order" description="The direction to read and count in."/>
-        <field name="skip" id="7" type="uint64" description="How many matches to pass over first."/>
+        <field name="skipFirst" id="7" type="uint64" description="How many matches to pass over first."/>
         <field name="take" id="8" type="uint64" presence="optional" description="The most to select; null for all."/>
         <data name="destination" id="9" type="varBytes" description="The key to replace, whatever its type; deleted if the result is empty."/>
         <data name="key" id="10" type="varBytes" description="The sorted set."/>
@@ -595,7 +595,7 @@
         <field name="minKind" id="2" type="LexKind" description="How min is read."/>
         <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
         <field name="order" id="4" type="Order" description="The direction to read and count in."/>
-        <field name="skip" id="5" type="uint64" description="How many matches to pass over first."/>
+        <field name="skipFirst" id="5" type="uint64" description="How many matches to pass over first."/>
         <field name="take" id="6" type="uint64" presence="optional" description="The most to select; null for all."/>
         <data name="destination" id="7" type="varBytes" description="The key to replace, whatever its type; deleted if the result is empty."/>
         <data name="key" id="8" type="varBytes" description="The sorted set."/>
@@ -693,7 +693,7 @@
     <!-- Strings and hashes -->
 
     <sbe:message name="Set" id="140" semanticType="set"
-                 description="Stores a string, replacing a value of any type.">
+                 description="Stores a string, replacing a value of any type. The reply depends on answer.">
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="time" id="2" type="int64" presence="optional" description="When it expires, above 0; null for never."/>
         <field name="timeKind" id="3" type="TimeKind" description="How time is read."/>
@@ -720,7 +720,7 @@
     </sbe:message>
 
     <sbe:message name="Getdel" id="143" semanticType="getdel"
-                 description="Get, then deletes the key.">
+                 description="Deletes a string. Replies BytesReply with it, or NullReply.">
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="key" id="2" type="varBytes" description="The key."/>
     </sbe:message>

@@ -97,13 +97,13 @@ requests! {
     Zlexcount { key, min, max, min_kind, max_kind } = Read { LexCount { key, range: lex!(min, max, min_kind, max_kind) } }
     ZrangeByRank { key, start, stop, order, with_scores } =
         Read { Range { key, with_scores, selection: Selection::Rank { start, stop, order } } }
-    ZrangeByScore { key, min, max, min_exclusive, max_exclusive, order, skip, take, with_scores } =
+    ZrangeByScore { key, min, max, min_exclusive, max_exclusive, order, skip_first, take, with_scores } =
         Read { Range { key, with_scores, selection: Selection::Score {
-            range: scores!(min, max, min_exclusive, max_exclusive), order, limit: Limit { skip, take },
+            range: scores!(min, max, min_exclusive, max_exclusive), order, limit: Limit { skip: skip_first, take },
         } } }
-    ZrangeByLex { key, min, max, min_kind, max_kind, order, skip, take, with_scores } =
+    ZrangeByLex { key, min, max, min_kind, max_kind, order, skip_first, take, with_scores } =
         Read { Range { key, with_scores, selection: Selection::Lex {
-            range: lex!(min, max, min_kind, max_kind), order, limit: Limit { skip, take },
+            range: lex!(min, max, min_kind, max_kind), order, limit: Limit { skip: skip_first, take },
         } } }
     Zrandmember { key, take, with_scores } = Read { RandomMembers { key, take, with_scores } }
     Zscan { key, cursor, page_size, pattern, with_scores } = Read { ScanSet { key, cursor, page_size, pattern, with_scores } }
@@ -122,13 +122,13 @@ requests! {
     Zintercard { keys, stop_at } = Read { IntersectionSize { keys, stop_at } }
     ZrangeStoreByRank { destination, key, start, stop, order } =
         Write { StoreRange { destination, key, selection: Selection::Rank { start, stop, order } } }
-    ZrangeStoreByScore { destination, key, min, max, min_exclusive, max_exclusive, order, skip, take } =
+    ZrangeStoreByScore { destination, key, min, max, min_exclusive, max_exclusive, order, skip_first, take } =
         Write { StoreRange { destination, key, selection: Selection::Score {
-            range: scores!(min, max, min_exclusive, max_exclusive), order, limit: Limit { skip, take },
+            range: scores!(min, max, min_exclusive, max_exclusive), order, limit: Limit { skip: skip_first, take },
         } } }
-    ZrangeStoreByLex { destination, key, min, max, min_kind, max_kind, order, skip, take } =
+    ZrangeStoreByLex { destination, key, min, max, min_kind, max_kind, order, skip_first, take } =
         Write { StoreRange { destination, key, selection: Selection::Lex {
-            range: lex!(min, max, min_kind, max_kind), order, limit: Limit { skip, take },
+            range: lex!(min, max, min_kind, max_kind), order, limit: Limit { skip: skip_first, take },
         } } }
 
     Del { keys } = Write { Delete { keys } }
