@@ -801,6 +801,13 @@
         <data name="key" id="2" type="varBytes" description="The key."/>
     </sbe:message>
 
+    <!-- Cluster -->
+
+    <sbe:message name="SlotMap" id="160" semanticType="cluster"
+                 description="Asks which nodes of a cluster hold which hash slots. Replies SlotMapReply.">
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+    </sbe:message>
+
     <!-- Replies. Any request may get ErrorReply, and changes nothing if it does. -->
 
     <sbe:message name="OkReply" id="1000" semanticType="reply"
@@ -994,5 +1001,73 @@
             <data name="member" id="5" type="varBytes" description="The member."/>
         </group>
         <data name="key" id="6" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="RedirectReply" id="1024" semanticType="reply"
+                 description="The request did not run, because another node of the cluster serves its keys. It stands for the error Moved.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="slot" id="2" type="uint16" description="The hash slot of the keys."/>
+        <data name="address" id="3" type="varBytes" description="HOST:PORT of that node's SBE port."/>
+    </sbe:message>
+
+    <sbe:message name="SlotMapReply" id="1025" semanticType="reply"
+                 description="Which nodes hold which hash slots.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="holders" id="2" semanticType="SlotHolder" description="For each range of slots its primary, then its in-sync replicas.">
+            <field name="firstSlot" id="3" type="uint16" description="The first slot of the range."/>
+            <field name="lastSlot" id="4" type="uint16" description="The last."/>
+            <field name="isPrimary" id="5" type="Flag" description="Whether the node takes writes."/>
+            <data name="address" id="6" type="varBytes" description="HOST:PORT of its SBE port."/>
+        </group>
+    </sbe:message>
+
+    <!-- Replication. Only the nodes of a cluster send these, to each other; their semanticType is "replication". -->
+
+    <sbe:message name="Follow" id="200" semanticType="replication"
+                 description="Between servers: a replica's first message, in place of Hello. The primary replies Lead or ErrorReply.">
+        <field name="correlationId" id="1" type="uint64" description="Always 0."/>
+        <field name="epoch" id="2" type="uint64" description="The epoch whose primary the replica looks for."/>
+        <field name="sequence" id="3" type="uint64" description="The last record in its log."/>
+        <field name="reignId" id="4" type="uint64" description="The reign that wrote that record; 0 if unknown."/>
+        <field name="durability" id="5" type="uint16" description="What its Ack promises: 0 memory, 1 written, 2 on disk."/>
+        <field name="shard" id="6" type="uint16" description="Its shard."/>
+        <data name="clusterId" id="7" type="varBytes" description="The id of its cluster."/>
+        <data name="nodeId" id="8" type="varBytes" description="Its own id."/>
+        <data name="password" id="9" type="varBytes" description="Empty if the primary has none."/>
+    </sbe:message>
+
+    <sbe:message name="Lead" id="201" semanticType="replication"
+                 description="Between servers: accepts a replica. LogRecords follow, after SnapshotParts if it cannot resume.">
+        <field name="correlationId" id="1" type="uint64" description="Always 0."/>
+        <field name="resumes" id="2" type="Flag" description="Whether the replica keeps its data."/>
+        <group name="reigns" id="3" semanticType="Reign" description="Who wrote the primary's log, oldest first.">
+            <field name="reignId" id="4" type="uint64" description="Drawn at random when a node becomes primary."/>
+            <field name="after" id="5" type="uint64" description="The last record before the reign."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="SnapshotPart" id="202" semanticType="replication"
+                 description="Between servers: the next piece of a snapshot file.">
+        <field name="correlationId" id="1" type="uint64" description="Always 0."/>
+        <data name="bytes" id="2" type="varBytes" description="Empty at the end of the file."/>
+    </sbe:message>
+
+    <sbe:message name="LogRecord" id="203" semanticType="replication"
+                 description="Between servers: the next record of the primary's log.">
+        <field name="correlationId" id="1" type="uint64" description="Always 0."/>
+        <field name="sequence" id="2" type="uint64" description="Its number."/>
+        <field name="timeMs" id="3" type="int64" description="The Unix time that its writes saw."/>
+        <data name="frames" id="4" type="varBytes" description="Its writes, as frames of this schema."/>
+    </sbe:message>
+
+    <sbe:message name="Heartbeat" id="204" semanticType="replication"
+                 description="Between servers: tells a replica that its primary is there, with nothing to send yet.">
+        <field name="correlationId" id="1" type="uint64" description="Always 0."/>
+    </sbe:message>
+
+    <sbe:message name="Ack" id="205" semanticType="replication"
+                 description="Between servers: tells a primary what its replica holds.">
+        <field name="correlationId" id="1" type="uint64" description="Always 0."/>
+        <field name="sequence" id="2" type="uint64" description="The last record that is as safe as the replica's durability makes it."/>
     </sbe:message>
 </sbe:messageSchema>

@@ -1,6 +1,7 @@
 //! What clients can ask and what they get back, independent of any wire format.
 
 mod append;
+mod cluster;
 mod error;
 pub mod limits;
 mod options;
@@ -11,6 +12,7 @@ mod selection;
 mod value;
 
 pub(crate) use append::{Appender, append};
+pub use cluster::{Reign, SLOTS, SlotHolder, hash_slot};
 pub use error::{Error, ErrorCode, printable};
 pub use options::{Aggregate, Condition, End, Operation, Order, SetAnswer, SetCondition, TimeKind, Topic};
 pub use reply::{Listing, Lookup, Reply, Standing, Stats};

@@ -113,6 +113,7 @@ pub enum Control<'a> {
     ReplicaReads {
         allow: bool,
     },
+    SlotMap,
     Operate {
         topic: Topic,
         arguments: List<'a>,

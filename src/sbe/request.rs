@@ -62,6 +62,7 @@ requests! {
     Auth { user, password } = Control { Auth { user, password } }
     ReplicaReads { allow } = Control { ReplicaReads { allow } }
     Operate { topic, arguments } = Control { Operate { topic, arguments } }
+    SlotMap {} = Control { SlotMap }
 
     Multi {} = Control { Multi }
     Exec {} = Control { Exec }

@@ -53,4 +53,6 @@ responses! {
     Exec(ExecReply),
     Value(ValueReply<'a>),
     Push(WatchPush<'a>),
+    Redirect(RedirectReply<'a>),
+    SlotMap(SlotMapReply<'a>),
 }

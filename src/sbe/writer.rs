@@ -83,7 +83,10 @@ impl Reply for SbeWriter<'_> {
     }
 
     fn error(&mut self, error: &Error) {
-        self.send(message::ErrorReply { code: error.code, text: error.text.as_bytes() });
+        match error.redirect() {
+            Some((slot, address)) => self.send(message::RedirectReply { slot, address: address.as_bytes() }),
+            None => self.send(message::ErrorReply { code: error.code, text: error.text.as_bytes() }),
+        }
     }
 
     fn null(&mut self) {

@@ -5,7 +5,18 @@ use super::session::Session;
 use super::{Outcome, Service};
 use crate::protocol::{Error, Request};
 
+/// This node's place in a cluster.
+pub struct Placement {}
+
+/// What some requests touch.
+#[derive(Clone, Copy, Default)]
+pub struct Reach {}
+
 impl Service {
+    pub(super) fn send_slot_map(&self, _reply: &mut Replier<'_>) -> Outcome {
+        Err(Error::invalid("This instance has cluster support disabled"))
+    }
+
     /// Whether this node decides about writes, expiry included.
     #[inline]
     pub fn is_primary(&self) -> bool {
@@ -14,7 +25,8 @@ impl Service {
 
     /// Whether this node is the one to answer a request.
     #[inline]
-    pub(super) fn route(&self, _session: &Session, _request: &Request<'_>) -> Outcome {
+    pub(super) fn route(&self, session: &Session, _request: &Request<'_>) -> Outcome {
+        session.transaction_reach.get();
         Ok(())
     }
 

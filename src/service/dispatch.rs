@@ -112,7 +112,10 @@ impl Service {
     fn refuse(&mut self, session: &mut Session, call: &Call<'_>, error: Error, reply: &mut Replier<'_>) {
         session.closing |= error.code == ErrorCode::Protocol;
         if call.command.is_some_and(|command| crate::gateway::COMMANDS[command].name == "exec") {
-            return reply.error(&self.abandon_transaction(session, &error));
+            let aborted = self.abandon_transaction(session, &error);
+            // Cluster clients act on these two, so they must see them as they are.
+            let is_routing = matches!(error.code, ErrorCode::Moved | ErrorCode::ClusterDown);
+            return reply.error(if is_routing { &error } else { &aborted });
         }
         if let Some(transaction) = &mut session.transaction {
             transaction.doom();
@@ -139,6 +142,7 @@ impl Service {
                 };
             }
             Control::Eval(ref eval) => return self.eval(session, eval, reply),
+            Control::SlotMap => return self.send_slot_map(reply),
             Control::Exec => return self.exec(session, reply),
             Control::WatchTop { key, order, take } => {
                 return self.watch_top(session, key, order, take, reply);

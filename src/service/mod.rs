@@ -25,6 +25,7 @@ use std::collections::VecDeque;
 use std::task::Waker;
 
 use bumpalo::Bump;
+pub use cluster::*;
 pub use input::Consumed;
 pub use persistence::*;
 pub use session::{ClientId, Peer, Protocol, Status};
@@ -48,6 +49,8 @@ pub struct Service {
     pub stats: Stats,
     /// The state of the snapshots.
     pub persistence: Persistence,
+    /// This node's place in a cluster, if it is in one.
+    pub placement: Option<Box<Placement>>,
     sessions: Sessions,
     log: write::Log,
     /// Clients with replies that wait for a log record, in the order of the records.
@@ -72,6 +75,7 @@ impl Service {
             settings,
             stats: Stats::new(now_ms),
             persistence: Persistence::default(),
+            placement: None,
             sessions: Sessions::default(),
             log: write::Log::default(),
             awaiting_commit: VecDeque::new(),

@@ -1,6 +1,8 @@
+use std::cell::Cell;
 use std::task::Waker;
 
 use super::blocking::Wait;
+use super::cluster::Reach;
 use super::outbox::Outbox;
 use super::stream::Stream;
 use super::top::Top;
@@ -73,6 +75,8 @@ pub struct Session {
     pub outbox: Outbox,
     pub waker: Waker,
     pub transaction: Option<Transaction>,
+    /// In a cluster, what the requests in the transaction touch.
+    pub transaction_reach: Cell<Reach>,
     pub watched: Vec<WatchedKey>,
     pub watched_bytes: usize,
     pub wait: Option<Wait>,
@@ -104,6 +108,7 @@ impl Session {
             outbox: Outbox::default(),
             waker: Waker::noop().clone(),
             transaction: None,
+            transaction_reach: Cell::default(),
             watched: Vec::new(),
             watched_bytes: 0,
             wait: None,
