@@ -165,15 +165,20 @@ impl Service {
         if calls.len() > 1 && session.transaction.is_none() {
             self.look_ahead(calls.iter().filter_map(|call| call.request.as_ref().ok()));
         }
+        if self.settings.times_each_command() {
+            self.stats.start_turn(self.settings.stopwatch);
+        }
         let (mut out, mut ran) = (std::mem::take(&mut session.outbox.bytes), 0);
         let (most_bytes, authenticated) = (out.len() + 2 * MAX_PENDING_BYTES, session.authenticated);
         for (index, call) in calls.iter().enumerate() {
+            let offset = out.len();
             let mut reply = Replier {
                 protocol: Some(session.protocol),
                 correlation_id: call.correlation_id,
                 out: &mut out,
             };
             self.run_call(session, call, &mut reply);
+            session.drop_muted_reply(&mut out, offset);
             ran += call.bytes;
             let stops = session.wait.is_some()
                 || session.stream.is_some()
@@ -214,6 +219,9 @@ impl Service {
             session,
             &mut Replier { protocol: Some(session.protocol), correlation_id, out: &mut out },
         );
+        if out.get(offset) != Some(&b'>') {
+            session.drop_muted_reply(&mut out, offset); // pushes are sent regardless
+        }
         session.outbox.bytes = out;
         self.hold_replies(session, offset);
         session.waker.wake_by_ref();

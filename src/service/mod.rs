@@ -169,6 +169,7 @@ impl Service {
     /// Drops all that a session has registered elsewhere.
     fn release(&mut self, session: &mut Session) {
         session.transaction = None;
+        session.muted_replies = 0;
         self.unwatch(session);
         self.stop_waiting(session);
         self.unwatch_tops(session);

@@ -69,6 +69,8 @@ pub struct Session {
     pub schema_version: u16,
     pub correlation_id: u64,
     pub reads_from_replica: bool,
+    /// How many replies CLIENT REPLY still has to drop.
+    pub muted_replies: u64,
     pub closing: bool,
     pub scanner: Scanner,
     pub input_bytes: usize,
@@ -102,6 +104,7 @@ impl Session {
             schema_version: 0,
             correlation_id: 0,
             reads_from_replica: false,
+            muted_replies: 0,
             closing: false,
             scanner: Scanner::default(),
             input_bytes: 0,
@@ -127,6 +130,15 @@ impl Session {
             _ if self.stream.is_some() => Status::Backlogged,
             MAX_PENDING_BYTES.. => Status::Backlogged,
             _ => Status::Ready,
+        }
+    }
+
+    /// Takes back the reply that was written from `offset` on, if the client has asked not to get it.
+    #[inline]
+    pub fn drop_muted_reply(&mut self, out: &mut Vec<u8>, offset: usize) {
+        if self.muted_replies > 0 && out.len() > offset {
+            self.muted_replies -= 1;
+            out.truncate(offset);
         }
     }
 

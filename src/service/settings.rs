@@ -12,6 +12,14 @@ pub struct Settings {
     pub max_buffered_bytes: usize,
     /// The most connections.
     pub max_clients: usize,
+    /// Commands that take this long enter the slow log; negative for none.
+    pub slowlog_threshold_us: i64,
+    /// The most entries in the slow log.
+    pub slowlog_max_len: usize,
+    /// OBJECT ENCODING calls a set with more members than this a skiplist. It affects no storage.
+    pub listpack_entries: usize,
+    /// The same for the bytes in one member.
+    pub listpack_value_bytes: usize,
     /// What clients must know, if anything.
     pub password: Option<Password>,
     /// Where Redis clients connect.
@@ -28,11 +36,23 @@ impl Default for Settings {
             max_memory_bytes: 0,
             max_buffered_bytes: usize::MAX,
             max_clients: 10_000,
+            slowlog_threshold_us: 10_000,
+            slowlog_max_len: 128,
+            listpack_entries: 128,
+            listpack_value_bytes: 64,
             password: None,
             resp_address: None,
             sbe_address: None,
             stopwatch: || 0,
         }
+    }
+}
+
+impl Settings {
+    /// Whether the slow log's threshold is so low that each command must be timed alone.
+    #[inline]
+    pub(super) fn times_each_command(&self) -> bool {
+        (0..1000).contains(&self.slowlog_threshold_us)
     }
 }
 
