@@ -1,1 +1,46 @@
-//! Lua scripts.
+//! Lua 5.1 in a sandbox, with Redis's libraries and conversion rules. It knows nothing of the data: a
+//! script's commands go to a [`Host`].
+//!
+//! It drives mlua's C bindings through the small layer in `stack`, because the limits need an allocator and
+//! a hook of their own, and because a command then costs no allocation and no protected call.
+
+mod budget;
+mod cache;
+mod convert;
+mod interpreter;
+mod library;
+mod shebang;
+mod stack;
+
+pub use cache::{Cache, Digest, Script};
+pub use interpreter::Interpreter;
+pub use shebang::Flags;
+
+use crate::gateway::{RespVersion, Words};
+use crate::protocol::Error;
+
+/// Runs the commands that a script calls.
+pub trait Host {
+    /// Runs one command and appends its reply to `out`.
+    fn call(
+        &mut self,
+        words: Words<'_>,
+        version: RespVersion,
+        scratch: &bumpalo::Bump,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Refusal>;
+}
+
+/// Why a command did not run.
+pub enum Refusal {
+    /// An error that the script may catch.
+    Error(Error),
+    /// The script has written all that one may, and ends here.
+    TooManyWrites,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}

@@ -1,0 +1,204 @@
+//! The limits on a script's time and memory.
+//!
+//! Past either, the script is halted: Lua gets no more large blocks, and every instruction asks for one.
+//! That raises the one error for which Lua runs no handler, again and again, until the script unwinds.
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
+
+use libmimalloc_sys::{mi_free, mi_malloc, mi_realloc};
+use mlua::ffi::{self, lua_State};
+
+use super::stack::{Context, Fallible, Fault};
+
+const MEMORY_BYTES: usize = 256 << 20;
+/// Native code looks at the clock after this much work, counted in bytes or steps.
+pub const WORK_PER_CHECK: usize = 1 << 14;
+const MOST_INSTRUCTIONS_PER_CHECK: usize = 500;
+/// One instruction can read a whole string or table, so the larger those are, the sooner the next check.
+const BYTES_PER_CHECK: usize = 64 << 20;
+
+/// Why a script was stopped.
+#[derive(Clone, Copy, Debug)]
+pub enum Halt {
+    Time,
+    Memory,
+    Writes,
+}
+
+/// What the running script has left.
+pub struct Budget {
+    pub stopwatch: fn() -> u64,
+    pub main_thread: Cell<*mut lua_State>,
+    /// Whether Lua's own code is running. Only that can be refused memory: a refusal jumps over the caller.
+    pub in_lua: Cell<bool>,
+    used_bytes: Cell<usize>,
+    most_bytes: Cell<usize>,
+    largest_block: Cell<usize>,
+    deadline_ns: Cell<u64>,
+    work: Cell<usize>,
+    halt: Cell<Option<Halt>>,
+}
+
+impl Budget {
+    pub fn new(stopwatch: fn() -> u64) -> Self {
+        Self {
+            stopwatch,
+            main_thread: Cell::new(null_mut()),
+            in_lua: Cell::new(false),
+            used_bytes: Cell::new(0),
+            most_bytes: Cell::new(usize::MAX),
+            largest_block: Cell::new(0),
+            deadline_ns: Cell::new(u64::MAX),
+            work: Cell::new(0),
+            halt: Cell::new(None),
+        }
+    }
+
+    /// Starts afresh, for a script whose constants are at most `script_bytes` long.
+    pub fn renew(&self, script_bytes: usize, time_limit_ms: u64) {
+        self.most_bytes.set(self.used_bytes.get() + MEMORY_BYTES);
+        self.deadline_ns.set((self.stopwatch)().saturating_add(time_limit_ms.saturating_mul(1_000_000)));
+        self.work.set(0);
+        self.halt.set(None);
+        self.note_block(script_bytes.max(BYTES_PER_CHECK / MOST_INSTRUCTIONS_PER_CHECK));
+    }
+
+    pub fn used_bytes(&self) -> usize {
+        self.used_bytes.get()
+    }
+
+    pub fn halted(&self) -> Option<Halt> {
+        self.halt.get()
+    }
+
+    #[cold]
+    pub fn halt(&self, reason: Halt) -> Fault {
+        self.halt.set(self.halt.get().or(Some(reason)));
+        self.check_main_thread_every(1);
+        Fault::Halted
+    }
+
+    /// Fails once the script is halted.
+    #[inline]
+    pub fn check(&self) -> Fallible {
+        if self.halt.get().is_some() { Err(Fault::Halted) } else { Ok(()) }
+    }
+
+    /// Counts work that the instruction hook does not see.
+    #[inline]
+    pub fn spend(&self, work: usize) -> Fallible {
+        self.work.set(self.work.get() + work);
+        if self.work.get() >= WORK_PER_CHECK { self.check_clock() } else { Ok(()) }
+    }
+
+    pub fn check_clock(&self) -> Fallible {
+        self.work.set(0);
+        if (self.stopwatch)() > self.deadline_ns.get() { Err(self.halt(Halt::Time)) } else { self.check() }
+    }
+
+    /// Fails unless this much more memory is allowed.
+    #[inline]
+    pub fn afford(&self, bytes: usize) -> Fallible {
+        if self.used_bytes.get().saturating_add(bytes) > self.most_bytes.get() {
+            return Err(self.halt(Halt::Memory));
+        }
+        self.check()
+    }
+
+    fn note_block(&self, bytes: usize) {
+        self.largest_block.set(bytes);
+        self.check_main_thread_every(if self.halt.get().is_some() { 1 } else { BYTES_PER_CHECK / bytes });
+    }
+
+    fn check_main_thread_every(&self, instructions: usize) {
+        if !self.main_thread.get().is_null() {
+            // SAFETY: the thread lives as long as its budget.
+            unsafe { check_every(self.main_thread.get(), instructions.max(1) as c_int) }
+        }
+    }
+}
+
+/// Makes a thread look at the clock at this interval. Lua allows that at any moment.
+///
+/// # Safety
+/// The thread is alive, and its state was made with [`allocate`].
+pub unsafe fn check_every(thread: *mut lua_State, instructions: c_int) {
+    unsafe extern "C-unwind" fn hook(thread: *mut lua_State, _: *mut ffi::lua_Debug) {
+        // SAFETY: Lua passes a live thread, and nothing here needs dropping when the allocation fails.
+        unsafe {
+            if Context::of(thread).budget.check_clock().is_err() {
+                ffi::lua_newuserdata(thread, MEMORY_BYTES);
+            }
+        }
+    }
+    // SAFETY: the caller vouches for the thread.
+    unsafe { ffi::lua_sethook(thread, Some(hook), ffi::LUA_MASKCOUNT, instructions) };
+}
+
+/// Lua makes some small allocations, and doubles a coroutine's stack, where a failure would end the process.
+/// So those are granted even past the limit, and the script stops at its next instruction.
+#[inline]
+fn can_refuse(old: usize, new: usize) -> bool {
+    new > 2 * old + (256 << 10)
+}
+
+/// Lua's allocator.
+///
+/// # Safety
+/// `context` points to a [`Context`], and `block` is null or came from here with the size `old`.
+pub unsafe extern "C" fn allocate(
+    context: *mut c_void,
+    block: *mut c_void,
+    old: usize,
+    new: usize,
+) -> *mut c_void {
+    // SAFETY: the caller vouches for the context.
+    let budget = unsafe { &(*context.cast::<Context>()).budget };
+    if new > old && budget.afford(new - old).is_err() && budget.in_lua.get() && can_refuse(old, new) {
+        return null_mut();
+    }
+    if new > budget.largest_block.get() {
+        budget.note_block(new);
+    }
+    budget.used_bytes.set(budget.used_bytes.get() - old + new);
+    // SAFETY: the block is null or mimalloc's.
+    unsafe {
+        if new == 0 {
+            mi_free(block);
+            return null_mut();
+        }
+        if block.is_null() { mi_malloc(new) } else { mi_realloc(block, new) }
+    }
+}
+
+/// Bytes that native code builds for a script, counted against its limits.
+pub struct Buffer<'a> {
+    bytes: Vec<u8>,
+    budget: &'a Budget,
+}
+
+impl<'a> Buffer<'a> {
+    pub fn new(budget: &'a Budget) -> Self {
+        Self { bytes: Vec::new(), budget }
+    }
+
+    #[inline]
+    pub fn put(&mut self, bytes: &[u8]) -> Fallible {
+        self.budget.afford(bytes.len())?;
+        self.budget.used_bytes.update(|used| used + bytes.len());
+        self.bytes.extend_from_slice(bytes);
+        self.budget.spend(bytes.len() + 1)
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Drop for Buffer<'_> {
+    fn drop(&mut self) {
+        self.budget.used_bytes.update(|used| used - self.bytes.len());
+    }
+}

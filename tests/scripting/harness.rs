@@ -1,0 +1,91 @@
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use zedline::gateway::RespVersion;
+use zedline::protocol::Error;
+use zedline::service::{ClientId, Journal, Peer, Protocol, Service, Settings};
+
+use crate::support::encode;
+
+pub const NOW_MS: i64 = 1_800_000_000_000;
+
+thread_local! {
+    static STOPWATCH_NS: Cell<u64> = const { Cell::new(0) };
+    static STEP_NS: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Makes this much time pass whenever the service looks at its stopwatch.
+pub fn set_step_ms(step_ms: u64) {
+    STEP_NS.set(step_ms * 1_000_000);
+}
+
+fn stopwatch() -> u64 {
+    STOPWATCH_NS.set(STOPWATCH_NS.get() + STEP_NS.get());
+    STOPWATCH_NS.get()
+}
+
+/// A log in memory.
+#[derive(Clone, Default)]
+pub struct Disk {
+    pub records: Rc<RefCell<Vec<Vec<u8>>>>,
+    /// How many more writes it admits, if there is a limit.
+    pub room: Rc<Cell<Option<u32>>>,
+}
+
+impl Journal for Disk {
+    fn append(&mut self, _sequence: u64, _time_ms: i64, frames: &[u8]) {
+        self.records.borrow_mut().push(frames.to_vec());
+    }
+
+    fn admit(&mut self) -> Result<(), Error> {
+        let room = self.room.replace(self.room.get().map(|room| room.saturating_sub(1)));
+        if room == Some(0) { Err(Error::invalid("the disk is full")) } else { Ok(()) }
+    }
+}
+
+/// A service in memory, with one client.
+pub struct Harness {
+    pub service: Service,
+    pub client: ClientId,
+    pub disk: Disk,
+}
+
+impl Harness {
+    pub fn new() -> Self {
+        let (mut service, disk) =
+            (Service::new(Settings { stopwatch, ..Settings::default() }, NOW_MS), Disk::default());
+        service.set_journal(Some(Box::new(disk.clone())), 0);
+        let client = service.handle_connect(Protocol::Resp(RespVersion::Two), Peer::default(), NOW_MS);
+        Self { service, client, disk }
+    }
+
+    pub fn connect(&mut self, protocol: Protocol) -> ClientId {
+        self.service.handle_connect(protocol, Peer::default(), NOW_MS)
+    }
+
+    /// Sends one request, or none, and takes the client's output.
+    pub fn exchange(&mut self, client: ClientId, request: &[u8]) -> Vec<u8> {
+        assert_eq!(self.service.handle_input(client, request, NOW_MS).bytes, request.len());
+        self.service.handle_committed(self.service.sequence());
+        let output = self.service.output(client).to_vec();
+        self.service.handle_sent(client, output.len());
+        output
+    }
+
+    pub fn call(&mut self, words: &[&str]) -> String {
+        flatten(&self.exchange(self.client, &encode(words)))
+    }
+
+    pub fn run(&mut self, line: &str) -> String {
+        self.call(&line.split(' ').collect::<Vec<_>>())
+    }
+
+    pub fn eval(&mut self, script: &str) -> String {
+        self.call(&["EVAL", script, "0"])
+    }
+}
+
+/// A RESP reply with blanks for its line ends.
+pub fn flatten(reply: &[u8]) -> String {
+    String::from_utf8_lossy(reply).trim_end().replace("\r\n", " ")
+}
