@@ -28,12 +28,19 @@ impl Digits {
         Self { head: head >> zero_bits, head_len: 8 - zero_bits as usize / 8, tail }
     }
 
+    /// The digits of a whole number from 0 to 2^52. Added to 2^52, it is what the low bits hold.
+    #[inline(always)]
+    pub fn of_whole(value: f64) -> Option<Self> {
+        const SHIFT: f64 = (1u64 << 52) as f64;
+        let number = (value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits());
+        if number < 1 << 52 && (value + SHIFT) - SHIFT == value { Some(Self::of(number)) } else { None }
+    }
+
     #[inline(always)]
     pub fn len(self) -> usize {
         self.head_len + self.tail.map_or(0, |_| 8)
     }
 
-    /// Needs room for 16 bytes.
     #[inline(always)]
     pub fn put(self, out: &mut Appender<'_>) {
         out.put_first((self.head | ZEROS).to_le_bytes(), self.head_len);
@@ -59,6 +66,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn only_whole_numbers_in_range_have_digits() {
+        for value in [-1.0, -0.25, 0.5, 5e-324, 1e16, 4503599627370495.5, f64::INFINITY, f64::NEG_INFINITY] {
+            assert!(Digits::of_whole(value).is_none(), "{value}");
+        }
+        assert_eq!(Digits::of_whole(4503599627370495.0).map(Digits::len), Some(16));
+    }
+
+    #[test]
     fn agrees_with_the_standard_library() {
         let mut random = fastrand::Rng::with_seed(5);
         let edges = (0..16).flat_map(|power| [10u64.pow(power), 10u64.pow(power + 1) - 1]);
@@ -68,7 +83,7 @@ mod tests {
             .chain((0..20_000).map(|_| random.u64(..Digits::LIMIT) >> random.u8(..54)))
         {
             let mut out = Vec::new();
-            crate::protocol::append(&mut out, 16, |out| Digits::of(number).put(out));
+            Digits::of(number).put(&mut Appender::new(&mut out));
             assert_eq!((out.len(), out), (Digits::of(number).len(), number.to_string().into_bytes()));
         }
     }

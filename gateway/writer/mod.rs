@@ -4,7 +4,7 @@ mod digits;
 
 use digits::Digits;
 
-use crate::protocol::{Appender, Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value, append};
+use crate::protocol::{Appender, Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value};
 
 /// Which RESP a connection speaks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,10 +23,6 @@ pub struct RespWriter<'o> {
     /// The connection's version.
     pub version: RespVersion,
 }
-
-/// Room for a marker, any length and two line ends; and for any score with those.
-const HEADER_ROOM: usize = 32;
-const SCORE_ROOM: usize = 48;
 
 /// `length` is below [`Digits::LIMIT`].
 #[inline(always)]
@@ -64,15 +60,16 @@ fn put_bulk(out: &mut Appender<'_>, bytes: &[u8]) {
 /// A score as a RESP3 double if `typed`, else as a bulk string.
 #[inline(always)]
 fn put_score(out: &mut Appender<'_>, score: Score, typed: bool) {
-    let integer = score.get() as i64;
-    let mut start = |length| if typed { out.put([b',']) } else { put_header(out, b'$', length) };
-    if integer as f64 == score.get() && (integer as u64) < Digits::LIMIT {
-        let digits = Digits::of(integer as u64);
-        start(digits.len());
+    #[inline(always)]
+    fn start(out: &mut Appender<'_>, length: usize, typed: bool) {
+        if typed { out.put([b',']) } else { put_header(out, b'$', length) }
+    }
+    if let Some(digits) = Digits::of_whole(score.get()) {
+        start(out, digits.len(), typed);
         digits.put(out);
     } else {
         let text = score.text();
-        start(text.as_bytes().len());
+        start(out, text.as_bytes().len(), typed);
         out.put_slice(text.as_bytes());
     }
     out.put(*b"\r\n");
@@ -86,7 +83,7 @@ impl RespWriter<'_> {
 
     #[inline]
     fn header(&mut self, marker: u8, length: usize) {
-        append(self.out, HEADER_ROOM, |out| put_header(out, marker, length));
+        put_header(&mut Appender::new(self.out), marker, length);
     }
 
     #[inline]
@@ -110,21 +107,18 @@ impl RespWriter<'_> {
 
     #[inline(always)]
     fn bulk(&mut self, bytes: &[u8]) {
-        append(self.out, HEADER_ROOM + bytes.len(), |out| put_bulk(out, bytes));
+        put_bulk(&mut Appender::new(self.out), bytes);
     }
 
     /// Entries, each as a pair if `nested`.
     #[inline]
     fn put_entries<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, nested: bool, typed: bool) {
-        let out = &mut *self.out;
-        entries.for_each(|entry| {
-            append(out, HEADER_ROOM + entry.member.len() + SCORE_ROOM, |out| {
-                if nested {
-                    out.put(*b"*2\r\n");
-                }
-                put_bulk(out, entry.member);
-                put_score(out, entry.score, typed);
-            });
+        Appender::put_each(self.out, entries, |out, entry| {
+            if nested {
+                out.put(*b"*2\r\n");
+            }
+            put_bulk(out, entry.member);
+            put_score(out, entry.score, typed);
         });
     }
 
@@ -193,7 +187,7 @@ impl Reply for RespWriter<'_> {
     #[inline]
     fn score(&mut self, score: Score) {
         let typed = self.is_resp3();
-        append(self.out, SCORE_ROOM, |out| put_score(out, score, typed));
+        put_score(&mut Appender::new(self.out), score, typed);
     }
 
     fn bytes(&mut self, bytes: &[u8]) {
@@ -224,7 +218,7 @@ impl Reply for RespWriter<'_> {
     fn members<'a>(&mut self, cursor: Option<u64>, members: impl ExactSizeIterator<Item = &'a [u8]>) {
         cursor.into_iter().for_each(|cursor| self.page_header(cursor));
         self.header(b'*', members.len());
-        members.for_each(|member| self.bulk(member));
+        Appender::put_each(self.out, members, put_bulk);
     }
 
     fn entries<'a>(&mut self, listing: Listing<'_>, entries: impl ExactSizeIterator<Item = Entry<'a>>) {
@@ -265,7 +259,7 @@ impl Reply for RespWriter<'_> {
     fn continue_range<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, with_scores: bool) {
         match with_scores {
             true => self.put_entries(entries, self.is_resp3(), self.is_resp3()),
-            false => entries.for_each(|entry| self.bulk(entry.member)),
+            false => Appender::put_each(self.out, entries.map(|entry| entry.member), put_bulk),
         }
     }
 

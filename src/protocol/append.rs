@@ -1,54 +1,107 @@
-//! Appends many short pieces to a buffer with one capacity check and no call to `memcpy`.
+//! Appends many short pieces to a buffer, with its length in a register and no call to `memcpy`.
 
-use std::mem::MaybeUninit;
+use std::ptr;
 
-/// Room at the end of a buffer. Writing past it panics.
+/// A buffer that is being appended to. It has its new length once this is dropped.
 pub struct Appender<'a> {
-    room: &'a mut [MaybeUninit<u8>],
-    /// Every byte before this one is initialised.
+    out: &'a mut Vec<u8>,
+    /// The start and the capacity of `out`, of which the first `len` bytes are initialised.
+    start: *mut u8,
+    capacity: usize,
     len: usize,
 }
 
-/// Lets `write` append up to `most` bytes, counting what its puts write beyond what they keep.
-#[inline(always)]
-pub fn append(out: &mut Vec<u8>, most: usize, write: impl FnOnce(&mut Appender<'_>)) {
-    out.reserve(most);
-    let mut appender = Appender { room: out.spare_capacity_mut(), len: 0 };
-    write(&mut appender);
-    let len = appender.len + out.len();
-    // SAFETY: an appender's length only ever advances over bytes of the spare capacity that it has written.
-    unsafe { out.set_len(len) };
-}
+impl<'a> Appender<'a> {
+    #[inline(always)]
+    pub fn new(out: &'a mut Vec<u8>) -> Self {
+        Self { start: out.as_mut_ptr(), capacity: out.capacity(), len: out.len(), out }
+    }
 
-impl Appender<'_> {
+    /// Appends what `put` makes of each item.
+    #[inline(always)]
+    pub fn put_each<T>(out: &'a mut Vec<u8>, items: impl Iterator<Item = T>, put: impl Fn(&mut Self, T)) {
+        items.fold(Self::new(out), |mut appender, item| {
+            put(&mut appender, item);
+            appender
+        });
+    }
+
     /// Appends an array.
     #[inline(always)]
     pub fn put<const N: usize>(&mut self, bytes: [u8; N]) {
         self.put_first(bytes, N);
     }
 
-    /// Writes an array and keeps its first `count` bytes.
+    /// Appends the first `count` bytes of an array.
     #[inline(always)]
     pub fn put_first<const N: usize>(&mut self, bytes: [u8; N], count: usize) {
-        self.room[self.len..][..N].write_copy_of_slice(&bytes);
+        // SAFETY: there is room for the whole array.
+        unsafe { self.room(N).cast::<[u8; N]>().write(bytes) };
         self.len += count.min(N);
     }
 
     /// Appends bytes; short ones as two words that overlap.
     #[inline(always)]
     pub fn put_slice(&mut self, bytes: &[u8]) {
-        #[inline(always)]
-        fn both_ends<const N: usize>(room: &mut [MaybeUninit<u8>], bytes: &[u8]) {
-            room[..N].write_copy_of_slice(&bytes[..N]);
-            room[bytes.len() - N..].write_copy_of_slice(&bytes[bytes.len() - N..]);
+        let (from, to, len) = (bytes.as_ptr(), self.room(bytes.len()), bytes.len());
+        // SAFETY: there is room for `len` bytes, no word is longer than that, and `bytes` cannot borrow `out`.
+        let both_ends = |word: usize| unsafe {
+            ptr::copy_nonoverlapping(from, to, word);
+            ptr::copy_nonoverlapping(from.add(len - word), to.add(len - word), word);
+        };
+        match len {
+            8..=16 => both_ends(8),
+            4..8 => both_ends(4),
+            17..=32 => both_ends(16),
+            // SAFETY: as above.
+            _ => unsafe { ptr::copy_nonoverlapping(from, to, len) },
         }
-        let room = &mut self.room[self.len..][..bytes.len()];
-        match bytes.len() {
-            8..=16 => both_ends::<8>(room, bytes),
-            4..8 => both_ends::<4>(room, bytes),
-            17..=32 => both_ends::<16>(room, bytes),
-            _ => _ = room.write_copy_of_slice(bytes),
+        self.len += len;
+    }
+
+    /// Where the next `bytes` bytes may be written.
+    #[inline(always)]
+    fn room(&mut self, bytes: usize) -> *mut u8 {
+        #[cold]
+        fn grow(out: &mut Vec<u8>, bytes: usize) -> (*mut u8, usize) {
+            out.reserve(bytes);
+            (out.as_mut_ptr(), out.capacity())
         }
-        self.len += bytes.len();
+        if self.len + bytes > self.capacity {
+            self.commit();
+            (self.start, self.capacity) = grow(self.out, bytes);
+        }
+        self.start.wrapping_add(self.len)
+    }
+
+    #[inline(always)]
+    fn commit(&mut self) {
+        // SAFETY: `len` only ever advances over bytes that were written within the capacity.
+        unsafe { self.out.set_len(self.len) };
+    }
+}
+
+impl Drop for Appender<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.commit();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Appender;
+
+    #[test]
+    fn appends_every_length_through_growth() {
+        let (source, mut out, mut expected): (Vec<u8>, _, _) = ((0..70).collect(), Vec::new(), Vec::new());
+        for len in 0..source.len() {
+            out.shrink_to_fit();
+            let mut appender = Appender::new(&mut out);
+            appender.put_slice(&source[..len]);
+            appender.put_first([1, 2, 3], 2);
+            expected.extend([&source[..len], &[1, 2]].concat());
+        }
+        assert_eq!(out, expected);
     }
 }

@@ -1,6 +1,6 @@
 use super::frame::{GROUP_HEADER_BYTES, LENGTH_BYTES, set_length};
 use super::message::{self, Message};
-use crate::protocol::{Appender, Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value, append};
+use crate::protocol::{Appender, Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value};
 
 /// Appends replies to a send buffer as SBE frames.
 pub struct SbeWriter<'o> {
@@ -25,16 +25,16 @@ impl SbeWriter<'_> {
         head: impl Message<'m>,
         key: Option<&[u8]>,
         items: impl ExactSizeIterator<Item = T>,
-        put: impl Fn(&mut Vec<u8>, T),
+        put: impl Fn(&mut Appender<'_>, T),
     ) {
         let start = self.out.len();
         self.send(head);
         let group_at = self.out.len() - GROUP_HEADER_BYTES - key.map_or(0, |_| LENGTH_BYTES);
         self.out.truncate(group_at + size_of::<u16>());
         self.out.extend_from_slice(&(items.len() as u32).to_le_bytes());
-        items.for_each(|item| put(self.out, item));
+        Appender::put_each(self.out, items, put);
         if let Some(key) = key {
-            put_data(self.out, key);
+            put_data(&mut Appender::new(self.out), key);
         }
         let length = self.out.len() - start;
         set_length(&mut self.out[start..], length);
@@ -42,27 +42,20 @@ impl SbeWriter<'_> {
 }
 
 #[inline(always)]
-fn put_bytes(out: &mut Appender<'_>, bytes: &[u8]) {
+fn put_data(out: &mut Appender<'_>, bytes: &[u8]) {
     out.put((bytes.len() as u32).to_le_bytes());
     out.put_slice(bytes);
 }
 
 #[inline(always)]
-fn put_data(out: &mut Vec<u8>, bytes: &[u8]) {
-    append(out, LENGTH_BYTES + bytes.len(), |out| put_bytes(out, bytes));
-}
-
-#[inline]
-fn put_score(out: &mut Vec<u8>, score: Option<Score>) {
-    out.extend_from_slice(&score.map_or(f64::NAN, Score::get).to_le_bytes());
+fn put_score(out: &mut Appender<'_>, score: Option<Score>) {
+    out.put(score.map_or(f64::NAN, Score::get).to_le_bytes());
 }
 
 #[inline(always)]
-fn put_entry(out: &mut Vec<u8>, entry: Entry<'_>) {
-    append(out, size_of::<Score>() + LENGTH_BYTES + entry.member.len(), |out| {
-        out.put(entry.score.get().to_le_bytes());
-        put_bytes(out, entry.member);
-    });
+fn put_entry(out: &mut Appender<'_>, entry: Entry<'_>) {
+    put_score(out, Some(entry.score));
+    put_data(out, entry.member);
 }
 
 impl Reply for SbeWriter<'_> {
@@ -121,7 +114,7 @@ impl Reply for SbeWriter<'_> {
 
     fn values<'a>(&mut self, values: impl ExactSizeIterator<Item = Option<&'a [u8]>>) {
         self.stream(message::ValuesReply { values: &[] }, None, values, |out, value| {
-            out.push(value.is_some().into());
+            out.put([value.is_some().into()]);
             put_data(out, value.unwrap_or_default());
         });
     }
@@ -175,15 +168,16 @@ impl Reply for SbeWriter<'_> {
     }
 
     fn continue_range<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, with_scores: bool) {
-        entries.for_each(|entry| {
-            if with_scores { put_entry(self.out, entry) } else { put_data(self.out, entry.member) }
-        });
+        match with_scores {
+            true => Appender::put_each(self.out, entries, put_entry),
+            false => Appender::put_each(self.out, entries.map(|entry| entry.member), put_data),
+        }
     }
 
     fn standings(&mut self, standings: impl ExactSizeIterator<Item = Standing>) {
         self.stream(message::StandingsReply { standings: &[] }, None, standings, |out, standing| {
-            out.extend_from_slice(&standing.position.to_le_bytes());
-            out.extend_from_slice(&standing.shared_rank.to_le_bytes());
+            out.put(standing.position.to_le_bytes());
+            out.put(standing.shared_rank.to_le_bytes());
             put_score(out, standing.score);
         });
     }

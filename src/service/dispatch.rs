@@ -30,7 +30,7 @@ impl Service {
                 self.stats.count_call(call.command, &Ok(()));
                 self.wait(session, write);
             }
-            Ok(Request::Read(Read::Range { key, selection, with_scores })) => {
+            Ok(Request::Read(Read::Range { key, selection, with_scores })) if session.muted_replies == 0 => {
                 let outcome = self.stream_range(session, key, selection, *with_scores, reply);
                 self.conclude(call.command, outcome, reply);
             }

@@ -246,7 +246,7 @@ impl<'a> Block<'a> {
     }
 
     /// Folds the entries in `range`, with the layout looked at once.
-    #[inline]
+    #[inline(always)]
     pub fn fold<B>(
         &self,
         range: Range<usize>,

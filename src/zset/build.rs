@@ -42,6 +42,9 @@ impl Builder {
     /// The set.
     pub fn finish(mut self) -> SortedSet {
         self.set.settle(usize::MAX);
+        if let Form::Indexed(set) = &mut self.set.form {
+            set.choose_prefix();
+        }
         self.set
     }
 

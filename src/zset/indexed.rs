@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Place;
 use super::arena::{Arena, BlockId};
-use super::block::{Block, Item, Layout, MAX_ENTRIES, MAX_MEMBER_BYTES};
+use super::block::{Block, Item, Layout, MAX_ENTRIES, MAX_MEMBER_BYTES, leading_word};
 use super::capture::Capture;
 use super::edit::{BlockCopy, Storage, encode};
 use super::tree::{Key, Side, Tree};
@@ -19,6 +19,8 @@ pub struct Indexed {
     pub(super) arena: Arena,
     pub(super) members: Index<3>,
     pub(super) tree: Tree,
+    pub(super) prefix: Box<[u8]>,
+    pub(super) blocks_at_review: usize,
     pub(super) capture: Option<Box<Capture>>,
 }
 
@@ -42,10 +44,11 @@ impl Indexed {
         let mut arena = Arena::default();
         let id = new_block(&mut arena, items);
         let block = arena.block(id);
-        let tree = Tree::new(id, Key::of(block.entry(0)), block.len());
+        let key = Key { score: block.score(0).sort_key(), word: leading_word(block.member(0)) };
+        let tree = Tree::new(id, key, block.len());
         let mut members = Index::for_len(expected_len.max(MAX_ENTRIES));
         arena.for_each_key(id, |member| members.insert(Signature::of(member), id));
-        Self { arena, members, tree, capture: None }
+        Self { arena, members, tree, prefix: Box::default(), blocks_at_review: 0, capture: None }
     }
 
     /// Adds a block of entries that come after all others.
@@ -70,7 +73,7 @@ impl Indexed {
     /// The block that `entry` belongs in.
     #[inline]
     pub fn locate(&self, entry: Entry<'_>) -> BlockId {
-        self.tree.locate(Key::of(entry), |id| self.arena.block(id).member(0) <= entry.member)
+        self.tree.locate(self.key(entry), |id| self.arena.block(id).member(0) <= entry.member)
     }
 
     /// A block, and the rank of its first entry.
@@ -85,6 +88,7 @@ impl Indexed {
         let id = self.place(self.locate(entry), Item { entry, fingerprint: signature.fingerprint });
         self.members.insert(signature, id);
         self.members.maintain(&self.arena, 1);
+        self.review_prefix();
     }
 
     /// Gives the member at `place` a different score.
@@ -190,7 +194,7 @@ impl Indexed {
         self.edit(id).insert(index, item);
         self.tree.add(id, 1);
         if index == 0 {
-            self.tree.set_key(id, Key::of(item.entry));
+            self.tree.set_key(id, self.key(item.entry));
         }
         id
     }
@@ -216,7 +220,7 @@ impl Indexed {
     ) -> BlockId {
         let id = new_block(&mut self.arena, items);
         let block = self.arena.block(id);
-        self.tree.insert(beside, side, id, Key::of(block.entry(0)), block.len());
+        self.tree.insert(beside, side, id, self.key(block.entry(0)), block.len());
         id
     }
 
@@ -270,7 +274,7 @@ impl Indexed {
 
     #[inline]
     fn refresh_key(&mut self, id: BlockId) {
-        self.tree.set_key(id, Key::of(self.arena.block(id).entry(0)));
+        self.tree.set_key(id, self.key(self.arena.block(id).entry(0)));
     }
 
     /// The one way to change a block, so that a capture sees it first.

@@ -12,7 +12,7 @@ use crate::memory::{Signature, prefetch_bytes};
 use crate::protocol::{Entry, Order, Score};
 
 /// How many operations are worth loading for at once.
-pub const LOOKAHEAD: usize = 16;
+pub const LOOKAHEAD: usize = 32;
 /// The header, the fingerprints and, in most blocks, the member ends.
 const HEAD_BYTES: usize = 188;
 /// Those and the scores.
@@ -101,7 +101,7 @@ impl<'a> Probe<'a> {
             set.members.prefetch(self.signature);
         }
         self.sought = match self.target {
-            Add(entry) => Some(set.tree.seek_ahead(Key::of(entry))),
+            Add(entry) => Some(set.tree.seek_ahead(set.key(entry))),
             Target::Count(low, high) => {
                 self.found[0] = Some(set.tree.seek_ahead(Key::last_below(high, true)));
                 Some(set.tree.seek_ahead(Key::last_below(low, false)))

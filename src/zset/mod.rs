@@ -9,6 +9,7 @@ mod entries;
 mod format;
 mod indexed;
 mod lookahead;
+mod prefix;
 mod ranks;
 #[cfg(test)]
 mod tests;

@@ -127,6 +127,7 @@ fn score(kind: u64, step: usize, random: &mut Rng) -> Score {
 fn member(kind: u64, id: usize) -> Vec<u8> {
     match kind {
         0 => format!("{id:016}").into_bytes(),
+        1 if id % 400 == 399 => format!("{}{id}", ["", "a/long/", "b"][id % 3]).into_bytes(),
         1 => format!("a/long/prefix/that/all/members/share/{id}").into_bytes(),
         2 => [0, 1, 0xff]
             .into_iter()

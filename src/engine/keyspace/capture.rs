@@ -5,7 +5,6 @@ use std::rc::Rc;
 
 use super::table::{KeyId, Table};
 use super::{Hash, Keyspace, Record, Stored};
-use crate::memory::Signature;
 use crate::zset::{Entries, SortedSet};
 
 /// A part of a capture. `expiry` is the last Unix millisecond of a key's life, and may have passed.
@@ -119,7 +118,7 @@ impl Keyspace {
                     self.garbage.add(Stored::Set(done));
                 }
             } else if let Some(key) = capture.unfinished.pop() {
-                let Some(id) = table.find(&key, Signature::of(&key)) else { continue };
+                let Some(id) = table.find(&key) else { continue };
                 if let Stored::Set(set) = &mut table.records[id].value {
                     sent += set.continue_capture(budget_bytes - sent);
                 }

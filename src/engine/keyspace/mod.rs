@@ -83,7 +83,7 @@ impl Keyspace {
     /// A key that exists.
     #[inline]
     pub fn get(&self, key: &[u8], now_ms: i64) -> Option<&Record> {
-        let id = self.table.find(key, Signature::of(key));
+        let id = self.table.find(key);
         let record = id.map(|id| &self.table.records[id]).filter(|record| record.is_live(now_ms));
         (if record.is_some() { &self.stats.hits } else { &self.stats.misses }).update(|count| count + 1);
         record
@@ -91,7 +91,7 @@ impl Keyspace {
 
     /// A key's expiry, also if it has passed and the key is not deleted yet.
     pub fn expiry(&self, key: &[u8]) -> Option<i64> {
-        self.table.records[self.table.find(key, Signature::of(key))?].expiry()
+        self.table.records[self.table.find(key)?].expiry()
     }
 
     /// Every key that exists.
@@ -134,7 +134,7 @@ impl Keyspace {
 
     /// Deletes every key.
     pub fn flush(&mut self) {
-        let existing = self.observers.keys().filter(|key| self.table.find(key, Signature::of(key)).is_some());
+        let existing = self.observers.keys().filter(|key| self.table.find(key).is_some());
         self.signals.extend(existing.cloned());
         self.changes += self.len() as u64;
         self.generation += 1;
@@ -206,7 +206,7 @@ impl Keyspace {
         }
         self.table.index.maintain(&self.table.records, SETTLE_CHANGES);
         let Some(key) = self.unsettled.pop() else { return };
-        if let Some(id) = self.table.find(&key, Signature::of(&key))
+        if let Some(id) = self.table.find(&key)
             && let Stored::Set(set) = &mut self.table.records[id].value
         {
             set.settle(SETTLE_CHANGES);
@@ -217,7 +217,7 @@ impl Keyspace {
     /// A key that exists, for a write. Its id is good until a key is deleted.
     #[inline]
     pub(super) fn open(&mut self, key: &[u8], now_ms: i64) -> Option<KeyId> {
-        let id = self.table.find(key, Signature::of(key))?;
+        let id = self.table.find(key)?;
         if self.table.records[id].is_live(now_ms) {
             return Some(id);
         }
@@ -305,7 +305,7 @@ impl Keyspace {
     /// A value whether or not it has expired, without counting a read.
     #[inline]
     pub(super) fn peek(&self, key: &[u8], signature: Signature) -> Option<&Stored> {
-        self.table.find(key, signature).map(|id| &self.table.records[id].value)
+        self.table.search(key, signature).map(|id| &self.table.records[id].value)
     }
 
     fn discard(&mut self, value: Stored) {
@@ -326,7 +326,7 @@ impl Keyspace {
     }
 
     fn mark_observed(&mut self, key: &[u8], observed: bool) {
-        if let Some(id) = self.table.find(key, Signature::of(key)) {
+        if let Some(id) = self.table.find(key) {
             self.table.records[id].observed = observed;
         }
     }

@@ -1,5 +1,7 @@
 //! Records without gaps, a hash index over them, and a queue of those that expire.
 
+use std::cell::Cell;
+
 use super::record::{NOT_QUEUED, Record};
 use crate::memory::{Index, Owners, Paged, Signature, same_bytes};
 
@@ -20,11 +22,17 @@ pub struct Table {
     pub records: Paged<Record>,
     pub index: Index<4>,
     queue: Paged<Due>,
+    last_found: Cell<KeyId>,
 }
 
 impl Default for Table {
     fn default() -> Self {
-        Self { records: Paged::default(), index: Index::for_len(0), queue: Paged::default() }
+        Self {
+            records: Paged::default(),
+            index: Index::for_len(0),
+            queue: Paged::default(),
+            last_found: Cell::new(0),
+        }
     }
 }
 
@@ -40,8 +48,18 @@ impl Owners for Paged<Record> {
 }
 
 impl Table {
+    /// Tries the last key found first: requests often come in runs on one.
     #[inline]
-    pub fn find(&self, key: &[u8], signature: Signature) -> Option<KeyId> {
+    pub fn find(&self, key: &[u8]) -> Option<KeyId> {
+        let last = self.last_found.get();
+        if (last as usize) < self.records.len() && same_bytes(self.records[last].key(), key) {
+            return Some(last);
+        }
+        self.search(key, Signature::of(key)).inspect(|&id| self.last_found.set(id))
+    }
+
+    #[inline]
+    pub fn search(&self, key: &[u8], signature: Signature) -> Option<KeyId> {
         self.index.find(signature, |id| same_bytes(self.records[id].key(), key).then_some(id))
     }
 

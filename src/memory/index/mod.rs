@@ -93,7 +93,7 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
     }
 
     /// Offers each id that may hold the signature to `accept`, until it returns something.
-    #[inline]
+    #[inline(always)]
     pub fn find<T>(&self, signature: Signature, mut accept: impl FnMut(u32) -> Option<T>) -> Option<T> {
         let found = self.table.find(signature, &mut accept);
         match &self.resize {

@@ -50,7 +50,7 @@ impl<const ID_BYTES: usize> Table<ID_BYTES> {
     }
 
     /// Offers each id that may hold the signature to `accept`, until it returns something.
-    #[inline]
+    #[inline(always)]
     pub fn find<T>(&self, signature: Signature, mut accept: impl FnMut(u32) -> Option<T>) -> Option<T> {
         self.search(signature, |_, _, id| accept(id))
     }
@@ -113,7 +113,7 @@ impl<const ID_BYTES: usize> Table<ID_BYTES> {
             .expect("every item has a slot")
     }
 
-    #[inline]
+    #[inline(always)]
     fn search<T>(
         &self,
         signature: Signature,

@@ -2,14 +2,13 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::protocol::{Entry, Score};
-use crate::zset::block::leading_word;
+use crate::protocol::Score;
 
 /// One more must fit a [`Column`], just before a split.
 pub const MAX_CHILDREN: usize = if cfg!(test) { 11 } else { 63 };
 const NO_NODE: u32 = u32::MAX >> 8;
 
-/// An entry's score and the first bytes of its member: entries with different keys order as the keys do.
+/// An entry's score and eight bytes of its member: entries with different keys order as the keys do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
     pub score: u64,
@@ -17,11 +16,6 @@ pub struct Key {
 }
 
 impl Key {
-    #[inline]
-    pub fn of(entry: Entry<'_>) -> Self {
-        Self { score: entry.score.sort_key(), word: leading_word(entry.member) }
-    }
-
     /// The greatest key below `score`, or with `or_equal` not above it.
     #[inline]
     pub fn last_below(score: Score, or_equal: bool) -> Self {

@@ -1,0 +1,56 @@
+//! The start that a set's members share, such as `user:`, which the tree's keys leave out so that their
+//! eight bytes still tell tied members apart.
+
+use super::block::leading_word;
+use super::indexed::Indexed;
+use super::tree::Key;
+use crate::memory::same_bytes;
+use crate::protocol::Entry;
+
+const MAX_PREFIX_BYTES: usize = 256;
+/// Not all of what is shared today is left out: counters grow into the digits before them.
+const MARGIN_BYTES: usize = 2;
+/// Beyond this many blocks, recomputing every key would be a pause.
+const MAX_BLOCKS_TO_RECOMPUTE: usize = 4096;
+
+impl Indexed {
+    /// An entry's key. Members without the prefix get the lowest or highest word, so keys keep the order
+    /// of entries whatever the prefix is; a poor one only costs comparisons.
+    #[inline]
+    pub fn key(&self, Entry { score, member }: Entry<'_>) -> Key {
+        let word = match member.split_at_checked(self.prefix.len()) {
+            Some((start, rest)) if start.is_empty() || same_bytes(start, &self.prefix) => leading_word(rest),
+            _ if member < &self.prefix[..] => 0,
+            _ => u64::MAX,
+        };
+        Key { score: score.sort_key(), word }
+    }
+
+    /// Chooses the prefix again each time that a set of modest size has doubled.
+    #[inline]
+    pub(super) fn review_prefix(&mut self) {
+        let blocks = self.arena.live_blocks();
+        if blocks >= 2 * self.blocks_at_review.max(2) && blocks <= MAX_BLOCKS_TO_RECOMPUTE {
+            self.choose_prefix();
+        }
+    }
+
+    pub(super) fn choose_prefix(&mut self) {
+        self.blocks_at_review = self.arena.live_blocks();
+        let arena = &self.arena;
+        let ids = (0..arena.id_limit()).filter(|&id| arena.is_live(id));
+        let mut firsts = ids.clone().map(|id| self.arena.block(id).member(0));
+        let first = firsts.next().unwrap_or_default();
+        let shared = firsts.try_fold(first.len().min(MAX_PREFIX_BYTES), |shared, other| {
+            Some(first[..shared].iter().zip(other).take_while(|(a, b)| a == b).count())
+                .filter(|&shared| shared > MARGIN_BYTES)
+        });
+        let prefix = &first[..shared.unwrap_or(0).saturating_sub(MARGIN_BYTES)];
+        if *self.prefix != *prefix {
+            self.prefix = prefix.into();
+            for id in ids {
+                self.tree.set_key(id, self.key(arena.block(id).entry(0)));
+            }
+        }
+    }
+}
