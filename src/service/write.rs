@@ -23,6 +23,11 @@ pub trait Journal {
 
     /// Whether there is room for more. On an error, writes are refused with it before they run.
     fn admit(&mut self) -> Result<(), Error>;
+
+    /// Sets room aside for a next record with this many bytes of frames, before the write that needs it runs.
+    fn reserve(&mut self, _frame_bytes: usize) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 #[derive(Default)]
@@ -116,13 +121,23 @@ impl Service {
         if !self.streams.is_empty() {
             self.finish_streams_before(write);
         }
-        let changes = self.engine.keyspace.changes();
-        let outcome = self.engine.write(write, self.now_ms, reply);
-        if self.log.journal.is_some() && self.engine.keyspace.changes() != changes {
+        let (changes, logged) = (self.engine.keyspace.changes(), self.log.frames.len());
+        if self.log.journal.is_some() {
             encode_request(&Request::Write(*write), 0, &mut self.log.frames)
                 .expect("every write has a message");
         }
+        let outcome = self.reserve_log(0).and_then(|()| self.engine.write(write, self.now_ms, reply));
+        if self.engine.keyspace.changes() == changes {
+            self.log.frames.truncate(logged);
+        }
         outcome
+    }
+
+    /// Makes sure that the log has room for the present event's writes and `more_bytes` of frames.
+    #[inline]
+    pub(super) fn reserve_log(&mut self, more_bytes: usize) -> Outcome {
+        let Log { journal, frames, .. } = &mut self.log;
+        journal.as_mut().map_or(Ok(()), |journal| journal.reserve(frames.len() + more_bytes))
     }
 
     pub(super) fn write_silently(&mut self, write: &Write<'_>) {
@@ -166,8 +181,8 @@ impl Service {
             *sequence += 1;
             journal.append(*sequence, self.now_ms, frames);
             frames.clear();
-            frames.shrink_to(MAX_IDLE_RECORD_BYTES);
         }
+        frames.shrink_to(MAX_IDLE_RECORD_BYTES);
         self.push_changed_tops();
         self.limit_buffers();
         self.rearm_ticker();
