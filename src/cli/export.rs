@@ -1,10 +1,24 @@
 //! `zedline export`.
 
-use anyhow::{Result, bail};
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::target::Target;
+use crate::transfer::Export;
 
 #[derive(clap::Args)]
-pub struct Options {}
+pub struct Options {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    export: Export,
+}
 
-pub fn run(_options: &Options) -> Result<()> {
-    bail!("this build does not have that subcommand")
+pub fn run(Options { target, export }: &Options) -> Result<()> {
+    let start = Instant::now();
+    let summary = export.run(&mut target.client()?)?;
+    // Standard output may be the file.
+    eprintln!("Exported {summary}\nTook {:.1} s", start.elapsed().as_secs_f64());
+    Ok(())
 }

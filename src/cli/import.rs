@@ -1,10 +1,24 @@
 //! `zedline import`.
 
-use anyhow::{Result, bail};
+use std::io::{self, Write};
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::target::Target;
+use crate::transfer::Import;
 
 #[derive(clap::Args)]
-pub struct Options {}
+pub struct Options {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    import: Import,
+}
 
-pub fn run(_options: &Options) -> Result<()> {
-    bail!("this build does not have that subcommand")
+pub fn run(Options { target, import }: &Options) -> Result<()> {
+    let start = Instant::now();
+    let summary = import.run(&mut target.client()?)?;
+    let verb = if import.dry_run { "Would import" } else { "Imported" };
+    Ok(writeln!(io::stdout(), "{verb} {summary}\nTook {:.1} s", start.elapsed().as_secs_f64())?)
 }

@@ -1,0 +1,130 @@
+//! Checks every row of a file, and then reads its entries.
+
+use std::borrow::Cow;
+
+use anyhow::{Context, Result, bail, ensure};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::layout::Layout;
+use super::rows::{Row, Rows, at, line};
+use super::{Delimiter, Hints, Mark, member, number};
+use crate::protocol::{Entry, Score, limits};
+use crate::transfer::source::Source;
+use crate::transfer::{Item, Key, Sink, quoted};
+
+/// A file all of whose rows are sound.
+pub struct Sheet<'a> {
+    source: &'a Source,
+    hints: &'a Hints,
+    layout: Layout,
+    pub entries: u64,
+}
+
+impl<'a> Sheet<'a> {
+    pub fn check(source: &'a Source, hints: &'a Hints) -> Result<Self> {
+        let sheet = Self { source, hints, layout: Layout::detect(source, hints)?, entries: 0 };
+        let (mut members, mut marks) = (Vec::new(), Marks::default());
+        sheet.for_each("Checking", |row, entry| {
+            let digest = xxh3_128(entry.member);
+            members.push(([(digest >> 64) as u64, digest as u64], row.offset));
+            marks.note(row, sheet.layout.score);
+            Ok(())
+        })?;
+        ensure!(!members.is_empty(), "the file has no rows below its header");
+        sheet.check_marks(&marks)?;
+        members.sort_unstable();
+        let repeats = members.array_windows().filter(|[first, second]| first.0 == second.0);
+        if let Some((second, first)) = repeats.map(|[first, second]| (second.1, first.1)).min() {
+            bail!(at(source, second, format_args!("the member is on line {} too", line(source, first))));
+        }
+        Ok(Self { entries: members.len() as u64, ..sheet })
+    }
+
+    pub fn pour(&self, key: Key<'_>, sink: &mut dyn Sink) -> Result<()> {
+        sink.begin(key, self.entries)?;
+        self.for_each("Importing", |_, entry| sink.item(Item::Entry(entry)))?;
+        sink.end()
+    }
+
+    /// How the file was understood.
+    pub fn describe(&self) -> String {
+        let Layout { header, member, score, .. } = &self.layout;
+        let [member, score] = [*member, *score].map(|column| match header {
+            Some(header) => quoted(header.cell(column).trim().as_bytes()),
+            None => (column + 1).to_string(),
+        });
+        format!("members from column {member}, scores from column {score}")
+    }
+
+    fn for_each(
+        &self,
+        activity: &'static str,
+        mut visit: impl FnMut(&Row, Entry<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut rows = Rows::new(self.source, self.source.reader_showing(activity), self.layout.delimiter);
+        if self.layout.header.is_some() {
+            rows.next()?;
+        }
+        while let Some(row) = rows.next()? {
+            let (member, score) = self.parse(row).map_err(|error| at(self.source, row.offset, error))?;
+            visit(row, Entry { score, member: &member })?;
+        }
+        Ok(())
+    }
+
+    fn parse<'r>(&self, row: &'r Row) -> Result<(Cow<'r, [u8]>, Score)> {
+        let Layout { width, member, score, is_reversed_by_guess, .. } = self.layout;
+        let (member, score) = (row.cell(member), row.cell(score).trim());
+        ensure!(row.width() <= width, "the row has {} columns, and the first row has {width}", row.width());
+        ensure!(!score.is_empty(), "the score is missing");
+        let score = number::parse(score).with_context(|| {
+            format!("the score {} is not a number such as 1234.5, -2e9 or inf", quoted(score.as_bytes()))
+        })?;
+        ensure!(
+            !(is_reversed_by_guess && number::is_numeric(member)),
+            "either column could be the scores: add a header or --score-column"
+        );
+        let member = member::from_cell(member, self.hints.spaces)?;
+        ensure!(member.len() <= limits::VALUE.max, limits::VALUE.error().text);
+        Ok((member, score))
+    }
+
+    /// A file has one decimal mark, and something must show that it is no separator of thousands.
+    fn check_marks(&self, marks: &Marks) -> Result<()> {
+        // Semicolons come from the countries that write a thousand as 1.000.
+        let usual = (self.layout.delimiter != Delimiter::Semicolon).then_some(Mark::Point);
+        let decimal = self.hints.decimal.or(marks.proven).or(usual);
+        let doubtful = [Mark::Point, Mark::Comma].into_iter().filter(|&mark| Some(mark) != decimal);
+        let Some((offset, score)) = doubtful.filter_map(|mark| marks.first[mark as usize].as_ref()).min()
+        else {
+            return Ok(());
+        };
+        let advice = match self.hints.decimal.or(marks.proven) {
+            Some(Mark::Point) => {
+                "has a comma, but the decimal mark is a point: remove separators of thousands"
+            }
+            Some(Mark::Comma) => {
+                "has a point, but the decimal mark is a comma: remove separators of thousands"
+            }
+            None => "is ambiguous: remove separators of thousands, or add --decimal point or --decimal comma",
+        };
+        Err(at(self.source, *offset, format_args!("the score {score} {advice}")))
+    }
+}
+
+/// The points and commas in a file's scores.
+#[derive(Default)]
+struct Marks {
+    /// For each mark, the offset and the text of the first score that has it.
+    first: [Option<(u64, String)>; 2],
+    /// The first that can only be a decimal mark.
+    proven: Option<Mark>,
+}
+
+impl Marks {
+    fn note(&mut self, row: &Row, column: usize) {
+        let Some((mark, may_group)) = number::mark(row.cell(column)) else { return };
+        self.first[mark as usize].get_or_insert_with(|| (row.offset, quoted(row.cell(column).as_bytes())));
+        self.proven = self.proven.or((!may_group).then_some(mark));
+    }
+}

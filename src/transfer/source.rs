@@ -1,0 +1,52 @@
+//! The file to import, which is read more than once.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use indicatif::ProgressBarIter;
+
+use super::summary::progress_bar;
+
+pub struct Source {
+    file: File,
+    pub length: u64,
+}
+
+impl Source {
+    /// Standard input (`-`) and pipes can be read only once, so they are copied to a temporary file.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let mut file = File::open(if path == Path::new("-") { Path::new("/dev/stdin") } else { path })?;
+        if !file.metadata()?.is_file() {
+            let mut pipe = std::mem::replace(&mut file, tempfile::tempfile()?);
+            io::copy(&mut pipe, &mut file)?;
+        }
+        Ok(Self { length: file.metadata()?.len(), file })
+    }
+
+    /// Reads from the start, whatever other readers do.
+    pub fn reader(&self) -> Reader<'_> {
+        Reader { source: self, offset: 0 }
+    }
+
+    /// The same with a progress bar.
+    pub fn reader_showing(&self, activity: &'static str) -> ProgressBarIter<Reader<'_>> {
+        progress_bar(activity, self.length, "{bytes}/{total_bytes}").wrap_read(self.reader())
+    }
+}
+
+pub struct Reader<'s> {
+    source: &'s Source,
+    offset: u64,
+}
+
+impl Read for Reader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // What is appended after the file was opened has not been checked.
+        let wanted = (self.source.length - self.offset).min(buffer.len() as u64) as usize;
+        let read = self.source.file.read_at(&mut buffer[..wanted], self.offset)?;
+        self.offset += read as u64;
+        Ok(read)
+    }
+}

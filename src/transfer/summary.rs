@@ -1,0 +1,101 @@
+//! What people are told during a transfer and after it.
+
+use std::fmt;
+
+use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::{Key, Kind, quoted};
+
+/// What was transferred.
+#[derive(Debug, Default)]
+pub struct Summary {
+    sorted_sets: u64,
+    members: u64,
+    hashes: u64,
+    strings: u64,
+    expiring: u64,
+    pub(super) notes: Vec<String>,
+}
+
+impl Summary {
+    pub(super) fn count(&mut self, key: Key<'_>, items: u64) {
+        self.expiring += u64::from(key.expiry_ms.is_some());
+        match key.kind {
+            Kind::SortedSet => {
+                (self.sorted_sets, self.members) = (self.sorted_sets + 1, self.members + items)
+            }
+            Kind::Hash => self.hashes += 1,
+            Kind::String => self.strings += 1,
+        }
+    }
+
+    pub(super) fn keys(&self) -> u64 {
+        self.sorted_sets + self.hashes + self.strings
+    }
+
+    /// Adds a note about the keys, if there are any.
+    pub(super) fn note(&mut self, heading: &str, keys: &Tally) {
+        self.notes.extend((!keys.is_empty()).then(|| format!("{heading}: {keys}")));
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let members = counted(self.members, "member", "members");
+        let parts = [
+            (
+                self.sorted_sets,
+                format!("{} with {members}", counted(self.sorted_sets, "sorted set", "sorted sets")),
+            ),
+            (self.hashes, counted(self.hashes, "hash", "hashes")),
+            (self.strings, counted(self.strings, "string", "strings")),
+            (self.expiring, format!("{} with an expiry", HumanCount(self.expiring))),
+        ];
+        write!(f, "{}", counted(self.keys(), "key", "keys"))?;
+        for (index, (_, part)) in parts.iter().filter(|(count, _)| *count > 0).enumerate() {
+            write!(f, "{} {part}", if index == 0 { ":" } else { "," })?;
+        }
+        self.notes.iter().try_for_each(|note| write!(f, "\n  {note}"))
+    }
+}
+
+fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{} {}", HumanCount(count), if count == 1 { one } else { many })
+}
+
+/// A number of keys, and the names of the first few.
+#[derive(Debug, Default)]
+pub(super) struct Tally {
+    count: u64,
+    examples: Vec<String>,
+}
+
+impl Tally {
+    const EXAMPLES: u64 = 3;
+
+    pub fn add(&mut self, name: &[u8]) {
+        self.count += 1;
+        self.examples.extend((self.count <= Self::EXAMPLES).then(|| quoted(name)));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.examples.join(", "))?;
+        match self.count.saturating_sub(Self::EXAMPLES) {
+            0 => Ok(()),
+            others => write!(f, " and {} more", HumanCount(others)),
+        }
+    }
+}
+
+/// A bar on standard error, if that is a terminal. `counts` is indicatif's template for how far it has come.
+pub(super) fn progress_bar(activity: &'static str, length: u64, counts: &str) -> ProgressBar {
+    let template = format!("{{prefix:9}} {{wide_bar}} {counts}, {{eta}} left");
+    let style = ProgressStyle::with_template(&template).expect("the template is valid");
+    ProgressBar::new(length).with_style(style).with_prefix(activity).with_finish(ProgressFinish::AndClear)
+}

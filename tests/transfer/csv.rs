@@ -1,0 +1,155 @@
+use std::fs;
+use std::io::Write;
+use std::process::Stdio;
+
+use crate::{Site, assert_says};
+
+#[test]
+fn reads_files_as_people_save_them() {
+    let site = Site::new();
+    for (file, flags) in [
+        ("ann,1.5\nbob,20", ""),
+        ("\u{feff}member,score\r\nann,1.5\r\n\r\nbob,20\r\n,\r\n", ""),
+        ("\n\nName;Points\nann;1,5\n;\nbob;20\n", ""),
+        ("sep=;\nann;1.5\nbob;20\n", ""),
+        ("ann\t1.5\rbob\t 2e1 \r", ""),
+        ("\"ann\",\"1,5\",\nbob,+20,\n", ""),
+        ("1.5,ann\n20,bob\n", ""),
+        ("id,score,member\n1,1.5,ann\n2,20,bob\n", ""),
+        ("who,elo\nann,1.5\nbob,20\n", "--header yes"),
+        ("who,age,elo\nann,3,1.5\nbob,4,20\n", "--member-column WHO --score-column 3"),
+        ("ann;1,500\nbob;20\n", "--delimiter ; --decimal comma"),
+        ("1.5, ann\n20, bob\n", "--spaces trim"),
+    ] {
+        site.import("in.csv", file, &format!("--key k {flags}")).expect(file);
+        assert_eq!(site.entries("k"), "ann=1.5 bob=20", "{file:?}");
+        site.run("DEL k");
+    }
+}
+
+#[test]
+fn members_keep_what_only_looks_like_syntax() {
+    let site = Site::new();
+    site.import("in.csv", "007,1\n\"a,\"\"b\n\"\"\",2\n'tis,3\n=A1,4\nname,inf\n", "--key k").unwrap();
+    assert_eq!(site.entries("k"), "007=1 a,\"b\n\"=2 'tis=3 =A1=4 name=inf");
+}
+
+#[test]
+fn a_doubtful_file_is_refused_with_its_line() {
+    let site = Site::new();
+    let cases: [(&[u8], &str); _] = [
+        (b"ann,1\r\n\r\n\"b\nb\",2\r\ncy,x\r\n", "line 5: the score 'x'"),
+        (b"ann,oops\nbob,2\n", "line 1: the row has no valid score"),
+        (b"ann,1\nbob,nan\n", "line 2: the score 'nan'"),
+        (b"ann,1\nbob,1e999\n", "line 2: the score '1e999'"),
+        (b"ann,1\nbob\n", "line 2: the score is missing"),
+        (b"ann,1\n,2\n", "line 2: the member is missing"),
+        (b"ann,1\nbob,2,5\n", "line 2: the row has 3 columns"),
+        (b"ann,1,2\n", "line 1: the row has 3 columns"),
+        (b"1,2\n3,4\n", "line 1: either column"),
+        (b"1001,oops\n1002,5\n", "line 2: either column"),
+        (b"ann;1,5\n", "line 1: the row can be split in more than one way"),
+        (b"ann;7\nbob;1.234\n", "line 2: the score '1.234' is ambiguous"),
+        (b"ann,7\nbob,\"1,234\"\n", "line 2: the score '1,234' is ambiguous"),
+        (b"ann;7\nbob;1,5\ncy;1.234\n", "line 3: the score '1.234' has a point"),
+        (b"ann,1\nbob,2\nann,3\n", "line 3: the member is on line 1 too"),
+        (b"ann ,1\n", "line 1: the member 'ann ' has spaces"),
+        (b"1,ann\n2,\"bob\n3,cy\n", "line 2: a quote is never closed"),
+        (b"ann,1\nRen\xe9,2\n", "line 2: this is not UTF-8"),
+        (b"a\0,\x001\0", "line 1: this is not UTF-8"),
+        (b"Season 4\nann,1\n", "line 1: expected a member and a score"),
+        (b"member,score\n", "no rows"),
+        (b"", "no rows"),
+    ];
+    for (file, complaint) in cases {
+        assert_says(
+            &site.import("in.csv", file, "--key k").unwrap_err(),
+            &[complaint, "nothing was imported"],
+        );
+    }
+    assert_eq!(site.run("DBSIZE"), ":0");
+}
+
+#[test]
+fn an_export_reads_back_exactly_and_holds_no_formula() {
+    let (site, mut random) = (Site::new(), fastrand::Rng::with_seed(4));
+    let pieces = "=|+|-|@|'|\"|,|;|\t|\r|\n| |\0|a|1|é|＝|'base64:|\u{feff}|sep=|member".split('|');
+    let pieces: Vec<_> = pieces.map(str::as_bytes).chain([&b"\xff"[..]]).collect();
+    let mut words = vec![b"ZADD".to_vec(), b"k".to_vec()];
+    for _ in 0..6000 {
+        let scores = [f64::INFINITY, f64::NEG_INFINITY, 1.234, 5e-324, f64::from_bits(random.u64(..) >> 2)];
+        words.push(format!("{:e}", scores[random.usize(..scores.len())]).into());
+        words.push(
+            (0..random.usize(..5)).flat_map(|_| pieces[random.usize(..pieces.len())]).copied().collect(),
+        );
+    }
+    let mut connection = site.server.connect();
+    connection.call(&words);
+    for (file, delimiter) in [("out.csv", b','), ("out.tsv", b'\t')] {
+        site.zedline(&format!("export {file} --key k")).unwrap();
+        site.zedline(&format!("import {file} --key {file}")).unwrap();
+        let [original, copy] =
+            ["k", file].map(|key| connection.call(&["ZRANGE", key, "0", "-1", "WITHSCORES"]));
+        assert!(original == copy && original.len() > 50_000);
+        for row in
+            csv::ReaderBuilder::new().delimiter(delimiter).from_path(site.path(file)).unwrap().records()
+        {
+            assert!(!row.unwrap()[0].trim_start().starts_with(['=', '+', '-', '@', '＝']));
+        }
+    }
+}
+
+#[test]
+fn an_export_is_in_order_under_a_header() {
+    let site = Site::new();
+    site.run("ZADD k 2.5 =1+1 -inf ann 3 7 4 a\tb");
+    site.zedline("export out.csv --key k").unwrap();
+    let expected = "\"member\",\"score\"\n\"ann\",-inf\n\"'=1+1\",2.5\n7,3\n\"'base64:YQli\",4\n";
+    assert_eq!(fs::read_to_string(site.path("out.csv")).unwrap(), expected);
+}
+
+#[test]
+fn reads_a_pipe() {
+    let site = Site::new();
+    let mut import = site
+        .command("import - --format csv --key k")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    import.stdin.take().unwrap().write_all(b"ann,1\n").unwrap();
+    assert!(import.wait().unwrap().success());
+    assert_eq!(site.entries("k"), "ann=1");
+}
+
+#[test]
+fn a_key_that_exists_is_changed_only_on_request() {
+    let site = Site::new();
+    let import = |flags| site.import("in.csv", "ann,5\ncy,6\n", flags);
+    site.run("ZADD k 1 ann 2 bob");
+    site.run("SET text x");
+    site.run("PEXPIREAT k 9000000000000");
+    assert_says(&import("--key k").unwrap_err(), &["'k' already", "--if-exists"]);
+    assert_says(&import("--key text --if-exists merge").unwrap_err(), &["another type: 'text'"]);
+    assert_says(
+        &import("--key k --if-exists replace --dry-run").unwrap(),
+        &["Would import", "replaced: 'k'"],
+    );
+    assert_eq!(site.entries("k"), "ann=1 bob=2");
+    import("--key k --if-exists merge").unwrap();
+    assert_eq!([site.entries("k"), site.run("PEXPIRETIME k")], ["bob=2 ann=5 cy=6", ":9000000000000"]);
+    import("--key k --if-exists replace").unwrap();
+    assert_eq!([site.entries("k"), site.run("TTL k")], ["ann=5 cy=6", ":-1"]);
+}
+
+#[test]
+fn a_replacement_that_runs_out_of_memory_leaves_the_old_key() {
+    let site = Site::with(&["--maxmemory", "8MiB"]);
+    site.run("ZADD k 1 old");
+    let file: String = (0..20_000).map(|index| format!("m{index:0>1000},1\n")).collect();
+    assert_says(
+        &site.import("in.csv", file, "--key k --if-exists replace").unwrap_err(),
+        &["OOM", "stopped"],
+    );
+    assert_eq!([site.entries("k"), site.run("DBSIZE")], ["old=1", ":1"]);
+}

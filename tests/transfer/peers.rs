@@ -1,0 +1,87 @@
+//! Dumps that real servers write and load.
+
+use std::fs;
+
+use crate::export::{contents, populate};
+use crate::support::Server;
+use crate::{Site, assert_says};
+
+/// Lets values of any size be packed.
+const PACK_ALL: &[&str] = &[
+    "--hash-max-ziplist-value",
+    "1000000",
+    "--hash-max-ziplist-entries",
+    "5000",
+    "--zset-max-ziplist-entries",
+    "5000",
+];
+
+fn round_trip(from: &str, to: &str) {
+    for flags in [&[], PACK_ALL] {
+        let site = Site::new();
+        let origin = Server::start_peer(from, site.folder.path(), flags);
+        populate(&origin);
+        assert_eq!(origin.connect().run("SAVE"), "+OK");
+        site.zedline("import dump.rdb").unwrap();
+        site.zedline("export out.rdb").unwrap();
+        let copy = Server::start_peer(to, site.folder.path(), &["--dbfilename", "out.rdb"]);
+        let expected = contents(&origin);
+        assert!(expected.len() > 30 && expected == contents(&site.server) && expected == contents(&copy));
+    }
+}
+
+#[test]
+#[ignore = "needs Redis and Valkey"]
+fn redis_to_zedline_to_valkey() {
+    round_trip("redis", "valkey");
+}
+
+#[test]
+#[ignore = "needs Redis and Valkey"]
+fn valkey_to_zedline_to_redis() {
+    round_trip("valkey", "redis");
+}
+
+fn skips_all_else(peer: &str, own_commands: &[&str], own_kinds: &[&str]) {
+    let site = Site::new();
+    let server = Server::start_peer(peer, site.folder.path(), &["--maxmemory-policy", "allkeys-lfu"]);
+    let mut connection = server.connect();
+    let long = "x".repeat(100);
+    let commands = format!(
+        "ZADD kept 1 a|RPUSH list a 1|SADD integers 1 2|SADD small a|SADD large {long}|\
+         XADD stream 1-1 a 1|XADD stream 2-1 a 2|XGROUP CREATE stream g 0|XREADGROUP GROUP g c STREAMS stream >|\
+         HSET brief a 1 b 2|HEXPIRE brief 9000 FIELDS 1 a|HSET wide a {long} b 2|HEXPIRE wide 9000 FIELDS 1 a"
+    );
+    for command in commands.split('|').chain(own_commands.iter().copied()).chain(["SELECT 5", "SET far 1"]) {
+        assert!(!connection.run(command).starts_with('-'), "{command}");
+    }
+    connection.call(&["FUNCTION", "LOAD", "#!lua name=lib\nredis.register_function('f', function() end)"]);
+    connection.run("SAVE");
+    let file = fs::read(site.path("dump.rdb")).unwrap();
+    let refusal = site.import("in.rdb", &file, "").unwrap_err();
+    assert_says(
+        &refusal,
+        &["lists: 'list'", "plain sets", "streams: 'stream'", "'brief'", "'wide'", "name=lib", "'far'"],
+    );
+    assert_says(&refusal, own_kinds);
+    site.import("in.rdb", &file, "--skip-unsupported").unwrap();
+    assert_eq!(site.run("KEYS *"), "*1 $4 kept");
+}
+
+#[test]
+#[ignore = "needs Redis"]
+fn skips_the_other_types_of_redis() {
+    let commands = [
+        "XNACK stream g FAIL IDS 1 1-1",
+        "XADD stream IDMP producer id * a 3",
+        "ARINSERT array text 1 2.5 a-longer-text",
+        "VADD vectors VALUES 2 1 2 a",
+    ];
+    skips_all_else("redis", &commands, &["arrays: 'array'", "modules: 'vectors'"]);
+}
+
+#[test]
+#[ignore = "needs Valkey"]
+fn skips_the_other_types_of_valkey() {
+    skips_all_else("valkey", &[], &[]);
+}
