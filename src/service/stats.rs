@@ -1,13 +1,18 @@
 //! Counters, and the timing of commands.
 
+use std::collections::BTreeMap;
+
 use super::input::Call;
+use super::operate::SlowLog;
 use super::session::Session;
 use super::{Outcome, Service};
 use crate::gateway::COMMANDS;
-use crate::protocol::{Error, Read, Request, Write};
+use crate::protocol::{Error, ErrorCode, Read, Request, Write};
 
 /// A request that is shorter than this cannot name many members.
 const BRIEF_BYTES: usize = 256;
+/// Scripts make up error codes, so only this many are told apart.
+const MAX_ERROR_CODES: usize = 128;
 
 /// The totals of one command.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,7 +27,7 @@ pub struct CommandStats {
     pub failed: u64,
 }
 
-/// Running totals since the start.
+/// Running totals since the start or CONFIG RESETSTAT.
 #[derive(Debug, Default)]
 pub struct Stats {
     /// When the service started.
@@ -31,6 +36,8 @@ pub struct Stats {
     pub commands: Vec<CommandStats>,
     /// Error replies.
     pub errors: u64,
+    /// The same by their first word.
+    pub errors_by_code: BTreeMap<String, u64>,
     /// Connections, with those refused.
     pub connections_received: u64,
     /// Connections refused at the limit.
@@ -41,13 +48,39 @@ pub struct Stats {
     pub net_input_bytes: u64,
     /// Bytes of replies.
     pub net_output_bytes: u64,
+    /// Tells this run of the server from any other.
+    pub(super) run_id: String,
+    pub(super) slowlog: SlowLog,
+    /// Unix time less the stopwatch, as far as it is known.
+    clock_offset_us: i64,
     /// The stopwatch when it was last read.
     lap_ns: u64,
 }
 
 impl Stats {
     pub(super) fn new(started_ms: i64) -> Self {
-        Self { started_ms, commands: vec![CommandStats::default(); COMMANDS.len()], ..Self::default() }
+        let run_id = (0..40).map(|_| fastrand::digit(16)).collect();
+        Self {
+            started_ms,
+            run_id,
+            commands: vec![CommandStats::default(); COMMANDS.len()],
+            ..Self::default()
+        }
+    }
+
+    /// Sets the totals to zero.
+    pub(super) fn reset(&mut self) {
+        let Self { started_ms, run_id, slowlog, clock_offset_us, lap_ns, .. } = std::mem::take(self);
+        *self = Self { run_id, slowlog, clock_offset_us, lap_ns, ..Self::new(started_ms) };
+    }
+
+    /// Unix time in microseconds. The service is told only milliseconds, so the stopwatch fills in the rest.
+    pub(super) fn now_us(&mut self, now_ms: i64) -> i64 {
+        let stopwatch_us = (self.lap_ns / 1000) as i64;
+        // A turn that began late in one millisecond ends in the next.
+        let now_us = (stopwatch_us + self.clock_offset_us).clamp(now_ms * 1000, (now_ms + 2) * 1000 - 1);
+        self.clock_offset_us = now_us - stopwatch_us;
+        now_us
     }
 
     #[inline]
@@ -63,17 +96,34 @@ impl Stats {
 
     #[inline]
     pub(super) fn count_call(&mut self, command: Option<usize>, outcome: &Outcome) {
-        self.errors += u64::from(outcome.is_err());
+        if let Err(error) = outcome {
+            self.count_error(error);
+        }
         if let Some(command) = command {
             self.commands[command].calls += 1;
             self.commands[command].failed += u64::from(outcome.is_err());
         }
     }
 
-    pub(super) fn count_rejection(&mut self, command: Option<usize>, _error: &Error) {
-        self.errors += 1;
+    pub(super) fn count_rejection(&mut self, command: Option<usize>, error: &Error) {
+        self.count_error(error);
         if let Some(command) = command {
             self.commands[command].rejected += 1;
+        }
+    }
+
+    #[cold]
+    fn count_error(&mut self, error: &Error) {
+        self.errors += 1;
+        let text = if error.code == ErrorCode::Script { &error.text } else { error.code.prefix() };
+        let is_code = |word: &&str| {
+            (1..=32).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_uppercase())
+        };
+        let code = text.split(' ').next().filter(is_code).unwrap_or("ERR");
+        if let Some(count) = self.errors_by_code.get_mut(code) {
+            *count += 1;
+        } else if self.errors_by_code.len() < MAX_ERROR_CODES {
+            self.errors_by_code.insert(code.to_owned(), 1);
         }
     }
 }
@@ -94,14 +144,20 @@ impl Service {
     /// Times a request that has just run. Reading the stopwatch costs a good part of a brief request, so a
     /// run of those with one command is timed as a whole.
     #[inline]
-    pub(super) fn time_call(&mut self, _session: &Session, call: &Call<'_>, next: Option<&Call<'_>>) {
-        if next.is_some_and(|next| next.command == call.command && is_brief(call) && is_brief(next)) {
+    pub(super) fn time_call(&mut self, session: &Session, call: &Call<'_>, next: Option<&Call<'_>>) {
+        if next.is_some_and(|next| next.command == call.command && is_brief(call) && is_brief(next))
+            && !self.settings.times_each_command()
+        {
             return;
         }
         let now_ns = (self.settings.stopwatch)();
         let elapsed_ns = now_ns - std::mem::replace(&mut self.stats.lap_ns, now_ns);
         if let Some(command) = call.command {
             self.stats.commands[command].nanoseconds += elapsed_ns;
+            // A negative threshold becomes one that nothing reaches.
+            if elapsed_ns >= self.settings.slowlog_threshold_us.cast_unsigned().saturating_mul(1000) {
+                self.log_slow_call(session, COMMANDS[command].name, call, elapsed_ns);
+            }
         }
     }
 }

@@ -1,28 +1,122 @@
 //! Commands for operators and for client libraries' housekeeping.
 
-use super::handshake::REDIS_VERSION;
+mod client;
+mod command;
+mod config;
+mod info;
+mod object;
+mod process;
+mod prometheus;
+mod slowlog;
+
+pub use slowlog::SlowLog;
+
 use super::replier::Replier;
 use super::session::Session;
 use super::{Outcome, Service};
-use crate::protocol::{Error, Reply, Topic, Value};
+use crate::gateway::Words;
+use crate::protocol::{Error, Reply, Topic, Value, parse_integer, printable};
+
+type Answer = Result<Value, Error>;
+
+/// Stands for no upper bound on the number of arguments.
+const ANY: usize = usize::MAX;
+
+/// One word after CLIENT, CONFIG and the like.
+struct Subcommand {
+    /// Its name in capitals, then its arguments, as HELP shows them.
+    usage: &'static str,
+    /// The fewest and the most arguments.
+    arguments: (usize, usize),
+    run: fn(&mut Service, &mut Session, Words<'_>) -> Answer,
+}
+
+impl Subcommand {
+    fn name(&self) -> &'static str {
+        self.usage.split(' ').next().unwrap_or_default()
+    }
+}
 
 impl Service {
     pub(super) fn operate(
         &mut self,
-        _session: &mut Session,
+        session: &mut Session,
         topic: Topic,
-        _arguments: &[&[u8]],
+        arguments: Words<'_>,
         reply: &mut Replier<'_>,
     ) -> Outcome {
-        if topic != Topic::Info {
-            return Err(Error::invalid("this build does not have that command"));
+        let mut choose = |name, choices| self.run_subcommand(session, name, choices, arguments);
+        let value = match topic {
+            Topic::Command if arguments.is_empty() => command::info(&[]),
+            Topic::Command => choose("command", command::SUBCOMMANDS)?,
+            Topic::Client => choose("client", client::SUBCOMMANDS)?,
+            Topic::Config => choose("config", config::SUBCOMMANDS)?,
+            Topic::Memory => choose("memory", object::MEMORY_SUBCOMMANDS)?,
+            Topic::Object => choose("object", object::OBJECT_SUBCOMMANDS)?,
+            Topic::Slowlog => choose("slowlog", slowlog::SUBCOMMANDS)?,
+            Topic::Info => Value::Text(self.info(Some(session), arguments)),
+            Topic::Time => self.time(),
+            _ => unreachable!("`control` sends {topic:?} elsewhere"),
+        };
+        match value {
+            Value::Status(status) if status == "OK" => reply.ok(),
+            value => reply.value(&value),
         }
-        let (version, clients, memory) =
-            (crate::VERSION, self.client_count(), crate::memory::allocated_bytes());
-        reply.value(&Value::Text(format!(
-            "# Server\r\nredis_version:{REDIS_VERSION}\r\nzedline_version:{version}\r\n\r\n\
-             # Clients\r\nconnected_clients:{clients}\r\n\r\n# Memory\r\nused_memory:{memory}\r\n"
-        )));
         Ok(())
     }
+
+    fn run_subcommand(
+        &mut self,
+        session: &mut Session,
+        command: &str,
+        choices: &[Subcommand],
+        words: Words<'_>,
+    ) -> Answer {
+        let [name, arguments @ ..] = words else { return Err(Error::arity(command)) };
+        let Some(chosen) = choices.iter().find(|choice| is(name, choice.name())) else {
+            let (name, command) = (printable(name), command.to_uppercase());
+            if !name.eq_ignore_ascii_case("help") {
+                return Err(Error::invalid(format!("unknown subcommand '{name}'. Try {command} HELP.")));
+            }
+            let lines = choices.iter().map(|choice| Value::Status(format!("{command} {}", choice.usage)));
+            return Ok(Value::Array(lines.collect()));
+        };
+        let (fewest, most) = chosen.arguments;
+        if !(fewest..=most).contains(&arguments.len()) {
+            return Err(Error::arity(&format!("{command}|{}", chosen.name().to_lowercase())));
+        }
+        (chosen.run)(self, session, arguments)
+    }
+
+    fn time(&mut self) -> Value {
+        let now_us = self.stats.now_us(self.now_ms);
+        Value::Array(
+            [now_us / 1_000_000, now_us % 1_000_000].map(|part| part.to_string().as_str().into()).into(),
+        )
+    }
+
+    /// Every client, with the one whose request is running, which is lent out.
+    fn clients<'a>(&'a self, asking: Option<&'a Session>) -> impl Iterator<Item = &'a Session> {
+        self.sessions.iter().chain(asking)
+    }
+}
+
+fn ok() -> Answer {
+    Ok(Value::Status("OK".into()))
+}
+
+fn is(word: &[u8], keyword: &str) -> bool {
+    word.eq_ignore_ascii_case(keyword.as_bytes())
+}
+
+/// An integer of at least `min`; anything else gets the complaint.
+fn at_least(word: &[u8], min: i64, complaint: &'static str) -> Result<i64, Error> {
+    parse_integer(word).filter(|&value| value >= min).ok_or_else(|| Error::invalid(complaint))
+}
+
+/// What Redis says when a subcommand with optional arguments gets too many.
+fn too_many_arguments(command: &str, subcommand: &str) -> Error {
+    Error::invalid(format!(
+        "unknown subcommand or wrong number of arguments for '{subcommand}'. Try {command} HELP."
+    ))
 }

@@ -1,0 +1,234 @@
+//! CLIENT.
+
+use std::collections::BTreeSet;
+
+use super::{ANY, Answer, Subcommand, at_least, is, ok, too_many_arguments};
+use crate::gateway::{COMMANDS, RespVersion, Words};
+use crate::protocol::{Error, ErrorCode, Listing, Reply, Value, parse_integer, printable};
+use crate::service::blocking::Wait;
+use crate::service::handshake::check_client_name;
+use crate::service::session::Session;
+use crate::service::{ClientId, Protocol, Service};
+
+/// Names are not counted among a client's buffers, so they must stay small.
+const MAX_NAME_BYTES: usize = 4 << 10;
+
+#[rustfmt::skip]
+pub const SUBCOMMANDS: &[Subcommand] = &[
+    Subcommand { usage: "ID", arguments: (0, 0), run: |_, session, _| Ok(Value::Integer(session.id.serial as i64)) },
+    Subcommand { usage: "GETNAME", arguments: (0, 0), run: get_name },
+    Subcommand { usage: "SETNAME name", arguments: (1, 1), run: set_name },
+    Subcommand { usage: "SETINFO LIB-NAME|LIB-VER value", arguments: (2, 2), run: set_info },
+    Subcommand { usage: "INFO", arguments: (0, 0), run: |service, session, _| Ok(Value::Text(describe(session, service.now_ms))) },
+    Subcommand { usage: "LIST [TYPE type|ID id [id ...]]", arguments: (0, ANY), run: list },
+    Subcommand { usage: "KILL address|[ID id] [ADDR address] [LADDR address] [TYPE type] [USER user] [MAXAGE seconds] [SKIPME YES|NO]",
+        arguments: (1, ANY), run: kill },
+    Subcommand { usage: "UNBLOCK id [TIMEOUT|ERROR]", arguments: (1, ANY), run: unblock },
+    Subcommand { usage: "REPLY ON|OFF|SKIP", arguments: (1, 1), run: choose_replies },
+];
+
+fn get_name(_: &mut Service, session: &mut Session, _: Words<'_>) -> Answer {
+    Ok(if session.name.is_empty() { Value::Nil } else { Value::Bytes(session.name.clone()) })
+}
+
+fn set_name(_: &mut Service, session: &mut Session, words: Words<'_>) -> Answer {
+    check_length(words[0])?;
+    check_client_name(words[0])?;
+    session.name = words[0].to_vec();
+    ok()
+}
+
+fn set_info(_: &mut Service, session: &mut Session, words: Words<'_>) -> Answer {
+    let (attribute, value) = (printable(words[0]), words[1]);
+    let field = match attribute.to_lowercase().as_str() {
+        "lib-name" => &mut session.library_name,
+        "lib-ver" => &mut session.library_version,
+        _ => return Err(Error::invalid(format!("Unrecognized option '{attribute}'"))),
+    };
+    check_length(value)?;
+    check_client_name(value).map_err(|_| {
+        Error::invalid(format!("{attribute} cannot contain spaces, newlines or special characters."))
+    })?;
+    *field = value.to_vec();
+    ok()
+}
+
+fn check_length(name: &[u8]) -> Result<(), Error> {
+    match name.len() {
+        ..=MAX_NAME_BYTES => Ok(()),
+        _ => Err(Error::new(ErrorCode::Limit, "client or library name exceeds the limit of 4 KiB")),
+    }
+}
+
+/// One line of CLIENT LIST.
+fn describe(session: &Session, now_ms: i64) -> String {
+    let flags = [
+        ('x', session.transaction.is_some()),
+        ('b', session.wait.is_some()),
+        ('c', session.closing),
+        ('r', session.reads_from_replica),
+    ];
+    let flags: String = flags.iter().filter_map(|&(flag, is_set)| is_set.then_some(flag)).collect();
+    let (protocol, resp) = match session.protocol {
+        Protocol::Resp(RespVersion::Two) => ("resp", 2),
+        Protocol::Resp(RespVersion::Three) => ("resp", 3),
+        Protocol::Sbe => ("sbe", 0),
+    };
+    // A socket's path could hold anything.
+    let word = |address: &str| printable(address.as_bytes()).replace(' ', "_");
+    format!(
+        "id={} addr={} laddr={} name={} age={} idle={} flags={} db=0 sub=0 psub=0 ssub=0 multi={} watch={} qbuf={} \
+         omem={} tot-mem={} cmd={} user=default resp={resp} lib-name={} lib-ver={} proto={protocol}\n",
+        session.id.serial,
+        word(&session.peer.address),
+        word(&session.peer.local_address),
+        String::from_utf8_lossy(&session.name),
+        seconds_between(session.connected_ms, now_ms),
+        seconds_between(session.last_active_ms, now_ms),
+        if flags.is_empty() { "N" } else { &flags },
+        session.transaction.as_ref().map_or(-1, |transaction| transaction.len() as i64),
+        session.watched.len(),
+        session.input_bytes,
+        session.outbox.pending(),
+        size_of::<Session>() + session.buffered_bytes(),
+        session.last_command.map_or("NULL", |command| COMMANDS[command].name),
+        String::from_utf8_lossy(&session.library_name),
+        String::from_utf8_lossy(&session.library_version),
+    )
+}
+
+fn seconds_between(earlier_ms: i64, later_ms: i64) -> i64 {
+    (later_ms - earlier_ms).max(0) / 1000
+}
+
+/// Selects the clients that meet all of its conditions.
+#[derive(Default)]
+struct Filter<'a> {
+    ids: Option<BTreeSet<i64>>,
+    address: Option<&'a [u8]>,
+    local_address: Option<&'a [u8]>,
+    /// Every client is of the type "normal".
+    wants_other_type: bool,
+    min_age_seconds: i64,
+    spared: Option<ClientId>,
+}
+
+impl<'a> Filter<'a> {
+    fn matches(&self, session: &Session, now_ms: i64) -> bool {
+        !self.wants_other_type
+            && self.ids.as_ref().is_none_or(|ids| ids.contains(&(session.id.serial as i64)))
+            && self.address.is_none_or(|address| address == session.peer.address.as_bytes())
+            && self.local_address.is_none_or(|address| address == session.peer.local_address.as_bytes())
+            && seconds_between(session.connected_ms, now_ms) >= self.min_age_seconds
+            && self.spared != Some(session.id)
+    }
+
+    fn add(&mut self, name: &[u8], value: &'a [u8], asking: ClientId) -> Result<(), Error> {
+        match name.to_ascii_lowercase().as_slice() {
+            b"id" => self.ids = Some([at_least(value, 1, "client-id should be greater than 0")?].into()),
+            b"addr" => self.address = Some(value),
+            b"laddr" => self.local_address = Some(value),
+            b"type" if is(value, "normal") => self.wants_other_type = false,
+            b"type" if ["master", "replica", "slave", "pubsub"].iter().any(|name| is(value, name)) => {
+                self.wants_other_type = true;
+            }
+            b"type" => return Err(Error::invalid(format!("Unknown client type '{}'", printable(value)))),
+            b"user" if value == b"default" => {}
+            b"user" => return Err(Error::invalid(format!("No such user '{}'", printable(value)))),
+            b"maxage" => {
+                at_least(value, i64::MIN, "maxage is not an integer or out of range")?;
+                self.min_age_seconds = at_least(value, 1, "maxage should be greater than 0")?;
+            }
+            b"skipme" if is(value, "yes") || is(value, "no") => {
+                self.spared = is(value, "yes").then_some(asking)
+            }
+            _ => return Err(Error::syntax()),
+        }
+        Ok(())
+    }
+}
+
+fn list(service: &mut Service, session: &mut Session, words: Words<'_>) -> Answer {
+    let mut filter = Filter::default();
+    match words {
+        [] => {}
+        [name, value] if is(name, "type") => filter.add(name, value, session.id)?,
+        [name, ids @ ..] if is(name, "id") && !ids.is_empty() => {
+            let ids = ids.iter().map(|id| at_least(id, i64::MIN, "Invalid client ID"));
+            filter.ids = Some(ids.collect::<Result<_, _>>()?);
+        }
+        _ => return Err(Error::syntax()),
+    }
+    let mut clients: Vec<_> =
+        service.clients(Some(session)).filter(|client| filter.matches(client, service.now_ms)).collect();
+    clients.sort_by_key(|client| client.id);
+    Ok(Value::Text(clients.iter().map(|client| describe(client, service.now_ms)).collect()))
+}
+
+fn kill(service: &mut Service, session: &mut Session, words: Words<'_>) -> Answer {
+    if let [address] = words {
+        return match close_matching(service, session, &Filter { address: Some(address), ..Filter::default() })
+        {
+            0 => Err(Error::invalid("No such client")),
+            _ => ok(),
+        };
+    }
+    let mut filter = Filter { spared: Some(session.id), ..Filter::default() };
+    for condition in words.chunks(2) {
+        let [name, value] = condition else { return Err(Error::syntax()) };
+        filter.add(name, value, session.id)?;
+    }
+    Ok(close_matching(service, session, &filter).into())
+}
+
+fn close_matching(service: &mut Service, session: &mut Session, filter: &Filter<'_>) -> usize {
+    let matching = service.clients(Some(session)).filter(|client| filter.matches(client, service.now_ms));
+    let clients: Vec<ClientId> = matching.map(|client| client.id).collect();
+    // The asking client is lent out, so it is not evicted, and gets its reply first.
+    session.closing |= clients.contains(&session.id);
+    clients.iter().for_each(|&client| service.evict(client));
+    clients.len()
+}
+
+fn unblock(service: &mut Service, _: &mut Session, words: Words<'_>) -> Answer {
+    let fails = match words[1..] {
+        [] => false,
+        [reason] if is(reason, "timeout") || is(reason, "error") => is(reason, "error"),
+        [_] => return Err(Error::invalid("CLIENT UNBLOCK reason should be TIMEOUT or ERROR")),
+        _ => return Err(too_many_arguments("CLIENT", "unblock")),
+    };
+    let serial = parse_integer(words[0]).ok_or_else(Error::not_an_integer)?.cast_unsigned();
+    let is_wanted =
+        |client: &&Session| client.id.serial == serial && matches!(client.wait, Some(Wait::Pop(_)));
+    let client = service.sessions.iter().find(is_wanted).map(|client| client.id);
+    let ended =
+        client.and_then(|id| service.with_session(id, |service, waiter| end_wait(service, waiter, fails)));
+    Ok(Value::Integer(ended.is_some().into()))
+}
+
+/// The pop is not run, as a real time-out would do, because this may be halfway through a transaction.
+fn end_wait(service: &mut Service, waiter: &mut Session, fails: bool) {
+    service.stop_waiting(waiter);
+    let waited_for_due = waiter.last_command.is_some_and(|command| COMMANDS[command].name == "zl.popdue");
+    service.answer(waiter, waiter.correlation_id, |_, _, reply| match (fails, waited_for_due) {
+        (true, _) => {
+            reply.error(&Error::new(ErrorCode::Script, "UNBLOCKED client unblocked via CLIENT UNBLOCK"))
+        }
+        (false, true) => reply.entries(Listing::Plain, std::iter::empty()),
+        (false, false) => reply.null_list(),
+    });
+}
+
+fn choose_replies(_: &mut Service, session: &mut Session, words: Words<'_>) -> Answer {
+    session.muted_replies = match words[0].to_ascii_lowercase().as_slice() {
+        b"on" => 0,
+        b"off" | b"skip" if session.protocol == Protocol::Sbe => {
+            return Err(Error::invalid("on SBE every request has a reply"));
+        }
+        b"off" => u64::MAX,
+        // This command's own, and the next.
+        b"skip" => session.muted_replies.max(2),
+        _ => return Err(Error::syntax()),
+    };
+    ok()
+}

@@ -1,0 +1,189 @@
+//! COMMAND: the command table, in the forms that `redis-cli` and cluster clients read.
+
+use super::{ANY, Answer, Subcommand, is};
+use crate::engine::Glob;
+use crate::gateway::{COMMANDS, Command, Keys, Parser, Words, find_command};
+use crate::protocol::{Error, Value, parse_integer};
+
+pub const SUBCOMMANDS: &[Subcommand] = &[
+    Subcommand { usage: "COUNT", arguments: (0, 0), run: |_, _, _| Ok(COMMANDS.len().into()) },
+    Subcommand {
+        usage: "LIST [FILTERBY PATTERN pattern|ACLCAT category|MODULE name]",
+        arguments: (0, ANY),
+        run: |_, _, words| list(words),
+    },
+    // Each name makes a reply hundreds of times its size, so their number is bounded.
+    Subcommand { usage: "INFO [name ...]", arguments: (0, 1024), run: |_, _, names| Ok(info(names)) },
+    Subcommand { usage: "DOCS [name ...]", arguments: (0, 1024), run: |_, _, names| Ok(docs(names)) },
+    Subcommand {
+        usage: "GETKEYS command [argument ...]",
+        arguments: (1, ANY),
+        run: |_, _, words| keys_of(words),
+    },
+];
+
+/// The commands with these names, or all if there are none.
+fn named(names: Words<'_>) -> Vec<Option<&'static Command>> {
+    match names {
+        [] => COMMANDS.iter().map(Some).collect(),
+        _ => names.iter().map(|name| find_command(name).map(|index| &COMMANDS[index])).collect(),
+    }
+}
+
+fn list(words: Words<'_>) -> Answer {
+    let mut commands: Vec<&Command> = COMMANDS.iter().collect();
+    match words {
+        [] => {}
+        [filter, by, pattern] if is(filter, "filterby") && is(by, "pattern") => {
+            let mut glob = Glob::new(&pattern.to_ascii_lowercase())?;
+            commands.retain(|command| glob.matches(command.name.as_bytes()));
+        }
+        [filter, by, wanted] if is(filter, "filterby") && is(by, "aclcat") => {
+            commands.retain(|command| categories(command).iter().any(|category| is(wanted, &category[1..])));
+        }
+        [filter, by, _] if is(filter, "filterby") && is(by, "module") => commands.clear(),
+        _ => return Err(Error::syntax()),
+    }
+    Ok(Value::Array(commands.iter().map(|command| command.name.into()).collect()))
+}
+
+pub fn info(names: Words<'_>) -> Value {
+    Value::Array(named(names).into_iter().map(|command| command.map_or(Value::Nil, describe)).collect())
+}
+
+fn describe(command: &Command) -> Value {
+    let Keys { first, last, .. } = command.keys;
+    let (tips, subcommands) = (Value::Set(Vec::new()), Value::Set(Vec::new()));
+    Value::Array(vec![
+        command.name.into(),
+        Value::Integer(command.arity.into()),
+        statuses(flags(command)),
+        Value::Integer(first.into()),
+        Value::Integer(last.into()),
+        Value::Integer((first > 0).into()),
+        statuses(categories(command)),
+        tips,
+        Value::Set(key_specifications(command)),
+        subcommands,
+    ])
+}
+
+fn statuses(words: impl IntoIterator<Item = impl Into<String>>) -> Value {
+    Value::Set(words.into_iter().map(|word| Value::Status(word.into())).collect())
+}
+
+fn only_reads(command: &Command) -> bool {
+    matches!(command.parser, Parser::Read(_)) || command.name.ends_with("_ro")
+}
+
+fn flags(command: &Command) -> Vec<&'static str> {
+    let flags = [
+        ("write", matches!(command.parser, Parser::Write(_))),
+        ("readonly", only_reads(command)),
+        ("blocking", command.syntax.contains("timeout") || command.syntax.contains("BLOCK")),
+        ("no_mandatory_keys", command.syntax.contains("numkeys [key")),
+        ("movablekeys", command.keys.counted_at.is_some()),
+    ];
+    flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag)).collect()
+}
+
+fn categories(command: &Command) -> Vec<String> {
+    let access = match command.parser {
+        Parser::Read(_) => Some("read"),
+        Parser::Write(_) => Some("write"),
+        Parser::Control(_) => None,
+    };
+    let group = match command.group {
+        "sorted-set" => Some("sortedset"),
+        "generic" => Some("keyspace"),
+        "transactions" => Some("transaction"),
+        "server" | "cluster" => None,
+        group => Some(group),
+    };
+    access.into_iter().chain(group).map(|category| format!("@{category}")).collect()
+}
+
+fn key_specifications(command: &Command) -> Vec<Value> {
+    let Keys { first, last, counted_at } = command.keys;
+    let step = |kind: &str, fields: &[(&str, i32)]| {
+        let fields = fields.iter().map(|&(name, number)| (name, Value::Integer(number.into())));
+        Value::map([("type", kind.into()), ("spec", Value::map(fields))])
+    };
+    let specification = |start: i32, find_keys: Value| {
+        Value::map([
+            ("flags", statuses([if only_reads(command) { "RO" } else { "RW" }])),
+            ("begin_search", step("index", &[("index", start)])),
+            ("find_keys", find_keys),
+        ])
+    };
+    let range = [("lastkey", if last < 0 { last } else { last - first }), ("keystep", 1), ("limit", 0)];
+    let fixed = (first > 0).then(|| specification(first, step("range", &range)));
+    let counted = counted_at.map(|word| {
+        specification(word as i32, step("keynum", &[("keynumidx", 0), ("firstkey", 1), ("keystep", 1)]))
+    });
+    fixed.into_iter().chain(counted).collect()
+}
+
+fn keys_of(words: Words<'_>) -> Answer {
+    let command =
+        &COMMANDS[find_command(words[0]).ok_or_else(|| Error::invalid("Invalid command specified"))?];
+    let Keys { first, last, counted_at } = command.keys;
+    if first == 0 && counted_at.is_none() {
+        return Err(Error::invalid("The command has no key arguments"));
+    }
+    if !command.accepts(words.len()) {
+        return Err(Error::invalid("Invalid number of arguments specified for command"));
+    }
+    let last = if last < 0 { words.len() - last.unsigned_abs() as usize } else { last as usize };
+    let fixed = if first > 0 { words.get(first as usize..=last) } else { Some(&[][..]) };
+    let counted = counted_at.map_or(Some(&[][..]), |word| {
+        let keys = words[word + 1..].get(..usize::try_from(parse_integer(words[word])?).ok()?)?;
+        (!keys.is_empty() || flags(command).contains(&"no_mandatory_keys")).then_some(keys)
+    });
+    let (fixed, counted) =
+        fixed.zip(counted).ok_or_else(|| Error::invalid("Invalid arguments specified for command"))?;
+    Ok(Value::Array(fixed.iter().chain(counted).map(|key| Value::Bytes(key.to_vec())).collect()))
+}
+
+fn docs(names: Words<'_>) -> Value {
+    Value::map(named(names).into_iter().flatten().map(|command| {
+        let arguments = Value::Array(top_level_parts(command.syntax).map(document_argument).collect());
+        let fields =
+            [("summary", command.summary.into()), ("group", command.group.into()), ("arguments", arguments)];
+        (command.name, Value::map(fields))
+    }))
+}
+
+/// Splits a command's syntax at the blanks that are outside brackets.
+fn top_level_parts(syntax: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let parts = syntax.split(move |letter| {
+        depth += i32::from(letter == '[') - i32::from(letter == ']');
+        letter == ' ' && depth == 0
+    });
+    parts.filter(|part| !part.is_empty())
+}
+
+fn document_argument(part: &str) -> Value {
+    let optional = part.strip_prefix('[').and_then(|inner| inner.strip_suffix(']'));
+    let text = optional.unwrap_or(part);
+    let is_keyword = |word: &str| word.bytes().all(|byte| byte.is_ascii_uppercase());
+    let mut fields = vec![("name", text.to_lowercase().as_str().into())];
+    match text.split_once(' ') {
+        _ if is_keyword(text) => fields.extend([("type", "pure-token".into()), ("token", text.into())]),
+        _ if text.split('|').all(is_keyword) => {
+            let choices = Value::Array(text.split('|').map(document_argument).collect());
+            fields.extend([("type", "oneof".into()), ("arguments", choices)]);
+        }
+        Some((keyword, rest)) if is_keyword(keyword) => {
+            fields.extend([
+                ("type", "string".into()),
+                ("display_text", rest.into()),
+                ("token", keyword.into()),
+            ]);
+        }
+        _ => fields.extend([("type", "string".into()), ("display_text", text.into())]),
+    }
+    fields.extend(optional.map(|_| ("flags", statuses(["optional"]))));
+    Value::map(fields)
+}

@@ -1,0 +1,184 @@
+//! CONFIG: the settings under Redis's names.
+
+use super::{ANY, Answer, Subcommand, is, ok, process};
+use crate::engine::Glob;
+use crate::gateway::Words;
+use crate::protocol::{Error, Value, limits, parse_integer, printable};
+use crate::service::session::Session;
+use crate::service::{Service, Settings};
+
+/// The descriptors that more clients must leave for the log, snapshots and listeners.
+const SPARE_FILES: usize = 64;
+
+pub const SUBCOMMANDS: &[Subcommand] = &[
+    Subcommand { usage: "GET pattern [pattern ...]", arguments: (1, ANY), run: get },
+    Subcommand { usage: "SET name value [name value ...]", arguments: (2, ANY), run: set },
+    Subcommand { usage: "RESETSTAT", arguments: (0, 0), run: reset_statistics },
+    Subcommand {
+        usage: "REWRITE",
+        arguments: (0, 0),
+        run: |_, _, _| Err(Error::invalid("The server is running without a config file")),
+    },
+];
+
+/// A value, or what is wrong with it.
+type Checked<T> = Result<T, String>;
+
+/// A setting that can change while the server runs.
+struct Tunable {
+    names: &'static [&'static str],
+    get: fn(&Settings) -> i64,
+    set: fn(&mut Settings, &[u8]) -> Checked<()>,
+}
+
+const TUNABLES: &[Tunable] = &[
+    Tunable {
+        names: &["maxmemory"],
+        get: |settings| settings.max_memory_bytes as i64,
+        set: |settings, text| size(text).map(|bytes| settings.max_memory_bytes = bytes),
+    },
+    Tunable {
+        names: &["maxmemory-clients"],
+        get: |settings| i64::try_from(settings.max_buffered_bytes).unwrap_or(0),
+        set: set_buffer_limit,
+    },
+    Tunable { names: &["maxclients"], get: |settings| settings.max_clients as i64, set: set_max_clients },
+    Tunable {
+        names: &["slowlog-log-slower-than"],
+        get: |settings| settings.slowlog_threshold_us,
+        set: |settings, text| integer(text, -1, i64::MAX).map(|us| settings.slowlog_threshold_us = us),
+    },
+    Tunable {
+        names: &["slowlog-max-len"],
+        get: |settings| settings.slowlog_max_len as i64,
+        set: |settings, text| integer(text, 0, i64::MAX).map(|len| settings.slowlog_max_len = len as usize),
+    },
+    Tunable {
+        names: &["zset-max-listpack-entries", "zset-max-ziplist-entries"],
+        get: |settings| settings.listpack_entries as i64,
+        set: |settings, text| integer(text, 0, i64::MAX).map(|len| settings.listpack_entries = len as usize),
+    },
+    Tunable {
+        names: &["zset-max-listpack-value", "zset-max-ziplist-value"],
+        get: |settings| settings.listpack_value_bytes as i64,
+        set: |settings, text| size(text).map(|bytes| settings.listpack_value_bytes = bytes),
+    },
+];
+
+fn find_tunable(name: &[u8]) -> Option<&'static Tunable> {
+    TUNABLES.iter().find(|tunable| tunable.names.iter().any(|known| is(name, known)))
+}
+
+pub fn is_tunable(name: &[u8]) -> bool {
+    find_tunable(name).is_some()
+}
+
+/// The settings that only flags choose, or that Zedline has just one value for.
+fn fixed(service: &Service) -> Vec<(&'static str, String)> {
+    let address = service.settings.resp_address;
+    let mut settings = vec![
+        ("bind", address.map(|address| address.ip().to_string()).unwrap_or_default()),
+        ("port", address.map_or(0, |address| address.port()).to_string()),
+        ("databases", "1".into()),
+        ("maxmemory-policy", "noeviction".into()),
+        ("notify-keyspace-events", String::new()),
+        ("timeout", "0".into()),
+        ("proto-max-bulk-len", limits::REQUEST.max.to_string()),
+        ("cluster-enabled", if service.is_clustered() { "yes" } else { "no" }.into()),
+    ];
+    settings.extend(service.persistence_config());
+    settings
+}
+
+fn get(service: &mut Service, _: &mut Session, patterns: Words<'_>) -> Answer {
+    let tunables = TUNABLES.iter().flat_map(|tunable| {
+        tunable.names.iter().map(|&name| (name, (tunable.get)(&service.settings).to_string()))
+    });
+    let (mut unmatched, mut matched): (Vec<_>, _) = (tunables.chain(fixed(service)).collect(), Vec::new());
+    for pattern in patterns {
+        let mut glob = Glob::new(&pattern.to_ascii_lowercase())?;
+        matched.extend(unmatched.extract_if(.., |(name, _)| glob.matches(name.as_bytes())));
+    }
+    Ok(Value::map(matched.into_iter().map(|(name, value)| (name, value.as_str().into()))))
+}
+
+/// Changes all of the settings or none.
+fn set(service: &mut Service, _: &mut Session, words: Words<'_>) -> Answer {
+    let (pairs, []) = words.as_chunks() else { return Err(Error::syntax()) };
+    let (mut settings, fixed) = (service.settings.clone(), fixed(service));
+    for (index, &[name, value]) in pairs.iter().enumerate() {
+        let shown = printable(name);
+        let changed = match (find_tunable(name), fixed.iter().find(|(known, _)| is(name, known))) {
+            _ if pairs[..index].iter().any(|[earlier, _]| earlier.eq_ignore_ascii_case(name)) => {
+                Err("duplicate parameter".into())
+            }
+            (Some(tunable), _) => (tunable.set)(&mut settings, value),
+            (_, Some((_, present))) if is(value, present) => Ok(()),
+            (_, Some(_)) => Err("can't set immutable config".into()),
+            (None, None) => {
+                return Err(Error::invalid(format!(
+                    "Unknown option or number of arguments for CONFIG SET - '{shown}'"
+                )));
+            }
+        };
+        changed.map_err(|reason| {
+            Error::invalid(format!("CONFIG SET failed (possibly related to argument '{shown}') - {reason}"))
+        })?;
+    }
+    service.stats.slowlog.truncate(settings.slowlog_max_len);
+    service.settings = settings;
+    ok()
+}
+
+fn reset_statistics(service: &mut Service, _: &mut Session, _: Words<'_>) -> Answer {
+    service.stats.reset();
+    service.engine.keyspace.stats = Default::default();
+    ok()
+}
+
+fn set_buffer_limit(settings: &mut Settings, text: &[u8]) -> Checked<()> {
+    settings.max_buffered_bytes = match size(text)? {
+        0 => usize::MAX,
+        // A smaller limit would close the very client that tried to raise it again.
+        bytes => bytes.max(128 << 10),
+    };
+    Ok(())
+}
+
+fn set_max_clients(settings: &mut Settings, text: &[u8]) -> Checked<()> {
+    let clients = integer(text, 1, u32::MAX.into())? as usize;
+    let fitting = process::open_file_limit().saturating_sub(SPARE_FILES).max(settings.max_clients);
+    if clients > fitting {
+        return Err(format!(
+            "The operating system is not able to handle the specified number of clients, try with {fitting}"
+        ));
+    }
+    settings.max_clients = clients;
+    Ok(())
+}
+
+fn integer(text: &[u8], min: i64, max: i64) -> Checked<i64> {
+    match parse_integer(text) {
+        Some(value) if (min..=max).contains(&value) => Ok(value),
+        Some(_) => Err(format!("argument must be between {min} and {max} inclusive")),
+        None => Err("argument couldn't be parsed into an integer".into()),
+    }
+}
+
+/// Redis's units differ from the flags': `1k` is 1000 bytes and `1kb` is 1024.
+fn size(text: &[u8]) -> Checked<usize> {
+    const UNITS: [(&str, i64); 8] = [
+        ("", 1),
+        ("b", 1),
+        ("k", 1_000),
+        ("kb", 1 << 10),
+        ("m", 1_000_000),
+        ("mb", 1 << 20),
+        ("g", 1_000_000_000),
+        ("gb", 1 << 30),
+    ];
+    let (digits, unit) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let unit = UNITS.iter().find(|(name, _)| is(unit, name));
+    let bytes = unit.and_then(|&(_, bytes)| parse_integer(digits)?.checked_mul(bytes));
+    bytes.map(|bytes| bytes as usize).ok_or_else(|| "argument must be a memory value".into())
+}

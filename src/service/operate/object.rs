@@ -1,0 +1,55 @@
+//! MEMORY USAGE and OBJECT ENCODING.
+
+use super::{ANY, Answer, Subcommand, is};
+use crate::engine::Stored;
+use crate::gateway::Words;
+use crate::protocol::{Error, Value, parse_integer};
+use crate::service::session::Session;
+use crate::service::{Service, Settings};
+
+/// How many members' lengths OBJECT ENCODING looks at, whatever the settings are.
+const INSPECTED_MEMBERS: usize = 1024;
+
+pub const MEMORY_SUBCOMMANDS: &[Subcommand] =
+    &[Subcommand { usage: "USAGE key [SAMPLES count]", arguments: (1, ANY), run: memory_usage }];
+
+pub const OBJECT_SUBCOMMANDS: &[Subcommand] =
+    &[Subcommand { usage: "ENCODING key", arguments: (1, 1), run: encoding }];
+
+/// The figure is exact, so the number of samples is only checked.
+fn memory_usage(service: &mut Service, _: &mut Session, words: Words<'_>) -> Answer {
+    for option in words[1..].chunks(2) {
+        match option {
+            [name, count]
+                if is(name, "samples") && parse_integer(count).ok_or_else(Error::not_an_integer)? >= 0 => {}
+            _ => return Err(Error::syntax()),
+        }
+    }
+    let record = service.engine.keyspace.get(words[0], service.now_ms);
+    Ok(record.map_or(Value::Nil, |record| record.allocated_bytes().into()))
+}
+
+fn encoding(service: &mut Service, _: &mut Session, words: Words<'_>) -> Answer {
+    let record = service.engine.keyspace.get(words[0], service.now_ms);
+    Ok(record.map_or(Value::Nil, |record| redis_encoding(record.value(), &service.settings).into()))
+}
+
+/// What Redis would call such a value, as that is what the tools that ask know.
+fn redis_encoding(value: &Stored, settings: &Settings) -> &'static str {
+    match value {
+        Stored::Set(set) => {
+            let mut lengths = set.iter().take(INSPECTED_MEMBERS).map(|entry| entry.member.len());
+            let is_small = set.len() <= settings.listpack_entries
+                && lengths.all(|length| length <= settings.listpack_value_bytes);
+            if is_small { "listpack" } else { "skiplist" }
+        }
+        Stored::Hash(hash) => {
+            let is_small =
+                hash.len() <= 512 && hash.iter().all(|(name, value)| name.len().max(value.len()) <= 64);
+            if is_small { "listpack" } else { "hashtable" }
+        }
+        Stored::String(bytes) if parse_integer(bytes).is_some() => "int",
+        Stored::String(bytes) if bytes.len() <= 44 => "embstr",
+        Stored::String(_) => "raw",
+    }
+}

@@ -1,0 +1,122 @@
+//! SLOWLOG.
+
+use std::collections::VecDeque;
+
+use super::{ANY, Answer, Subcommand, at_least, config, is, ok, too_many_arguments};
+use crate::gateway::Words;
+use crate::protocol::{Control, Request, Value, parse_integer};
+use crate::service::Service;
+use crate::service::input::Call;
+use crate::service::session::Session;
+
+const MAX_WORDS: usize = 32;
+const MAX_WORD_BYTES: usize = 128;
+
+pub const SUBCOMMANDS: &[Subcommand] = &[
+    Subcommand { usage: "GET [count]", arguments: (0, ANY), run: get },
+    Subcommand {
+        usage: "LEN",
+        arguments: (0, 0),
+        run: |service, _, _| Ok(service.stats.slowlog.entries.len().into()),
+    },
+    Subcommand { usage: "RESET", arguments: (0, 0), run: reset },
+];
+
+/// The latest slow commands.
+#[derive(Debug, Default)]
+pub struct SlowLog {
+    /// As SLOWLOG GET gives them, newest first.
+    entries: VecDeque<Value>,
+    /// How many there have ever been.
+    pub(super) total: u64,
+}
+
+impl SlowLog {
+    pub(super) fn truncate(&mut self, len: usize) {
+        self.entries.truncate(len);
+    }
+}
+
+fn get(service: &mut Service, _: &mut Session, words: Words<'_>) -> Answer {
+    let count = match words {
+        [] => 10,
+        [count] => at_least(count, -1, "count should be greater than or equal to -1")?,
+        _ => return Err(too_many_arguments("SLOWLOG", "get")),
+    };
+    let entries = service.stats.slowlog.entries.iter().take(usize::try_from(count).unwrap_or(usize::MAX));
+    Ok(Value::Array(entries.cloned().collect()))
+}
+
+fn reset(service: &mut Service, _: &mut Session, _: Words<'_>) -> Answer {
+    service.stats.slowlog.truncate(0);
+    ok()
+}
+
+impl Service {
+    #[cold]
+    pub(in crate::service) fn log_slow_call(
+        &mut self,
+        session: &Session,
+        command: &str,
+        call: &Call<'_>,
+        elapsed_ns: u64,
+    ) {
+        if session.transaction.is_some() && command != "multi" {
+            return; // it was only queued
+        }
+        let words = words_of(command, call);
+        let log = &mut self.stats.slowlog;
+        log.entries.push_front(Value::Array(vec![
+            Value::Integer(log.total as i64),
+            Value::Integer(self.now_ms / 1000),
+            Value::Integer((elapsed_ns / 1000) as i64),
+            Value::Array(abridge(&words, public_words(command, &words))),
+            session.peer.address.as_str().into(),
+            shorten(&session.name),
+        ]));
+        log.total += 1;
+        log.truncate(self.settings.slowlog_max_len);
+    }
+}
+
+/// A request that came as SBE has no words, so its command and keys stand for it.
+fn words_of<'a>(command: &'a str, call: &Call<'a>) -> Vec<&'a [u8]> {
+    let mut words = vec![command.as_bytes()];
+    match &call.request {
+        _ if !call.words.is_empty() => return call.words.to_vec(),
+        Ok(Request::Control(Control::Operate { arguments, .. })) => words.extend(*arguments),
+        Ok(request) => request.for_each_key(|key| words.push(key)),
+        Err(_) => {}
+    }
+    words
+}
+
+/// How many of the first words are sure to be no password, even if the request is malformed.
+fn public_words(command: &str, words: Words<'_>) -> usize {
+    match (command, words) {
+        ("hello", [_, version, ..]) if matches!(parse_integer(version), Some(2 | 3)) => 2,
+        ("auth" | "hello", _) => 1,
+        ("config", [_, subcommand, pairs @ ..]) if is(subcommand, "set") => {
+            3 + 2 * pairs.iter().step_by(2).take_while(|name| config::is_tunable(name)).count()
+        }
+        _ => words.len(),
+    }
+}
+
+fn abridge(words: Words<'_>, public: usize) -> Vec<Value> {
+    let kept = if words.len() > MAX_WORDS { MAX_WORDS - 1 } else { words.len() };
+    let shown =
+        (0..kept).map(|index| if index < public { shorten(words[index]) } else { "(redacted)".into() });
+    let rest =
+        (kept < words.len()).then(|| format!("... ({} more arguments)", words.len() - kept).as_str().into());
+    shown.chain(rest).collect()
+}
+
+fn shorten(word: &[u8]) -> Value {
+    Value::Bytes(match word.split_at_checked(MAX_WORD_BYTES) {
+        Some((start, rest @ [_, ..])) => {
+            [start, format!("... ({} more bytes)", rest.len()).as_bytes()].concat()
+        }
+        _ => word.to_vec(),
+    })
+}
