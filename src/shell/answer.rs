@@ -1,6 +1,6 @@
 //! A reply, arranged for showing as text or as JSON.
 
-use crate::protocol::{Entry, Lookup, Score, Standing, Value};
+use crate::protocol::{Entry, Error, Lookup, Score, SlotHolder, Standing, Value};
 use crate::sbe::Response;
 
 pub enum Answer {
@@ -60,6 +60,13 @@ impl Answer {
             Response::Queued(_) => Self::status("QUEUED"),
             Response::Null(_) => Value::Nil.into(),
             Response::Error(error) => Self::error(String::from_utf8_lossy(error.text)),
+            Response::Redirect(to) => {
+                Self::error(Error::moved(to.slot, &String::from_utf8_lossy(to.address)))
+            }
+            Response::SlotMap(map) => Self::Table {
+                columns: &["first", "last", "primary", "address"],
+                cells: map.holders.iter().flat_map(slot_holder).collect(),
+            },
             Response::Status(status) => bytes(status.text).into(),
             Response::Integer(integer) => Value::Integer(integer.value).into(),
             Response::Score(reply) => score(Some(reply.score)).into(),
@@ -129,4 +136,9 @@ fn lookup(lookup: &Lookup<'_>) -> Value {
 fn standing((member, standing): (Value, &Standing)) -> [Value; 4] {
     let place = |place| standing.score.map_or(Value::Nil, |_| whole(place));
     [member, place(standing.position), place(standing.shared_rank), score(standing.score)]
+}
+
+fn slot_holder(holder: &SlotHolder<'_>) -> [Value; 4] {
+    let [first, last] = [holder.first_slot, holder.last_slot].map(|slot| whole(slot.into()));
+    [first, last, Value::Truth(holder.is_primary), bytes(holder.address)]
 }
