@@ -50,6 +50,9 @@ pub struct Options {
     /// The most that all clients' buffers may hold together [default: 25% of memory]
     #[arg(long, env = "ZEDLINE_MAX_CLIENT_BUFFERS", value_name = "SIZE")]
     max_client_buffers: Option<ByteSize>,
+    /// Stop a Lua script after this long; the writes that it has made stay
+    #[arg(long, env = "ZEDLINE_SCRIPT_TIME_LIMIT_MS", value_name = "MS", default_value = "5000")]
+    script_time_limit_ms: std::num::NonZeroU64,
     /// A file whose first line is the password that clients must give
     #[arg(long, env = "ZEDLINE_PASSWORD_FILE", value_name = "FILE")]
     pub(super) password_file: Option<PathBuf>,
@@ -82,6 +85,7 @@ impl Options {
             max_memory_bytes: size_or(self.maxmemory, memory / 5 * 4),
             max_buffered_bytes: size_or(self.max_client_buffers, memory / 4),
             max_clients: self.maxclients,
+            script_time_limit_ms: self.script_time_limit_ms.get(),
             password: password.map(|password| Password::new(password.as_bytes())),
             stopwatch: clock::stopwatch,
             ..Settings::default()

@@ -11,7 +11,6 @@ use crate::memory::allocated_bytes;
 use crate::protocol::{Control, Error, ErrorCode, Eval, Reply, Request, Topic, Value, limits, printable};
 use crate::script::{Cache, Digest, Flags, Host, Interpreter, Refusal, Script};
 
-const TIME_LIMIT_MS: u64 = 5000;
 /// How much one script may add to the log, and how far it may take the data past the memory limit.
 const MOST_WRITTEN_BYTES: usize = 512 << 20;
 /// About what a write takes in the log besides its words.
@@ -125,7 +124,7 @@ impl Service {
     fn with_interpreter<T>(&mut self, work: impl FnOnce(&mut Self, &mut Interpreter) -> T) -> T {
         let new = || Interpreter::new(self.settings.stopwatch, REDIS_VERSION);
         let mut interpreter = self.scripts.interpreter.take().unwrap_or_else(new);
-        interpreter.time_limit_ms = TIME_LIMIT_MS;
+        interpreter.time_limit_ms = self.settings.script_time_limit_ms;
         let result = work(self, &mut interpreter);
         self.scripts.interpreter = Some(interpreter);
         result

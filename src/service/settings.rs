@@ -20,6 +20,8 @@ pub struct Settings {
     pub listpack_entries: usize,
     /// The same for the bytes in one member.
     pub listpack_value_bytes: usize,
+    /// A script is stopped after this long.
+    pub script_time_limit_ms: u64,
     /// What clients must know, if anything.
     pub password: Option<Password>,
     /// Where Redis clients connect.
@@ -40,6 +42,7 @@ impl Default for Settings {
             slowlog_max_len: 128,
             listpack_entries: 128,
             listpack_value_bytes: 64,
+            script_time_limit_ms: 5000,
             password: None,
             resp_address: None,
             sbe_address: None,
