@@ -1,4 +1,5 @@
 //! Generates clients and codecs from the schema.
 
 pub mod model;
+pub mod python;
 pub mod sbe_tool;

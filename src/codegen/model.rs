@@ -91,6 +91,11 @@ impl Schema {
             messages: messages.collect::<Result<_, _>>()?,
         })
     }
+
+    /// The enum with this name.
+    pub fn enum_named(&self, name: &str) -> Option<&Enum> {
+        self.enums.iter().find(|each| each.label.name == name)
+    }
 }
 
 impl Label {

@@ -40,6 +40,10 @@ pub fn generate(schema: &Path, target: &str, out: &Path) -> Result<()> {
     run(Command::new("java").arg("-version"), "Java 17 or later")?;
     let mut java = Command::new("java");
     java.args(FLAGS).arg(format!("-Dsbe.target.language={target}")).arg(output_flag);
+    if matches!(target, "Java" | "Cpp") {
+        // Otherwise these decoders throw on an error code that a later server adds.
+        java.arg("-Dsbe.decode.unknown.enum.values=true");
+    }
     run(java.arg("-cp").arg(classpath()?).arg("uk.co.real_logic.sbe.SbeTool").arg(schema), "Java")
 }
 

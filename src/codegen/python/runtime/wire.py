@@ -1,0 +1,109 @@
+"""Framing, and the parts that every message is made of."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from math import inf, isnan, nan
+from struct import Struct, calcsize
+from typing import Any, TypeVar
+
+from .schema import SCHEMA_ID, SCHEMA_VERSION
+from .values import Text
+
+__all__ = ["Text", "isnan"]
+
+V = TypeVar("V")
+
+Each = Iterable
+Texts = Text | Iterable[Text]
+"""One key or member, or several."""
+Pairs = Mapping[str, V] | Mapping[bytes, V] | Iterable[tuple[Text, V]]
+"""A mapping, or its items."""
+Sources = Texts | Pairs[float]
+"""Keys, or keys with their weights."""
+
+INFINITY = inf
+NAN = nan
+
+FRAMING = Struct(">IH")
+"""A frame's length and its encoding."""
+ENCODING = 0xEB50
+HEADER = Struct("<HHHH")
+"""The block length, template id, schema id and version."""
+IDS = Struct("<8xH4xQ")
+"""A frame's template id and correlation id."""
+BODY_AT = FRAMING.size + HEADER.size
+FIELDS_AT = IDS.size
+"""Where the fields after the correlation id start."""
+
+_GROUP = Struct("<HI")
+_LENGTH = Struct("<I")
+
+
+def frame(template_id: int, block: bytes, *parts: bytes) -> bytes:
+    """A whole message, from its fixed fields and its groups and byte strings."""
+    framing = FRAMING.pack(BODY_AT + len(block) + sum(map(len, parts)), ENCODING)
+    return b"".join((framing, HEADER.pack(len(block), template_id, SCHEMA_ID, SCHEMA_VERSION), block, *parts))
+
+
+def group(block_length: int, entries: list[bytes]) -> bytes:
+    """A group, from its encoded entries."""
+    return _GROUP.pack(block_length, len(entries)) + b"".join(entries)
+
+
+def data(text: Text) -> bytes:
+    """A byte string with its length."""
+    if isinstance(text, str):
+        text = text.encode()
+    elif not isinstance(text, bytes | bytearray):
+        raise TypeError(f"expected str or bytes, not {type(text).__name__}")
+    return _LENGTH.pack(len(text)) + text
+
+
+def texts(items: Texts) -> Iterable[Text]:
+    """A lone string is one item, and not a list of its characters."""
+    return (items,) if isinstance(items, str | bytes | bytearray) else items
+
+
+def pairs(items: Pairs[V]) -> Iterable[tuple[Text, V]]:
+    """The items of a mapping, or the pairs as they are."""
+    return items.items() if isinstance(items, Mapping) else items
+
+
+def sources(items: Sources) -> Iterable[tuple[Text, float]]:
+    """A key without a weight has the weight 1."""
+    if isinstance(items, Mapping):
+        return items.items()
+    listed = (items,) if isinstance(items, str | bytes) else items
+    return ((item, 1.0) if isinstance(item, str | bytes) else item for item in listed)
+
+
+def block_end(buffer: bytes) -> int:
+    """Where a frame's groups and byte strings start."""
+    block_length: int = HEADER.unpack_from(buffer, FRAMING.size)[0]
+    return BODY_AT + block_length
+
+
+def read_data(buffer: bytes, offset: int) -> tuple[bytes, int]:
+    """A byte string, and the offset after it."""
+    start = offset + _LENGTH.size
+    end = start + _LENGTH.unpack_from(buffer, offset)[0]
+    return buffer[start:end], end
+
+
+def read_group(
+    buffer: bytes, offset: int, codes: str, *, has_data: bool
+) -> tuple[Callable[[bytes, int], tuple[Any, ...]], int, int, int]:
+    """Starts on a group whose entries have the fields `codes`.
+
+    Returns a function that unpacks those and the length of an entry's first byte string, how many bytes it
+    reads, the number of entries, and the offset of the first.
+    """
+    block_length, count = _GROUP.unpack_from(buffer, offset)
+    layout = _entry_layout(codes, block_length, has_data)
+    return layout.unpack_from, layout.size, count, offset + _GROUP.size
+
+
+@cache
+def _entry_layout(codes: str, block_length: int, has_data: bool) -> Struct:
+    appended_bytes = block_length - calcsize(f"<{codes}")
+    return Struct(f"<{codes}{appended_bytes}x{'I' if has_data else ''}")
