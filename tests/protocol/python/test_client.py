@@ -1,0 +1,204 @@
+"""The generated Python client against a server."""
+
+import math
+import socket
+import ssl
+import subprocess
+import tempfile
+import threading
+import unittest
+from pathlib import Path
+
+import zedline
+from zedline import Client, End, Operation, Order, SetAnswer, SetCondition, Topic, requests
+
+from server import serve
+
+
+class Base(unittest.TestCase):
+    def folder(self) -> Path:
+        return Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def connect(self, url: str, **options: object) -> Client:
+        return self.enterContext(Client(url, **{"timeout": 60, **options}))
+
+
+class Requests(Base):
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.url = f"sbe://{cls.enterClassContext(serve())}"
+
+    def setUp(self) -> None:
+        self.client = self.connect(self.url)
+        self.client.flush()
+        self.client.zadd("z", {"a": 1, "b": 2, "é": math.inf})
+
+    def test_results_are_natural_values(self) -> None:
+        client = self.client
+        self.assertEqual(client.zrange_by_rank("z"), [b"a", b"b", "é".encode()])
+        self.assertEqual(
+            client.zrange_by_score(b"z", 1, 2, min_exclusive=True, with_scores=True), [(b"b", 2)]
+        )
+        self.assertEqual(client.zmscore("z", ["é", "none"]), [math.inf, None])
+        self.assertEqual(client.zrank("z", "a", order=Order.DESCENDING, with_score=True), zedline.Rank(2, 1))
+        self.assertEqual(client.zmpop(["none", "z"], end=End.LOWEST), zedline.Popped([(b"a", 1)], b"z"))
+        self.assertEqual(client.zstats("none", quantiles=[0.5]), zedline.Stats(0, 0, None, None, [None]))
+        self.assertIsNone(client.zscore("z", "none"))
+        self.assertIs(client.set("s", b"\0\xff"), True)
+        self.assertIsNone(client.set("s", "x", condition=SetCondition.IF_ABSENT))
+        self.assertEqual(client.set("s", "", answer=SetAnswer.PREVIOUS), b"\0\xff")
+        self.assertEqual(client.mget(["s", "none"]), [b"", None])
+        self.assertEqual((client.hset("h", {"f": "v"}), client.hgetall("h")), (1, {b"f": b"v"}))
+        self.assertEqual(client.key_type("h"), "hash")
+
+    def test_scripts_and_operating_commands_return_trees(self) -> None:
+        self.assertEqual(
+            self.client.eval("return {1, {KEYS[1], ARGV[1]}}", "key", ["x"]), [1, [b"key", b"x"]]
+        )
+        self.assertEqual(len(self.client.operate(Topic.TIME)), 2)
+
+    def test_lists_take_one_item_pairs_or_generators(self) -> None:
+        client = self.client
+        self.assertEqual(client.zadd("other", ((name, 10) for name in ["a", "ab"])), 2)
+        self.assertEqual(
+            client.zcombine(Operation.INTERSECTION, ["z", "other"], with_scores=True), [(b"a", 11)]
+        )
+        weighted = client.zcombine(Operation.INTERSECTION, {"z": 5, "other": 1}, with_scores=True)
+        self.assertEqual(weighted, [(b"a", 15)])
+        self.assertEqual(client.zrem("other", "ab"), 1)
+        self.assertEqual(client.zrange_by_rank("other"), [b"a"])
+
+    def test_expiries_are_in_seconds_by_default(self) -> None:
+        self.client.expire("z", 5000)
+        self.assertGreater(self.client.ttl("z", time_kind=zedline.TimeKind.IN_MILLISECONDS), 4_000_000)
+
+    def test_errors_are_typed_and_leave_the_connection_usable(self) -> None:
+        self.assertRaises(zedline.WrongTypeError, self.client.get, "z")
+        self.assertRaises(zedline.InvalidError, self.client.zadd, "z", {"a": math.nan})
+        self.assertRaises(zedline.LimitError, self.client.zcard, "k" * 70_000)
+        self.assertRaisesRegex(TypeError, "str or bytes", self.client.zscore, "z", 7)
+        self.assertRaises(TypeError, self.client.zrem_range_by_score, "z")
+        self.assertEqual(self.client.zcard("z"), 3)
+
+    def test_a_pipeline_runs_past_an_error(self) -> None:
+        pipeline = self.client.pipeline()
+        wrong, count = pipeline.get("z"), pipeline.zcard("z")
+        self.assertRaises(zedline.Error, lambda: count.value)
+        self.assertRaises(zedline.WrongTypeError, pipeline.execute)
+        self.assertRaises(zedline.WrongTypeError, lambda: wrong.value)
+        self.assertEqual(count.value, 3)
+        pipeline.get("z")
+        self.assertIsInstance(pipeline.execute(raise_on_error=False)[0], zedline.WrongTypeError)
+        self.assertEqual(pipeline.execute(), [])
+
+    def test_an_exception_in_the_block_sends_nothing(self) -> None:
+        with self.assertRaises(KeyError), self.client.transaction() as transaction:
+            transaction.delete("z")
+            raise KeyError
+        self.assertEqual(self.client.exists("z"), 1)
+
+    def test_transactions_run_whole_or_not_at_all(self) -> None:
+        self.client.watch("z")
+        with self.client.transaction() as transaction:
+            score, top = transaction.zincrby("z", "a", 2), transaction.zrange_by_rank("z", 0, 0)
+        self.assertEqual((score.value, top.value), (3, [b"b"]))
+
+        self.client.watch("z")
+        self.connect(self.url).zrem("z", "b")
+        with self.assertRaises(zedline.WatchError), self.client.transaction() as transaction:
+            transaction.delete("z")
+        with self.assertRaises(zedline.LimitError), self.client.transaction() as transaction:
+            transaction.delete("z")
+            transaction.get("k" * 70_000)
+        self.assertRaises(zedline.Error, self.client.transaction().discard)
+        self.assertEqual(self.client.zcard("z"), 2)
+
+    def test_pushes_wait_among_replies_and_only_the_latest_is_kept(self) -> None:
+        client = self.client
+        client.zwatch("z", 1)
+        self.assertEqual(next(client.pushes()), zedline.WatchPush(1, [(b"a", 1)], b"z"))
+        self.assertIsNone(client.next_push(timeout=0))
+        self.assertIsNone(client.next_push(timeout=0.01))
+        for score in range(-1, -20, -1):
+            self.assertEqual(client.zincrby("z", "low", -1), score)
+        while client.next_push(timeout=60).entries != [(b"low", -19)]:
+            pass
+        self.assertIsNone(client.next_push(timeout=0.01))
+
+    def test_a_time_out_closes_the_connection(self) -> None:
+        impatient = self.connect(self.url)
+        impatient._connection.set_timeout(0.05)
+        self.assertRaises(TimeoutError, impatient.zmpop, "none", block_ms=0)
+        self.assertRaisesRegex(ConnectionError, "closed", impatient.ping)
+
+    def test_threads_may_share_a_client(self) -> None:
+        def count(name: str) -> None:
+            results[name] = [self.client.zincrby("z", name, 1) for _ in range(200)]
+
+        results: dict[str, list[float]] = {}
+        threads = [threading.Thread(target=count, args=(name,)) for name in "wxy"]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        self.assertEqual(results, {name: list(range(1, 201)) for name in "wxy"})
+
+
+class Transports(Base):
+    def check_large_pipeline(self, client: Client) -> None:
+        pipeline, payload = client.pipeline(), bytes(range(256)) * 64
+        for _ in range(2000):
+            pipeline.echo(payload)
+        self.assertEqual(pipeline.execute(), [payload] * 2000)
+
+    def test_a_pipeline_completes_against_a_peer_that_reads_only_when_it_has_written(self) -> None:
+        def echo_in_turn(peer: socket.socket) -> None:
+            with peer, peer.makefile("rb") as incoming:
+                while length := incoming.read(4):
+                    frame = length + incoming.read(int.from_bytes(length) - 4)
+                    peer.sendall(frame[:8] + zedline.replies.BYTES_REPLY.to_bytes(2, "little") + frame[10:])
+
+        ours, theirs = socket.socketpair()
+        threading.Thread(target=echo_in_turn, args=(theirs,)).start()
+        connection = zedline.connection.Connection(ours)
+        self.addCleanup(connection.close)
+        connection.set_timeout(60)
+        payload, ids = b"x" * 10_000, range(1000)
+        frames = b"".join(requests.echo(each, payload) for each in ids)
+        self.assertEqual(connection.exchange(ids, frames), [payload] * len(ids))
+
+    def test_tcp_with_a_password(self) -> None:
+        password = self.folder() / "password"
+        password.write_text("secret\n")
+        url = f"sbe://{self.enterContext(serve('--password-file', str(password)))}"
+        self.assertRaises(zedline.WrongPasswordError, Client, url)
+        self.assertRaisesRegex(zedline.ProtocolError, "16 KiB", Client, url, password="x" * 20_000)
+        self.check_large_pipeline(self.connect(url, password="secret"))
+
+    def test_unix_socket(self) -> None:
+        path = self.folder() / "socket"
+        self.connect(f"sbe://{self.enterContext(serve('--socket', str(path)))}")
+        self.check_large_pipeline(self.connect(f"unix:{path}"))
+
+    def test_tls_verifies_the_server(self) -> None:
+        certificate, key = (str(self.folder() / name) for name in ("certificate.pem", "key.pem"))
+        openssl = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test"]
+        openssl += ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+        subprocess.run(openssl, check=True, capture_output=True)
+        url = f"sbes://{self.enterContext(serve('--tls-cert', certificate, '--tls-key', key))}"
+        self.assertRaises(ssl.SSLCertVerificationError, Client, url)
+        client = self.connect(url, tls=ssl.create_default_context(cafile=certificate))
+        self.assertIsNone(client.next_push(timeout=0))
+        self.check_large_pipeline(client)
+
+    def test_bad_urls_are_refused_before_connecting(self) -> None:
+        for url in ["redis://127.0.0.1", "ring:socket", "127.0.0.1:1", "sbe://", "sbe://:secret@127.0.0.1:1"]:
+            with self.subTest(url), self.assertRaises(ValueError) as caught:
+                Client(url)
+            self.assertNotIn("secret", str(caught.exception))
+        self.assertRaises(ValueError, Client, "sbe://127.0.0.1:1", tls=ssl.create_default_context())
+
+    def test_a_server_that_goes_away_is_noticed(self) -> None:
+        with serve() as address:
+            client = self.connect(f"sbe://{address}")
+        self.assertRaises(ConnectionError, client.ping)
