@@ -1,32 +1,228 @@
-//! SAVE, BGSAVE, LASTSAVE and SHUTDOWN.
+//! The service's side of storage: the log, and SAVE, BGSAVE, LASTSAVE and SHUTDOWN.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+
+use super::blocking::Wait;
 use super::replier::Replier;
 use super::session::Session;
-use super::{Outcome, Service};
-use crate::protocol::{Error, Topic};
+use super::{ClientId, Journal, Outcome, Protocol, Service};
+use crate::engine::Keyspace;
+use crate::journal::Replay;
+use crate::journal::log::{Commit, Log, Record};
+use crate::protocol::{Error, ErrorCode, Reply, Topic};
+
+/// The least room in the log for writes to be admitted.
+const ADMISSION_BYTES: usize = 4 << 10;
 
 /// The state of the snapshots.
 #[derive(Default)]
-pub struct Persistence {}
+pub struct Persistence {
+    /// `None` for a server that keeps no files.
+    pub files: Option<Files>,
+    /// Whether SHUTDOWN has asked for a last snapshot, or for none.
+    pub save_on_stop: Option<bool>,
+    is_stop_requested: bool,
+    is_save_requested: bool,
+    awaiting_save: Vec<ClientId>,
+    waker: Option<Waker>,
+}
+
+/// A data directory, as the server keeps it up to date.
+pub struct Files {
+    /// Where it is.
+    pub dir: PathBuf,
+    /// When a write is acknowledged.
+    pub commit: Commit,
+    /// Its log.
+    pub log: Arc<Log>,
+    /// The size that the log since the last snapshot had at a position.
+    pub log_bytes_at: (u64, u64),
+    /// The size of the last snapshot.
+    pub snapshot_bytes: u64,
+    /// When that was complete; with none, when the server started.
+    pub saved_ms: i64,
+    /// The keyspace's count of changes at the last snapshot or the start.
+    pub saved_changes: u64,
+    /// Snapshots made since the start.
+    pub saves: u64,
+    /// Snapshots that have failed since the last one that did not.
+    pub failed_saves: u32,
+    /// How long the last snapshot took.
+    pub last_save_ms: Option<i64>,
+    /// Snapshots that are running or about to.
+    pub pending_saves: usize,
+}
+
+impl Files {
+    /// The size of the log since the last snapshot.
+    pub fn log_bytes(&self) -> u64 {
+        self.log_bytes_at.0 + (self.log.position() - self.log_bytes_at.1)
+    }
+}
+
+/// What clients have asked of the server.
+pub enum Errand {
+    /// Make a snapshot, and then [`resume`](Service::resume) these clients.
+    Save(Vec<ClientId>),
+    /// Stop.
+    Stop,
+}
+
+impl Journal for Arc<Log> {
+    fn append(&mut self, sequence: u64, time_ms: i64, frames: &[u8]) {
+        Log::append(self, Record { sequence, time_ms, frames });
+    }
+
+    fn admit(&mut self) -> Outcome {
+        Journal::reserve(self, ADMISSION_BYTES)
+    }
+
+    fn reserve(&mut self, frame_bytes: usize) -> Outcome {
+        Log::reserve(self, frame_bytes).map_err(|error| {
+            Error::new(ErrorCode::Storage, format!("the write was refused, as the log cannot grow: {error}"))
+        })
+    }
+}
+
+impl Replay for Service {
+    fn keyspace(&mut self) -> &mut Keyspace {
+        &mut self.engine.keyspace
+    }
+
+    fn replay(&mut self, record: Record<'_>) -> Outcome {
+        self.handle_record(record.sequence, record.time_ms, record.frames)?;
+        while self.engine.keyspace.needs_upkeep() {
+            self.engine.keyspace.upkeep();
+        }
+        Ok(())
+    }
+}
 
 impl Service {
+    /// The next thing that clients have asked of the server.
+    pub fn poll_errand(&mut self, waker: &Waker) -> Poll<Errand> {
+        let state = &mut self.persistence;
+        if std::mem::take(&mut state.is_save_requested) {
+            Poll::Ready(Errand::Save(std::mem::take(&mut state.awaiting_save)))
+        } else if std::mem::take(&mut state.is_stop_requested) {
+            Poll::Ready(Errand::Stop)
+        } else {
+            state.waker = Some(waker.clone());
+            Poll::Pending
+        }
+    }
+
     /// The fields of INFO's Persistence section.
     pub fn persistence_info(&self) -> Vec<(&'static str, String)> {
-        vec![("loading", "0".into())]
+        let files = self.persistence.files.as_ref();
+        let number = |of: fn(&Files) -> u64| files.map_or(0, of).to_string();
+        let status = |is_ok| if is_ok { "ok" } else { "err" }.to_owned();
+        let changes = self.engine.keyspace.changes() - files.map_or(0, |files| files.saved_changes);
+        let is_saving = self.persistence.is_save_requested || files.is_some_and(|it| it.pending_saves > 0);
+        let last_save_s = files.and_then(|files| files.last_save_ms).map_or(-1, |ms| ms / 1000);
+        vec![
+            ("loading", "0".into()),
+            ("rdb_changes_since_last_save", changes.to_string()),
+            ("rdb_bgsave_in_progress", u8::from(is_saving).to_string()),
+            ("rdb_last_save_time", self.last_save_s().to_string()),
+            ("rdb_last_bgsave_status", status(files.is_none_or(|files| files.failed_saves == 0))),
+            ("rdb_last_bgsave_time_sec", last_save_s.to_string()),
+            ("rdb_saves", number(|files| files.saves)),
+            ("aof_enabled", number(|_| 1)),
+            ("aof_rewrite_in_progress", "0".into()),
+            (
+                "aof_last_write_status",
+                status(files.is_none_or(|it| Log::reserve(&it.log, ADMISSION_BYTES).is_ok())),
+            ),
+            ("aof_current_size", number(|files| files.snapshot_bytes + files.log_bytes())),
+            ("aof_base_size", number(|files| files.snapshot_bytes)),
+        ]
     }
 
     /// The storage settings under Redis's names, for CONFIG GET.
     pub fn persistence_config(&self) -> Vec<(&'static str, String)> {
-        vec![("appendonly", "no".into()), ("save", String::new())]
+        let files = self.persistence.files.as_ref();
+        let (append_only, append_fsync) = match files.map(|files| files.commit) {
+            Some(Commit::Synced) => ("yes", "always"),
+            Some(Commit::Written) => ("yes", "everysec"),
+            None => ("no", "no"),
+        };
+        vec![
+            ("appendonly", append_only.into()),
+            ("appendfsync", append_fsync.into()),
+            ("save", String::new()),
+            ("dir", files.map(|files| files.dir.display().to_string()).unwrap_or_default()),
+        ]
     }
 
     pub(super) fn persist(
         &mut self,
-        _session: &mut Session,
-        _topic: Topic,
-        _arguments: &[&[u8]],
-        _reply: &mut Replier<'_>,
+        session: &mut Session,
+        topic: Topic,
+        arguments: &[&[u8]],
+        reply: &mut Replier<'_>,
     ) -> Outcome {
-        Err(Error::invalid("this server keeps no files"))
+        match (topic, arguments) {
+            (Topic::Lastsave, []) => reply.integer(self.last_save_s()),
+            (Topic::Save, []) => {
+                refuse_in_transaction(session)?;
+                self.request_save()?;
+                self.persistence.awaiting_save.push(session.id);
+                session.wait = Some(Wait::Outside);
+            }
+            (Topic::Bgsave, [] | [_]) if arguments.iter().all(|it| it.eq_ignore_ascii_case(b"schedule")) => {
+                self.request_save()?;
+                reply.status("Background saving started");
+            }
+            (Topic::Shutdown, _) => {
+                refuse_in_transaction(session)?;
+                self.request_stop(arguments)?;
+                session.closing = true;
+                // Redis's clients expect no reply.
+                if session.protocol == Protocol::Sbe {
+                    reply.ok();
+                }
+            }
+            _ => return Err(Error::syntax()),
+        }
+        self.persistence.waker.take().into_iter().for_each(Waker::wake);
+        Ok(())
+    }
+
+    fn last_save_s(&self) -> i64 {
+        self.persistence.files.as_ref().map_or(0, |files| files.saved_ms / 1000)
+    }
+
+    fn request_save(&mut self) -> Outcome {
+        if self.persistence.files.is_none() {
+            return Err(Error::invalid("this server keeps no files: it runs with --durability none"));
+        }
+        self.persistence.is_save_requested = true;
+        Ok(())
+    }
+
+    fn request_stop(&mut self, arguments: &[&[u8]]) -> Outcome {
+        let mut save = None;
+        for argument in arguments {
+            match &argument.to_ascii_lowercase()[..] {
+                b"save" if save != Some(false) => save = Some(true),
+                b"nosave" if save != Some(true) => save = Some(false),
+                b"now" | b"force" => {}
+                b"abort" if arguments.len() == 1 => return Err(Error::invalid("No shutdown in progress.")),
+                _ => return Err(Error::syntax()),
+            }
+        }
+        (self.persistence.save_on_stop, self.persistence.is_stop_requested) = (save, true);
+        Ok(())
+    }
+}
+
+/// A transaction's replies can neither wait nor be left out.
+fn refuse_in_transaction(session: &Session) -> Outcome {
+    match session.last_command.map(|command| crate::gateway::COMMANDS[command].name) {
+        Some("exec") => Err(Error::invalid("Command not allowed inside a transaction")),
+        _ => Ok(()),
     }
 }

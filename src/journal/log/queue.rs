@@ -1,0 +1,160 @@
+//! What passes between the thread that owns the data and the log's writer.
+
+use std::collections::VecDeque;
+use std::io;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use super::record::OVERHEAD_BYTES;
+use super::space::Space;
+use super::{Record, Segment};
+
+/// With this much queued the disk is far behind, and appending waits for it.
+const MAX_QUEUED_BYTES: usize = 16 << 20;
+pub(super) const MIN_RESERVE_BYTES: u64 = 64 << 10;
+
+/// Something for the writer to do once it has the records before. A reply is the new generation.
+pub(super) enum Order {
+    Rotate(Sender<io::Result<u64>>),
+    Replace { snapshot: PathBuf, sequence: u64, reply: Sender<io::Result<u64>> },
+    Close,
+}
+
+#[derive(Default)]
+struct Queue {
+    /// Each order with the records before it.
+    orders: VecDeque<(Vec<u8>, Order)>,
+    records: Vec<u8>,
+    is_writer_asleep: bool,
+    is_closed: bool,
+}
+
+/// The log's front end. Only one thread may append.
+pub struct Log {
+    queue: Mutex<Queue>,
+    has_work: Condvar,
+    has_room: Condvar,
+    position: AtomicU64,
+    committed: AtomicU64,
+    pub(super) space: Space,
+}
+
+impl Log {
+    pub(super) fn new(segment: &Segment) -> Self {
+        Self {
+            queue: Mutex::default(),
+            has_work: Condvar::new(),
+            has_room: Condvar::new(),
+            position: AtomicU64::new(segment.end),
+            committed: AtomicU64::new(segment.sequence),
+            space: Space::new(segment.file.clone(), segment.end),
+        }
+    }
+
+    /// Makes sure that the disk has room for a next record with so many bytes of frames. The writer keeps
+    /// room ahead, so this goes to the disk only for a large record, or when the disk is full.
+    #[inline]
+    pub fn reserve(&self, frame_bytes: usize) -> io::Result<()> {
+        self.space.reserve(self.position() + (OVERHEAD_BYTES + frame_bytes) as u64, MIN_RESERVE_BYTES)
+    }
+
+    /// Queues a record.
+    pub fn append(&self, record: Record<'_>) {
+        let is_full = |queue: &mut Queue| queue.records.len() > MAX_QUEUED_BYTES;
+        let mut queue =
+            self.has_room.wait_while(self.lock(), is_full).unwrap_or_else(PoisonError::into_inner);
+        if !queue.is_closed {
+            record.encode(&mut queue.records);
+            self.position.store(self.position() + (OVERHEAD_BYTES + record.frames.len()) as u64, Relaxed);
+            self.wake_writer(queue);
+        }
+    }
+
+    /// Grows by the size of each record.
+    #[inline]
+    pub fn position(&self) -> u64 {
+        self.position.load(Relaxed)
+    }
+
+    /// The last record that may be acknowledged.
+    pub fn committed(&self) -> u64 {
+        self.committed.load(Acquire)
+    }
+
+    /// Starts a new segment here. The reply is its generation, once all before it is on disk.
+    pub fn rotate(&self) -> Receiver<io::Result<u64>> {
+        let (reply, generation) = channel();
+        self.order(Order::Rotate(reply));
+        generation
+    }
+
+    /// Makes a synced snapshot of record `sequence`, which is moved into the directory, all the data there is.
+    /// The reply is its generation. After an error the log is as it was, or its writer has failed.
+    pub fn replace(&self, snapshot: PathBuf, sequence: u64) -> Receiver<io::Result<u64>> {
+        let (reply, generation) = channel();
+        self.order(Order::Replace { snapshot, sequence, reply });
+        generation
+    }
+
+    /// Has the writer finish with the records so far.
+    pub fn close(&self) {
+        self.order(Order::Close);
+    }
+
+    /// Waits until the writer has something to do, or for `patience`.
+    pub fn wait_for_work(&self, patience: Duration) {
+        let waited = self.has_work.wait_timeout_while(self.lock(), patience, |queue| {
+            queue.is_writer_asleep = queue.records.is_empty() && queue.orders.is_empty();
+            queue.is_writer_asleep
+        });
+        drop(waited);
+    }
+
+    /// Swaps an empty buffer for the next records, and returns the order that follows them, if any.
+    pub(super) fn take(&self, records: &mut Vec<u8>) -> Option<Order> {
+        let mut queue = self.lock();
+        if let Some((before, order)) = queue.orders.pop_front() {
+            *records = before;
+            return Some(order);
+        }
+        std::mem::swap(records, &mut queue.records);
+        if records.len() > MAX_QUEUED_BYTES {
+            self.has_room.notify_one();
+        }
+        None
+    }
+
+    pub(super) fn set_committed(&self, sequence: u64) {
+        self.committed.store(sequence, Release);
+    }
+
+    /// Drops all that is queued, now and later, so that nobody waits for a writer that is gone.
+    pub(super) fn abandon(&self) {
+        *self.lock() = Queue { is_closed: true, ..Queue::default() };
+        self.has_room.notify_one();
+    }
+
+    fn order(&self, order: Order) {
+        let mut queue = self.lock();
+        if !queue.is_closed {
+            let before = std::mem::take(&mut queue.records);
+            queue.orders.push_back((before, order));
+            self.wake_writer(queue);
+        }
+    }
+
+    fn wake_writer(&self, mut queue: MutexGuard<'_, Queue>) {
+        if std::mem::take(&mut queue.is_writer_asleep) {
+            drop(queue);
+            self.has_work.notify_one();
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,161 @@
+//! The log's back end, which does all that waits for the disk.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::queue::{MIN_RESERVE_BYTES, Order};
+use super::{Log, Record, Segment};
+use crate::journal::{Disk, Name};
+
+const MAX_RESERVE_BYTES: u64 = 16 << 20;
+/// Bounds how long a sync can hold up commits that do not need it.
+const MAX_UNSYNCED_BYTES: u64 = 8 << 20;
+const MAX_IDLE_BUFFER_BYTES: usize = 1 << 20;
+
+/// When a record may be acknowledged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Commit {
+    /// Once it is on disk.
+    Synced,
+    /// Once the system has it.
+    Written,
+}
+
+/// Writes what a [`Log`] has queued. Each step consumes it, so that none can follow a failure: after a
+/// failed sync nobody knows what the disk holds.
+pub struct Writer {
+    disk: Arc<dyn Disk>,
+    log: Arc<Log>,
+    commit: Commit,
+    segment: Segment,
+    /// The log's position at the end of the segment's records.
+    position: u64,
+    records: Vec<u8>,
+}
+
+impl Writer {
+    pub(in crate::journal) fn new(disk: Arc<dyn Disk>, segment: Segment, commit: Commit) -> Self {
+        let log = Arc::new(Log::new(&segment));
+        let writer = Self { disk, log, commit, position: segment.end, segment, records: Vec::new() };
+        writer.reserve_ahead();
+        writer
+    }
+
+    /// Its front end.
+    pub fn log(&self) -> &Arc<Log> {
+        &self.log
+    }
+
+    /// Whether all that it has written is on disk.
+    pub fn is_synced(&self) -> bool {
+        self.segment.synced == self.segment.end
+    }
+
+    /// Commits the next batch, if any, and calls `on_commit`. With `must_sync` it syncs in any mode.
+    /// Returns itself unless the log has been closed.
+    pub fn step(mut self, must_sync: bool, on_commit: impl FnOnce()) -> Result<Option<Self>> {
+        let order = self.log.take(&mut self.records);
+        self.commit_batch(must_sync || order.is_some())?;
+        on_commit();
+        match order {
+            None => self.reserve_ahead(),
+            Some(Order::Rotate(reply)) => _ = reply.send(self.rotate(self.segment.sequence)?),
+            Some(Order::Replace { snapshot, sequence, reply }) => {
+                _ = reply.send(self.replace(&snapshot, sequence)?)
+            }
+            Some(Order::Close) => return self.close().map(|()| None),
+        }
+        Ok(Some(self))
+    }
+
+    fn commit_batch(&mut self, must_sync: bool) -> Result<()> {
+        if !self.records.is_empty() {
+            self.write_batch().with_context(|| self.cannot("write"))?;
+        }
+        let unsynced = self.segment.end - self.segment.synced;
+        if must_sync || self.commit == Commit::Synced || unsynced > MAX_UNSYNCED_BYTES {
+            self.segment.sync().with_context(|| self.cannot("sync"))?;
+        }
+        self.log.set_committed(self.segment.sequence);
+        Ok(())
+    }
+
+    fn write_batch(&mut self) -> io::Result<()> {
+        self.position += self.records.len() as u64;
+        self.log.space.reserve(self.position, 0)?;
+        self.segment.append(&mut self.records)?;
+        if self.commit == Commit::Synced {
+            self.segment.write_zeros_ahead(self.records.len(), self.log.space.limit() - self.position)?;
+        }
+        let kept = MAX_IDLE_BUFFER_BYTES.max(2 * self.records.len()).min(8 * MAX_IDLE_BUFFER_BYTES);
+        self.records.clear();
+        self.records.shrink_to(kept);
+        Ok(())
+    }
+
+    /// Keeps room in proportion to the segment. A full disk is reported to the write that finds no room.
+    fn reserve_ahead(&self) {
+        let ahead = self.segment.end.clamp(MIN_RESERVE_BYTES, MAX_RESERVE_BYTES) / 2;
+        let _ = self.log.space.reserve(self.position + ahead, ahead);
+    }
+
+    /// Goes on in a new segment. After the inner error, it can go on in the old one.
+    fn rotate(&mut self, sequence: u64) -> Result<io::Result<u64>> {
+        let (disk, generation) = (&*self.disk, self.segment.generation + 1);
+        let published = Segment::prepare(disk, generation, sequence).and_then(|segment| {
+            self.log.space.move_to(&segment.file, self.position, || segment.publish(disk)).map(|()| segment)
+        });
+        let segment = match published {
+            Ok(segment) => segment,
+            Err(error) => {
+                let _ = disk.remove(&Name::NewLog.to_string());
+                return Ok(Err(error));
+            }
+        };
+        self.sync_directory()?;
+        let old = std::mem::replace(&mut self.segment, segment);
+        let _ = old.file.truncate(old.end);
+        Ok(Ok(generation))
+    }
+
+    /// The snapshot gets its name first: from then on, recovery ignores every older file.
+    fn replace(&mut self, snapshot: &Path, sequence: u64) -> Result<io::Result<u64>> {
+        let name = Name::Snapshot(self.segment.generation + 1);
+        if let Err(error) = self.disk.rename(snapshot, &name.to_string()) {
+            return Ok(Err(error));
+        }
+        self.sync_directory()?;
+        let generation =
+            self.rotate(sequence)?.with_context(|| format!("cannot start a log after {name}"))?;
+        self.log.set_committed(sequence);
+        Ok(Ok(generation))
+    }
+
+    /// Ends with an empty record, which proves to recovery that all before it was synced.
+    fn close(mut self) -> Result<()> {
+        Record { sequence: self.segment.sequence, time_ms: 0, frames: &[] }.encode(&mut self.records);
+        if self.log.space.reserve(self.position + self.records.len() as u64, 0).is_ok() {
+            self.commit_batch(true)?;
+        }
+        let _ = self.segment.file.truncate(self.segment.end);
+        Ok(())
+    }
+
+    fn sync_directory(&self) -> Result<()> {
+        self.disk.sync().with_context(|| format!("cannot sync {}", self.disk.path().display()))
+    }
+
+    fn cannot(&self, verb: &str) -> String {
+        let file = self.disk.path().join(Name::Log(self.segment.generation).to_string());
+        format!("cannot {verb} {}", file.display())
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.log.abandon();
+    }
+}

@@ -1,0 +1,47 @@
+//! The files of a data directory. Snapshot N holds the data as it was where log segment N begins.
+
+use std::{fmt, io};
+
+use super::Disk;
+
+/// A file of the journal's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Name {
+    /// The snapshot of a generation.
+    Snapshot(u64),
+    /// The log segment of a generation.
+    Log(u64),
+    /// A snapshot that is not complete.
+    NewSnapshot,
+    /// A log segment that is not ready.
+    NewLog,
+}
+
+impl Name {
+    /// `None` for anybody else's file.
+    pub fn parse(text: &str) -> Option<Self> {
+        let generation = text.split('.').next()?.parse().ok().filter(|&number| number < u64::MAX / 2);
+        let numbered = generation.into_iter().flat_map(|number| [Self::Snapshot(number), Self::Log(number)]);
+        numbered.chain([Self::NewSnapshot, Self::NewLog]).find(|name| name.to_string() == text)
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Snapshot(generation) => write!(f, "{generation:010}.snapshot"),
+            Self::Log(generation) => write!(f, "{generation:010}.log"),
+            Self::NewSnapshot => f.write_str("new-snapshot.tmp"),
+            Self::NewLog => f.write_str("new-log.tmp"),
+        }
+    }
+}
+
+/// Deletes the files that the snapshot of `generation`, whose name must be durable, makes needless.
+pub fn remove_older(disk: &dyn Disk, generation: u64) -> io::Result<()> {
+    let is_older = |name: &&String| match Name::parse(name) {
+        Some(Name::Snapshot(number) | Name::Log(number)) => number < generation,
+        _ => false,
+    };
+    disk.list()?.iter().filter(is_older).try_for_each(|name| disk.remove(name))
+}

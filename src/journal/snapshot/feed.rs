@@ -1,0 +1,119 @@
+//! Turns a capture of the keyspace into chunks.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
+
+use super::Writer;
+use super::format::{CHUNK_HEAD_BYTES, END, FIELD, HASH, SET, STRING, put_bytes, put_key, put_number};
+use super::run::put_run;
+use crate::engine::{Keyspace, Piece};
+use crate::journal::{Disk, Header};
+
+/// With this many chunks unwritten, the thread that owns the data waits for the disk.
+const MAX_QUEUED_CHUNKS: usize = 128;
+
+/// The front end of one snapshot. It must be advanced to its end, also if its writer has failed.
+pub struct Feed(Rc<RefCell<Encoder>>);
+
+struct Encoder {
+    chunk: Vec<u8>,
+    chunk_bytes: usize,
+    keys: u64,
+    /// Each with whether it is the last; `None` once the writer is gone.
+    chunks: Option<SyncSender<(Vec<u8>, bool)>>,
+    spares: Receiver<Vec<u8>>,
+    backlog_bytes: Arc<AtomicUsize>,
+}
+
+impl Feed {
+    /// A size for chunks that keeps both the calls to the system and the slices of work short.
+    pub const CHUNK_BYTES: usize = 256 << 10;
+
+    /// Starts a snapshot of the keyspace as it is now.
+    pub fn begin(
+        keyspace: &mut Keyspace,
+        disk: Arc<dyn Disk>,
+        header: Header,
+        chunk_bytes: usize,
+    ) -> (Self, Writer) {
+        let ((chunks, queued), (recycle, spares)) = (sync_channel(MAX_QUEUED_CHUNKS), channel());
+        let backlog_bytes = Arc::new(AtomicUsize::new(0));
+        let writer = Writer::new(disk, header, queued, recycle, Arc::clone(&backlog_bytes));
+        let (chunk, chunks) = (vec![0; CHUNK_HEAD_BYTES], Some(chunks));
+        let encoder = Encoder { chunk, chunk_bytes, keys: 0, chunks, spares, backlog_bytes };
+        let encoder = Rc::new(RefCell::new(encoder));
+        let sink = Rc::clone(&encoder);
+        keyspace.begin_capture(Rc::new(move |piece| sink.borrow_mut().put(piece)));
+        (Self(encoder), writer)
+    }
+
+    /// Encodes about one more chunk, and returns whether there is more to do.
+    pub fn advance(&self, keyspace: &mut Keyspace) -> bool {
+        let budget_bytes = self.0.borrow().chunk_bytes;
+        keyspace.continue_capture(budget_bytes);
+        if !keyspace.is_capturing() {
+            let encoder = &mut *self.0.borrow_mut();
+            encoder.chunk.push(END);
+            put_number(&mut encoder.chunk, encoder.keys);
+            encoder.send(true);
+        }
+        keyspace.is_capturing()
+    }
+
+    /// How much is encoded and waits for the writer.
+    pub fn backlog_bytes(&self) -> usize {
+        let backlog_bytes = &self.0.borrow().backlog_bytes;
+        if Arc::strong_count(backlog_bytes) > 1 { backlog_bytes.load(Relaxed) } else { 0 }
+    }
+}
+
+impl Encoder {
+    fn put(&mut self, piece: Piece<'_>) {
+        self.keys += u64::from(!matches!(piece, Piece::Run { .. }));
+        match piece {
+            _ if self.chunks.is_none() => {}
+            Piece::String { key, expiry, value } => {
+                put_key(&mut self.chunk, STRING, key, expiry);
+                put_bytes(&mut self.chunk, value);
+            }
+            Piece::Hash { key, expiry, fields } => {
+                put_key(&mut self.chunk, HASH, key, expiry);
+                put_number(&mut self.chunk, fields.len() as u64);
+                for (name, value) in fields {
+                    self.send_if_full();
+                    self.chunk.push(FIELD);
+                    put_bytes(&mut self.chunk, name);
+                    put_bytes(&mut self.chunk, value);
+                }
+            }
+            Piece::Set { key, expiry, len, serial } => {
+                put_key(&mut self.chunk, SET, key, expiry);
+                put_number(&mut self.chunk, len as u64);
+                put_number(&mut self.chunk, serial);
+            }
+            Piece::Run { serial, entries } => put_run(&mut self.chunk, serial, entries),
+        }
+        self.send_if_full();
+    }
+
+    fn send_if_full(&mut self) {
+        if self.chunk.len() >= self.chunk_bytes {
+            self.send(false);
+        }
+    }
+
+    fn send(&mut self, is_last: bool) {
+        let mut next = self.spares.try_recv().unwrap_or_default();
+        let capacity = if is_last { 0 } else { self.chunk_bytes + self.chunk_bytes / 16 };
+        next.resize(CHUNK_HEAD_BYTES, 0);
+        next.shrink_to(2 * capacity);
+        next.reserve(capacity);
+        let chunk = std::mem::replace(&mut self.chunk, next);
+        self.backlog_bytes.fetch_add(chunk.len(), Relaxed);
+        self.chunks.take_if(|chunks| chunks.send((chunk, is_last)).is_err());
+    }
+}

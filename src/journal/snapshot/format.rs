@@ -1,0 +1,121 @@
+//! After its header a snapshot is chunks, each of whole items.
+//!
+//! ```text
+//! 0         4            8
+//! | CRC u32 | length u32 | items |
+//! ```
+//!
+//! An item is a tag and its fields. A number is an unsigned LEB128; bytes are a number and then so many; an
+//! expiry is 0, or 1 and an i64.
+
+use crate::journal::header::{checksum, u32_at};
+
+/// The bytes before a chunk's items.
+pub const CHUNK_HEAD_BYTES: usize = 8;
+
+/// Key, expiry, value.
+pub const STRING: u8 = 1;
+/// Key, expiry, and the number of fields, which are the next items.
+pub const HASH: u8 = 2;
+/// Name, value.
+pub const FIELD: u8 = 3;
+/// Key, expiry, the number of entries, and a serial number for its runs to name.
+pub const SET: u8 = 4;
+/// A set's serial number, the number of entries, their size as a u32, and the entries.
+pub const RUN: u8 = 5;
+/// The number of keys. The file ends here.
+pub const END: u8 = 6;
+
+/// Fills in the head of a chunk that will be at `offset` in its file.
+pub fn seal_chunk(chunk: &mut [u8], offset: u64, salt: u32) {
+    let len = u32::try_from(chunk.len() - CHUNK_HEAD_BYTES).expect("no item is near 4 GiB");
+    chunk[4..CHUNK_HEAD_BYTES].copy_from_slice(&len.to_le_bytes());
+    let sum = chunk_checksum(chunk, offset, salt);
+    chunk[..4].copy_from_slice(&sum.to_le_bytes());
+}
+
+/// The items of the chunk at `offset`, if it is intact.
+pub fn open_chunk(file: &[u8], offset: usize, salt: u32) -> Option<&[u8]> {
+    let head = file[offset..].get(..CHUNK_HEAD_BYTES)?;
+    let chunk = file[offset..].get(..CHUNK_HEAD_BYTES + u32_at(head, 4) as usize)?;
+    (chunk_checksum(chunk, offset as u64, salt) == u32_at(head, 0)).then(|| &chunk[CHUNK_HEAD_BYTES..])
+}
+
+fn chunk_checksum(chunk: &[u8], offset: u64, salt: u32) -> u32 {
+    checksum(&chunk[4..]) ^ salt ^ offset as u32
+}
+
+#[inline]
+pub fn put_number(out: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
+pub fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+    put_number(out, bytes.len() as u64);
+    out.extend(bytes);
+}
+
+pub fn put_key(out: &mut Vec<u8>, tag: u8, key: &[u8], expiry: Option<i64>) {
+    out.push(tag);
+    put_bytes(out, key);
+    out.push(expiry.is_some().into());
+    out.extend(expiry.into_iter().flat_map(i64::to_le_bytes));
+}
+
+/// Reads fields; `None` where one is cut short or makes no sense.
+#[derive(Clone, Copy)]
+pub struct Fields<'a>(pub &'a [u8]);
+
+impl<'a> Fields<'a> {
+    #[inline]
+    pub fn byte(&mut self) -> Option<u8> {
+        self.0.split_off_first().copied()
+    }
+
+    #[inline]
+    pub fn take(&mut self, len: u64) -> Option<&'a [u8]> {
+        self.0.split_off(..usize::try_from(len).ok()?)
+    }
+
+    #[inline]
+    pub fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.take(N as u64)?.try_into().ok()
+    }
+
+    #[inline]
+    pub fn number(&mut self) -> Option<u64> {
+        let (mut number, mut shift) = (0, 0);
+        loop {
+            let byte = self.byte()?;
+            number |= u64::from(byte & 0x7F).checked_shl(shift)?;
+            if byte < 0x80 {
+                return Some(number);
+            }
+            shift += 7;
+        }
+    }
+
+    pub fn bytes(&mut self) -> Option<&'a [u8]> {
+        let len = self.number()?;
+        self.take(len)
+    }
+
+    pub fn key(&mut self) -> Option<Key<'a>> {
+        let name = self.bytes()?;
+        match self.byte()? {
+            0 => Some(Key { name, expiry: None }),
+            1 => Some(Key { name, expiry: Some(i64::from_le_bytes(self.array()?)) }),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Key<'a> {
+    pub name: &'a [u8],
+    pub expiry: Option<i64>,
+}

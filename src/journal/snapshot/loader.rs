@@ -1,0 +1,155 @@
+//! Reads a snapshot into a keyspace, a slice at a time.
+
+use foldhash::HashMap;
+
+use super::MAGIC;
+use super::format::{CHUNK_HEAD_BYTES, END, FIELD, Fields, HASH, Key, RUN, SET, STRING, open_chunk};
+use super::run::Run;
+use crate::engine::{Hash, Keyspace, Stored};
+use crate::journal::{Flaw, Header};
+use crate::protocol::Entry;
+use crate::zset::Builder;
+
+const STEPS_PER_SLICE: usize = 256;
+/// A multiple of any block's size, so that the blocks come out full.
+const ENTRIES_PER_BATCH: usize = 256;
+
+/// A set whose runs are being gathered.
+struct Gathering<'a> {
+    key: Key<'a>,
+    len: u64,
+    missing: u64,
+    runs: Vec<Run<'a>>,
+}
+
+/// A value that takes several steps.
+enum Unfinished<'a> {
+    Hash { key: Key<'a>, missing: u64, fields: Box<Hash> },
+    Set { key: Key<'a>, runs: std::vec::IntoIter<Run<'a>>, builder: Builder },
+}
+
+/// Checks all but that no set has a member twice, which only a faulty writer could bring about.
+pub struct Loader<'a> {
+    file: &'a [u8],
+    /// The snapshot's header.
+    pub header: Header,
+    /// What is left of the present chunk, and where that ends.
+    items: Fields<'a>,
+    chunk_end: usize,
+    gathering: HashMap<u64, Gathering<'a>>,
+    unfinished: Option<Unfinished<'a>>,
+    entries: Vec<Entry<'a>>,
+    keys: u64,
+    is_done: bool,
+}
+
+impl<'a> Loader<'a> {
+    /// Checks the header.
+    pub fn new(file: &'a [u8]) -> Result<Self, Flaw> {
+        Ok(Self {
+            file,
+            header: Header::decode(file, MAGIC)?,
+            items: Fields(&[]),
+            chunk_end: Header::BYTES,
+            gathering: HashMap::default(),
+            unfinished: None,
+            entries: Vec::new(),
+            keys: 0,
+            is_done: false,
+        })
+    }
+
+    /// Loads a little more into a keyspace that was empty, and returns whether there is more to do.
+    /// After a flaw the keyspace has some of the keys, each of them whole.
+    pub fn advance(&mut self, keyspace: &mut Keyspace) -> Result<bool, Flaw> {
+        for _ in 0..STEPS_PER_SLICE {
+            let offset = self.chunk_end - self.items.0.len();
+            if self.is_done {
+                return Ok(false);
+            } else if matches!(self.unfinished, Some(Unfinished::Set { .. })) {
+                self.build(keyspace).ok_or_else(|| Flaw::new(offset, "a set's entries are malformed"))?;
+            } else if !self.items.0.is_empty() {
+                self.read_item(keyspace).ok_or_else(|| Flaw::new(offset, "an item is malformed"))?;
+            } else {
+                let items = open_chunk(self.file, offset, self.header.salt)
+                    .ok_or_else(|| Flaw::new(offset, "a chunk is cut short or fails its checksum"))?;
+                (self.items, self.chunk_end) = (Fields(items), offset + CHUNK_HEAD_BYTES + items.len());
+            }
+        }
+        Ok(true)
+    }
+
+    fn read_item(&mut self, keyspace: &mut Keyspace) -> Option<()> {
+        let items = &mut self.items;
+        match (items.byte()?, self.unfinished.take()) {
+            (STRING, None) => {
+                let (key, value) = (items.key()?, items.bytes()?);
+                self.store(keyspace, key, Stored::String(value.into()));
+            }
+            (HASH, None) => {
+                let (key, missing) = (items.key()?, items.number()?);
+                self.unfinished = Some(Unfinished::Hash { key, missing, fields: Box::default() });
+            }
+            (FIELD, Some(Unfinished::Hash { key, missing, mut fields })) => {
+                fields.insert(items.bytes()?.into(), items.bytes()?.into()).is_none().then_some(())?;
+                match missing.checked_sub(1)? {
+                    0 => self.store(keyspace, key, Stored::Hash(fields)),
+                    missing => self.unfinished = Some(Unfinished::Hash { key, missing, fields }),
+                }
+            }
+            (SET, None) => {
+                let (key, len, serial) = (items.key()?, items.number()?, items.number()?);
+                let set = Gathering { key, len, missing: len, runs: Vec::new() };
+                self.gathering.insert(serial, set).is_none().then_some(())?;
+            }
+            (RUN, None) => self.gather()?,
+            (END, None) => {
+                let is_whole = items.number()? == self.keys && self.keys == keyspace.len() as u64;
+                let is_last = items.0.is_empty() && self.chunk_end == self.file.len();
+                self.is_done = (is_whole && is_last && self.gathering.is_empty()).then_some(true)?;
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn gather(&mut self) -> Option<()> {
+        let (serial, run) = (self.items.number()?, Run::read(&mut self.items)?);
+        let set = self.gathering.get_mut(&serial)?;
+        set.missing = set.missing.checked_sub(run.len)?;
+        set.runs.push(run);
+        if set.missing == 0 {
+            let Gathering { key, len, mut runs, .. } = self.gathering.remove(&serial)?;
+            runs.sort_unstable_by_key(|run| run.first);
+            let builder = Builder::new(len as usize);
+            self.unfinished = Some(Unfinished::Set { key, runs: runs.into_iter(), builder });
+        }
+        Some(())
+    }
+
+    /// Adds one run to the unfinished set.
+    fn build(&mut self, keyspace: &mut Keyspace) -> Option<()> {
+        let Some(Unfinished::Set { runs, builder, .. }) = &mut self.unfinished else { return None };
+        runs.next()?.decode(&mut self.entries)?;
+        // One entry stays behind for the next run to be compared with.
+        let ready = match runs.len() {
+            0 => self.entries.len(),
+            _ => (self.entries.len() - 1) / ENTRIES_PER_BATCH * ENTRIES_PER_BATCH,
+        };
+        if ready > 0 {
+            builder.extend(self.entries.drain(..ready));
+        }
+        if runs.len() == 0
+            && let Some(Unfinished::Set { key, builder, .. }) = self.unfinished.take()
+        {
+            self.store(keyspace, key, Stored::Set(builder.finish()));
+        }
+        Some(())
+    }
+
+    /// A key that has expired is kept, as the records that follow may have run before that.
+    fn store(&mut self, keyspace: &mut Keyspace, key: Key<'_>, value: Stored) {
+        self.keys += 1;
+        keyspace.put(key.name, value, key.expiry, i64::MIN);
+    }
+}

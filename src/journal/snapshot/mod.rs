@@ -1,0 +1,16 @@
+//! Snapshots. A [`Feed`] encodes the keyspace in slices on the thread that owns it, a [`Writer`] takes the
+//! chunks to the disk, and a [`Loader`] reads them back.
+
+mod feed;
+mod format;
+mod loader;
+mod run;
+mod writer;
+
+pub use feed::Feed;
+pub use format::{CHUNK_HEAD_BYTES, seal_chunk};
+pub use loader::Loader;
+pub use writer::{Saved, Writer};
+
+/// How a snapshot begins.
+pub const MAGIC: &[u8; 8] = b"ZEDLSNAP";

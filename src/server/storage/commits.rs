@@ -1,0 +1,75 @@
+//! The log's thread, and the task that tells the service what it has committed.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use tokio::sync::{Notify, oneshot};
+use tokio::task::{JoinHandle, spawn_local};
+
+use super::StorageHandle;
+use crate::journal::log::Writer;
+
+/// The longest that a written record waits for its sync to begin.
+const SYNC_INTERVAL: Duration = Duration::from_millis(900);
+
+impl StorageHandle {
+    /// Has `listener` called with the last record that is safe here, in place of telling the service.
+    pub fn set_commit_listener(&self, listener: Box<dyn Fn(u64)>) {
+        self.0.listener.replace(Some(listener.into()));
+    }
+
+    /// The task ends when the log is closed or fails, and then stops the server.
+    pub(super) fn start_log(&self, writer: Writer) -> Result<JoinHandle<Result<()>>> {
+        let (handle, commits, (end, ended)) = (self.clone(), Arc::clone(&self.0.commits), oneshot::channel());
+        thread::Builder::new().name("log".into()).spawn(move || end.send(write_log(writer, &commits)))?;
+        Ok(spawn_local(async move {
+            let mut ended = pin!(ended);
+            let outcome = loop {
+                tokio::select! {
+                    biased;
+                    () = handle.0.commits.notified() => handle.follow_commits(),
+                    outcome = &mut ended => break outcome,
+                }
+            };
+            handle.deliver_commit();
+            handle.0.shared.stop.cancel();
+            outcome.context("the log's thread has panicked")?
+        }))
+    }
+
+    fn follow_commits(&self) {
+        // Clients that wait for replies make no more blocks for a snapshot to save.
+        if !self.0.snapshots.is_far_behind() {
+            self.deliver_commit();
+        }
+        self.note_log_growth();
+    }
+
+    pub(super) fn deliver_commit(&self) {
+        let sequence = self.0.log.committed();
+        if self.0.delivered.replace(sequence) == sequence {
+            return;
+        }
+        let listener = self.0.listener.borrow().clone();
+        match listener {
+            Some(listener) => listener(sequence),
+            None => self.0.shared.service.borrow_mut().handle_committed(sequence),
+        }
+        self.0.shared.spinner.note_activity();
+    }
+}
+
+fn write_log(mut writer: Writer, commits: &Notify) -> Result<()> {
+    let mut sync_at: Option<Instant> = None;
+    loop {
+        let patience = sync_at.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
+        writer.log().wait_for_work(patience);
+        let must_sync = sync_at.is_some_and(|at| at <= Instant::now());
+        let Some(next) = writer.step(must_sync, || commits.notify_one())? else { return Ok(()) };
+        writer = next;
+        sync_at = (!writer.is_synced()).then(|| sync_at.unwrap_or_else(|| Instant::now() + SYNC_INTERVAL));
+    }
+}

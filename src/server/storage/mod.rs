@@ -1,0 +1,188 @@
+//! Connects the service to its data directory: recovery at the start, then the log's thread and snapshots.
+
+mod commits;
+mod install;
+mod snapshots;
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::future::poll_fn;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use tokio::sync::{Mutex, Notify};
+use tokio::task::{JoinHandle, spawn_local};
+
+use super::{Shared, clock};
+use crate::journal::log::{Commit, Log};
+use crate::journal::{Directory, Disk, Name, Recovery};
+use crate::service::{Errand, Files, Journal};
+
+/// When a write is safe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Durability {
+    /// On disk before its reply
+    Sync,
+    /// Handed to the system before its reply, on disk within a second
+    Write,
+    /// No files
+    None,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct StorageOptions {
+    /// The data directory
+    #[arg(long, env = "ZEDLINE_DIR", default_value = "zedline-data")]
+    dir: PathBuf,
+    /// When a write is safe
+    #[arg(long, env = "ZEDLINE_DURABILITY", default_value = "sync")]
+    durability: Durability,
+}
+
+/// The server's files, if it keeps any, with the task that ends when their log does.
+pub struct Storage(Option<(StorageHandle, JoinHandle<Result<()>>)>);
+
+/// The data directory of a running server.
+#[derive(Clone)]
+pub struct StorageHandle(Rc<State>);
+
+type CommitListener = Rc<dyn Fn(u64)>;
+
+struct State {
+    shared: Rc<Shared>,
+    directory: Arc<Directory>,
+    log: Arc<Log>,
+    /// Notified from other threads when there may be a commit to pass on.
+    commits: Arc<Notify>,
+    listener: RefCell<Option<CommitListener>>,
+    /// The last commit that was passed on.
+    delivered: Cell<u64>,
+    /// Held by whoever makes or installs a snapshot.
+    turn: Mutex<()>,
+    snapshots: snapshots::Snapshots,
+}
+
+/// Loads the data into the service, which has no clients yet, and starts logging.
+pub async fn open(options: &StorageOptions, shared: &Rc<Shared>) -> Result<Storage> {
+    let storage = Storage(match options.durability {
+        Durability::Sync => Some(recover(&options.dir, Commit::Synced, shared)?),
+        Durability::Write => Some(recover(&options.dir, Commit::Written, shared)?),
+        Durability::None => None,
+    });
+    spawn_local(run_errands(Rc::clone(shared), storage.handle()));
+    Ok(storage)
+}
+
+fn recover(
+    dir: &Path,
+    commit: Commit,
+    shared: &Rc<Shared>,
+) -> Result<(StorageHandle, JoinHandle<Result<()>>)> {
+    let (directory, started_ms) = (Arc::new(Directory::create(dir)?), clock::now_ms());
+    let mut service = shared.service.borrow_mut();
+    let (recovery, writer) = Recovery::resume(directory.clone(), &mut *service, commit)?;
+    report(&recovery, directory.path(), service.engine.keyspace.len(), clock::now_ms() - started_ms);
+    let log = Arc::clone(writer.log());
+    service.set_journal(Some(Box::new(Arc::clone(&log))), recovery.sequence);
+    service.persistence.files = Some(Files {
+        dir: directory.path().into(),
+        commit,
+        log: Arc::clone(&log),
+        log_bytes_at: (recovery.log_bytes, log.position()),
+        snapshot_bytes: recovery.snapshot.map_or(0, |saved| saved.bytes),
+        saved_ms: recovery.snapshot.map_or(started_ms, |saved| saved.header.time_ms),
+        saved_changes: service.engine.keyspace.changes(),
+        saves: 0,
+        failed_saves: 0,
+        last_save_ms: None,
+        pending_saves: 0,
+    });
+    let handle = StorageHandle(Rc::new(State {
+        shared: Rc::clone(shared),
+        directory,
+        log,
+        commits: Arc::default(),
+        listener: RefCell::default(),
+        delivered: Cell::new(recovery.sequence),
+        turn: Mutex::new(()),
+        snapshots: snapshots::Snapshots::new(),
+    }));
+    spawn_local(handle.clone().save_when_due());
+    let log_task = handle.start_log(writer)?;
+    Ok((handle, log_task))
+}
+
+fn report(recovery: &Recovery, dir: &Path, keys: usize, elapsed_ms: i64) {
+    let &Recovery { sequence, records, torn_bytes, .. } = recovery;
+    match (recovery.last_segment, recovery.snapshot) {
+        (Some(generation), _) if torn_bytes > 0 => tracing::warn!(
+            "dropped a torn tail of {torn_bytes} bytes after record {sequence} of {}: a crash interrupted it",
+            Name::Log(generation)
+        ),
+        (None, Some(saved)) => {
+            tracing::warn!("no log follows {}, as after a restore", Name::Snapshot(saved.generation))
+        }
+        _ => {}
+    }
+    tracing::info!(
+        "loaded {keys} keys from {} in {elapsed_ms} ms, replaying {records} records",
+        dir.display()
+    );
+}
+
+async fn run_errands(shared: Rc<Shared>, handle: Option<StorageHandle>) {
+    loop {
+        match (poll_fn(|context| shared.service.borrow_mut().poll_errand(context.waker())).await, &handle) {
+            (Errand::Save(clients), Some(handle)) => handle.save_for(clients),
+            (Errand::Save(_), None) => unreachable!("the service refuses to save without files"),
+            (Errand::Stop, _) => shared.stop.cancel(),
+        }
+    }
+}
+
+impl Storage {
+    /// `None` if the server keeps no files.
+    pub fn handle(&self) -> Option<StorageHandle> {
+        self.0.as_ref().map(|(handle, _)| handle.clone())
+    }
+
+    /// Commits all that is logged, and gives up the directory. Fails if the log ever has.
+    pub async fn close(mut self) -> Result<()> {
+        let Some((handle, log_task)) = self.0.take() else { return Ok(()) };
+        if !log_task.is_finished() {
+            handle.save_before_stop().await;
+        }
+        let _turn = handle.0.turn.lock().await;
+        handle.0.log.close();
+        let ended = log_task.await?;
+        handle.0.directory.unlock()?;
+        ended.context(
+            "stopping, because the disk has failed. No write was acknowledged after the failure. \
+             Repair or replace the disk, and start again",
+        )
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|(handle, _)| handle.0.log.close());
+    }
+}
+
+impl StorageHandle {
+    /// The data directory. Files with other names than the journal's are left alone.
+    pub fn dir(&self) -> &Path {
+        self.0.directory.path()
+    }
+
+    /// Another handle onto the log.
+    pub fn journal(&self) -> Box<dyn Journal> {
+        Box::new(Arc::clone(&self.0.log))
+    }
+
+    fn files(&self) -> RefMut<'_, Files> {
+        let service = self.0.shared.service.borrow_mut();
+        RefMut::map(service, |service| service.persistence.files.as_mut().expect("recovery has set them"))
+    }
+}
