@@ -1,0 +1,179 @@
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
+
+use super::answer::{self, Answer, Push};
+use super::config::Scheme;
+use super::connection::{Batch, Connection};
+use super::socket::{Socket, Waitable};
+use super::{Commands, Config, Error, Pipeline, Replies, Result};
+use crate::protocol::{self, Request};
+use crate::sbe::Response;
+
+type Link = Connection<dyn Waitable>;
+
+/// A blocking connection. Its typed methods are those of [`Commands`].
+///
+/// When the connection fails it closes, and every later call fails too: connect again.
+pub struct Client {
+    connection: Link,
+    timeout: Option<Duration>,
+}
+
+impl Client {
+    /// Connects to a URL, as [`Config::new`] reads it.
+    pub fn connect(url: &str) -> Result<Self> {
+        Self::with_config(&Config::new(url)?)
+    }
+
+    /// Connects and authenticates.
+    pub fn with_config(config: &Config) -> Result<Self> {
+        let transport: Box<dyn Waitable> = match config.scheme {
+            Scheme::Tcp => Box::new(Socket::tcp(config)?),
+            #[cfg(feature = "tls")]
+            Scheme::Tls => Box::new(super::tls::TlsSocket::connect(config)?),
+            Scheme::Unix => Box::new(Socket::unix(config)?),
+        };
+        let mut client =
+            Self { connection: Connection::new(transport), timeout: Some(config.connect_timeout) };
+        client.call(&config.hello())?;
+        Ok(Self { timeout: config.timeout, ..client })
+    }
+
+    /// Whether a failure has closed the connection.
+    pub fn is_closed(&self) -> bool {
+        self.connection.is_closed()
+    }
+
+    /// Sends all the requests of a pipeline and waits for all their replies.
+    pub fn run(&mut self, pipeline: &Pipeline) -> Result<Replies<'_>> {
+        let batch = self.connection.queue_pipeline(pipeline)?;
+        self.complete(&batch)?;
+        Ok(Replies::of_pipeline(pipeline, &mut self.connection.inbox))
+    }
+
+    /// Runs a pipeline atomically; `None`, with nothing run, if a [watched](Commands::watch) key changed.
+    /// If the server refuses to queue a request, nothing runs and that refusal is the error.
+    ///
+    /// ```no_run
+    /// # use zedline::client::{Client, Commands, Pipeline};
+    /// # let mut client = Client::connect("sbe://127.0.0.1:7379")?;
+    /// loop {
+    ///     client.watch(["board"])?;
+    ///     let score = client.zscore("board", "ada")?.unwrap_or(1.0);
+    ///     let mut doubling = Pipeline::new();
+    ///     doubling.zadd("board", [("ada", score * 2.0)]);
+    ///     if let Some(replies) = client.transact(&doubling)? {
+    ///         break replies.check()?;
+    ///     }
+    /// }
+    /// # Ok::<(), zedline::client::Error>(())
+    /// ```
+    pub fn transact(&mut self, pipeline: &Pipeline) -> Result<Option<Replies<'_>>> {
+        let batch = self.connection.queue_transaction(pipeline)?;
+        self.complete(&batch)?;
+        Replies::of_transaction(pipeline, &mut self.connection.inbox)
+    }
+
+    /// The next state of a [`zl_watch`](Commands::zl_watch); `None` if `timeout` passes first. Of the
+    /// pushes that arrive during other calls, the latest for each key is kept.
+    pub fn next_push(&mut self, timeout: Option<Duration>) -> Result<Option<Push<'_>>> {
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let time_left = || deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        if !self.drive(time_left, |connection, context| connection.poll_message(context, true))? {
+            return Ok(None);
+        }
+        self.answer::<answer::Pushed>().map(Some)
+    }
+
+    /// Sends any request and returns its reply. Replies to [`send`](Self::send) that have not been received
+    /// are dropped, here and by every method but [`receive`](Self::receive) and [`flush`](Self::flush).
+    #[inline]
+    pub fn call(&mut self, request: &Request<'_>) -> Result<Response<'_>> {
+        self.attempt(request)?;
+        self.connection.inbox.response(0)
+    }
+
+    /// Queues a request, to leave with the next [`flush`](Self::flush) or whenever the client has to wait.
+    #[inline]
+    pub fn send(&mut self, request: &Request<'_>) -> Result<()> {
+        self.connection.queue(request).map(drop)
+    }
+
+    /// Writes the queued requests. Replies that arrive meanwhile are kept.
+    pub fn flush(&mut self) -> Result<()> {
+        self.finish(self.timeout, Link::poll_flush)
+    }
+
+    /// The next message from the server, which may be a push. An error reply becomes [`Error::Server`].
+    #[inline]
+    pub fn receive(&mut self) -> Result<Response<'_>> {
+        self.finish(self.timeout, |connection, context| connection.poll_message(context, false))?;
+        self.connection.inbox.response(0)
+    }
+
+    /// The first half of a call. It borrows nothing, so a caller can try elsewhere if it is refused.
+    #[inline]
+    pub(super) fn attempt(&mut self, request: &Request<'_>) -> Result<()> {
+        let batch = self.connection.queue(request)?;
+        self.complete(&batch)?;
+        self.connection.inbox.check(0)
+    }
+
+    /// The second half.
+    #[inline]
+    pub(super) fn answer<A: Answer>(&self) -> Result<A::Value<'_>> {
+        answer::read::<A>(self.connection.inbox.response(0)?)
+    }
+
+    #[inline]
+    fn complete(&mut self, batch: &Batch) -> Result<()> {
+        self.connection.expect(batch);
+        self.finish(self.timeout.filter(|_| !batch.may_block), Link::poll_replies)
+    }
+
+    #[inline]
+    fn finish(
+        &mut self,
+        timeout: Option<Duration>,
+        poll: impl Fn(&mut Link, &mut Context<'_>) -> Poll<Result<()>>,
+    ) -> Result<()> {
+        if self.drive(|| timeout, poll)? {
+            return Ok(());
+        }
+        self.connection.close();
+        Err(Error::timed_out())
+    }
+
+    /// Polls until ready; false if one wait lasts for all of `time_left`.
+    #[inline]
+    fn drive(
+        &mut self,
+        time_left: impl Fn() -> Option<Duration>,
+        poll: impl Fn(&mut Link, &mut Context<'_>) -> Poll<Result<()>>,
+    ) -> Result<bool> {
+        let connection = &mut self.connection;
+        while poll(connection, &mut Context::from_waker(Waker::noop()))?.is_pending() {
+            let is_sending = connection.is_sending();
+            if !connection.transport()?.wait(is_sending, time_left()).inspect_err(|_| connection.close())? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Commands for Client {
+    type Output<'c, A: Answer> = Result<A::Value<'c>>;
+
+    #[inline]
+    fn request<A: Answer>(&mut self, request: Result<Request<'_>, protocol::Error>) -> Result<A::Value<'_>> {
+        self.attempt(&request?)?;
+        self.answer::<A>()
+    }
+}
+
+impl std::fmt::Debug for Client {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Client").field("is_closed", &self.is_closed()).finish_non_exhaustive()
+    }
+}

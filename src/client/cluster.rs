@@ -1,0 +1,1 @@
+//! A client for a cluster, which follows redirects.

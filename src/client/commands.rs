@@ -1,0 +1,316 @@
+//! One method for each command, for every kind of client.
+
+use std::ops::RangeBounds;
+use std::time::Duration;
+
+use super::answer::{
+    Answer, Around, Bytes, Entries, EntryPage, Lookups, MemberPage, Members, Pairs, Popped, Scores,
+    Standings, Stats, Ttl, Word,
+};
+use super::arguments::{Lists, block_ms, count, milliseconds, score, score_range};
+use super::{Combine, Expiry, Select};
+use crate::protocol::Condition::Always;
+use crate::protocol::Order::{Ascending, Descending};
+use crate::protocol::{
+    Condition, Control, End, Error, Eval, LexRange, Order, Read, Request, SetAnswer, SetString, Span,
+    TimeKind, Topic, Value, Write,
+};
+
+/// Writes each method from its signature and its request, in which `?` refuses the call. An argument that
+/// has no type takes any bytes, and the request sees it as a slice.
+macro_rules! commands {
+    ($lists:ident: $(
+        $(#[$doc:meta])*
+        fn $name:ident $(<$lifetime:lifetime>)? ($($argument:ident $(: $type:ty)?),*) -> $answer:ty
+            = $kind:ident :: $variant:ident $({ $($fields:tt)* })? $(($inner:expr))?;
+    )*) => {$(
+        $(#[$doc])*
+        #[inline]
+        fn $name $(<$lifetime>)? (&mut self, $($argument: type_or_bytes!($($type)?)),*) -> Self::Output<'_, $answer> {
+            let $lists = Lists::default();
+            $(let $argument = value_or_bytes!($argument $($type)?);)*
+            let build = |$lists| {
+                let _: &Lists = $lists;
+                Ok(Request::$kind($kind::$variant $({ $($fields)* })? $(($inner))?))
+            };
+            self.request(build(&$lists))
+        }
+    )*};
+}
+
+macro_rules! type_or_bytes {
+    () => { impl AsRef<[u8]> };
+    ($type:ty) => { $type };
+}
+
+macro_rules! value_or_bytes {
+    ($argument:ident) => {
+        $argument.as_ref()
+    };
+    ($argument:ident $type:ty) => {
+        $argument
+    };
+}
+
+/// Any list of keys, members or fields.
+pub trait List: IntoIterator<Item: AsRef<[u8]>> {}
+
+impl<T: IntoIterator<Item: AsRef<[u8]>>> List for T {}
+
+/// The commands. Each returns its [answer](super::answer) as the implementor does: a [`Client`](super::Client)
+/// in a `Result`, an `AsyncClient` in a future, and a [`Pipeline`](super::Pipeline) as a ticket.
+pub trait Commands {
+    /// How an answer of the kind `A` is returned.
+    type Output<'c, A: Answer>
+    where
+        Self: 'c;
+
+    /// Issues a request whose reply is of the kind `A`, or reports why one could not be built.
+    fn request<A: Answer>(&mut self, request: Result<Request<'_>, Error>) -> Self::Output<'_, A>;
+
+    commands! { lists:
+        /// Adds members or replaces their scores; returns how many are new.
+        fn zadd(key, entries: impl IntoIterator<Item = (impl AsRef<[u8]>, f64)>) -> u64
+            = Write::Add { key, entries: lists.entries(entries)?, condition: Always, count_changed: false };
+        /// Writes the entries that meet a condition; returns how many were added or re-scored.
+        fn zadd_if(key, condition: Condition, entries: impl IntoIterator<Item = (impl AsRef<[u8]>, f64)>) -> u64
+            = Write::Add { key, entries: lists.entries(entries)?, condition, count_changed: true };
+        /// Adds to a score, from 0 for a new member; returns the sum.
+        fn zincrby(key, member, increment: f64) -> f64
+            = Write::Increment { key, member, increment: score(increment)?, condition: Always };
+        /// Adds to a score if the sum meets a condition; `None` if it does not.
+        fn zincrby_if(key, condition: Condition, member, increment: f64) -> Option<f64>
+            = Write::Increment { key, member, increment: score(increment)?, condition };
+        /// Removes members; returns how many there were.
+        fn zrem(key, members: impl List) -> u64 = Write::Remove { key, members: lists.bytes(members) };
+        /// Removes the ranks from `start` to `stop`, both included; negative ranks count from the top.
+        fn zremrangebyrank(key, start: i64, stop: i64) -> u64
+            = Write::RemoveSpan { key, span: Span::Rank { start, stop } };
+        /// Removes a range of scores; returns how many there were.
+        fn zremrangebyscore(key, range: impl RangeBounds<f64>) -> u64
+            = Write::RemoveSpan { key, span: Span::Score(score_range(range)?) };
+        /// Removes a range of members, which must all have the same score.
+        fn zremrangebylex<'r>(key, range: impl Into<LexRange<'r>>) -> u64
+            = Write::RemoveSpan { key, span: Span::Lex(range.into()) };
+
+        /// The number of members.
+        fn zcard(key) -> u64 = Read::Card { key };
+        /// A member's score.
+        fn zscore(key, member) -> Option<f64> = Read::Score { key, member };
+        /// The score of each member.
+        fn zmscore(key, members: impl List) -> Scores = Read::Scores { key, members: lists.bytes(members) };
+        /// A member's rank, from 0 for the lowest.
+        fn zrank(key, member) -> Option<u64>
+            = Read::Rank { key, member, order: Ascending, with_score: false };
+        /// A member's rank, from 0 for the highest.
+        fn zrevrank(key, member) -> Option<u64>
+            = Read::Rank { key, member, order: Descending, with_score: false };
+        /// A member's rank in either direction, and its score.
+        fn zrank_with_score(key, order: Order, member) -> Option<(u64, f64)>
+            = Read::Rank { key, member, order, with_score: true };
+        /// The number of scores in a range.
+        fn zcount(key, range: impl RangeBounds<f64>) -> u64 = Read::Count { key, range: score_range(range)? };
+        /// The number of members in a range; they must all have the same score.
+        fn zlexcount<'r>(key, range: impl Into<LexRange<'r>>) -> u64
+            = Read::LexCount { key, range: range.into() };
+        /// The selected members.
+        fn zrange(key, select: Select<'_>) -> Members
+            = Read::Range { key, selection: select.selection()?, with_scores: false };
+        /// The selected members with their scores.
+        fn zrange_with_scores(key, select: Select<'_>) -> Entries
+            = Read::Range { key, selection: select.selection()?, with_scores: true };
+        /// Replaces `destination` with the selected entries; returns how many.
+        fn zrangestore(destination, key, select: Select<'_>) -> u64
+            = Write::StoreRange { destination, key, selection: select.selection()? };
+        /// Up to `take` different members at random; if `take` is negative, that many with repeats.
+        fn zrandmember(key, take: i64) -> Members
+            = Read::RandomMembers { key, take: Some(take.max(-i64::MAX)), with_scores: false };
+        /// As [`zrandmember`](Self::zrandmember), with scores.
+        fn zrandmember_with_scores(key, take: i64) -> Entries
+            = Read::RandomMembers { key, take: Some(take.max(-i64::MAX)), with_scores: true };
+        /// One page of the entries that match a glob. The first cursor is 0, and so is the last page's.
+        fn zscan(key, cursor: u64, pattern, page_size: u64) -> EntryPage
+            = Read::ScanSet { key, cursor, page_size, pattern, with_scores: true };
+        /// As [`zscan`](Self::zscan), without scores.
+        fn zscan_members(key, cursor: u64, pattern, page_size: u64) -> MemberPage
+            = Read::ScanSet { key, cursor, page_size, pattern, with_scores: false };
+
+        /// Removes and returns up to `take` of the lowest entries, lowest first.
+        fn zpopmin(key, take: u64) -> Entries = Write::Pop { key, end: End::Lowest, take: Some(count(take)) };
+        /// Removes and returns up to `take` of the highest entries, highest first.
+        fn zpopmax(key, take: u64) -> Entries
+            = Write::Pop { key, end: End::Highest, take: Some(count(take)) };
+        /// Pops up to `take` entries from the first of the keys that has any.
+        fn zmpop(keys: impl List, end: End, take: u64) -> Option<Popped>
+            = Write::PopFirst { keys: lists.bytes(keys), end, take: Some(count(take)), block_ms: None };
+        /// As [`zmpop`](Self::zmpop), but waits for an entry until `timeout`, or for ever if it is `None`.
+        fn bzmpop(keys: impl List, end: End, take: u64, timeout: Option<Duration>) -> Option<Popped>
+            = Write::PopFirst { keys: lists.bytes(keys), end, take: Some(count(take)), block_ms: block_ms(timeout) };
+        /// [`bzmpop`](Self::bzmpop) for the one lowest entry.
+        fn bzpopmin(keys: impl List, timeout: Option<Duration>) -> Option<Popped>
+            = Write::PopFirst { keys: lists.bytes(keys), end: End::Lowest, take: None, block_ms: block_ms(timeout) };
+        /// [`bzmpop`](Self::bzmpop) for the one highest entry.
+        fn bzpopmax(keys: impl List, timeout: Option<Duration>) -> Option<Popped>
+            = Write::PopFirst { keys: lists.bytes(keys), end: End::Highest, take: None, block_ms: block_ms(timeout) };
+
+        /// The members of a union, intersection or difference, ascending.
+        fn zcombine(combine: &Combine) -> Members
+            = Read::Combine { combination: lists.combination(combine)?, with_scores: false };
+        /// As [`zcombine`](Self::zcombine), with scores.
+        fn zcombine_with_scores(combine: &Combine) -> Entries
+            = Read::Combine { combination: lists.combination(combine)?, with_scores: true };
+        /// Replaces `destination` with a union, intersection or difference; returns its size.
+        fn zcombinestore(destination, combine: &Combine) -> u64
+            = Write::StoreCombination { destination, combination: lists.combination(combine)? };
+        /// The size of an intersection, counted no further than `stop_at` unless that is 0.
+        fn zintercard(keys: impl List, stop_at: u64) -> u64
+            = Read::IntersectionSize { keys: lists.bytes(keys), stop_at };
+
+        /// A sliding-window limiter, in seconds: forgets what is `window` or more before `now`, then admits
+        /// `member` if fewer than `capacity` remain.
+        fn zwindow(key, now: f64, window: f64, capacity: u64, member) -> bool
+            = Write::Window { key, member, now: score(now)?, window: score(window)?, capacity };
+        /// A map of what a set has allocated.
+        fn zmemory(key) -> Option<Value> = Read::SetMemory { key };
+        /// Repacks a set, its member index to a density in (0, 1]; returns the bytes reclaimed.
+        fn zoptimize(key, density: Option<f64>) -> Option<i64>
+            = Write::Optimize { key, density: density.map(score).transpose()? };
+
+        /// Each member's position, score and rank, which ties share.
+        fn zl_rank(key, order: Order, members: impl List) -> Standings
+            = Read::Standings { key, order, members: lists.bytes(members) };
+        /// A member with up to `before` and `after` neighbours.
+        fn zl_around(key, order: Order, member, before: u64, after: u64) -> Option<Around>
+            = Read::Around { key, order, member, before, after };
+        /// Writes entries, then keeps only `cap` at the end `keep`; returns the evicted, ascending.
+        fn zl_addcapped(key, keep: End, cap: u64, condition: Condition, entries: impl IntoIterator<Item = (impl AsRef<[u8]>, f64)>) -> Entries
+            = Write::AddCapped { key, entries: lists.entries(entries)?, condition, keep, cap };
+        /// Removes and returns up to `take` entries from one end of a range of scores.
+        fn zl_pop(key, end: End, range: impl RangeBounds<f64>, take: u64) -> Entries
+            = Write::PopByScore { key, end, range: score_range(range)?, take };
+        /// Takes up to `take` entries whose score, in Unix milliseconds, has passed. With a lease they are
+        /// not removed, but come due again after it unless [`zrem`](Self::zrem) acknowledges them.
+        fn zl_popdue(key, take: u64, lease: Option<Duration>) -> Entries
+            = Write::PopDue { key, take, lease_ms: lease.map(milliseconds), block_ms: None };
+        /// As [`zl_popdue`](Self::zl_popdue), but waits for an entry until `timeout`, or for ever if it is `None`.
+        fn zl_popdue_blocking(key, take: u64, lease: Option<Duration>, timeout: Option<Duration>) -> Entries
+            = Write::PopDue { key, take, lease_ms: lease.map(milliseconds), block_ms: block_ms(timeout) };
+        /// The count, sum, extremes and quantiles (from 0 to 1) of a range of scores.
+        fn zl_stats(key, range: impl RangeBounds<f64>, quantiles: &[f64]) -> Stats
+            = Read::Stats { key, range: score_range(range)?, quantiles: lists.scores(quantiles)? };
+        /// Has the first `take` entries [pushed](super::Client::next_push) now and whenever they change.
+        fn zl_watch(key, order: Order, take: u64) -> () = Control::WatchTop { key, order, take };
+        /// Ends a [`zl_watch`](Self::zl_watch). A push that was sent before may still be read.
+        fn zl_unwatch(key) -> () = Control::UnwatchTop { key };
+
+        /// Deletes keys; returns how many existed.
+        fn del(keys: impl List) -> u64 = Write::Delete { keys: lists.bytes(keys) };
+        /// How many of the keys exist.
+        fn exists(keys: impl List) -> u64 = Read::Exists { keys: lists.bytes(keys) };
+        /// `zset`, `string`, `hash` or `none`.
+        fn key_type(key) -> Word = Read::Type { key };
+        /// Moves a value and its expiry, replacing `destination`.
+        fn rename(key, destination) -> () = Write::Rename { key, destination, if_absent: false };
+        /// Moves a value unless `destination` exists; returns whether it did.
+        fn renamenx(key, destination) -> bool = Write::Rename { key, destination, if_absent: true };
+        /// Copies a value and its expiry; returns whether it did.
+        fn copy(key, destination, replace: bool) -> bool = Write::Copy { key, destination, replace };
+        /// One page of the keys that match a glob. The first cursor is 0, and so is the last page's.
+        fn scan(cursor: u64, pattern, page_size: u64) -> MemberPage
+            = Read::ScanKeys { cursor, page_size, pattern, type_name: b"" };
+        /// As [`scan`](Self::scan), for the keys of one [type](Self::key_type).
+        fn scan_type(type_name, cursor: u64, pattern, page_size: u64) -> MemberPage
+            = Read::ScanKeys { cursor, page_size, pattern, type_name };
+        /// Every key that matches a glob.
+        fn keys(pattern) -> Members = Read::Keys { pattern };
+        /// The number of keys.
+        fn dbsize() -> u64 = Read::KeyCount;
+        /// Deletes every key.
+        fn flushall() -> () = Write::Flush;
+        /// Sets a key's expiry; returns whether the key exists.
+        fn expire(key, expiry: Expiry) -> bool
+            = Write::Expire { key, time: expiry.time, time_kind: expiry.kind, condition: Always };
+        /// Sets a key's expiry if that meets a condition, for which no expiry counts as an infinite one.
+        fn expire_if(key, condition: Condition, expiry: Expiry) -> bool
+            = Write::Expire { key, time: expiry.time, time_kind: expiry.kind, condition };
+        /// When a key expires.
+        fn ttl(key) -> Ttl = Read::Ttl { key, time_kind: TimeKind::InMilliseconds };
+        /// Removes a key's expiry; returns whether it had one.
+        fn persist(key) -> bool = Write::Persist { key };
+
+        /// Stores a string, replacing a value of any type and its expiry.
+        fn set(key, value) -> () = Write::Set(SetString { key, value, ..SetString::default() });
+        /// Stores a string that expires.
+        fn setex(key, value, expiry: Expiry) -> ()
+            = Write::Set(SetString { key, value, time: Some(expiry.time), time_kind: expiry.kind, ..SetString::default() });
+        /// SET with any options but `answer`; returns whether it stored the string.
+        fn set_with(options: SetString<'_>) -> bool
+            = Write::Set(SetString { answer: SetAnswer::Stored, ..options });
+        /// SET with any options but `answer`; returns the string that was there.
+        fn getset_with(options: SetString<'_>) -> Option<Bytes>
+            = Write::Set(SetString { answer: SetAnswer::Previous, ..options });
+        /// A string.
+        fn get(key) -> Option<Bytes> = Read::Get { key };
+        /// The string of each key.
+        fn mget(keys: impl List) -> Lookups = Read::GetMany { keys: lists.bytes(keys) };
+        /// Deletes a string and returns it.
+        fn getdel(key) -> Option<Bytes> = Write::Take { key };
+        /// Adds to a string that holds an integer, from 0 if it is missing; returns the sum.
+        fn incrby(key, increment: i64) -> i64 = Write::IncrementString { key, increment };
+        /// The length of a string.
+        fn strlen(key) -> u64 = Read::StringLength { key };
+        /// Stores fields of a hash; returns how many are new.
+        fn hset(key, pairs: impl IntoIterator<Item = (impl AsRef<[u8]>, impl AsRef<[u8]>)>) -> u64
+            = Write::SetFields { key, pairs: lists.pairs(pairs), if_absent: false };
+        /// Stores a field unless it exists; returns whether it did.
+        fn hsetnx(key, field, value) -> bool
+            = Write::SetFields { key, pairs: lists.pairs([(field, value)]), if_absent: true };
+        /// A field's value.
+        fn hget(key, field) -> Option<Bytes> = Read::Field { key, field };
+        /// The value of each field.
+        fn hmget(key, fields: impl List) -> Lookups = Read::Fields { key, fields: lists.bytes(fields) };
+        /// Removes fields; returns how many there were.
+        fn hdel(key, fields: impl List) -> u64 = Write::RemoveFields { key, fields: lists.bytes(fields) };
+        /// Whether a field exists.
+        fn hexists(key, field) -> bool = Read::HasField { key, field };
+        /// The number of fields.
+        fn hlen(key) -> u64 = Read::FieldCount { key };
+        /// Every field with its value.
+        fn hgetall(key) -> Pairs = Read::AllFields { key };
+        /// Adds to a field that holds an integer, from 0 if it is missing; returns the sum.
+        fn hincrby(key, field, increment: i64) -> i64 = Write::IncrementField { key, field, increment };
+
+        /// Makes the next [transaction](super::Client::transact) do nothing if one of the keys changes first.
+        fn watch(keys: impl List) -> () = Control::Watch { keys: lists.bytes(keys) };
+        /// Forgets the watched keys.
+        fn unwatch() -> () = Control::Unwatch;
+        /// Runs a Lua script atomically.
+        fn eval(script, keys: &[&[u8]], arguments: &[&[u8]]) -> Value
+            = Control::Eval(Eval { script, by_digest: false, read_only: false, keys, arguments });
+        /// Runs a loaded script, named by its SHA-1 in hex.
+        fn evalsha(digest, keys: &[&[u8]], arguments: &[&[u8]]) -> Value
+            = Control::Eval(Eval { script: digest, by_digest: true, read_only: false, keys, arguments });
+        /// As [`eval`](Self::eval), for a script that may not write.
+        fn eval_ro(script, keys: &[&[u8]], arguments: &[&[u8]]) -> Value
+            = Control::Eval(Eval { script, by_digest: false, read_only: true, keys, arguments });
+        /// As [`evalsha`](Self::evalsha), for a script that may not write.
+        fn evalsha_ro(digest, keys: &[&[u8]], arguments: &[&[u8]]) -> Value
+            = Control::Eval(Eval { script: digest, by_digest: true, read_only: true, keys, arguments });
+
+        /// Asks for a sign of life.
+        fn ping() -> () = Control::Ping;
+        /// Returns the payload.
+        fn echo(payload) -> Bytes = Control::Echo { payload };
+        /// Authenticates again, as is needed after a [`reset`](Self::reset).
+        fn auth(password) -> () = Control::Auth { user: b"", password };
+        /// Drops the connection's watches, name and authentication.
+        fn reset() -> () = Control::Reset;
+        /// Has the server close the connection.
+        fn quit() -> () = Control::Quit;
+        /// Whether a replica may answer this connection's reads, which may then be stale.
+        fn replica_reads(allow: bool) -> () = Control::ReplicaReads { allow };
+        /// An operating command, such as `operate(Topic::Config, &["GET", "maxmemory"])`.
+        fn operate(topic: Topic, arguments: &[&str]) -> Value
+            = Control::Operate { topic, arguments: lists.bytes(arguments) };
+    }
+}

@@ -1,0 +1,74 @@
+use std::io::ErrorKind;
+use std::time::Duration;
+
+use rustix::process::Signal;
+use zedline::client::{AsyncClient, Client, Commands, Config, Error, ErrorCode};
+
+use crate::site::{PASSWORD, Site};
+
+pub fn io_kind<T: std::fmt::Debug>(outcome: Result<T, Error>) -> ErrorKind {
+    match outcome {
+        Err(Error::Io(error)) => error.kind(),
+        other => panic!("{other:?} is no I/O error"),
+    }
+}
+
+#[test]
+fn a_bad_url_gets_the_forms_and_is_not_quoted() {
+    for url in ["", "localhost:1", "redis://h:1", "sbe://h", "sbe://h:70000", "sbe://:secret@h:1", "unix:"] {
+        let text = Config::new(url).unwrap_err().to_string();
+        assert!(text.contains("sbe://HOST:PORT") && !text.contains("secret"), "{url}: {text}");
+    }
+    assert!(Config::new("sbe://[::1]:7379").is_ok());
+}
+
+#[tokio::test]
+async fn a_wrong_password_is_refused() {
+    for mut site in Site::all() {
+        assert!(!format!("{:?}", site.config).contains(PASSWORD));
+        site.config.password = Some("wrong".to_owned());
+        assert_eq!(Client::with_config(&site.config).unwrap_err().code(), Some(ErrorCode::WrongPassword));
+        let refusal = AsyncClient::with_config(&site.config).await.unwrap_err();
+        assert_eq!(refusal.code(), Some(ErrorCode::WrongPassword));
+    }
+}
+
+#[tokio::test]
+async fn a_certificate_of_another_authority_is_refused() {
+    let (mut site, other) = (Site::start("sbes"), Site::start("sbe"));
+    for authority in [other.config.tls_ca.clone(), None] {
+        site.config.tls_ca = authority;
+        assert!(Client::with_config(&site.config).unwrap_err().to_string().contains("certificate"));
+        assert!(
+            AsyncClient::with_config(&site.config).await.unwrap_err().to_string().contains("certificate")
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_dead_server_is_noticed() {
+    for mut site in Site::all() {
+        let (mut waiting, mut idle) = (site.client(), site.client());
+        let mut asynchronous = AsyncClient::with_config(&site.config).await.unwrap();
+        let popping = std::thread::spawn(move || io_kind(waiting.bzpopmin(["jobs"], None)));
+        site.server.child.kill().unwrap();
+        site.server.child.wait().unwrap();
+        assert_ne!(popping.join().unwrap(), ErrorKind::TimedOut);
+        assert_ne!(io_kind(idle.echo(vec![0; 1 << 20])), ErrorKind::TimedOut);
+        assert_eq!((io_kind(idle.ping()), idle.is_closed()), (ErrorKind::NotConnected, true));
+        io_kind(asynchronous.ping().await);
+    }
+}
+
+#[test]
+fn a_time_out_closes_the_connection_but_spares_a_blocking_pop() {
+    for mut site in Site::all() {
+        site.config.timeout = Some(Duration::from_millis(10));
+        let mut client = site.client();
+        assert_eq!(client.bzpopmin(["jobs"], Some(Duration::from_millis(50))).unwrap(), None);
+        site.pause();
+        assert_eq!(io_kind(client.echo("late")), ErrorKind::TimedOut);
+        site.server.signal(Signal::CONT);
+        assert_eq!(io_kind(client.echo("next")), ErrorKind::NotConnected);
+    }
+}

@@ -1,0 +1,11 @@
+//! The Rust clients against a real server, over every kind of URL.
+#![cfg(feature = "server")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod asynchronous;
+mod commands;
+mod conversations;
+mod failures;
+mod site;
