@@ -37,17 +37,14 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let reordered = with_flags_first(&options.words).map(Options::parse_from);
     match run_shell(reordered.as_ref().unwrap_or(options)) {
-        // Whoever read the output, such as `head`, has had enough.
-        Err(error)
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-                && !options.words.is_empty() =>
-        {
-            Ok(())
-        }
+        // Whoever read the output, such as `head`, has had enough. Lines of input would be left undone.
+        Err(error) if is_broken_pipe(&error) && !options.words.is_empty() => Ok(()),
         outcome => outcome,
     }
+}
+
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 fn run_shell(options: &Options) -> Result<()> {

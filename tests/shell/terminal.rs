@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::os::fd::FromRawFd;
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Command};
 use std::ptr::{null, null_mut};
@@ -45,6 +45,18 @@ impl Terminal {
             };
             shown.push(byte);
         }
+    }
+
+    fn wait_until_typing_is_hidden(&self) {
+        let is_hidden = (0..6000).any(|_| {
+            std::thread::sleep(Duration::from_millis(10));
+            // SAFETY: a termios is plain integers, and the descriptor is open.
+            unsafe {
+                let mut modes = std::mem::zeroed();
+                libc::tcgetattr(self.keyboard.as_raw_fd(), &mut modes) == 0 && modes.c_lflag & libc::ECHO == 0
+            }
+        });
+        assert!(is_hidden);
     }
 
     /// Types each line at the next prompt, and waits for its reply.
@@ -102,6 +114,18 @@ fn no_part_of_a_transaction_runs_after_a_mistake_or_a_lost_connection() {
     ]);
     terminal.converse(&[("multi", "OK"), ("set c 1", "QUEUED"), ("exec", "1)  OK")]);
     assert_eq!(server.connect().run("KEYS *"), "*1 $1 c");
+}
+
+#[test]
+fn the_prompt_asks_for_a_password_that_was_not_given() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "secret").unwrap();
+    let server = Server::start(&["--password-file", file.path().to_str().unwrap()]);
+    let mut terminal = Terminal::open(cli(&server).args(["--history", "off"]));
+    terminal.expect("Password: ");
+    terminal.wait_until_typing_is_hidden();
+    terminal.keyboard.write_all(b"secret\r").unwrap();
+    terminal.converse(&[("ping", "PONG")]);
 }
 
 #[test]

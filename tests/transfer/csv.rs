@@ -15,6 +15,10 @@ fn reads_files_as_people_save_them() {
         ("ann\t1.5\rbob\t 2e1 \r", ""),
         ("\"ann\",\"1,5\",\nbob,+20,\n", ""),
         ("1.5,ann\n20,bob\n", ""),
+        ("ann;1,5\nbob;20\n", ""),
+        (",ann,,1.5\n,bob,,20\n", ""),
+        (",score\nann,1.5\nbob,20\n", ""),
+        (" ann , 1.5 \n bob , 20 \n", ""),
         ("id,score,member\n1,1.5,ann\n2,20,bob\n", ""),
         ("who,elo\nann,1.5\nbob,20\n", "--header yes"),
         ("who,age,elo\nann,3,1.5\nbob,4,20\n", "--member-column WHO --score-column 3"),
@@ -44,7 +48,10 @@ fn a_doubtful_file_is_refused_with_its_line() {
         (b"ann,1\nbob,1e999\n", "line 2: the score '1e999'"),
         (b"ann,1\nbob\n", "line 2: the score is missing"),
         (b"ann,1\n,2\n", "line 2: the member is missing"),
-        (b"ann,1\nbob,2,5\n", "line 2: the row has 3 columns"),
+        (b"ann,1\nbob,2,5\n", "line 2: column 3 is filled"),
+        (b"ann,,1\nbob,2,5\n", "line 2: column 2 is filled"),
+        (b"ann,1\nbob,2\nTotal,3\n", "line 3: the last row looks like a total"),
+        (b"ann;$1,5\nbob;$2,5\n", "line 1: the row can be split in more than one way"),
         (b"ann,1,2\n", "line 1: the row has 3 columns"),
         (b"1,2\n3,4\n", "line 1: either column"),
         (b"1001,oops\n1002,5\n", "line 2: either column"),
@@ -73,7 +80,7 @@ fn a_doubtful_file_is_refused_with_its_line() {
 #[test]
 fn an_export_reads_back_exactly_and_holds_no_formula() {
     let (site, mut random) = (Site::new(), fastrand::Rng::with_seed(4));
-    let pieces = "=|+|-|@|'|\"|,|;|\t|\r|\n| |\0|a|1|é|＝|'base64:|\u{feff}|sep=|member".split('|');
+    let pieces = "=|+|-|@|'|\"|,|;|\t|\r|\n| |\0|a|1|é|＝|'base64:|\u{feff}|sep=|member|Total".split('|');
     let pieces: Vec<_> = pieces.map(str::as_bytes).chain([&b"\xff"[..]]).collect();
     let mut words = vec![b"ZADD".to_vec(), b"k".to_vec()];
     for _ in 0..6000 {
@@ -102,9 +109,10 @@ fn an_export_reads_back_exactly_and_holds_no_formula() {
 #[test]
 fn an_export_is_in_order_under_a_header() {
     let site = Site::new();
-    site.run("ZADD k 2.5 =1+1 -inf ann 3 7 4 a\tb");
+    site.run("ZADD k 2.5 =1+1 -inf ann 3 7 4 a\tb 5 total");
     site.zedline("export out.csv --key k").unwrap();
-    let expected = "\"member\",\"score\"\n\"ann\",-inf\n\"'=1+1\",2.5\n7,3\n\"'base64:YQli\",4\n";
+    let expected =
+        "\"member\",\"score\"\n\"ann\",-inf\n\"'=1+1\",2.5\n7,3\n\"'base64:YQli\",4\n\"'total\",5\n";
     assert_eq!(fs::read_to_string(site.path("out.csv")).unwrap(), expected);
 }
 

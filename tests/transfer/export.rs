@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 use std::fs;
+use std::process::Stdio;
 
 use crate::support::Server;
 use crate::{Site, assert_says, fill};
@@ -97,7 +98,7 @@ fn a_set_that_keeps_changing_loses_no_member_and_repeats_none() {
     let site = Site::new();
     fill(&site.server, "k", "m", 30_000);
     let (mut connection, mut random) = (site.server.connect(), fastrand::Rng::with_seed(1));
-    let mut export = site.command("export out.csv --key k").spawn().unwrap();
+    let mut export = site.command("export out.csv --key k").stderr(Stdio::null()).spawn().unwrap();
     while export.try_wait().unwrap().is_none() {
         connection.run(&format!("ZADD k {} m{}", random.i32(-2000..2000), random.u32(..30_000)));
     }

@@ -15,6 +15,10 @@ const MEMBER_NAMES: &[&str] =
 const SCORE_NAMES: &[&str] =
     &["score", "scores", "points", "value", "rating", "price", "priority", "timestamp"];
 
+const SAMPLED_ROWS: usize = 100;
+pub const EITHER_COLUMN: &str =
+    "either column could be the scores: add a header such as member,score, or --score-column";
+
 pub struct Layout {
     pub delimiter: Delimiter,
     pub header: Option<Row>,
@@ -22,6 +26,8 @@ pub struct Layout {
     pub width: usize,
     pub member: usize,
     pub score: usize,
+    /// Both columns were chosen by name or number, so any others can be left out.
+    pub has_other_columns: bool,
     /// Only the look of the cells says that scores come first.
     pub is_reversed_by_guess: bool,
 }
@@ -31,56 +37,70 @@ impl Layout {
         let (delimiter, first) = first_row(source, hints)?;
         let complain = |complaint| at(source, first.offset, complaint);
         let has_header = has_header(&first, hints).map_err(complain)?;
-        let columns = named_columns(&first, has_header, hints).map_err(complain)?;
-        let (member, score) = match columns {
-            Some(columns) => columns,
-            None => columns_by_look(source, delimiter, has_header)?.ok_or_else(|| {
-                at(
-                    source,
-                    first.offset,
-                    "either column could be the scores: add the header member,score or --score-column",
-                )
-            })?,
+        let named = named_columns(&first, has_header, hints).map_err(complain)?;
+        let (member, score, pair) = match named {
+            (Some(member), Some(score)) => (member, score, None),
+            _ => {
+                let pair = only_pair(&first).map_err(complain)?;
+                let score_is_first = match named {
+                    (Some(member), _) => Some(member != pair[0]),
+                    (_, Some(score)) => Some(score == pair[0]),
+                    _ => first_looks_like_scores(source, delimiter, has_header, pair)?,
+                };
+                let score_is_first = score_is_first.ok_or_else(|| at(source, first.offset, EITHER_COLUMN))?;
+                let [member, score] = if score_is_first { [pair[1], pair[0]] } else { pair };
+                (named.0.unwrap_or(member), named.1.unwrap_or(score), Some(pair))
+            }
         };
         Ok(Self {
             delimiter,
-            width: first.width().max(member.max(score) + 1),
+            width: first.width(),
             header: has_header.then_some(first),
             member,
             score,
-            is_reversed_by_guess: columns.is_none() && score == 0,
+            has_other_columns: pair.is_none(),
+            is_reversed_by_guess: named == (None, None) && score < member,
         })
     }
 }
 
-/// The first row, split at the delimiter that makes most sense of it.
+/// The first row, split at the delimiter that makes most sense of the start of the file.
 fn first_row(source: &Source, hints: &Hints) -> Result<(Delimiter, Row)> {
-    let delimiters =
-        if hints.delimiter.is_some() { hints.delimiter.as_slice() } else { Delimiter::value_variants() };
-    let mut readings = Vec::new();
-    for &delimiter in delimiters {
-        match Rows::new(source, source.reader(), delimiter).next() {
-            Ok(None) => bail!("the file has no rows"),
-            Ok(Some(row)) => readings.push((sense(row), Ok((delimiter, row.clone())))),
-            Err(error) => readings.push((1, Err(error))),
-        }
-    }
-    readings.sort_by_key(|&(sense, _)| sense);
-    let (sense, best) = readings.pop().expect("there is a delimiter");
-    let (delimiter, row) = best?;
-    let complaint = match readings.last() {
-        _ if sense == 0 => "expected a member and a score, separated by a comma, a semicolon or a tab",
-        Some(&(rival, _)) if rival == sense => "the row can be split in more than one way: add --delimiter",
-        _ => return Ok((delimiter, row)),
+    let stated = hints.delimiter.as_slice();
+    let delimiters = if stated.is_empty() { Delimiter::value_variants() } else { stated };
+    let mut readings: Vec<_> = delimiters.iter().map(|&delimiter| Reading::of(source, delimiter)).collect();
+    readings.sort_by_key(|reading| reading.sense);
+    let best = readings.pop().expect("there is a delimiter");
+    let mut rows = Rows::new(source, source.reader(), best.delimiter);
+    let first = rows.next()?.context("the file has no rows")?;
+    // A comma is also a decimal mark, so it yields to any other delimiter that every row has.
+    let is_rival =
+        |other: &Reading| other.sense == best.sense || best.delimiter == Delimiter::Comma && other.splits_all;
+    let complaint = match first.width() {
+        ..2 => "expected a member and a score, separated by a comma, a semicolon or a tab",
+        _ if readings.iter().any(is_rival) => "the row can be split in more than one way: add --delimiter",
+        _ => return Ok((best.delimiter, first.clone())),
     };
-    Err(at(source, row.offset, complaint))
+    Err(at(source, first.offset, complaint))
 }
 
-fn sense(row: &Row) -> u8 {
-    match row.width() {
-        ..2 => 0,
-        _ if row.cells.iter().any(is_numeric) || has_known_name(row) => 3,
-        _ => 2,
+/// How well a delimiter fits the first rows.
+struct Reading {
+    delimiter: Delimiter,
+    /// A point for each row that it splits, and another if that sets a number or a familiar name apart.
+    sense: usize,
+    splits_all: bool,
+}
+
+impl Reading {
+    fn of(source: &Source, delimiter: Delimiter) -> Self {
+        let mut rows = Rows::new(source, source.reader(), delimiter);
+        let sense = |row: &Row| match row.width() {
+            ..2 => 0,
+            _ => 1 + usize::from(row.cells.iter().any(is_numeric) || has_known_name(row)),
+        };
+        let senses: Vec<_> = (0..SAMPLED_ROWS).map_while(|_| rows.next().ok().flatten().map(sense)).collect();
+        Self { delimiter, sense: senses.iter().sum(), splits_all: senses.iter().min() > Some(&0) }
     }
 }
 
@@ -108,7 +128,7 @@ fn has_header(first: &Row, hints: &Hints) -> Result<bool> {
 }
 
 /// The columns of members and of scores, as far as the flags and the header tell.
-fn named_columns(first: &Row, has_header: bool, hints: &Hints) -> Result<Option<(usize, usize)>> {
+fn named_columns(first: &Row, has_header: bool, hints: &Hints) -> Result<(Option<usize>, Option<usize>)> {
     let only = |names: &[&str]| {
         let is_match =
             |&column: &usize| has_header && names.iter().any(|name| is_called(first.cell(column), name));
@@ -130,35 +150,35 @@ fn named_columns(first: &Row, has_header: bool, hints: &Hints) -> Result<Option<
     };
     // `value` is also what clients call a member, so scores are settled first.
     let score = score.or_else(|| familiar(SCORE_NAMES, member));
-    match (member.or_else(|| familiar(MEMBER_NAMES, score)), score, first.width()) {
-        (Some(member), Some(score), _) => {
-            ensure!(member != score, "members and scores cannot be in the same column");
-            Ok(Some((member, score)))
-        }
-        (Some(member), None, 2) => Ok(Some((member, 1 - member))),
-        (None, Some(score), 2) => Ok(Some((1 - score, score))),
-        (None, None, 2) => Ok(None),
-        (.., width) => {
-            bail!("the row has {width} columns: choose two with --member-column and --score-column")
-        }
-    }
+    let member = member.or_else(|| familiar(MEMBER_NAMES, score));
+    ensure!(member.is_none() || member != score, "members and scores cannot be in the same column");
+    Ok((member, score))
 }
 
-/// Of two columns, the scores are in the one that first has a number when the other has none.
-fn columns_by_look(
+/// The two columns of a row that has no others, or only empty ones.
+fn only_pair(first: &Row) -> Result<[usize; 2]> {
+    let width = first.width();
+    let columns: Vec<_> = if width == 2 { vec![0, 1] } else { first.filled().collect() };
+    let too_many =
+        || format!("the row has {width} columns: choose two with --member-column and --score-column");
+    columns.try_into().ok().with_context(too_many)
+}
+
+/// Decided by the first row that has a number in only one of the two columns.
+fn first_looks_like_scores(
     source: &Source,
     delimiter: Delimiter,
     has_header: bool,
-) -> Result<Option<(usize, usize)>> {
+    pair: [usize; 2],
+) -> Result<Option<bool>> {
     let mut rows = Rows::new(source, source.reader(), delimiter);
     if has_header {
         rows.next()?;
     }
     while let Some(row) = rows.next()? {
-        match [0, 1].map(|column| is_numeric(row.cell(column))) {
-            [true, true] => {}
-            [true, false] => return Ok(Some((1, 0))),
-            [false, _] => return Ok(Some((0, 1))),
+        let [first, second] = pair.map(|column| is_numeric(row.cell(column)));
+        if !(first && second) {
+            return Ok(Some(first));
         }
     }
     Ok(None)

@@ -10,9 +10,15 @@ use crate::transfer::quoted;
 
 const ENCODED: &str = "'base64:";
 
+/// Whether a cell is what spreadsheets call the row of sums.
+pub fn is_total(cell: &str) -> bool {
+    ["total", "totals", "grand total"].iter().any(|name| cell.trim().eq_ignore_ascii_case(name))
+}
+
 /// Apostrophes are looked past, so that a member which starts with one gets another and stays distinct.
 fn needs_apostrophe(text: &str) -> bool {
-    text.trim_start_matches('\'').starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+    let text = text.trim_start_matches('\'');
+    text.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) || is_total(text)
 }
 
 pub fn to_cell(member: &[u8]) -> Cow<'_, str> {

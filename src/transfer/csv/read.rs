@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use anyhow::{Context, Result, bail, ensure};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::layout::Layout;
+use super::layout::{EITHER_COLUMN, Layout};
 use super::rows::{Row, Rows, at, line};
-use super::{Delimiter, Hints, Mark, member, number};
+use super::{Delimiter, Hints, Mark, Spaces, member, number};
 use crate::protocol::{Entry, Score, limits};
 use crate::transfer::source::Source;
 use crate::transfer::{Item, Key, Sink, quoted};
@@ -24,13 +24,22 @@ impl<'a> Sheet<'a> {
     pub fn check(source: &'a Source, hints: &'a Hints) -> Result<Self> {
         let sheet = Self { source, hints, layout: Layout::detect(source, hints)?, entries: 0 };
         let (mut members, mut marks) = (Vec::new(), Marks::default());
+        let mut total_row = None;
         sheet.for_each("Checking", |row, entry| {
+            total_row = member::is_total(row.cell(sheet.layout.member)).then_some(row.offset);
             let digest = xxh3_128(entry.member);
             members.push(([(digest >> 64) as u64, digest as u64], row.offset));
             marks.note(row, sheet.layout.score);
             Ok(())
         })?;
         ensure!(!members.is_empty(), "the file has no rows below its header");
+        if let Some(offset) = total_row {
+            bail!(at(
+                source,
+                offset,
+                "the last row looks like a total: remove it, or start a real member with an apostrophe"
+            ));
+        }
         sheet.check_marks(&marks)?;
         members.sort_unstable();
         let repeats = members.array_windows().filter(|[first, second]| first.0 == second.0);
@@ -73,18 +82,20 @@ impl<'a> Sheet<'a> {
     }
 
     fn parse<'r>(&self, row: &'r Row) -> Result<(Cow<'r, [u8]>, Score)> {
-        let Layout { width, member, score, is_reversed_by_guess, .. } = self.layout;
-        let (member, score) = (row.cell(member), row.cell(score).trim());
-        ensure!(row.width() <= width, "the row has {} columns, and the first row has {width}", row.width());
-        ensure!(!score.is_empty(), "the score is missing");
-        let score = number::parse(score).with_context(|| {
-            format!("the score {} is not a number such as 1234.5, -2e9 or inf", quoted(score.as_bytes()))
+        let Layout { width, member, score, has_other_columns, is_reversed_by_guess, .. } = self.layout;
+        let is_stray =
+            |&column: &usize| column >= width || !(has_other_columns || column == member || column == score);
+        if let Some(column) = row.filled().find(is_stray) {
+            bail!("column {} is filled, but not in the first row", column + 1);
+        }
+        let (member, cell) = (row.cell(member), row.cell(score));
+        ensure!(!cell.trim().is_empty(), "the score is missing");
+        let score = number::parse(cell).with_context(|| {
+            format!("the score {} is not a number such as 1234.5, -2e9 or inf", quoted(cell.as_bytes()))
         })?;
-        ensure!(
-            !(is_reversed_by_guess && number::is_numeric(member)),
-            "either column could be the scores: add a header or --score-column"
-        );
-        let member = member::from_cell(member, self.hints.spaces)?;
+        ensure!(!(is_reversed_by_guess && number::is_numeric(member)), EITHER_COLUMN);
+        let is_padded = cell.starts_with(' ') && cell.ends_with(' ') && !member.contains('"');
+        let member = member::from_cell(member, self.hints.spaces.or(is_padded.then_some(Spaces::Trim)))?;
         ensure!(member.len() <= limits::VALUE.max, limits::VALUE.error().text);
         Ok((member, score))
     }

@@ -25,11 +25,14 @@ pub struct Row {
 }
 
 impl Row {
+    /// The columns in which it has something.
+    pub fn filled(&self) -> impl DoubleEndedIterator<Item = usize> {
+        (0..self.cells.len()).filter(|&column| !self.cells[column].trim().is_empty())
+    }
+
     /// The number of cells up to the last that is filled.
     pub fn width(&self) -> usize {
-        (0..self.cells.len())
-            .rfind(|&column| !self.cells[column].trim().is_empty())
-            .map_or(0, |last| last + 1)
+        self.filled().next_back().map_or(0, |last| last + 1)
     }
 
     pub fn cell(&self, column: usize) -> &str {
