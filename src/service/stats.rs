@@ -53,6 +53,8 @@ pub struct Stats {
     pub(super) slowlog: SlowLog,
     /// Unix time less the stopwatch, as far as it is known.
     clock_offset_us: i64,
+    /// What TIME last said.
+    last_time_us: i64,
     /// The stopwatch when it was last read.
     lap_ns: u64,
 }
@@ -70,8 +72,8 @@ impl Stats {
 
     /// Sets the totals to zero.
     pub(super) fn reset(&mut self) {
-        let Self { started_ms, run_id, slowlog, clock_offset_us, lap_ns, .. } = std::mem::take(self);
-        *self = Self { run_id, slowlog, clock_offset_us, lap_ns, ..Self::new(started_ms) };
+        let Self { started_ms, run_id, slowlog, clock_offset_us, last_time_us, lap_ns, .. } = std::mem::take(self);
+        *self = Self { run_id, slowlog, clock_offset_us, last_time_us, lap_ns, ..Self::new(started_ms) };
     }
 
     /// Unix time in microseconds. The service is told only milliseconds, so the stopwatch fills in the rest.
@@ -80,7 +82,9 @@ impl Stats {
         // A turn that began late in one millisecond ends in the next.
         let now_us = (stopwatch_us + self.clock_offset_us).clamp(now_ms * 1000, (now_ms + 2) * 1000 - 1);
         self.clock_offset_us = now_us - stopwatch_us;
-        now_us
+        // Scripts make members of it, so it differs from the last, as long as that keeps it near the truth.
+        self.last_time_us = (self.last_time_us + 1).clamp(now_us, now_us + 1000);
+        self.last_time_us
     }
 
     #[inline]

@@ -100,6 +100,8 @@ pub fn memory(service: &Service) -> Fields {
         maxmemory: limit,
         maxmemory_human: human(limit),
         maxmemory_policy: "noeviction",
+        used_memory_lua: service.scripts.memory_bytes(),
+        number_of_cached_scripts: service.scripts.len(),
         mem_clients_normal: service.sessions.buffered_bytes,
     };
     if let Some(resident) = process::resident_bytes() {

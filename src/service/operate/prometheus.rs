@@ -14,6 +14,8 @@ const FROM_INFO: &[[&str; 3]] = &[
     ["used_memory", "memory_used_bytes", "Allocated memory."],
     ["used_memory_rss", "memory_resident_bytes", "Memory in RAM."],
     ["maxmemory", "memory_max_bytes", "The limit on allocated memory; 0 for none."],
+    ["used_memory_lua", "lua_memory_bytes", "What the Lua interpreter holds."],
+    ["number_of_cached_scripts", "scripts", "Loaded scripts."],
     ["mem_clients_normal", "client_buffer_bytes", "What clients' buffers hold."],
     ["total_connections_received", "connections_total", "Connections, with those refused."],
     ["rejected_connections", "rejected_connections_total", "Connections refused at the limit."],
