@@ -1,0 +1,225 @@
+//! The data that workloads run on. Members and scores are functions of the rank, so every reply is known.
+
+use std::fmt::{self, Display, Write};
+
+use anyhow::{Result, ensure};
+
+/// Digits in the order of their bytes.
+const DIGITS: &[u8; 64] = b"-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz";
+const MAX_DIGITS: usize = 10;
+const SCATTER: u64 = 0x9e37_79b9_7f4a_7c15;
+/// Lua passes on at most a few thousand arguments, and small commands keep the server responsive.
+const ITEMS_PER_COMMAND: usize = 256;
+pub const TINY_MEMBERS: usize = 5;
+
+/// What the scores look like.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Scores {
+    /// Distinct integers
+    Integers,
+    /// Distinct doubles that use all their digits
+    Doubles,
+    /// All the same, with members that differ only at their ends
+    Tied,
+}
+
+/// What the data looks like.
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub struct Shape {
+    /// The members in each set, and the fields in each hash
+    #[arg(long, env = "ZEDLINE_MEMBERS", value_name = "N", default_value_t = 100_000)]
+    members: usize,
+    /// The number of sets or hashes; there are as many strings as the larger of this and --members
+    #[arg(long, env = "ZEDLINE_KEYS", value_name = "N", default_value_t = 1)]
+    keys: usize,
+    /// The length of each member, field and value
+    #[arg(long, env = "ZEDLINE_MEMBER_BYTES", value_name = "N", default_value_t = 16)]
+    member_bytes: usize,
+    /// The scores; workloads that select by score or by member get the kind that they need
+    #[arg(long, env = "ZEDLINE_SCORES", value_enum, default_value_t = Scores::Integers)]
+    scores: Scores,
+    /// Aim nine requests in ten at one of 16 members
+    #[arg(long, env = "ZEDLINE_HOT")]
+    pub(super) hot: bool,
+    /// Give every key an expiry, a day or two away
+    #[arg(long, env = "ZEDLINE_EXPIRING")]
+    expiring: bool,
+}
+
+/// A group of keys that is loaded when a workload first needs it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Sets,
+    /// Sets whose scores are distinct, whatever the shape says.
+    Scored,
+    /// Sets whose scores are tied, whatever the shape says.
+    Tied,
+    /// For each of `Sets`, one that shares the upper half of its members.
+    Overlapping,
+    /// For each of `Sets`, one with its first few members.
+    Tiny,
+    Strings,
+    Hashes,
+    /// Room for results, one key for each of `Sets`; nothing is loaded.
+    Spare,
+}
+
+pub struct Data {
+    pub shape: Shape,
+    /// Starts every key, and is no other run's.
+    pub prefix: String,
+    padding: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct Key<'a> {
+    prefix: &'a str,
+    part: Part,
+    number: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    data: &'a Data,
+    rank: usize,
+    is_ordered: bool,
+}
+
+impl Data {
+    pub fn new(shape: Shape) -> Result<Self> {
+        ensure!(shape.members > 0 && shape.keys > 0, "--members and --keys must be at least 1");
+        ensure!(shape.members.saturating_mul(shape.keys) <= 1 << 30, "the limit is 2^30 members in all");
+        ensure!((4..=1 << 20).contains(&shape.member_bytes), "--member-bytes must be from 4 to 1048576");
+        let digits = shape.member_bytes.min(MAX_DIGITS);
+        // Workloads add members of their own.
+        ensure!(
+            4 * shape.members as u64 <= 1 << (6 * digits),
+            "so many members need a larger --member-bytes"
+        );
+        let run: String = (0..7).map(|_| fastrand::alphanumeric()).collect();
+        Ok(Self { shape, prefix: format!("zb:{run}:"), padding: "x".repeat(shape.member_bytes - digits) })
+    }
+
+    pub fn members(&self) -> usize {
+        self.shape.members
+    }
+
+    pub fn key_count(&self, part: Part) -> usize {
+        if part == Part::Strings { self.shape.keys.max(self.shape.members) } else { self.shape.keys }
+    }
+
+    pub fn key(&self, part: Part, number: usize) -> Key<'_> {
+        Key { prefix: &self.prefix, part, number }
+    }
+
+    fn scores(&self, part: Part) -> Scores {
+        match (part, self.shape.scores) {
+            (Part::Tied, _) => Scores::Tied,
+            (Part::Scored, Scores::Tied) => Scores::Integers,
+            (_, scores) => scores,
+        }
+    }
+
+    /// The part that holds the same data, so that it is loaded once.
+    pub fn canonical(&self, part: Part) -> Part {
+        match part {
+            Part::Scored | Part::Tied if self.scores(part) == self.shape.scores => Part::Sets,
+            _ => part,
+        }
+    }
+
+    pub fn member(&self, part: Part, rank: usize) -> Member<'_> {
+        Member { data: self, rank, is_ordered: self.scores(part) == Scores::Tied }
+    }
+
+    pub fn score(&self, part: Part, rank: usize) -> f64 {
+        match self.scores(part) {
+            Scores::Integers => (7 * rank) as f64,
+            Scores::Doubles => (rank as f64 + fastrand::Rng::with_seed(rank as u64).f64() / 2.0) / 3.0,
+            Scores::Tied => 0.0,
+        }
+    }
+
+    /// The ZADD or HSET that gives a key these members.
+    pub fn filling(&self, key: Key<'_>, ranks: impl Iterator<Item = usize>) -> String {
+        let mut command = format!("{} {key}", if key.part == Part::Hashes { "HSET" } else { "ZADD" });
+        for rank in ranks {
+            let member = self.member(key.part, rank);
+            let _ = match key.part {
+                Part::Hashes => write!(command, " {member} {member}"),
+                part => write!(command, " {} {member}", self.score(part, rank)),
+            };
+        }
+        command
+    }
+
+    /// The SET that makes a string what it was loaded as.
+    pub fn string(&self, key: Key<'_>) -> String {
+        let expiry = self.ttl_seconds(key).map(|seconds| format!(" EX {seconds}"));
+        format!("SET {key} {}{}", self.member(key.part, key.number), expiry.unwrap_or_default())
+    }
+
+    fn ttl_seconds(&self, key: Key<'_>) -> Option<u64> {
+        self.shape.expiring.then(|| 86_400 + (key.number as u64).wrapping_mul(SCATTER) % 86_400)
+    }
+
+    /// The commands that load a part, each key's members in random order.
+    pub fn contents(&self, part: Part) -> impl Iterator<Item = String> {
+        let members = self.shape.members;
+        let mut ranks: Vec<usize> = match part {
+            Part::Overlapping => members / 2..members / 2 + members,
+            Part::Tiny => 0..TINY_MEMBERS.min(members),
+            Part::Strings | Part::Spare => 0..0,
+            _ => 0..members,
+        }
+        .collect();
+        fastrand::Rng::with_seed(0).shuffle(&mut ranks);
+        let chunks = ranks.len().div_ceil(ITEMS_PER_COMMAND);
+        let commands =
+            (0..self.key_count(part)).flat_map(move |number| (0..=chunks).map(move |chunk| (number, chunk)));
+        commands.filter_map(move |(number, chunk)| {
+            let key = self.key(part, number);
+            match (part, ranks.chunks(ITEMS_PER_COMMAND).nth(chunk)) {
+                (Part::Spare, _) => None,
+                (Part::Strings, _) => Some(self.string(key)),
+                (_, Some(ranks)) => Some(self.filling(key, ranks.iter().copied())),
+                (_, None) => self.ttl_seconds(key).map(|seconds| format!("EXPIRE {key} {seconds}")),
+            }
+        })
+    }
+
+    /// The commands that delete a part.
+    pub fn removal(&self, part: Part) -> impl Iterator<Item = String> {
+        let count = self.key_count(part);
+        (0..count).step_by(ITEMS_PER_COMMAND).map(move |first| {
+            let keys = (first..count.min(first + ITEMS_PER_COMMAND)).map(|number| self.key(part, number));
+            keys.fold("DEL".to_owned(), |command, key| command + " " + &key.to_string())
+        })
+    }
+}
+
+impl Key<'_> {
+    /// The key of the same number in another part.
+    pub fn beside(self, part: Part) -> Self {
+        Self { part, ..self }
+    }
+}
+
+impl Display for Key<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}{}", self.prefix, char::from(b'a' + self.part as u8), self.number)
+    }
+}
+
+impl Display for Member<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Multiplying by an odd number permutes the low bits, so members stay distinct.
+        let number =
+            if self.is_ordered { self.rank as u64 } else { (self.rank as u64).wrapping_mul(SCATTER) };
+        let digits: [u8; MAX_DIGITS] =
+            std::array::from_fn(|place| DIGITS[(number >> (6 * (MAX_DIGITS - 1 - place))) as usize % 64]);
+        let digits = &digits[MAX_DIGITS.saturating_sub(self.data.shape.member_bytes)..];
+        let (digits, padding) = (str::from_utf8(digits).expect("they are ASCII"), &self.data.padding);
+        if self.is_ordered { write!(f, "{padding}{digits}") } else { write!(f, "{digits}{padding}") }
+    }
+}

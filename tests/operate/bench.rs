@@ -1,0 +1,113 @@
+//! `zedline bench`.
+
+use std::process::{Child, Command, Stdio};
+
+use zedline::bench::WORKLOADS;
+use zedline::gateway::{COMMANDS, Parser};
+
+use crate::support::{Server, ZEDLINE};
+use crate::wait_until;
+
+fn spawn(url: &str, flags: &str) -> Child {
+    let mut command = Command::new(ZEDLINE);
+    command.args(["bench", "--json", "--connect", url]).args(flags.split(' '));
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+fn failure(bench: Child) -> String {
+    let output = bench.wait_with_output().unwrap();
+    assert!(!output.status.success());
+    String::from_utf8(output.stderr).unwrap()
+}
+
+fn redis_url(server: &Server) -> String {
+    format!("redis://{}", server.resp)
+}
+
+/// Runs every workload, checks that only a bystander's key is left, and returns how many results there were.
+fn run_all(server: &Server, url: &str, flags: &str) -> usize {
+    server.connect().run("SET bystander here");
+    let output =
+        spawn(url, &format!("--workload all --seconds 0 --depth 3 {flags}")).wait_with_output().unwrap();
+    assert!(output.status.success(), "{flags}: {}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!(server.connect().run("KEYS *"), "*1 $9 bystander");
+    let reports = String::from_utf8(output.stdout).unwrap();
+    for line in reports.lines() {
+        let report: serde_json::Value = serde_json::from_str(line).unwrap();
+        let figure = |name: &str| report[name].as_f64().unwrap();
+        assert!(
+            figure("ops_per_second") > 0.0
+                && figure("p50_ns") <= figure("p99_ns")
+                && figure("p99_ns") <= figure("p999_ns")
+        );
+    }
+    reports.lines().count()
+}
+
+#[test]
+fn every_data_command_has_a_workload() {
+    let is_measured = |name| WORKLOADS.iter().any(|workload| workload.name == name);
+    let data_commands = COMMANDS.iter().filter(|command| !matches!(command.parser, Parser::Control(_)));
+    let left_out: Vec<_> =
+        data_commands.map(|command| command.name).filter(|&name| !is_measured(name)).collect();
+    assert_eq!(left_out, ["flushdb", "flushall"]);
+}
+
+#[test]
+fn every_workload_gets_its_replies_over_sbe() {
+    let server = Server::start(&[]);
+    let flags = "--members 41 --keys 2 --scores doubles --connections 2 --mode plain,multi,lua";
+    assert_eq!(run_all(&server, &server.url(), flags), 3 * WORKLOADS.len());
+}
+
+#[test]
+fn every_workload_gets_its_replies_over_resp() {
+    let server = Server::start(&[]);
+    let flags = "--members 5 --keys 7 --scores tied --member-bytes 4 --hot --expiring --mode plain,resp3";
+    assert_eq!(run_all(&server, &redis_url(&server), flags), 2 * WORKLOADS.len());
+}
+
+#[test]
+#[ignore = "needs Redis"]
+fn redis_agrees_with_every_expected_reply() {
+    let dir = tempfile::tempdir().unwrap();
+    let server = Server::start_peer("redis", dir.path(), &[]);
+    let shared = WORKLOADS.iter().filter(|workload| !workload.is_zedline_only()).count();
+    let flags = "--members 300 --keys 3 --scores doubles --connections 3 --mode plain,resp3,multi,lua";
+    assert_eq!(run_all(&server, &redis_url(&server), flags), 4 * shared);
+}
+
+#[test]
+fn a_wrong_reply_or_a_signal_ends_the_run_and_leaves_no_keys() {
+    let server = Server::start(&[]);
+    let mut connection = server.connect();
+    for complaint in ["wrong reply", "interrupted"] {
+        let bench = spawn(&redis_url(&server), "--workload zrank --members 10 --seconds 600");
+        wait_until(|| connection.run("DBSIZE") == ":1");
+        if complaint == "interrupted" {
+            rustix::process::kill_process(
+                rustix::process::Pid::from_child(&bench),
+                rustix::process::Signal::INT,
+            )
+            .unwrap();
+        } else {
+            let keys = connection.run("KEYS *");
+            connection.run(&format!("ZADD {} -1 intruder", keys.rsplit(' ').next().unwrap()));
+        }
+        assert!(failure(bench).contains(complaint));
+        assert_eq!(connection.run("DBSIZE"), ":0");
+    }
+}
+
+#[test]
+fn bad_flags_get_a_clear_error() {
+    let server = Server::start(&[]);
+    for (flags, complaint) in [
+        ("--workload nope", "--list"),
+        ("--members 0", "at least 1"),
+        ("--members 10000000 --member-bytes 4", "larger --member-bytes"),
+        ("--members 1 --mode resp3", "redis://"),
+    ] {
+        assert!(failure(spawn(&server.url(), flags)).contains(complaint), "{flags}");
+    }
+}
