@@ -1,60 +1,84 @@
 //! Decimal digits made in registers, eight at a time. A reply of scores is mostly digits, and a library's
 //! detour through a stack buffer would be most of its cost.
 
+use std::ops::Range;
+
 use crate::protocol::Appender;
 
 const EIGHT_DIGITS: u64 = 100_000_000;
 const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+/// Numbers must be below this.
+pub const LIMIT: u64 = EIGHT_DIGITS * EIGHT_DIGITS;
 
-/// The digits of a number below [`Digits::LIMIT`].
-#[derive(Clone, Copy)]
-pub struct Digits {
-    /// The leading one to eight, without zeros before them.
-    head: u64,
-    head_len: usize,
-    tail: Option<u64>,
+/// A count of digits, with the numbers that have it. The scores of a range ascend, so the next one nearly
+/// always has the same, and where it goes is known before its digits are.
+#[derive(Default)]
+pub struct Width {
+    pub digits: usize,
+    numbers: Range<u64>,
 }
 
-impl Digits {
-    pub const LIMIT: u64 = EIGHT_DIGITS * EIGHT_DIGITS;
-
+impl Width {
     #[inline(always)]
     pub fn of(number: u64) -> Self {
-        let (head, tail) = match number {
-            ..EIGHT_DIGITS => (spread(number), None),
-            _ => (spread(number / EIGHT_DIGITS), Some(spread(number % EIGHT_DIGITS))),
+        static POWERS: [u64; 17] = {
+            let (mut powers, mut exponent) = ([0; 17], 1);
+            while exponent < 17 {
+                powers[exponent] = 10u64.pow(exponent as u32);
+                exponent += 1;
+            }
+            powers
         };
-        let zero_bits = (head | 1 << 56).trailing_zeros() & !7;
-        Self { head: head >> zero_bits, head_len: 8 - zero_bits as usize / 8, tail }
-    }
-
-    /// The digits of a whole number from 0 to 2^52. Added to 2^52, it is what the low bits hold.
-    #[inline(always)]
-    pub fn of_whole(value: f64) -> Option<Self> {
-        const SHIFT: f64 = (1u64 << 52) as f64;
-        let number = (value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits());
-        if number < 1 << 52 && (value + SHIFT) - SHIFT == value { Some(Self::of(number)) } else { None }
+        // 1233 / 4096 is just above log10(2), so this is the answer or one too few.
+        let guess = (((number | 1).ilog2() as usize + 1) * 1233) >> 12;
+        let digits = guess + usize::from(number >= POWERS[guess]);
+        Self { digits, numbers: POWERS[digits - 1]..POWERS[digits] }
     }
 
     #[inline(always)]
-    pub fn len(self) -> usize {
-        self.head_len + self.tail.map_or(0, |_| 8)
+    pub fn fit(&mut self, number: u64) {
+        if !self.numbers.contains(&number) {
+            std::hint::cold_path();
+            *self = Self::of(number);
+        }
     }
 
+    /// Appends a number of this width.
     #[inline(always)]
-    pub fn put(self, out: &mut Appender<'_>) {
-        out.put_first((self.head | ZEROS).to_le_bytes(), self.head_len);
-        if let Some(tail) = self.tail {
-            out.put((tail | ZEROS).to_le_bytes());
+    pub fn put(&self, out: &mut Appender<'_>, number: u64) {
+        let mut put = |spread: u64, count: usize| {
+            out.put_first(((spread | ZEROS) >> (64 - 8 * count)).to_le_bytes(), count)
+        };
+        match self.digits {
+            ..=4 => put(spread_fours(number << 32), self.digits),
+            5..=8 => put(spread(number), self.digits),
+            _ => {
+                let (head, tail) = (number / EIGHT_DIGITS, number % EIGHT_DIGITS);
+                put(if self.digits <= 12 { spread_fours(head << 32) } else { spread(head) }, self.digits - 8);
+                put(spread(tail), 8);
+            }
         }
     }
 }
 
-/// One digit in each byte, the first in the lowest: halves, then quarters, then eighths, each division by
-/// a multiplication that serves all lanes.
+/// A double as an integer, if it is a whole number from 0 to 2^52. Added to 2^52, it is the low bits.
+#[inline(always)]
+pub fn whole(value: f64) -> Option<u64> {
+    const SHIFT: f64 = (1u64 << 52) as f64;
+    let number = (value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits());
+    (number < 1 << 52 && (value + SHIFT) - SHIFT == value).then_some(number)
+}
+
+/// One of eight digits in each byte, the first in the lowest.
 #[inline(always)]
 fn spread(number: u64) -> u64 {
-    let fours = (number / 10_000) | (number % 10_000) << 32;
+    let number = number as u32;
+    spread_fours(u64::from(number / 10_000) | u64::from(number % 10_000) << 32)
+}
+
+/// The same from four digits in each half: each division is one multiplication for all lanes.
+#[inline(always)]
+fn spread_fours(fours: u64) -> u64 {
     let hundreds = (fours * 10_486) >> 20 & 0x7f_0000_007f;
     let twos = hundreds | (fours - hundreds * 100) << 16;
     let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
@@ -66,25 +90,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_whole_numbers_in_range_have_digits() {
+    fn only_whole_numbers_in_range_are_whole() {
         for value in [-1.0, -0.25, 0.5, 5e-324, 1e16, 4503599627370495.5, f64::INFINITY, f64::NEG_INFINITY] {
-            assert!(Digits::of_whole(value).is_none(), "{value}");
+            assert_eq!(whole(value), None, "{value}");
         }
-        assert_eq!(Digits::of_whole(4503599627370495.0).map(Digits::len), Some(16));
+        assert_eq!(whole(4503599627370495.0), Some(4503599627370495));
     }
 
     #[test]
     fn agrees_with_the_standard_library() {
-        let mut random = fastrand::Rng::with_seed(5);
+        let (mut random, mut width) = (fastrand::Rng::with_seed(5), Width::default());
         let edges = (0..16).flat_map(|power| [10u64.pow(power), 10u64.pow(power + 1) - 1]);
-        for number in (0..10_000)
-            .map(|four| four * 10_001)
-            .chain(edges)
-            .chain((0..20_000).map(|_| random.u64(..Digits::LIMIT) >> random.u8(..54)))
-        {
+        let scattered = (0..20_000).map(|_| random.u64(..LIMIT) >> random.u8(..54));
+        for number in (0..10_000).map(|four| four * 10_001).chain(edges).chain(scattered) {
             let mut out = Vec::new();
-            Digits::of(number).put(&mut Appender::new(&mut out));
-            assert_eq!((out.len(), out), (Digits::of(number).len(), number.to_string().into_bytes()));
+            width.fit(number);
+            width.put(&mut Appender::new(&mut out), number);
+            assert_eq!((out.len(), out), (width.digits, number.to_string().into_bytes()));
         }
     }
 }

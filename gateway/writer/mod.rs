@@ -2,7 +2,7 @@
 
 mod digits;
 
-use digits::Digits;
+use digits::Width;
 
 use crate::protocol::{Appender, Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value};
 
@@ -24,7 +24,7 @@ pub struct RespWriter<'o> {
     pub version: RespVersion,
 }
 
-/// `length` is below [`Digits::LIMIT`].
+/// `length` is below [`digits::LIMIT`].
 #[inline(always)]
 fn put_header(out: &mut Appender<'_>, marker: u8, length: usize) {
     /// The text of each length below 100, with its line end, after a byte for the marker.
@@ -46,7 +46,7 @@ fn put_header(out: &mut Appender<'_>, marker: u8, length: usize) {
         return out.put_first((text | u64::from(marker)).to_le_bytes(), 4 + usize::from(length >= 10));
     }
     out.put([marker]);
-    Digits::of(length as u64).put(out);
+    Width::of(length as u64).put(out, length as u64);
     out.put(*b"\r\n");
 }
 
@@ -59,14 +59,15 @@ fn put_bulk(out: &mut Appender<'_>, bytes: &[u8]) {
 
 /// A score as a RESP3 double if `typed`, else as a bulk string.
 #[inline(always)]
-fn put_score(out: &mut Appender<'_>, score: Score, typed: bool) {
+fn put_score(out: &mut Appender<'_>, score: Score, typed: bool, width: &mut Width) {
     #[inline(always)]
     fn start(out: &mut Appender<'_>, length: usize, typed: bool) {
         if typed { out.put([b',']) } else { put_header(out, b'$', length) }
     }
-    if let Some(digits) = Digits::of_whole(score.get()) {
-        start(out, digits.len(), typed);
-        digits.put(out);
+    if let Some(number) = digits::whole(score.get()) {
+        width.fit(number);
+        start(out, width.digits, typed);
+        width.put(out, number);
     } else {
         let text = score.text();
         start(out, text.as_bytes().len(), typed);
@@ -113,12 +114,13 @@ impl RespWriter<'_> {
     /// Entries, each as a pair if `nested`.
     #[inline]
     fn put_entries<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, nested: bool, typed: bool) {
-        Appender::put_each(self.out, entries, |out, entry| {
+        let mut width = Width::default();
+        Appender::put_each(self.out, entries, move |out, entry| {
             if nested {
                 out.put(*b"*2\r\n");
             }
             put_bulk(out, entry.member);
-            put_score(out, entry.score, typed);
+            put_score(out, entry.score, typed, &mut width);
         });
     }
 
@@ -179,7 +181,7 @@ impl Reply for RespWriter<'_> {
     #[inline]
     fn integer(&mut self, value: i64) {
         match value as u64 {
-            ..Digits::LIMIT => self.header(b':', value as usize),
+            ..digits::LIMIT => self.header(b':', value as usize),
             _ => self.line(b':', itoa::Buffer::new().format(value).as_bytes()),
         }
     }
@@ -187,7 +189,7 @@ impl Reply for RespWriter<'_> {
     #[inline]
     fn score(&mut self, score: Score) {
         let typed = self.is_resp3();
-        put_score(&mut Appender::new(self.out), score, typed);
+        put_score(&mut Appender::new(self.out), score, typed, &mut Width::default());
     }
 
     fn bytes(&mut self, bytes: &[u8]) {

@@ -19,8 +19,12 @@ impl<'a> Appender<'a> {
 
     /// Appends what `put` makes of each item.
     #[inline(always)]
-    pub fn put_each<T>(out: &'a mut Vec<u8>, items: impl Iterator<Item = T>, put: impl Fn(&mut Self, T)) {
-        items.fold(Self::new(out), |mut appender, item| {
+    pub fn put_each<T>(
+        out: &'a mut Vec<u8>,
+        items: impl Iterator<Item = T>,
+        mut put: impl FnMut(&mut Self, T),
+    ) {
+        items.fold(Self::new(out), move |mut appender, item| {
             put(&mut appender, item);
             appender
         });

@@ -230,8 +230,11 @@ impl<'a> Block<'a> {
     /// How many entries come before `entry`.
     #[inline]
     pub fn search(&self, entry: Entry<'_>) -> usize {
+        if self.len() == 0 || self.score(self.len() - 1) < entry.score {
+            return self.len();
+        }
         let mut low = self.count_below(entry.score, false);
-        if low == self.len() || self.score(low) != entry.score {
+        if self.score(low) != entry.score {
             return low;
         }
         let mut high = self.count_below(entry.score, true);

@@ -102,7 +102,7 @@ impl<'a> Iterator for Entries<'a> {
     }
 
     /// The fast way through: the block's layout stays in registers.
-    #[inline]
+    #[inline(always)]
     fn fold<B, F: FnMut(B, Entry<'a>) -> B>(mut self, mut folded: B, mut visit: F) -> B {
         loop {
             folded = self.block.fold(self.here.clone(), self.order, folded, &mut visit);

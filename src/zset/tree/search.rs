@@ -46,7 +46,13 @@ impl Tree {
     pub fn select(&self, rank: usize) -> (BlockId, usize) {
         let mut left = rank as u32;
         let block = self.descend(|node| {
-            let place = if left == 0 { 0 } else { node.ends.count_up_to(left) };
+            // Pops and leaderboards work at the two ends, where a predicted branch beats a search.
+            let last = node.len() - 1;
+            let place = match left {
+                _ if left < node.ends[0] => 0,
+                _ if left >= node.count_before(last) => last,
+                _ => node.ends.count_up_to(left),
+            };
             left -= node.count_before(place);
             place
         });
@@ -115,6 +121,10 @@ impl Tree {
     #[inline]
     fn search(&self, key: Key, starts_by: impl Fn(BlockId) -> bool) -> BlockId {
         self.descend(|node| {
+            // Queues and time series only ever append.
+            if key.score > node.scores[node.len() - 1] {
+                return node.len() - 1;
+            }
             let place = node.scores.count_up_to(key.score).saturating_sub(1);
             if node.scores[place] == key.score {
                 self.among_ties(node, place, key, &starts_by)
