@@ -1,4 +1,7 @@
-use crate::protocol::{Error, limits};
+use crate::protocol::{Error, ErrorCode, limits};
+
+/// After a `*` a match can be at every step up to the next one, so this bounds the work for a byte of text.
+const MAX_STEPS_AFTER_STAR: usize = 512;
 
 /// A pattern with Redis's `*`, `?`, `[a-z]`, `[^a]` and `\`. Matching reads the text once, tracking every
 /// place in the pattern that it could be at as one bit, so no pattern makes it backtrack.
@@ -12,19 +15,25 @@ pub struct Glob {
 }
 
 impl Glob {
-    /// Compiles a pattern; any bytes are one.
+    /// Compiles a pattern; within the limits, any bytes are one.
     pub fn new(mut pattern: &[u8]) -> Result<Self, Error> {
         limits::PATTERN.check(pattern.len())?;
         let words = pattern.len() / 64 + 1;
         let mut glob =
             Self { accepts: vec![0; 256 * words], loops: vec![0; words], reached: vec![0; words], steps: 0 };
+        let mut last_star = None;
         while let Some((&first, rest)) = pattern.split_first() {
             if first == b'*' {
                 glob.loops[glob.steps / 64] |= 1 << (glob.steps % 64);
-                pattern = rest;
+                (pattern, last_star) = (rest, Some(glob.steps));
                 continue;
             }
             glob.steps += 1;
+            if last_star.is_some_and(|star| glob.steps - star > MAX_STEPS_AFTER_STAR) {
+                let text =
+                    format!("pattern exceeds the limit of {MAX_STEPS_AFTER_STAR} characters after a '*'");
+                return Err(Error::new(ErrorCode::Limit, text));
+            }
             let (word, bit) = (glob.steps / 64, 1 << (glob.steps % 64));
             pattern = parse_step(first, rest, |byte| glob.accepts[usize::from(byte) * words + word] |= bit);
         }
@@ -34,23 +43,31 @@ impl Glob {
     /// Whether all of `text` matches.
     pub fn matches(&mut self, text: &[u8]) -> bool {
         let (words, last_word, last_bit) = (self.loops.len(), self.steps / 64, 1 << (self.steps % 64));
-        self.reached.fill(0);
+        // The words of `reached` that count; the others are stale.
+        let mut live = 0..1;
         self.reached[0] = 1;
         for &byte in text {
-            if self.reached[last_word] & self.loops[last_word] & last_bit != 0 {
+            if live.end > last_word && self.reached[last_word] & self.loops[last_word] & last_bit != 0 {
                 return true;
             }
-            let (mut carry, mut any) = (0, 0);
-            let accepts = &self.accepts[usize::from(byte) * words..];
-            for ((reached, accepts), loops) in self.reached.iter_mut().zip(accepts).zip(&self.loops) {
-                (*reached, carry) = ((*reached << 1 | carry) & accepts | *reached & loops, *reached >> 63);
-                any |= *reached;
+            if live.end < words && self.reached[live.end - 1] >> 63 != 0 {
+                self.reached[live.end] = 0;
+                live.end += 1;
             }
-            if any == 0 {
+            let (accepts, mut carry) = (&self.accepts[usize::from(byte) * words..], 0);
+            for word in live.clone() {
+                let (old, loops) = (self.reached[word], self.loops[word]);
+                (self.reached[word], carry) = ((old << 1 | carry) & accepts[word] | old & loops, old >> 63);
+                // A star stays reached, so no earlier step can lead anywhere new.
+                if old & loops != 0 || word == live.start && self.reached[word] == 0 {
+                    live.start = word + usize::from(self.reached[word] == 0);
+                }
+            }
+            if live.is_empty() {
                 return false;
             }
         }
-        self.reached[last_word] & last_bit != 0
+        live.end > last_word && self.reached[last_word] & last_bit != 0
     }
 }
 
@@ -113,5 +130,46 @@ mod tests {
     fn a_pattern_that_backtracks_exponentially_finishes() {
         assert!(!matches(&("a*".repeat(500) + "b"), &"a".repeat(5000)));
         assert!(matches(&("a*".repeat(500) + "b"), &("a".repeat(5000) + "b")));
+    }
+
+    #[test]
+    fn only_what_follows_a_star_is_limited() {
+        let run = "a".repeat(MAX_STEPS_AFTER_STAR);
+        assert!(matches(&format!("{run}{run}*{run}*{run}"), &run.repeat(5)));
+        assert_eq!(Glob::new(format!("*{run}b").as_bytes()).err().unwrap().code, ErrorCode::Limit);
+    }
+
+    /// The ends of the prefixes of `text` that match, step by step.
+    fn matches_plainly(pattern: &[u8], text: &[u8]) -> bool {
+        let ends = pattern.iter().fold(vec![0], |ends: Vec<usize>, &step| match (step, ends.first()) {
+            (b'*', Some(&first)) => (first..=text.len()).collect(),
+            _ => {
+                let accepts = |end: &usize| text.get(*end).is_some_and(|&byte| step == byte || step == b'?');
+                ends.into_iter().filter(accepts).map(|end| end + 1).collect()
+            }
+        });
+        ends.last() == Some(&text.len())
+    }
+
+    #[test]
+    fn long_patterns_agree_with_a_plain_matcher() {
+        let (mut random, mut matched) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..300 {
+            let pattern: Vec<u8> = (0..random.usize(..300))
+                .map(|_| if random.u8(..50) == 0 { b'*' } else { random.choice(*b"aaaaab?").unwrap() })
+                .collect();
+            let mut glob = Glob::new(&pattern).unwrap();
+            for _ in 0..4 {
+                let mut text = Vec::new();
+                for &step in &pattern {
+                    let times =
+                        if step == b'*' { random.usize(..90) } else { usize::from(random.u8(..) > 0) };
+                    text.extend(std::iter::repeat_n(if step == b'b' { b'b' } else { b'a' }, times));
+                }
+                assert_eq!(glob.matches(&text), matches_plainly(&pattern, &text));
+                matched += usize::from(glob.matches(&text));
+            }
+        }
+        assert!((300..1100).contains(&matched), "{matched}");
     }
 }
