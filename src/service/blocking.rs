@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::session::Session;
 use super::write::for_each_batch;
 use super::{ClientId, Service};
-use crate::protocol::{Error, Reply, Request, Score, Value, Write};
+use crate::protocol::{Error, Listing, Reply, Request, Score, Value, Write};
 use crate::sbe::encode_request;
 
 /// What a client waits for.
@@ -19,12 +19,13 @@ pub enum Wait {
 }
 
 pub struct Pop {
-    /// The request, which runs when it has something to take or its time is up.
+    /// The request, which runs when it has something to take.
     frame: Vec<u8>,
     keys: BTreeSet<Box<[u8]>>,
     /// Its place in the keys' queues.
     ticket: u64,
     deadline_ms: Option<i64>,
+    is_for_due: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,6 +48,18 @@ pub struct Waiters {
     queues: HashMap<Box<[u8]>, Queue>,
     timers: BTreeSet<(i64, Timer)>,
     last_ticket: u64,
+}
+
+/// About what it costs to watch or wait for a key, which counts among the client's buffers: the client, the
+/// service and the keyspace each keep a copy.
+pub fn observed_bytes(key: &[u8]) -> usize {
+    3 * (key.len() + 64)
+}
+
+impl Pop {
+    fn bytes(&self) -> usize {
+        self.frame.len() + self.keys.iter().map(|key| observed_bytes(key)).sum::<usize>()
+    }
 }
 
 impl Waiters {
@@ -91,19 +104,22 @@ impl Service {
         let deadline_ms =
             block_ms.filter(|&ms| ms > 0).map(|ms| (self.now_ms + 1).saturating_add_unsigned(ms));
         self.waiters.timers.extend(deadline_ms.map(|at_ms| (at_ms, Timer::Timeout(session.id))));
+        let is_for_due = matches!(write, Write::PopDue { .. });
         for key in &keys {
             self.engine.keyspace.observe(key);
             let queue = self.waiters.queues.entry(key.clone()).or_default();
-            if matches!(write, Write::PopDue { .. }) { &mut queue.for_due } else { &mut queue.for_any }
-                .insert(ticket, session.id);
+            if is_for_due { &mut queue.for_due } else { &mut queue.for_any }.insert(ticket, session.id);
             self.schedule_due(key);
         }
-        session.wait = Some(Wait::Pop(Pop { frame, keys, ticket, deadline_ms }));
+        let pop = Pop { frame, keys, ticket, deadline_ms, is_for_due };
+        session.watched_bytes += pop.bytes();
+        session.wait = Some(Wait::Pop(pop));
     }
 
-    /// Ends a client's wait, if any, with no reply; returns the request if it was a pop.
-    pub(super) fn stop_waiting(&mut self, session: &mut Session) -> Option<Vec<u8>> {
+    /// Ends a client's wait, if any, with no reply; returns it if it was a pop.
+    pub(super) fn stop_waiting(&mut self, session: &mut Session) -> Option<Pop> {
         let Wait::Pop(pop) = session.wait.take()? else { return None };
+        session.watched_bytes -= pop.bytes();
         if let Some(at_ms) = pop.deadline_ms {
             self.waiters.timers.remove(&(at_ms, Timer::Timeout(session.id)));
         }
@@ -119,7 +135,7 @@ impl Service {
                 }
             }
         }
-        Some(pop.frame)
+        Some(pop)
     }
 
     /// Serves those who wait on a key, first come first, for as long as it has something for them.
@@ -140,7 +156,7 @@ impl Service {
     pub(super) fn fire_timer(&mut self) -> bool {
         match self.waiters.timers.first().filter(|&&(at_ms, _)| at_ms <= self.now_ms).cloned() {
             Some((_, Timer::Due(key))) => self.serve_waiters(&key),
-            Some((_, Timer::Timeout(client))) => self.finish_wait(client),
+            Some((_, Timer::Timeout(client))) => self.time_out(client),
             None => return false,
         }
         self.follow_changes();
@@ -163,13 +179,23 @@ impl Service {
     /// Runs a waiting pop now, whatever it finds.
     pub(super) fn finish_wait(&mut self, client: ClientId) {
         self.with_session(client, |service, session| {
-            let Some(frame) = service.stop_waiting(session) else { return };
+            let Some(Pop { frame, .. }) = service.stop_waiting(session) else { return };
             service.answer(session, session.correlation_id, |service, session, reply| {
                 let outcome = for_each_batch(&frame, &mut Bump::new(), |requests| {
                     service.admit_request(session, &requests[0])?;
                     service.execute(session, &requests[0], reply)
                 });
                 outcome.unwrap_or_else(|error| reply.error(&error));
+            });
+        });
+    }
+
+    /// Replies that nothing came. The pop does not run, as it could fail for what its keys hold by now.
+    fn time_out(&mut self, client: ClientId) {
+        self.with_session(client, |service, session| {
+            let Some(Pop { is_for_due, .. }) = service.stop_waiting(session) else { return };
+            service.answer(session, session.correlation_id, |_, _, reply| {
+                if is_for_due { reply.entries(Listing::Plain, std::iter::empty()) } else { reply.null_list() }
             });
         });
     }

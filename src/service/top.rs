@@ -6,6 +6,7 @@
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::Xxh3;
 
+use super::blocking::observed_bytes;
 use super::replier::Replier;
 use super::session::{MAX_PENDING_BYTES, Session};
 use super::{ClientId, Outcome, Protocol, Service};
@@ -82,18 +83,20 @@ impl Service {
         };
         reply.ok();
         self.push_top(&mut top, reply);
+        session.watched_bytes += observed_bytes(key);
         session.tops.push(top);
         Ok(())
     }
 
     pub(super) fn unwatch_top(&mut self, session: &mut Session, key: &[u8]) {
-        for top in session.tops.extract_if(.., |top| *top.key == *key) {
-            self.forget_top(session.id, &top.key);
+        if let Some(place) = session.tops.iter().position(|top| *top.key == *key) {
+            session.tops.remove(place);
+            self.forget_top(session, key);
         }
     }
 
     pub(super) fn unwatch_tops(&mut self, session: &mut Session) {
-        session.tops.drain(..).for_each(|top| self.forget_top(session.id, &top.key));
+        std::mem::take(&mut session.tops).iter().for_each(|top| self.forget_top(session, &top.key));
     }
 
     #[inline]
@@ -103,10 +106,15 @@ impl Service {
         }
     }
 
-    /// Pushes a client's stale watches, unless it has yet to take what it was sent.
+    /// Pushes a client's stale watches, unless it has yet to take what it may. Replies that wait for the log
+    /// do not count: a client that keeps writing always has some.
     #[inline]
     pub(super) fn push_tops(&mut self, session: &mut Session) {
-        if session.outbox.pending() > 0 || !session.tops.iter().any(|top| top.is_stale) {
+        if !session.tops.iter().any(|top| top.is_stale)
+            || session.stream.is_some()
+            || !session.outbox.sendable(self.committed_sequence()).is_empty()
+            || session.outbox.pending() > MAX_PENDING_BYTES
+        {
             return;
         }
         self.answer(session, 0, |service, session, reply| {
@@ -130,7 +138,9 @@ impl Service {
         for client in clients {
             self.with_session(client, |service, session| {
                 session.tops.iter_mut().for_each(|top| top.is_stale |= keys.binary_search(&top.key).is_ok());
-                service.push_tops(session);
+                if session.outbox.pending() == 0 {
+                    service.push_tops(session);
+                }
             });
         }
     }
@@ -157,13 +167,14 @@ impl Service {
         reply.entries(Listing::Push { key: &top.key, sequence: top.pushes }, entries.take(fitting.count()));
     }
 
-    fn forget_top(&mut self, client: ClientId, key: &[u8]) {
+    fn forget_top(&mut self, session: &mut Session, key: &[u8]) {
+        session.watched_bytes -= observed_bytes(key);
         self.engine.keyspace.unobserve(key);
         if self
             .tops
             .watchers
             .get_mut(key)
-            .is_some_and(|watchers| watchers.remove(&client) && watchers.is_empty())
+            .is_some_and(|watchers| watchers.remove(&session.id) && watchers.is_empty())
         {
             self.tops.watchers.remove(key);
         }

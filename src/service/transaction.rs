@@ -1,13 +1,14 @@
 //! MULTI, EXEC and WATCH.
 
 use bumpalo::Bump;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
+use super::blocking::observed_bytes;
 use super::input::Call;
 use super::replier::Replier;
 use super::session::Session;
 use super::write::for_each_batch;
-use super::{Outcome, Service};
+use super::{ClientId, Outcome, Service};
 use crate::protocol::{Control, Error, ErrorCode, Reply, Request, Topic, limits};
 use crate::sbe::encode_request;
 
@@ -87,10 +88,10 @@ pub struct WatchedKey {
     had_expired: bool,
 }
 
-/// For each watched key, how often it has changed and how many watch it.
+/// For each watched key, how often it has changed and who watches it.
 #[derive(Default)]
 pub struct Watched {
-    keys: HashMap<Box<[u8]>, (u64, usize)>,
+    keys: HashMap<Box<[u8]>, (u64, HashSet<ClientId>)>,
     /// Holds the lists of the transaction that is running.
     scratch: Option<Bump>,
 }
@@ -154,6 +155,7 @@ impl Service {
         }
         if transaction.writes {
             self.admit_write(transaction.may_grow)
+                .and_then(|()| self.reserve_log(transaction.frames.len()))
                 .map_err(|cause| self.abandon_transaction(session, &cause))?;
         }
         if is_stale {
@@ -184,10 +186,12 @@ impl Service {
         }
         for &key in keys {
             let (version, watchers) = self.watched.keys.entry(key.into()).or_default();
-            *watchers += 1;
+            if !watchers.insert(session.id) {
+                continue;
+            }
             let expiry = self.engine.keyspace.expiry(key);
             let had_expired = expiry.is_some_and(|at_ms| at_ms < self.now_ms);
-            session.watched_bytes += key.len() + size_of::<WatchedKey>();
+            session.watched_bytes += observed_bytes(key);
             session.watched.push(WatchedKey { key: key.into(), version: *version, expiry, had_expired });
             self.engine.keyspace.observe(key);
         }
@@ -195,11 +199,11 @@ impl Service {
     }
 
     pub(super) fn unwatch(&mut self, session: &mut Session) {
-        session.watched_bytes = 0;
         for WatchedKey { key, .. } in std::mem::take(&mut session.watched) {
+            session.watched_bytes -= observed_bytes(&key);
             self.engine.keyspace.unobserve(&key);
             match self.watched.keys.get_mut(&key) {
-                Some((_, watchers @ 2..)) => *watchers -= 1,
+                Some((_, watchers)) if watchers.len() > 1 => _ = watchers.remove(&session.id),
                 _ => _ = self.watched.keys.remove(&key),
             }
         }
