@@ -322,6 +322,8 @@ pub static COMMANDS: &[Command] = &[
         ["scripting", "sha1 numkeys [key ...] [argument ...]", "Runs a loaded script that only reads."]),
     command("script", -2, NONE, controls(|a| Ok(Control::Operate { topic: Topic::Script, arguments: a.rest })),
         ["scripting", "LOAD script|EXISTS sha1 [sha1 ...]|FLUSH|KILL", "Manages the loaded scripts."]),
+    command("function", -2, NONE, controls(control::function),
+        ["scripting", "FLUSH", "Does nothing, as there are no functions."]),
     command("hello", -1, NONE, controls(control::hello),
         ["connection", "[version [AUTH user password] [SETNAME name]]", "Chooses RESP2 or RESP3."]),
     command("auth", -2, NONE, controls(control::auth),

@@ -41,7 +41,16 @@ pub fn ping(arguments: Arguments<'_>) -> Parsed<Control<'_>> {
 }
 
 pub fn select(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
-    Ok(Control::Select { database: arguments.integer()? })
+    Ok(Control::Select { database: arguments.database()? })
+}
+
+/// Test tools clear a server with FUNCTION FLUSH. There are no functions, so like SELECT 0 it only replies OK.
+pub fn function(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+    if !arguments.flag("flush") {
+        return Err(Error::invalid("functions are not supported: use EVAL"));
+    }
+    let _ = arguments.flag("sync") || arguments.flag("async");
+    arguments.finish(Control::Select { database: 0 })
 }
 
 pub fn eval(mut arguments: Arguments<'_>, by_digest: bool, read_only: bool) -> Parsed<Control<'_>> {

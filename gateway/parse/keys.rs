@@ -18,6 +18,8 @@ pub fn scan_options<'a>(
                 arguments.integer()?.try_into().ok().filter(|&size| size > 0).ok_or_else(Error::syntax)?;
         } else if arguments.option("match", 1) {
             pattern = arguments.word()?;
+        } else if arguments.flag("novalues") {
+            return Err(Error::invalid("NOVALUES option can only be used in HSCAN"));
         } else if !own_option(arguments)? {
             return arguments.finish((cursor, page_size, pattern));
         }
@@ -29,7 +31,8 @@ pub fn scan(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     let (cursor, page_size, pattern) = scan_options(&mut arguments, |arguments| {
         let found = arguments.option("type", 1);
         if found {
-            type_name = arguments.word()?;
+            // In a request an empty name means any type; here it names a type that no key has.
+            type_name = arguments.next().filter(|name| !name.is_empty()).unwrap_or(b"none");
         }
         Ok(found)
     })?;
@@ -47,7 +50,7 @@ pub fn copy(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
             replace = true;
         } else if !arguments.option("db", 1) {
             return arguments.finish(Write::Copy { key, destination, replace });
-        } else if arguments.integer()? != 0 {
+        } else if arguments.database()? != 0 {
             return Err(Error::invalid("DB index is out of range"));
         }
     }

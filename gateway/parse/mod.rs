@@ -8,6 +8,8 @@ pub mod range;
 pub mod sets;
 pub mod values;
 
+use std::ops::RangeInclusive;
+
 use bumpalo::Bump;
 
 use super::Words;
@@ -42,6 +44,18 @@ impl<'a> Arguments<'a> {
     #[inline]
     fn integer(&mut self) -> Parsed<i64> {
         parse_integer(self.word()?).ok_or_else(Error::not_an_integer)
+    }
+
+    /// A database's number, which Redis keeps in 32 bits.
+    fn database(&mut self) -> Parsed<i64> {
+        self.integer_in(i32::MIN.into()..=i32::MAX.into())
+    }
+
+    fn integer_in(&mut self, range: RangeInclusive<i64>) -> Parsed<i64> {
+        Some(self.integer()?).filter(|value| range.contains(value)).ok_or_else(|| {
+            let (min, max) = range.into_inner();
+            Error::invalid(format!("value is out of range, value must between {min} and {max}"))
+        })
     }
 
     /// An integer of at least `min`; anything else gets the complaint.

@@ -13,7 +13,8 @@ fn end(arguments: &mut Arguments<'_>) -> Parsed<End> {
 /// Seconds as milliseconds, rounded up so that no time-out turns into "for ever".
 fn timeout_ms(word: &[u8]) -> Parsed<u64> {
     let seconds =
-        Score::parse(word).ok_or_else(|| Error::invalid("timeout is not a float or out of range"))?;
+        Score::parse(word).or_else(|| Score::parse_saturating(word).filter(|&huge| huge != Score::ZERO));
+    let seconds = seconds.ok_or_else(|| Error::invalid("timeout is not a float or out of range"))?;
     match (seconds.get() * 1000.0).ceil() {
         ..0.0 => Err(Error::invalid("timeout is negative")),
         ms if ms < 9e18 => Ok(ms as u64),

@@ -140,14 +140,8 @@ pub fn zrank(mut arguments: Arguments<'_>, order: Order) -> Parsed<Read<'_>> {
 
 pub fn zrandmember(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     let key = arguments.word()?;
-    let take = if arguments.rest.is_empty() { None } else { Some(arguments.integer()?) };
-    if take == Some(i64::MIN) {
-        return Err(Error::invalid(format!(
-            "value is out of range, value must between {} and {}",
-            -i64::MAX,
-            i64::MAX
-        )));
-    }
+    let take =
+        if arguments.rest.is_empty() { None } else { Some(arguments.integer_in(-i64::MAX..=i64::MAX)?) };
     let with_scores = arguments.flag("withscores");
     let request = arguments.finish(Read::RandomMembers { key, take, with_scores })?;
     match take {
@@ -163,11 +157,7 @@ pub fn zscan(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     let (cursor, page_size, pattern) = keys::scan_options(&mut arguments, |arguments| {
         let found = arguments.flag("noscores");
         with_scores &= !found;
-        if arguments.flag("novalues") {
-            Err(Error::invalid("NOVALUES option can only be used in HSCAN"))
-        } else {
-            Ok(found)
-        }
+        Ok(found)
     })?;
     Ok(Read::ScanSet { key, cursor, page_size, pattern, with_scores })
 }

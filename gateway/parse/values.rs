@@ -19,9 +19,16 @@ const TIME_KINDS: [(&str, TimeKind); 4] = [
     ("pxat", TimeKind::AtMilliseconds),
 ];
 
+/// A time that overflows from here overflows from now, and only the parser knows which command to name.
+const LONG_AGO_MS: i64 = 1_000_000_000_000;
+
 fn time(word: &[u8], kind: TimeKind, command: &str) -> Parsed<i64> {
     let time = parse_integer(word).ok_or_else(Error::not_an_integer)?;
-    if time > 0 && kind.to_unix_ms(time, 0).is_some() { Ok(time) } else { Err(Error::expire_time(command)) }
+    if time > 0 && kind.to_unix_ms(time, LONG_AGO_MS).is_some() {
+        Ok(time)
+    } else {
+        Err(Error::expire_time(command))
+    }
 }
 
 pub fn set(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {

@@ -18,6 +18,8 @@ use crate::zset::SortedSet;
 /// The most that either protocol adds to a member, with its score or without.
 const SCORED_OVERHEAD_BYTES: usize = 48;
 const PLAIN_OVERHEAD_BYTES: usize = 14;
+/// The most that either protocol takes for a score alone.
+const SCORE_BYTES: usize = 32;
 
 /// One read in progress.
 pub struct Reader<'e, R> {

@@ -3,9 +3,12 @@
 use fastrand::Rng;
 use foldhash::HashMap;
 
-use super::{Outcome, PLAIN_OVERHEAD_BYTES, Reader, check_positive, check_range_reply, check_reply};
+use super::{
+    Outcome, PLAIN_OVERHEAD_BYTES, Reader, SCORE_BYTES, SCORED_OVERHEAD_BYTES, check_positive,
+    check_range_reply, check_reply,
+};
 use crate::engine::Glob;
-use crate::protocol::{LexRange, Listing, Order, Reply, Score, ScoreRange, Selection, Value, limits};
+use crate::protocol::{LexRange, Listing, Order, Reply, ScoreRange, Selection, Value, limits};
 use crate::zset::{LOOKAHEAD, SortedSet, Target};
 
 /// The members, with what is wanted of each loaded ahead.
@@ -41,7 +44,7 @@ impl<R: Reply> Reader<'_, R> {
 
     pub fn scores(&mut self, key: &[u8], members: &[&[u8]]) -> Outcome {
         let set = self.sorted_set(key)?;
-        limits::REPLY.check(members.len() * size_of::<Score>())?;
+        limits::REPLY.check(members.len() * SCORE_BYTES)?;
         self.reply.scores(loading_ahead(set, members, Target::Member).map(|member| set.score(member)));
         Ok(())
     }
@@ -91,11 +94,10 @@ impl<R: Reply> Reader<'_, R> {
                 with_scores,
             );
         }
-        limits::REPLY.check(count.saturating_mul(PLAIN_OVERHEAD_BYTES))?;
+        let overhead = if with_scores { SCORED_OVERHEAD_BYTES } else { PLAIN_OVERHEAD_BYTES };
+        limits::REPLY.check(count.saturating_mul(overhead))?;
         let picks = picks(set.len(), count, take < 0, random).map(|rank| set.entry(rank));
-        if count.saturating_mul(set.stored_bytes().min(limits::VALUE.max) + super::SCORED_OVERHEAD_BYTES)
-            > limits::REPLY.max
-        {
+        if count.saturating_mul(set.stored_bytes().min(limits::VALUE.max) + overhead) > limits::REPLY.max {
             check_reply(picks.clone().map(|entry| entry.member), with_scores)?;
         }
         self.list(picks, with_scores);

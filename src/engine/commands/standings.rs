@@ -1,14 +1,17 @@
 //! Tie-aware ranks, neighbours and statistics.
 
 use super::read::loading_ahead;
-use super::{Outcome, Reader, check_range_reply};
+use super::{Outcome, Reader, SCORE_BYTES, check_range_reply};
 use crate::protocol::{Error, Listing, Order, Reply, Score, ScoreRange, Standing, Stats, limits};
 use crate::zset::Target;
+
+/// The most that either protocol takes for two ranks and a score.
+const STANDING_BYTES: usize = 32 + SCORE_BYTES;
 
 impl<R: Reply> Reader<'_, R> {
     pub fn standings(&mut self, key: &[u8], order: Order, members: &[&[u8]]) -> Outcome {
         let set = self.sorted_set(key)?;
-        limits::REPLY.check(members.len() * size_of::<Standing>())?;
+        limits::REPLY.check(members.len() * STANDING_BYTES)?;
         self.reply.standings(loading_ahead(set, members, Target::RankOf).map(|member| {
             let Some((rank, score)) = set.rank(member) else { return Standing::default() };
             let (position, better) = match order {
@@ -40,6 +43,7 @@ impl<R: Reply> Reader<'_, R> {
         if quantiles.iter().any(|fraction| !(Score::ZERO..=Score::ONE).contains(fraction)) {
             return Err(Error::invalid("quantile must be between 0 and 1"));
         }
+        limits::REPLY.check(quantiles.len() * SCORE_BYTES)?;
         let set = self.sorted_set(key)?;
         let ranks = set.score_ranks(range);
         let nth =
