@@ -1,0 +1,15 @@
+//! What each command replies.
+#![cfg(feature = "server")]
+
+#[path = "../service/harness/mod.rs"]
+mod harness;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod against_redis;
+mod cases;
+mod framing;
+mod manual;
+mod model;
+mod parity;
+mod scans;

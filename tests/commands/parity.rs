@@ -1,0 +1,111 @@
+//! A request gives the same result over SBE and RESP.
+
+use std::collections::BTreeSet;
+
+use bumpalo::Bump;
+use zedline::gateway::{COMMANDS, Parser, find_command};
+use zedline::protocol::ErrorCode;
+use zedline::protocol::limits::SizeLimit;
+use zedline::sbe::message::TEMPLATES;
+use zedline::sbe::{Frame, Shape, Template, decode_request};
+
+use crate::harness::{
+    Client, Command, Generator, Tree, Wire, World, encode_resp, encode_sbe, may_wait_past, with_request,
+    words_of,
+};
+
+/// What the generator leaves out, in an order that works.
+const CONVERSATION: &str = "PING; ECHO hi; AUTH default any; READONLY; READWRITE; ZL.WATCH w DESC 2; ZADD w 1 m; \
+    ZL.UNWATCH w; EVAL return(7) 0; EVAL_RO return(ARGV) 0 a b; SCRIPT LOAD return(8); SCRIPT EXISTS none; \
+    EVALSHA none 0; EVALSHA_RO none 0; OBJECT ENCODING w; MEMORY USAGE w; CLIENT SETNAME me; CLIENT GETNAME; \
+    CLUSTER INFO; TIME; INFO keyspace; COMMAND INFO zadd; CONFIG GET maxmemory; SLOWLOG LEN; SAVE; BGSAVE; \
+    LASTSAVE; SHUTDOWN junk; RESET; QUIT";
+
+/// Each protocol has its own handshake and its own map of a cluster, and SBE lacks what does nothing.
+const UNPAIRED_COMMANDS: [&str; 3] = ["hello", "select", "function"];
+const UNPAIRED_MESSAGES: [&str; 2] = ["Hello", "SlotMap"];
+
+struct Pair {
+    sides: [(World, Client); 2],
+    commands: BTreeSet<String>,
+    messages: BTreeSet<u16>,
+}
+
+impl Pair {
+    fn run(&mut self, words: &Command) {
+        let name = String::from_utf8_lossy(&words[0]).to_lowercase();
+        let Ok(frame) = encode_sbe(words) else { return };
+        let parsed = Frame::parse(&frame, &SizeLimit::NONE).unwrap().unwrap();
+        with_request(words, |request| assert_eq!(request, decode_request(&parsed, &Bump::new())));
+        let [(resp, resp_client), (sbe, sbe_client)] = &mut self.sides;
+        resp.send_bytes(*resp_client, &encode_resp(words));
+        sbe.send_bytes(*sbe_client, &frame);
+        let [over_resp, over_sbe] = self.sides.each_mut().map(|(world, client)| {
+            world.advance(600);
+            world.receive(*client).iter().map(|reply| comparable(&name, reply)).collect::<Vec<_>>()
+        });
+        assert!(!over_resp.is_empty());
+        assert_eq!(over_resp, over_sbe, "{}", words.join(&b' ').escape_ascii());
+        self.commands.insert(name);
+        self.messages.insert(parsed.template_id());
+    }
+}
+
+fn comparable(name: &str, reply: &Tree) -> Tree {
+    match name {
+        // SBE's reply to these is Ok.
+        "ping" | "reset" if !reply.is_error() && reply.text != b"QUEUED" => Tree::take(&mut &b"+OK\r\n"[..]),
+        "zrandmember" => Tree {
+            text: Vec::new(),
+            items: reply.items.iter().map(|it| comparable(name, it)).collect(),
+            ..*reply
+        },
+        _ => reply.clone(),
+    }
+}
+
+#[test]
+fn every_command_and_message_gives_the_same_result() {
+    let sides = [Wire::Resp3, Wire::Sbe].map(|wire| {
+        let mut world = World::default();
+        let client = world.connect(wire);
+        (world, client)
+    });
+    let mut pair = Pair { sides, commands: BTreeSet::new(), messages: BTreeSet::new() };
+    for (seed, members) in [(1, 6), (2, 120)] {
+        let mut generator = Generator::new(seed, members);
+        for step in (0..2500).map(|_| generator.step()) {
+            let is_random = |words: &Command| step.len() > 1 && words[0].eq_ignore_ascii_case(b"zrandmember");
+            step.iter().filter(|it| !may_wait_past(it, 600) && !is_random(it)).for_each(|it| pair.run(it));
+        }
+    }
+    CONVERSATION.split("; ").for_each(|line| pair.run(&words_of(line)));
+    assert_eq!(pair.sides[0].0.data(), pair.sides[1].0.data());
+    pair.sides.iter().for_each(|(world, _)| world.assert_replays());
+
+    for command in COMMANDS.iter().filter(|command| !UNPAIRED_COMMANDS.contains(&command.name)) {
+        assert!(pair.commands.contains(command.name), "the command {} is left out", command.name);
+    }
+    for template in TEMPLATES.iter().filter(|template| !UNPAIRED_MESSAGES.contains(&template.name)) {
+        let command = find_command(template.command.as_bytes()).map(|index| COMMANDS[index].parser);
+        if is_request(template) || matches!(command, Some(Parser::Read(_) | Parser::Write(_))) {
+            assert!(pair.messages.contains(&template.id), "the message {} is left out", template.name);
+        }
+    }
+}
+
+/// Whether an empty message of this kind is known as a request. Replies, and what sets up a ring or a
+/// replica's link, are not.
+fn is_request(Template { id, shape, .. }: &Template) -> bool {
+    let block_length = |shape: &Shape| *shape.block_lengths.last().unwrap() as u16;
+    let mut frame = encode_sbe(&words_of("PING")).unwrap();
+    frame[6..10].copy_from_slice([block_length(shape), *id].map(u16::to_le_bytes).as_flattened());
+    frame.resize(14 + usize::from(block_length(shape)), 0);
+    frame
+        .extend(shape.groups.iter().flat_map(|group| [block_length(group), 0, 0]).flat_map(u16::to_le_bytes));
+    frame.extend([0; 4].repeat(shape.data_count));
+    let length = frame.len() as u32;
+    frame[..4].copy_from_slice(&length.to_be_bytes());
+    let frame = Frame::parse(&frame, &SizeLimit::NONE).unwrap().unwrap();
+    !matches!(decode_request(&frame, &Bump::new()), Err(error) if error.code == ErrorCode::UnknownCommand)
+}

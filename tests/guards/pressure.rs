@@ -1,0 +1,128 @@
+//! A server process under clients that ask for too much, or read too little.
+
+use std::io::Read;
+
+use crate::link::{Link, WIRES, eventually, socket};
+use crate::support::Server;
+
+fn info(link: &mut Link, field: &str) -> usize {
+    link.run("INFO")
+        .lines()
+        .find_map(|line| line.strip_prefix(field)?.strip_prefix(':')?.parse().ok())
+        .unwrap()
+}
+
+#[test]
+fn past_maxmemory_growth_is_refused_and_removal_makes_room() {
+    for wire in WIRES {
+        let server = Server::start(&["--maxmemory", "16MiB"]);
+        let (mut link, padding) = (Link::connect(&server, wire), "p".repeat(50_000));
+        let full = "OOM command not allowed when used memory > 'maxmemory'.";
+        let added = (0..1000)
+            .take_while(|score| link.run(&format!("ZADD k {score} {score}{padding}")) == "1")
+            .count();
+        assert!((100..400).contains(&added), "{added}");
+        // The data is only just past the limit, and buffers come and go.
+        link.run(&format!("CONFIG SET maxmemory {}", 12 << 20));
+        for command in
+            ["ZADD k 1 a", "ZINCRBY new 1 a", "SET s 1", "HSET h f v", "COPY k twin", "ZUNIONSTORE twin 1 k"]
+        {
+            assert_eq!(link.run(command), full, "{command}");
+        }
+        assert_eq!(["MULTI", "SET s 1"].map(|command| link.run(command)), ["OK", full]);
+        assert!(link.run("EXEC").starts_with("EXECABORT"));
+        assert_eq!(link.run("ZCARD k"), added.to_string());
+        assert_eq!(link.run("ZREMRANGEBYRANK k 10 -1"), (added - 10).to_string());
+        assert_eq!(link.run("ZADD k 1 a"), "1");
+    }
+}
+
+#[test]
+fn a_million_commands_may_be_written_before_a_reply_is_read() {
+    const COMMANDS: usize = 1_000_000;
+    let server = Server::start(&[]);
+    for wire in WIRES {
+        let mut link = Link::connect(&server, wire);
+        let request = link.encode("ECHO more-than-the-sockets-can-buffer");
+        link.send(&request).unwrap();
+        let expected = link.receive_bytes().unwrap().repeat(COMMANDS);
+        link.send(&request.repeat(COMMANDS)).unwrap();
+        assert_eq!(Link::connect(&server, wire).run("DBSIZE"), "0");
+        let mut replies = vec![0; expected.len()];
+        link.stream.read_exact(&mut replies).unwrap();
+        assert!(replies == expected);
+        assert_eq!(link.run("DBSIZE"), "0");
+    }
+}
+
+#[test]
+fn a_slow_reader_or_a_declared_length_costs_little_and_holds_nobody_up() {
+    for wire in WIRES {
+        let server = Server::start(&[]);
+        let [mut slow, mut boaster, mut other] = [wire; 3].map(|wire| Link::connect(&server, wire));
+        let value = "v".repeat(500_000);
+        other.run(&format!("SET k {value}"));
+        slow.send(&slow.encode("GET k").repeat(200)).unwrap();
+        slow.receive_bytes().unwrap();
+        boaster
+            .send(if wire == WIRES[0] { b"*1\r\n$500000000\r\nx" } else { b"\x1d\0\0\0\xeb\x50x" })
+            .unwrap();
+        (0..50).for_each(|_| assert!(info(&mut other, "used_memory") < 30 << 20));
+        assert!((1..200).all(|_| slow.receive_bytes().unwrap().len() > value.len()));
+    }
+}
+
+#[test]
+fn past_the_buffer_limit_only_the_largest_offender_is_closed() {
+    for wire in WIRES {
+        let server = Server::start(&["--max-client-buffers", "2MiB"]);
+        let [mut greedy, mut modest] = [wire; 2].map(|wire| Link::connect(&server, wire));
+        let request = modest.encode(&format!("ECHO {}", "x".repeat(100_000)));
+        modest.send(&request[..request.len() - 1]).unwrap();
+        assert!((0..2000).any(|_| greedy.send(&request).is_err()));
+        modest.send(&request[request.len() - 1..]).unwrap();
+        assert_eq!(modest.receive().unwrap().len(), 100_000);
+    }
+}
+
+#[test]
+fn one_client_too_many_is_told_so() {
+    for wire in WIRES {
+        let server = Server::start(&["--maxclients", "2"]);
+        let [mut staying, leaving] = WIRES.map(|wire| Link::connect(&server, wire));
+        let mut refused = Link::over(socket(&server, wire), wire);
+        assert_eq!(refused.receive().unwrap(), "ERR max number of clients reached");
+        assert!(refused.ends());
+        drop(leaving);
+        eventually(|| info(&mut staying, "connected_clients") == 1);
+        assert_eq!(Link::connect(&server, wire).run("DBSIZE"), "0");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn running_out_of_descriptors_is_a_pause() {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+    let server = Server::start(&[]);
+    let mut early = Link::connect(&server, WIRES[0]);
+    let few = Rlimit { current: Some(32), maximum: Some(32) };
+    prlimit(Some(Pid::from_child(&server.child)), Resource::Nofile, few).unwrap();
+    let crowd: Vec<_> = WIRES.repeat(30).into_iter().map(|wire| socket(&server, wire)).collect();
+    eventually(|| server.log().contains("cannot accept"));
+    assert_eq!(early.run("INCR n"), "1");
+    drop(crowd);
+    assert_eq!(WIRES.map(|wire| Link::connect(&server, wire).run("INCR n")), ["2", "3"]);
+}
+
+#[test]
+fn a_waiter_whose_socket_closes_takes_nothing() {
+    let server = Server::start(&[]);
+    for wire in WIRES {
+        let [mut waiter, mut writer] = [wire; 2].map(|wire| Link::connect(&server, wire));
+        waiter.send(&waiter.encode("BZPOPMIN k 0")).unwrap();
+        eventually(|| info(&mut writer, "blocked_clients") == 1);
+        drop(waiter);
+        eventually(|| info(&mut writer, "blocked_clients") == 0);
+        assert_eq!(["ZADD k 1 a", "DEL k"].map(|command| writer.run(command)), ["1", "1"]);
+    }
+}

@@ -1,0 +1,117 @@
+//! ZL.WATCH's rules.
+
+use crate::harness::{Wire, World, on_both_protocols};
+
+#[test]
+fn a_push_comes_exactly_when_the_watched_entries_change() {
+    on_both_protocols(|world, wire| {
+        let [writer, watcher] = [wire; 2].map(|wire| world.connect(wire));
+        world.check(watcher, "ZADD k 5 a 3 b; ZL.WATCH k DESC 2 => 2; OK; >[zl.watch k 1 [[a 5] [b 3]]]");
+        let mut sequence = 1;
+        for (change, entries) in [
+            ("ZADD k 1 c; ZADD k 5 a; EXPIRE k 900; GOBLIN.OPTIMIZE k; ZADD other 9 z", None),
+            ("ZINCRBY k 1 b", Some("[[a 5] [b 4]]")),
+            ("MULTI; ZADD k 9 d; ZREM k d; EXEC", None),
+            ("MULTI; ZREM k a; ZADD k 7 e; EXEC", Some("[[e 7] [b 4]]")),
+            ("ZUNIONSTORE k 1 k", None),
+            ("RENAME other k", Some("[[z 9]]")),
+            ("SET k text", Some("[]")),
+            ("DEL k", None),
+            ("ZADD k 2 f", Some("[[f 2]]")),
+            ("FLUSHALL", Some("[]")),
+            ("ZADD k 3 g; PEXPIRE k 15", Some("[[g 3]]")),
+            ("PING", Some("[]")),
+        ] {
+            world.run(writer, change);
+            world.advance(10);
+            sequence += usize::from(entries.is_some());
+            let push = entries.map(|entries| format!(">[zl.watch k {sequence} {entries}]"));
+            assert_eq!(world.read(watcher), push.unwrap_or_default(), "{change}");
+        }
+    });
+}
+
+#[test]
+fn a_slow_reader_gets_the_latest_state_and_no_backlog() {
+    on_both_protocols(|world, wire| {
+        let [writer, watcher] = [wire; 2].map(|wire| world.connect(wire));
+        world.run(watcher, "ZL.WATCH k ASC 1");
+        (1..=500).for_each(|score| _ = world.run(writer, &format!("ZADD k {score} a")));
+        assert_eq!(world.read(watcher), ">[zl.watch k 2 [[a 1]]]; >[zl.watch k 3 [[a 500]]]");
+    });
+}
+
+#[test]
+fn a_watcher_whose_own_writes_always_await_the_log_still_gets_pushes() {
+    on_both_protocols(|world, wire| {
+        let client = world.connect(wire);
+        world.run(client, "ZL.WATCH k ASC 1");
+        world.commits_at_once = false;
+        let mut replies = String::new();
+        for sequence in 1..=4 {
+            world.send(client, "ZINCRBY k 1 a");
+            world.service.handle_committed(sequence - 1);
+            replies += &world.read(client);
+        }
+        assert!(replies.contains(">[zl.watch k 2 [[a 2]]]") && !replies.contains('4'), "{replies}");
+    });
+}
+
+#[test]
+fn pushes_go_on_during_a_wait_and_a_transaction() {
+    on_both_protocols(|world, wire| {
+        let [writer, watcher] = [wire; 2].map(|wire| world.connect(wire));
+        world.run(watcher, "ZL.WATCH k ASC 1; BZPOPMIN q 0; MULTI; ZADD k 0 b");
+        world.run(writer, "ZADD k 1 a");
+        assert_eq!(world.read(watcher), ">[zl.watch k 2 [[a 1]]]");
+        world.run(writer, "ZADD q 1 job");
+        world.check(watcher, "EXEC => [q job 1]; OK; QUEUED; [1]; >[zl.watch k 3 [[b 0]]]");
+    });
+}
+
+#[test]
+fn a_push_never_lands_inside_a_long_reply() {
+    on_both_protocols(|world, wire| {
+        let [writer, watcher] = [wire; 2].map(|wire| world.connect(wire));
+        let padding = "p".repeat(300);
+        (0..4000).for_each(|rank| _ = world.run(writer, &format!("ZADD long {rank} {rank}{padding}")));
+        world.run(watcher, "ZL.WATCH k ASC 1");
+        world.send(watcher, "ZRANGE long 0 -1");
+        world.run(writer, "ZADD k 1 a");
+        let [range, push] = world.receive(watcher).try_into().unwrap();
+        assert!(
+            range.items.iter().filter(|member| member.text.ends_with(padding.as_bytes())).count() == 4000
+        );
+        assert_eq!(push.to_string(), ">[zl.watch k 2 [[a 1]]]");
+    });
+}
+
+#[test]
+fn a_watch_is_replaced_by_another_and_ends_with_unwatch_or_reset() {
+    on_both_protocols(|world, wire| {
+        let [client, gone] = [wire; 2].map(|wire| world.connect(wire));
+        world.run(gone, "ZL.WATCH k ASC 1");
+        world.disconnect(gone);
+        world.run(client, "ZADD k 1 a 2 b; ZL.WATCH k ASC 1");
+        world.check(
+            client,
+            "ZL.WATCH k DESC 1 => OK; >[zl.watch k 1 [[b 2]]]
+             ZADD k 0 a => 0
+             ZADD k 3 b => 0; >[zl.watch k 2 [[b 3]]]
+             ZL.UNWATCH k; ZL.UNWATCH none; ZADD k 4 b => OK; OK; 0",
+        );
+        world.run(client, "ZL.WATCH k DESC 1; RESET");
+        world.check(client, "ZADD k 5 b => 0");
+    });
+}
+
+#[test]
+fn resp2_has_no_watches() {
+    let mut world = World::default();
+    let client = world.connect(Wire::Resp3);
+    world.run(client, "ZL.WATCH k ASC 1; HELLO 2");
+    world.check(
+        client,
+        "ZADD k 1 a; ZL.WATCH k ASC 1 => 1; ERR ZL.WATCH needs pushes, which RESP2 lacks: send HELLO 3 first",
+    );
+}
