@@ -1,0 +1,7 @@
+//! Any bytes as a log segment.
+#![no_main]
+
+#[path = "../../tests/durability/hostile.rs"]
+mod hostile;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = hostile::read_log(input));
