@@ -72,7 +72,8 @@ impl Stats {
 
     /// Sets the totals to zero.
     pub(super) fn reset(&mut self) {
-        let Self { started_ms, run_id, slowlog, clock_offset_us, last_time_us, lap_ns, .. } = std::mem::take(self);
+        let Self { started_ms, run_id, slowlog, clock_offset_us, last_time_us, lap_ns, .. } =
+            std::mem::take(self);
         *self = Self { run_id, slowlog, clock_offset_us, last_time_us, lap_ns, ..Self::new(started_ms) };
     }
 
