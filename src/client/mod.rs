@@ -30,7 +30,7 @@ mod inbox;
 mod pipeline;
 mod socket;
 #[cfg(feature = "tls")]
-mod tls;
+pub(crate) mod tls;
 
 pub use arguments::{Combine, Expiry, Select};
 #[cfg(feature = "tokio")]
