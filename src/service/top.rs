@@ -10,6 +10,7 @@ use super::blocking::observed_bytes;
 use super::replier::Replier;
 use super::session::{MAX_PENDING_BYTES, Session};
 use super::{ClientId, Outcome, Protocol, Service};
+use crate::engine::Engine;
 use crate::gateway::RespVersion;
 use crate::protocol::{Error, Listing, Order, Reply, limits};
 use crate::zset::Entries;
@@ -17,8 +18,7 @@ use crate::zset::Entries;
 /// One client's watch on one key.
 pub struct Top {
     key: Box<[u8]>,
-    order: Order,
-    take: u64,
+    view: View,
     correlation_id: u64,
     pushes: u64,
     /// A hash of the entries last pushed, which costs the same however long the members are.
@@ -26,9 +26,24 @@ pub struct Top {
     is_stale: bool,
 }
 
+/// Which entries of a set are watched.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct View {
+    is_descending: bool,
+    take: u64,
+}
+
+/// The clients with one view of one key. A write that leaves it as it was costs the same for any number.
+#[derive(Default)]
+struct Audience {
+    clients: HashSet<ClientId>,
+    /// A hash of the entries that each of them has, or will get because its watch is stale.
+    digest: Option<u128>,
+}
+
 #[derive(Default)]
 pub struct Tops {
-    watchers: HashMap<Box<[u8]>, HashSet<ClientId>>,
+    watchers: HashMap<Box<[u8]>, HashMap<View, Audience>>,
     changed: Vec<Box<[u8]>>,
 }
 
@@ -37,6 +52,15 @@ impl Tops {
         if self.watchers.contains_key(key) && self.changed.last().is_none_or(|last| **last != *key) {
             self.changed.push(key.into());
         }
+    }
+}
+
+impl View {
+    /// A key of another type has no entries.
+    fn entries<'e>(self, engine: &'e Engine, key: &[u8], now_ms: i64) -> Entries<'e> {
+        let set = engine.sorted_set(key, now_ms).unwrap_or(engine.empty_set());
+        let order = if self.is_descending { Order::Descending } else { Order::Ascending };
+        set.entries(set.first(self.take, order), order)
     }
 }
 
@@ -71,11 +95,11 @@ impl Service {
         self.engine.sorted_set(key, self.now_ms)?;
         self.unwatch_top(session, key);
         self.engine.keyspace.observe(key);
-        self.tops.watchers.entry(key.into()).or_default().insert(session.id);
+        let view = View { is_descending: order == Order::Descending, take };
+        self.tops.watchers.entry(key.into()).or_default().entry(view).or_default().clients.insert(session.id);
         let mut top = Top {
             key: key.into(),
-            order,
-            take,
+            view,
             correlation_id: reply.correlation_id,
             pushes: 0,
             digest: None,
@@ -90,13 +114,13 @@ impl Service {
 
     pub(super) fn unwatch_top(&mut self, session: &mut Session, key: &[u8]) {
         if let Some(place) = session.tops.iter().position(|top| *top.key == *key) {
-            session.tops.remove(place);
-            self.forget_top(session, key);
+            let top = session.tops.remove(place);
+            self.forget_top(session, &top);
         }
     }
 
     pub(super) fn unwatch_tops(&mut self, session: &mut Session) {
-        std::mem::take(&mut session.tops).iter().for_each(|top| self.forget_top(session, &top.key));
+        std::mem::take(&mut session.tops).iter().for_each(|top| self.forget_top(session, top));
     }
 
     #[inline]
@@ -131,8 +155,15 @@ impl Service {
         let mut keys = std::mem::take(&mut self.tops.changed);
         keys.sort_unstable();
         keys.dedup();
-        let mut clients: Vec<ClientId> =
-            keys.iter().filter_map(|key| self.tops.watchers.get(key)).flatten().copied().collect();
+        let mut clients: Vec<ClientId> = Vec::new();
+        for key in &keys {
+            for (view, audience) in self.tops.watchers.get_mut(key).into_iter().flatten() {
+                let digest = Some(digest(view.entries(&self.engine, key, self.now_ms)));
+                if std::mem::replace(&mut audience.digest, digest) != digest {
+                    clients.extend(&audience.clients);
+                }
+            }
+        }
         clients.sort_unstable();
         clients.dedup();
         for client in clients {
@@ -145,14 +176,18 @@ impl Service {
         }
     }
 
-    fn push_top(&self, top: &mut Top, reply: &mut Replier<'_>) {
+    fn push_top(&mut self, top: &mut Top, reply: &mut Replier<'_>) {
         if !std::mem::take(&mut top.is_stale) {
             return;
         }
-        // A key of another type has no entries.
-        let set = self.engine.sorted_set(&top.key, self.now_ms).unwrap_or(self.engine.empty_set());
-        let entries = set.entries(set.first(top.take, top.order), top.order);
+        let entries = top.view.entries(&self.engine, &top.key, self.now_ms);
         let digest = Some(digest(entries.clone()));
+        // Within an event, or with the key expired but not deleted, this client may see what no other does.
+        if let Some(audience) =
+            self.tops.watchers.get_mut(&top.key).and_then(|views| views.get_mut(&top.view))
+        {
+            audience.digest = audience.digest.filter(|&shared| Some(shared) == digest);
+        }
         if std::mem::replace(&mut top.digest, digest) == digest {
             return;
         }
@@ -167,15 +202,17 @@ impl Service {
         reply.entries(Listing::Push { key: &top.key, sequence: top.pushes }, entries.take(fitting.count()));
     }
 
-    fn forget_top(&mut self, session: &mut Session, key: &[u8]) {
+    fn forget_top(&mut self, session: &mut Session, Top { key, view, .. }: &Top) {
         session.watched_bytes -= observed_bytes(key);
         self.engine.keyspace.unobserve(key);
-        if self
-            .tops
-            .watchers
-            .get_mut(key)
-            .is_some_and(|watchers| watchers.remove(&session.id) && watchers.is_empty())
+        let Some(views) = self.tops.watchers.get_mut(key) else { return };
+        if views
+            .get_mut(view)
+            .is_some_and(|Audience { clients, .. }| clients.remove(&session.id) && clients.is_empty())
         {
+            views.remove(view);
+        }
+        if views.is_empty() {
             self.tops.watchers.remove(key);
         }
     }

@@ -107,7 +107,7 @@ impl Model {
             }
         }
         let cap = if self.random.u8(..3) == 0 {
-            self.entries.len().saturating_sub(1)
+            self.entries.len().saturating_sub(self.random.usize(..3))
         } else {
             self.size - 1 - self.count()
         };

@@ -81,6 +81,7 @@ fn what_changes_nothing_does_not() {
         "ZADD k 1 a",
         "ZADD k GT 0 a; ZREM k b; PERSIST k; GET k; INCR k",
         "GOBLIN.OPTIMIZE k",
+        "ZL.ADDCAPPED k HIGHEST 1 0 b; ZL.ADDCAPPED k LOWEST 1 1 b",
         "ZUNIONSTORE spare 1 k",
         "DEL absent spare; ZRANGESTORE absent none 0 -1",
         "WATCH k; UNWATCH",

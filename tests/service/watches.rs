@@ -32,6 +32,45 @@ fn a_push_comes_exactly_when_the_watched_entries_change() {
 }
 
 #[test]
+fn every_watcher_ends_up_with_the_present_state() {
+    let (mut world, mut random) = (World::default(), fastrand::Rng::with_seed(1));
+    let reader = world.connect(Wire::Resp3);
+    let mut watchers = [Wire::Resp3, Wire::Sbe]
+        .repeat(3)
+        .into_iter()
+        .map(|wire| (world.connect(wire), None, String::new()))
+        .collect::<Vec<_>>();
+    for _ in 0..6000 {
+        let (client, view, shown) = &mut watchers[random.usize(..6)];
+        for _ in 0..random.usize(..3) {
+            let change = match random.u8(..8) {
+                0 => "PEXPIRE k 1".to_owned(),
+                1 => format!("ZREM k {}", random.u8(..2)),
+                _ => format!("ZADD k {} {}", random.u8(..2), random.u8(..2)),
+            };
+            if view.is_some() && random.u8(..4) > 0 {
+                world.send(*client, &change);
+                continue;
+            }
+            let (order, take) = *view.insert((random.choice(["ASC", "DESC"]).unwrap(), random.usize(1..3)));
+            world.send(*client, &format!("{change}; ZL.WATCH k {order} {take}; ZADD k 0 0"));
+        }
+        world.now_ms += random.i64(0..3);
+        let settles = random.bool();
+        if settles {
+            world.advance(0);
+        }
+        let pushes = world.receive(*client).into_iter().filter(|reply| reply.marker == b'>');
+        pushes.for_each(|push| *shown = push.items[3].to_string());
+        if let Some((order, take)) = view.filter(|_| settles) {
+            let range =
+                format!("ZRANGE k 0 {} WITHSCORES {}", take - 1, if order == "DESC" { "REV" } else { "" });
+            assert_eq!(*shown, world.run(reader, &range));
+        }
+    }
+}
+
+#[test]
 fn a_slow_reader_gets_the_latest_state_and_no_backlog() {
     on_both_protocols(|world, wire| {
         let [writer, watcher] = [wire; 2].map(|wire| world.connect(wire));

@@ -41,6 +41,16 @@ pub fn add_entries(
     Ok((added, rescored))
 }
 
+/// Whether the entry is new, and would be the only one evicted.
+#[inline]
+fn falls_short(set: &SortedSet, entry: Entry<'_>, keep: End, cap: u64) -> bool {
+    let is_worst = || match keep {
+        End::Highest => entry < set.entry(0),
+        End::Lowest => entry > set.entry(set.len() - 1),
+    };
+    set.len() as u64 == cap && (cap == 0 || is_worst()) && set.score(entry.member).is_none()
+}
+
 impl<R: Reply> Writer<'_, R> {
     #[inline]
     pub fn add(
@@ -93,6 +103,14 @@ impl<R: Reply> Writer<'_, R> {
     ) -> Outcome {
         let evicted_end = if keep == End::Highest { Order::Ascending } else { Order::Descending };
         self.change_set(key, |set, reply| {
+            // On a full set most newcomers fall short, and then there is nothing to change or to log.
+            if let &[entry] = entries
+                && condition.adds()
+                && falls_short(set, entry, keep, cap)
+            {
+                reply.entries(Listing::Plain, std::iter::once(entry));
+                return Ok(false);
+            }
             // What is evicted is known only after the adds, so the limit is checked on the most it can be.
             let most_evicted = ((set.len() + entries.len()) as u64).saturating_sub(cap);
             check_range_reply(set, set.first(most_evicted, evicted_end), true)?;
