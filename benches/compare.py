@@ -1,0 +1,217 @@
+#!/usr/bin/env python3
+"""Every data command through every interface, beside Redis and Valkey, on many shapes of data.
+
+Run `cargo build --release`, then this, with ZEDLINE_PEERS set as .ci/run sets it. It prints
+Markdown, worst lead first. `zedline bench` makes the load and checks every reply. No server writes to
+disk. Each case changes one thing about the first, and the filters are regular expressions.
+"""
+
+import argparse
+import json
+import os
+import re
+import resource
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from compare_report import PEERS, Cell, Timing, chart, markdown
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# For each interface, the transport that reaches Zedline and the mode of `zedline bench`.
+# The peers get the same mode over RESP.
+INTERFACES = {
+    "resp2": ("resp", "plain"),
+    "resp3": ("resp", "resp3"),
+    "multi": ("resp", "multi"),
+    "lua": ("resp", "lua"),
+    "sbe": ("sbe", "plain"),
+    "ring": ("ring", "plain"),
+}
+
+# Workloads whose cost grows with a whole key, or that need many keys to fill a pipeline.
+WHOLE = r"z(union|inter|diff)(store|card)?|copy|rename(nx)?|hgetall|goblin\.optimize"
+CORE = r"z(score|rank|range|add|add-new|rem|popmin|count|rangebyscore|incrby)"
+BULK = r"z(union|inter)store|zrangestore"
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    workloads: str
+    members: int = 100_000
+    keys: int = 1
+    flags: str = ""
+    connections: int = 4
+    depth: int = 128
+    all_interfaces: bool = False
+
+    def arguments(self) -> list[str]:
+        sizes = f"--members {self.members} --keys {self.keys}"
+        return f"{sizes} --connections {self.connections} --depth {self.depth} {self.flags}".split()
+
+
+CASES = [
+    Case("base", f"(?!(?:{WHOLE})$).*", all_interfaces=True),
+    Case("sets of 1,000, whole", WHOLE, members=1000, keys=100, all_interfaces=True),
+    Case("sets of 5", f"{CORE}|{BULK}", members=5, keys=20_000),
+    Case("sets of 33", f"{CORE}|{BULK}", members=33, keys=3000),
+    Case("sets of 1,000", CORE, members=1000, keys=100),
+    Case("set of 100,000, whole", BULK),
+    Case("set of a million", f"{CORE}|zadd-(rising|falling)|.*-tiny", members=1_000_000),
+    Case("4-byte members", CORE, flags="--member-bytes 4"),
+    Case("36-byte members", CORE, flags="--member-bytes 36"),
+    Case("200-byte members", CORE, flags="--member-bytes 200"),
+    Case("5,000-byte members", CORE, members=10_000, flags="--member-bytes 5000"),
+    Case(
+        "tied, long prefix",
+        r"z(score|rank|range|add-new|add-rising|rem|popmin|(rem)?rangebylex|lexcount|unionstore)",
+        flags="--scores tied --member-bytes 64",
+    ),
+    Case("random doubles", f"{CORE}|zrange-100", flags="--scores doubles"),
+    Case("hot members", r"z(score|rank|range|add|incrby)", flags="--hot"),
+    Case("a million expiring keys", r"zscore|zadd|zrange", members=2, keys=1_000_000, flags="--expiring"),
+    Case("expiring strings", r"get|setex|ttl|expire|persist|del", members=300_000, flags="--expiring"),
+    Case("1 connection, depth 1", "zscore|zadd|zrange", connections=1, depth=1, all_interfaces=True),
+    Case("50 connections, depth 1", "zscore|zadd|zrange", connections=50, depth=1),
+    Case("50 connections, depth 16", "zscore|zadd|zrange", connections=50, depth=16),
+    Case("1,000 connections, depth 1", "zscore|zadd|zrange", connections=1000, depth=1),
+]
+
+# Loading these into the peers takes longer than the rest of a quick run.
+SLOW_TO_LOAD = {"a million expiring keys"}
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        probes = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [probe.getsockname()[1] for probe in probes]
+
+
+@contextmanager
+def serve(name: str, zedline: Path, flags: str) -> Iterator[dict[str, str]]:
+    """Runs a fresh server, and yields its URL for each transport."""
+    resp, sbe = free_ports(2)
+    with tempfile.TemporaryDirectory() as folder:
+        urls = {"resp": f"redis://127.0.0.1:{resp}", "sbe": f"sbe://127.0.0.1:{sbe}"}
+        urls["ring"] = f"ring:{folder}/socket"
+        if name == "zedline":
+            ports = f"--resp 127.0.0.1:{resp} --sbe 127.0.0.1:{sbe} --socket socket"
+            command = [str(zedline), "serve", *f"--durability none {ports} {flags}".split()]
+        else:
+            program = Path(os.environ["ZEDLINE_PEERS"], name, "bin", f"{name}-server").resolve()
+            command = [str(program), "--bind", "127.0.0.1", "--port", str(resp), "--save", ""]
+        log = Path(folder, "log")
+        with (
+            log.open("w") as output,
+            subprocess.Popen(command, cwd=folder, stdout=output, stderr=output) as process,
+        ):
+            try:
+                while not re.search("is listening|Ready to accept", log.read_text()):
+                    if process.poll() is not None:
+                        sys.exit(f"{name} did not start: {log.read_text()}")
+                    time.sleep(0.005)
+                os.sched_setaffinity(process.pid, {max(os.sched_getaffinity(0))})
+                yield urls
+            finally:
+                process.kill()
+
+
+@dataclass
+class Comparison:
+    options: argparse.Namespace
+    failures: int = 0
+
+    def bench(
+        self, url: str, case: Case, workloads: list[str], modes: set[str]
+    ) -> dict[tuple[str, str], Timing]:
+        """The timings by workload and mode. A failure is printed, and leaves out the rest."""
+        command = [self.options.zedline, "bench", "--json", "--connect", url, *case.arguments()]
+        command += ["--workload", ",".join(workloads), "--mode", ",".join(sorted(modes))]
+        command += ["--seconds", str(self.options.seconds)]
+        result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+        self.failures += result.returncode != 0
+        return {
+            (row["workload"], row["mode"]): Timing(1e9 / row["ops_per_second"], row["server_cpu_ns_per_op"])
+            for row in map(json.loads, result.stdout.splitlines())
+        }
+
+    def measure(
+        self, name: str, case: Case, workloads: list[str], interfaces: list[str]
+    ) -> Iterator[tuple[str, str, Timing]]:
+        """One server's timings, each with its workload and interface."""
+        routes = {interface: INTERFACES[interface] for interface in interfaces}
+        if name in PEERS:
+            routes = {interface: ("resp", mode) for interface, (_, mode) in routes.items()}
+            workloads = [workload for workload in workloads if "." not in workload]
+        if not workloads:
+            return
+        with serve(name, self.options.zedline, self.options.serve) as urls:
+            for transport in sorted({transport for transport, _ in routes.values()}):
+                modes = {interface: mode for interface, (used, mode) in routes.items() if used == transport}
+                timings = self.bench(urls[transport], case, workloads, set(modes.values()))
+                for (workload, mode), timing in timings.items():
+                    yield from ((workload, face, timing) for face, used in modes.items() if used == mode)
+
+    def run(self, case: Case, all_workloads: list[str]) -> list[Cell]:
+        options = self.options
+        workloads = [name for name in all_workloads if re.fullmatch(case.workloads, name)]
+        workloads = [name for name in workloads if re.fullmatch(options.workload, name)]
+        usual = ".*" if case.all_interfaces else "resp2" if options.quick else "resp2|sbe"
+        interfaces = [name for name in INTERFACES if re.fullmatch(options.interface or usual, name)]
+        cells: dict[tuple[str, str], Cell] = {}
+        for server in ["zedline", *PEERS] * options.repeat if workloads and interfaces else []:
+            print(f"{case.name}: {server}", file=sys.stderr)
+            for workload, interface, timing in self.measure(server, case, workloads, interfaces):
+                cell = cells.setdefault((workload, interface), Cell(case.name, workload, interface, {}))
+                cell.timings[server] = min(timing, cell.timings.get(server, timing))
+        return [cell for cell in cells.values() if "zedline" in cell.timings]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="short runs, and fewer interfaces and cases")
+    parser.add_argument("--case", help=f"part of: {'; '.join(case.name for case in CASES)}")
+    parser.add_argument("--workload", default=".*", help="a whole name from `zedline bench --list`")
+    parser.add_argument("--interface", help=f"all of one of: {', '.join(INTERFACES)}")
+    parser.add_argument("--seconds", type=float, help="for each cell and server [0.2, or 0.01 if quick]")
+    parser.add_argument("--repeat", type=int, default=1, help="keep the best of this many runs")
+    parser.add_argument("--worst", type=int, help="print only this many rows")
+    parser.add_argument("--chart", type=Path, help="draw the headline rows, as in docs/performance.svg")
+    parser.add_argument("--zedline", type=Path, default=ROOT / "target/release/zedline")
+    parser.add_argument("--serve", default="", help="more flags for `zedline serve`")
+    options = parser.parse_args()
+    options.zedline = options.zedline.resolve()
+    options.seconds = options.seconds or (0.01 if options.quick else 0.2)
+    return options
+
+
+def main() -> None:
+    options = parse_arguments()
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 16_384), most_files))
+    workloads = subprocess.check_output([options.zedline, "bench", "--list"], text=True).split()
+    cases = [case for case in CASES if re.search(options.case or "", case.name)]
+    if options.quick and not options.case:
+        cases = [case for case in cases if case.name not in SLOW_TO_LOAD]
+    comparison = Comparison(options)
+    cells = [cell for case in cases for cell in comparison.run(case, workloads)]
+    if not cells:
+        sys.exit("nothing was measured")
+    flags = {case.name: " ".join(case.arguments()) for case in cases}
+    print(markdown(cells, flags, options.worst))
+    if options.chart:
+        options.chart.write_text(chart(cells))
+    if comparison.failures:
+        sys.exit(f"{comparison.failures} runs failed, so rows are missing")
+
+
+if __name__ == "__main__":
+    main()
