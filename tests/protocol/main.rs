@@ -6,6 +6,7 @@
 mod support;
 
 mod codegen;
+mod conversations;
 mod evolution;
 
 /// Version 1 of the schema without its descriptions. It never changes.

@@ -121,8 +121,8 @@ class Requests(Base):
         self.assertIsNone(client.next_push(timeout=0.01))
         for score in range(-1, -20, -1):
             self.assertEqual(client.zincrby("z", "low", -1), score)
-        while client.next_push(timeout=60).entries != [(b"low", -19)]:
-            pass
+        earlier = list(iter(lambda: client.next_push(timeout=60).entries, [(b"low", -19)]))
+        self.assertLess(len(earlier), 5)
         self.assertIsNone(client.next_push(timeout=0.01))
 
     def test_a_time_out_closes_the_connection(self) -> None:
