@@ -103,7 +103,7 @@ def serve(name: str, zedline: Path, flags: str) -> Iterator[dict[str, str]]:
         urls = {"resp": f"redis://127.0.0.1:{resp}", "sbe": f"sbe://127.0.0.1:{sbe}"}
         urls["ring"] = f"ring:{folder}/socket"
         if name == "zedline":
-            ports = f"--resp 127.0.0.1:{resp} --sbe 127.0.0.1:{sbe} --socket socket"
+            ports = f"--resp 127.0.0.1:{resp} --sbe 127.0.0.1:{sbe}"
             command = [str(zedline), "serve", *f"--durability none {ports} {flags}".split()]
         else:
             program = Path(os.environ["ZEDLINE_PEERS"], name, "bin", f"{name}-server").resolve()
@@ -153,8 +153,10 @@ class Comparison:
             workloads = [workload for workload in workloads if "." not in workload]
         if not workloads:
             return
-        with serve(name, self.options.zedline, self.options.serve) as urls:
-            for transport in sorted({transport for transport, _ in routes.values()}):
+        transports = sorted({transport for transport, _ in routes.values()})
+        flags = self.options.serve + (" --socket socket" if "ring" in transports else "")
+        with serve(name, self.options.zedline, flags) as urls:
+            for transport in transports:
                 modes = {interface: mode for interface, (used, mode) in routes.items() if used == transport}
                 timings = self.bench(urls[transport], case, workloads, set(modes.values()))
                 for (workload, mode), timing in timings.items():
@@ -183,6 +185,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--interface", help=f"all of one of: {', '.join(INTERFACES)}")
     parser.add_argument("--seconds", type=float, help="for each cell and server [0.2, or 0.01 if quick]")
     parser.add_argument("--repeat", type=int, default=1, help="keep the best of this many runs")
+    parser.add_argument(
+        "--by-cpu", action="store_true", help="rank by CPU lead, which is steadier under load"
+    )
     parser.add_argument("--worst", type=int, help="print only this many rows")
     parser.add_argument("--chart", type=Path, help="draw the headline rows, as in docs/performance.svg")
     parser.add_argument("--zedline", type=Path, default=ROOT / "target/release/zedline")
@@ -206,7 +211,7 @@ def main() -> None:
     if not cells:
         sys.exit("nothing was measured")
     flags = {case.name: " ".join(case.arguments()) for case in cases}
-    print(markdown(cells, flags, options.worst))
+    print(markdown(cells, flags, options.worst, Cell.cpu_lead if options.by_cpu else Cell.lead))
     if options.chart:
         options.chart.write_text(chart(cells))
     if comparison.failures:

@@ -2,7 +2,7 @@
 
 import statistics
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from html import escape
 from typing import NamedTuple
@@ -64,23 +64,25 @@ def table(header: list[str], rows: Iterable[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def summary(cells: list[Cell]) -> str:
+def summary(cells: list[Cell], lead_of: Callable[[Cell], float]) -> str:
     rows = []
     for interface in sorted({cell.interface for cell in cells}):
-        leads = [cell.lead() for cell in cells if cell.interface == interface]
+        leads = [lead_of(cell) for cell in cells if cell.interface == interface]
         counts = [len(leads), sum(lead < 1 for lead in leads), sum(lead < TARGET for lead in leads)]
         rows.append([interface, *map(str, counts), f"{min(leads):.2f}x", f"{statistics.median(leads):.2f}x"])
     return table(["Interface", "Cells", "Below 1x", f"Below {TARGET}x", "Worst lead", "Median lead"], rows)
 
 
-def markdown(cells: list[Cell], flags: dict[str, str], worst: int | None) -> str:
-    compared = sorted((cell for cell in cells if cell.peers()), key=Cell.lead)
+def markdown(
+    cells: list[Cell], flags: dict[str, str], worst: int | None, lead_of: Callable[[Cell], float]
+) -> str:
+    compared = sorted((cell for cell in cells if cell.peers()), key=lead_of)
     alone = [cell for cell in cells if not cell.peers()]
     servers, names = ["zedline", *PEERS], ["Workload", "Interface", "Case"]
     parts = [
         "Times are nanoseconds per request: wall / server CPU, which includes any polling. A lead is over "
         "the better peer. For SBE and the ring the peers use RESP2.",
-        summary(compared),
+        summary(compared, lead_of),
         table(
             ["Lead", "CPU lead", *names, *map(str.title, servers)],
             ([f"{c.lead():.2f}x", f"{c.cpu_lead():.2f}x", *c.columns(servers)] for c in compared[:worst]),
