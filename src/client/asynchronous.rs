@@ -60,6 +60,11 @@ impl AsyncClient {
                 Box::new(Stream(connector.connect(name, connect_tcp(config).await?).await?))
             }
             Scheme::Unix => Box::new(Stream(UnixStream::connect(&config.address).await?)),
+            #[cfg(target_os = "linux")]
+            Scheme::Ring => {
+                let ring = super::ring_async::AsyncRing::connect(config).await?;
+                return Ok(Self { connection: Link::new(Box::new(ring)) });
+            }
         };
         let mut client = Self { connection: Connection::new(transport) };
         client.call(&config.hello()).await?;

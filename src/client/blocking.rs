@@ -32,6 +32,11 @@ impl Client {
             #[cfg(feature = "tls")]
             Scheme::Tls => Box::new(super::tls::TlsSocket::connect(config)?),
             Scheme::Unix => Box::new(Socket::unix(config)?),
+            #[cfg(target_os = "linux")]
+            Scheme::Ring => {
+                let connection = Link::new(Box::new(super::ring::Ring::connect(config)?));
+                return Ok(Self { connection, timeout: config.timeout });
+            }
         };
         let mut client =
             Self { connection: Connection::new(transport), timeout: Some(config.connect_timeout) };

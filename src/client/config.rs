@@ -39,6 +39,8 @@ pub(super) enum Scheme {
     #[cfg(feature = "tls")]
     Tls,
     Unix,
+    #[cfg(target_os = "linux")]
+    Ring,
 }
 
 const SCHEMES: &[(&str, Scheme)] = &[
@@ -46,6 +48,8 @@ const SCHEMES: &[(&str, Scheme)] = &[
     #[cfg(feature = "tls")]
     ("sbes://", Scheme::Tls),
     ("unix:", Scheme::Unix),
+    #[cfg(target_os = "linux")]
+    ("ring:", Scheme::Ring),
 ];
 
 impl Config {

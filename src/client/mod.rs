@@ -28,6 +28,10 @@ mod error;
 mod header;
 mod inbox;
 mod pipeline;
+#[cfg(target_os = "linux")]
+mod ring;
+#[cfg(all(target_os = "linux", feature = "tokio"))]
+mod ring_async;
 mod socket;
 #[cfg(feature = "tls")]
 pub(crate) mod tls;

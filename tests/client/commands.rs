@@ -163,8 +163,11 @@ fn hashes(c: &mut Recorder) -> Result<()> {
 
 fn scripts(c: &mut Recorder) -> Result<()> {
     let script = "return redis.call('ZREM', KEYS[1], ARGV[1])";
-    let _ = c.eval(script, &[b"z"], &[b"a"]);
-    let _ = c.operate(Topic::Script, &["LOAD", script]);
+    assert_eq!(c.eval(script, &[b"z"], &[b"a"])?, Value::Integer(1));
+    let Value::Bytes(digest) = c.operate(Topic::Script, &["LOAD", script])? else { panic!("no digest") };
+    assert_eq!(c.evalsha(&digest, &[b"z"], &[b"b"])?, Value::Integer(1));
+    assert!(c.eval_ro(script, &[b"z"], &[b"c"]).is_err() && c.evalsha_ro(&digest, &[b"z"], &[b"c"]).is_err());
+    assert_eq!(c.zcard("z")?, 2);
     Ok(())
 }
 

@@ -8,4 +8,7 @@ mod asynchronous;
 mod commands;
 mod conversations;
 mod failures;
+#[cfg(target_os = "linux")]
+mod ring;
 mod site;
+mod socket;

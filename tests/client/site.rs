@@ -54,7 +54,7 @@ impl Site {
     }
 
     pub fn all_with(flags: &[&str]) -> impl Iterator<Item = Self> {
-        let schemes = ["sbe", "sbes"];
+        let schemes = ["sbe", "sbes", "unix", #[cfg(target_os = "linux")] "ring"];
         schemes
             .into_iter()
             .inspect(|scheme| println!("over {scheme}"))
@@ -63,6 +63,10 @@ impl Site {
 
     pub fn client(&self) -> Client {
         Client::with_config(&self.config).unwrap()
+    }
+
+    pub fn socket(&self) -> std::path::PathBuf {
+        self.dir.path().join("socket")
     }
 
     /// Returns once the server has stopped running, until `Signal::CONT`.
