@@ -2,7 +2,7 @@
 //! each type here stands for a value that borrows from the client.
 
 use super::{Error, Result};
-use crate::protocol::{Entry, Lookup, Pair, Score, Standing, Value};
+use crate::protocol::{Entry, Lookup, Pair, Score, SlotHolder, Standing, Value};
 use crate::sbe::Response;
 pub use crate::sbe::message::{
     AroundReply, EntryPageReply, MemberPageReply, PoppedReply, StatsReply, WatchPush as Push,
@@ -99,6 +99,8 @@ borrowed_answers! {
     Around => AroundReply<'a> { Response::Around(reply) => reply }
     /// A [`StatsReply`].
     Stats => StatsReply<'a> { Response::Stats(reply) => reply }
+    /// A slice of [`SlotHolder`].
+    SlotHolders => &'a [SlotHolder<'a>] { Response::SlotMap(reply) => reply.holders }
     /// A [`Push`].
     Pushed => Push<'a> { Response::Push(push) => push }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::answer::{
     Answer, Around, Bytes, Entries, EntryPage, Lookups, MemberPage, Members, Pairs, Popped, Scores,
-    Standings, Stats, Ttl, Word,
+    SlotHolders, Standings, Stats, Ttl, Word,
 };
 use super::arguments::{Lists, block_ms, count, milliseconds, score, score_range};
 use super::{Combine, Expiry, Select};
@@ -309,6 +309,8 @@ pub trait Commands {
         fn quit() -> () = Control::Quit;
         /// Whether a replica may answer this connection's reads, which may then be stale.
         fn replica_reads(allow: bool) -> () = Control::ReplicaReads { allow };
+        /// Which nodes of a cluster hold which hash slots.
+        fn slot_map() -> SlotHolders = Control::SlotMap;
         /// An operating command, such as `operate(Topic::Config, &["GET", "maxmemory"])`.
         fn operate(topic: Topic, arguments: &[&str]) -> Value
             = Control::Operate { topic, arguments: lists.bytes(arguments) };

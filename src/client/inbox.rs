@@ -8,7 +8,7 @@ use bumpalo::Bump;
 
 use super::{Error, Result, header};
 use crate::protocol::{self, limits::SizeLimit};
-use crate::sbe::message::{ErrorReply, ExecReply, Message, WatchPush};
+use crate::sbe::message::{ErrorReply, ExecReply, Message, RedirectReply, WatchPush};
 use crate::sbe::{Frame, Response, frame_length};
 
 /// Every read has at least this much room.
@@ -43,7 +43,7 @@ struct Awaited {
     remaining: Option<u64>,
 }
 
-/// The message that `bytes` starts with; an error reply becomes an error.
+/// The message that `bytes` starts with; an error reply or a redirect becomes an error.
 #[inline]
 pub fn decode<'a>(bytes: &'a [u8], scratch: &'a Bump) -> Result<Response<'a>> {
     let frame = Frame::parse(bytes, &SizeLimit::NONE).map_err(Error::malformed)?;
@@ -51,6 +51,9 @@ pub fn decode<'a>(bytes: &'a [u8], scratch: &'a Bump) -> Result<Response<'a>> {
     match Response::decode(&frame, scratch).map_err(Error::malformed)? {
         Response::Error(ErrorReply { code, text }) => {
             Err(protocol::Error::new(code, String::from_utf8_lossy(text).into_owned()).into())
+        }
+        Response::Redirect(RedirectReply { slot, address }) => {
+            Err(protocol::Error::moved(slot, &String::from_utf8_lossy(address)).into())
         }
         response => Ok(response),
     }
@@ -133,7 +136,7 @@ impl Inbox {
     #[inline]
     pub fn check(&self, index: usize) -> Result<()> {
         match header::template_id(self.frame(index)?) {
-            ErrorReply::TEMPLATE_ID => self.response(index).map(drop),
+            ErrorReply::TEMPLATE_ID | RedirectReply::TEMPLATE_ID => self.response(index).map(drop),
             _ => Ok(()),
         }
     }

@@ -31,7 +31,8 @@ pub struct Greeting {
 impl Greeting {
     pub fn request(config: &Config) -> Vec<u8> {
         let mut frame = Vec::new();
-        RingHello { user: b"", password: config.password(), client_name: config.name.as_bytes() }.encode(1, &mut frame);
+        RingHello { user: b"", password: config.password(), client_name: config.name.as_bytes() }
+            .encode(1, &mut frame);
         frame
     }
 
@@ -61,7 +62,9 @@ pub struct Ring<S> {
 impl<S: AsFd> Ring<S> {
     pub fn new(socket: S, greeting: Greeting, config: &Config) -> Result<Self> {
         inbox::decode(&greeting.bytes, &Bump::new())?;
-        let file = greeting.file.ok_or_else(|| Error::malformed("no ring came with it; are too many files open?"))?;
+        let file = greeting
+            .file
+            .ok_or_else(|| Error::malformed("no ring came with it; are too many files open?"))?;
         let endpoint = Endpoint::new(Mapping::open(file)?, Side::Client)?;
         Ok(Self { endpoint, socket, spin: config.spin, has_ended: false })
     }
@@ -122,7 +125,8 @@ impl Ring<UnixStream> {
         if !self.endpoint.fall_asleep(interest) {
             return Ok(true);
         }
-        let has_rung = wait_for(&self.socket, false, timeout.map(|timeout| timeout.saturating_sub(start.elapsed())))?;
+        let has_rung =
+            wait_for(&self.socket, false, timeout.map(|timeout| timeout.saturating_sub(start.elapsed())))?;
         self.endpoint.wake_up();
         self.hear_doorbell();
         Ok(has_rung)

@@ -7,7 +7,9 @@ use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{self, AtomicU64};
 
 use super::Mapping;
-use super::layout::{self, LINE_BYTES, LINE_WORDS, MAGIC, MAX_RECORD_BYTES, Places, Side, WORD_BYTES, record_lines};
+use super::layout::{
+    self, LINE_BYTES, LINE_WORDS, MAGIC, MAX_RECORD_BYTES, Places, Side, WORD_BYTES, record_lines,
+};
 
 /// A shared little-endian word: the processor's, or a model checker's.
 pub trait Word {
@@ -82,7 +84,18 @@ impl<W: Word, M: Deref<Target = [W]>> Endpoint<M> {
         let lines = lines.ok_or_else(|| corrupt("its layout is unknown"))?;
         let (own, peer, ring_lines) = (side.places(lines), side.other().places(lines), lines as u64);
         let (cleared, writable) = (ring_lines, ring_lines);
-        Ok(Self { words, ring_lines, own, peer, read: 0, read_published: 0, written: 0, cleared, writable, has_news: false })
+        Ok(Self {
+            words,
+            ring_lines,
+            own,
+            peer,
+            read: 0,
+            read_published: 0,
+            written: 0,
+            cleared,
+            writable,
+            has_news: false,
+        })
     }
 
     /// Writes as much as there is room for, and returns how much that was.
@@ -92,7 +105,8 @@ impl<W: Word, M: Deref<Target = [W]>> Endpoint<M> {
         while !rest.is_empty() && self.has_room()? {
             let lines = (self.writable - self.written - 1).min(self.lines_to_end(self.written)) as usize;
             let record;
-            (record, rest) = rest.split_at(rest.len().min(MAX_RECORD_BYTES.min(lines * LINE_BYTES) - WORD_BYTES));
+            (record, rest) =
+                rest.split_at(rest.len().min(MAX_RECORD_BYTES.min(lines * LINE_BYTES) - WORD_BYTES));
             self.publish(record);
         }
         Ok(bytes.len() - rest.len())

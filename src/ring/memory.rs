@@ -40,7 +40,10 @@ impl Mapping {
         let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::POPULATE);
         // SAFETY: the system chooses the address, so nothing is replaced.
         let start = unsafe { mmap(std::ptr::null_mut(), words * WORD_BYTES, access, flags, file, 0) }?;
-        Ok(Self(NonNull::slice_from_raw_parts(NonNull::new(start.cast()).expect("no mapping is at 0"), words)))
+        Ok(Self(NonNull::slice_from_raw_parts(
+            NonNull::new(start.cast()).expect("no mapping is at 0"),
+            words,
+        )))
     }
 }
 

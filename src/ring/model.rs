@@ -108,7 +108,11 @@ fn a_request_and_its_reply_wake_sleepers() {
 
 #[test]
 fn a_full_ring_wakes_its_writer() {
-    check(3, |client| b"123456".chunks(1).for_each(|byte| client.send(byte)), |server| server.expect(b"123456"));
+    check(
+        3,
+        |client| b"123456".chunks(1).for_each(|byte| client.send(byte)),
+        |server| server.expect(b"123456"),
+    );
 }
 
 #[test]

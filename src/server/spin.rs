@@ -32,7 +32,12 @@ pub struct Spinner {
 
 impl Spinner {
     pub fn new(options: &PollingOptions) -> Self {
-        Self { never_sleeps: options.busy_poll, is_active: Cell::new(false), is_parked: Cell::new(false), wake: Notify::new() }
+        Self {
+            never_sleeps: options.busy_poll,
+            is_active: Cell::new(false),
+            is_parked: Cell::new(false),
+            wake: Notify::new(),
+        }
     }
 
     /// Whether a socket has had a request within the last moment.
@@ -72,15 +77,8 @@ fn pin(cpu: usize) -> Result<()> {
     if cpu < CpuSet::MAX_CPU {
         chosen.set(cpu);
     }
-    sched_setaffinity(None, &chosen).with_context(|| format!("--cpu {cpu} is not a CPU that this process may use"))
-}
-
-/// A new thread inherits `--cpu`, where it would compete with requests. This lets it run anywhere again.
-pub fn unpin() {
-    #[cfg(target_os = "linux")]
-    if let Some(allowed) = ALLOWED_CPUS.get() {
-        let _ = rustix::thread::sched_setaffinity(None, allowed);
-    }
+    sched_setaffinity(None, &chosen)
+        .with_context(|| format!("--cpu {cpu} is not a CPU that this process may use"))
 }
 
 /// While a task keeps yielding, the runtime polls the sockets without sleeping.

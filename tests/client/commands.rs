@@ -45,7 +45,8 @@ fn every_request_has_a_method_that_reads_its_reply() -> Result<()> {
         recorder.zadd("lex", ["a", "b", "c", "d"].map(|member| (member, 0.0)))?;
         part(&mut recorder)?;
     }
-    let requests = message::TEMPLATES.iter().filter(|template| template.command != "reply");
+    let requests =
+        message::TEMPLATES.iter().filter(|template| !matches!(template.command, "reply" | "replication"));
     let unsent: Vec<_> =
         requests.map(|template| template.name).filter(|name| !recorder.sent.contains(name)).collect();
     assert!(unsent.is_empty(), "no method in this test sends {unsent:?}");
@@ -176,6 +177,7 @@ fn connection(c: &mut Recorder) -> Result<()> {
     c.watch(["z"])?;
     c.unwatch()?;
     c.replica_reads(true)?;
+    assert!(c.slot_map().unwrap_err().to_string().contains("cluster"));
     c.reset()?;
     assert_eq!(c.ping().unwrap_err().code(), Some(ErrorCode::NoAuth));
     c.auth(PASSWORD)?;

@@ -112,7 +112,7 @@ fn pushes_wait_their_turn_and_the_latest_wins() -> Result<()> {
         writer.zadd("z", [("a", 1.0)])?;
         assert_eq!(text(watcher.next_push(None)?.unwrap().entries), "a=1");
         for score in 2..=5 {
-            assert_eq!(watcher.zincrby("z", "a", 1.0)?, score.into());
+            assert_eq!(watcher.zincrby("z", "a", 1.0)?, f64::from(score));
         }
         watcher.ping()?;
         assert_eq!(text(watcher.next_push(None)?.unwrap().entries), "a=5");

@@ -124,11 +124,16 @@ fn sockets_and_other_rings_are_served_under_full_load() -> Result<()> {
     let (mut flooding, mut over_ring, mut flood) = (site.client(), site.client(), Pipeline::new());
     (0..10_000).for_each(|_| _ = flood.incrby("flood", 1));
     std::thread::scope(|scope| {
-        scope.spawn(|| while !is_over.load(Relaxed) && flooding.run(&flood).is_ok() {});
+        scope.spawn(|| {
+            while !is_over.load(Relaxed) {
+                flooding.run(&flood).unwrap().check().unwrap();
+            }
+        });
         // Each must get in while a pipeline is half done.
         let served = [&mut over_tcp, &mut over_ring].map(|client| {
             let start = std::time::Instant::now();
-            while start.elapsed() < PATIENCE && client.incrby("flood", 0).is_ok_and(|sum| sum % 10_000 == 0) {}
+            while start.elapsed() < PATIENCE && client.incrby("flood", 0).is_ok_and(|sum| sum % 10_000 == 0) {
+            }
             start.elapsed() < PATIENCE && client.ping().is_ok()
         });
         is_over.store(true, Relaxed);
@@ -161,7 +166,8 @@ fn a_dedicated_core_is_pinned_and_never_sleeps() -> Result<()> {
     site.client().ping()?;
     assert!(site.server.stop().success());
 
-    let refusal = Server::try_start(Command::new(ZEDLINE).args(["serve", "--durability", "none", "--cpu", "99999"]));
+    let refusal =
+        Server::try_start(Command::new(ZEDLINE).args(["serve", "--durability", "none", "--cpu", "99999"]));
     assert!(refusal.err().unwrap().contains("--cpu 99999"));
     Ok(())
 }

@@ -54,7 +54,13 @@ impl Site {
     }
 
     pub fn all_with(flags: &[&str]) -> impl Iterator<Item = Self> {
-        let schemes = ["sbe", "sbes", "unix", #[cfg(target_os = "linux")] "ring"];
+        let schemes = [
+            "sbe",
+            "sbes",
+            "unix",
+            #[cfg(target_os = "linux")]
+            "ring",
+        ];
         schemes
             .into_iter()
             .inspect(|scheme| println!("over {scheme}"))

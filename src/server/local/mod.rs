@@ -33,8 +33,8 @@ pub struct SocketFile {
 
 pub fn listen(options: &LocalOptions, shared: &Rc<Shared>) -> Result<Option<SocketFile>> {
     let Some(path) = &options.socket else { return Ok(None) };
-    let (listener, file) =
-        bind(path).with_context(|| format!("cannot listen on {} (change it with --socket)", path.display()))?;
+    let (listener, file) = bind(path)
+        .with_context(|| format!("cannot listen on {} (change it with --socket)", path.display()))?;
     spawn_local(accept(Rc::clone(shared), listener, format!("{}:0", path.display())));
     Ok(Some(file))
 }

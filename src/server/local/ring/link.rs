@@ -43,7 +43,17 @@ impl Link {
     pub fn new(id: ClientId, endpoint: Endpoint, socket: UnixStream) -> Self {
         let (waker, input) = (Waker::noop().clone(), Input::default());
         let interest = Interest { record: true, room: false };
-        Self { id, endpoint, socket, waker, input, interest, has_left: false, is_done: false, is_awake: false }
+        Self {
+            id,
+            endpoint,
+            socket,
+            waker,
+            input,
+            interest,
+            has_left: false,
+            is_done: false,
+            is_awake: false,
+        }
     }
 
     /// Has this task woken by the doorbell, by the client leaving, and by the service.
@@ -52,7 +62,9 @@ impl Link {
         let mut room = [0; 256];
         while !self.has_left {
             let mut room = ReadBuf::new(&mut room);
-            let Poll::Ready(outcome) = Pin::new(&mut self.socket).poll_read(context, &mut room) else { break };
+            let Poll::Ready(outcome) = Pin::new(&mut self.socket).poll_read(context, &mut room) else {
+                break;
+            };
             self.has_left = outcome.is_err() || room.filled().is_empty();
         }
     }
@@ -95,7 +107,8 @@ impl Link {
     #[inline]
     fn send(&mut self, service: &mut Service) -> io::Result<bool> {
         let output = service.output(self.id);
-        let sent = if self.has_left || output.is_empty() { output.len() } else { self.endpoint.send(output)? };
+        let sent =
+            if self.has_left || output.is_empty() { output.len() } else { self.endpoint.send(output)? };
         self.interest.room = sent < output.len();
         if sent > 0 {
             service.handle_sent(self.id, sent);

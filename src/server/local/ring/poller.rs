@@ -89,7 +89,9 @@ impl Poller {
         };
         awake.retain_mut(|Awake { link, idle_since_ns }| {
             let mut link = link.borrow_mut();
-            if now_ns.saturating_sub(*idle_since_ns.get_or_insert(now_ns)) > SPIN_NS && !shared.spinner.never_sleeps {
+            if now_ns.saturating_sub(*idle_since_ns.get_or_insert(now_ns)) > SPIN_NS
+                && !shared.spinner.never_sleeps
+            {
                 link.fall_asleep();
             }
             link.is_awake && !link.is_done
