@@ -13,6 +13,8 @@ use crate::script::{Cache, Digest, Flags, Host, Interpreter, Refusal, Script};
 
 /// How much one script may add to the log, and how far it may take the data past the memory limit.
 const MOST_WRITTEN_BYTES: usize = 512 << 20;
+/// Set aside on disk before a script's first write, so that a full disk cannot split any but a large one.
+const RESERVED_BYTES: usize = 64 << 10;
 /// About what a write takes in the log besides its words.
 const FRAME_BYTES: usize = 64;
 
@@ -212,7 +214,7 @@ impl Run<'_> {
             Request::Write(_) if self.read_only => {
                 Err(Error::invalid("Write commands are not allowed from read-only scripts."))
             }
-            // Once a script has written, a full memory or disk must not leave it half done.
+            // Once a script has written, full memory or a log that lags must not leave it half done.
             _ if self.written_bytes > 0 || self.flags.declared => self.service.route(self.session, request),
             _ => self.service.admit_request(self.session, request),
         };
@@ -228,6 +230,7 @@ impl Run<'_> {
     #[inline]
     fn count_write(&mut self, bytes: usize) -> Result<(), Refusal> {
         if self.written_bytes == 0 {
+            self.service.reserve_log(RESERVED_BYTES)?;
             self.most_bytes = match self.service.settings.max_memory_bytes {
                 0 => usize::MAX,
                 limit => limit.max(allocated_bytes()).saturating_add(MOST_WRITTEN_BYTES),

@@ -83,6 +83,11 @@ fn waiters_see_only_the_end_of_a_script() {
 }
 
 #[test]
+fn scripts_can_read_the_clock() {
+    assert_eq!(Harness::new().eval("return tonumber(redis.call('time')[1])"), format!(":{}", NOW_MS / 1000));
+}
+
+#[test]
 fn watches_are_refused() {
     let mut it = Harness::new();
     it.run("HELLO 3");
