@@ -120,6 +120,13 @@ impl Service {
                 service.release(session);
             }
             session.input_bytes = input.len() - consumed.bytes;
+            // A stranger who reads no replies may not pile up requests behind them.
+            if !session.authenticated
+                && session.status() == Status::Backlogged
+                && session.input_bytes > limits::UNAUTHENTICATED_REQUEST.max
+            {
+                (session.outbox, session.closing) = (Outbox::default(), true);
+            }
             session.last_active_ms = now_ms;
             service.stats.net_input_bytes += consumed.bytes as u64;
             consumed

@@ -81,10 +81,13 @@ impl Layout {
         bytes[4..HEADER_BYTES].copy_from_slice(&self.stride.to_le_bytes());
     }
 
-    /// Whether the entry can be added without a new layout.
+    /// Whether the entry can be added without a new layout. An empty block's says nothing: its one member
+    /// may be too long for the column of ends.
     #[inline]
     pub fn accepts(self, entry: Entry<'_>) -> bool {
-        self.format.fits(entry.score) && (self.stride == VARIED || self.stride as usize == entry.member.len())
+        self.count > 0
+            && self.format.fits(entry.score)
+            && (self.stride == VARIED || self.stride as usize == entry.member.len())
     }
 
     /// The bytes that each entry has in the column of member ends.

@@ -46,7 +46,7 @@ impl Indexed {
         let block = arena.block(id);
         let key = Key { score: block.score(0).sort_key(), word: leading_word(block.member(0)) };
         let tree = Tree::new(id, key, block.len());
-        let mut members = Index::for_len(expected_len.max(MAX_ENTRIES));
+        let mut members = Index::for_len(expected_len.max(block.len() + 8));
         arena.for_each_key(id, |member| members.insert(Signature::of(member), id));
         Self { arena, members, tree, prefix: Box::default(), blocks_at_review: 0, capture: None }
     }

@@ -243,3 +243,12 @@ fn a_capture_sees_one_moment() {
         Pair { set: builder.finish(), scores: HashMap::new(), ordered: expected }.check(random);
     }
 }
+
+#[test]
+fn an_emptied_set_takes_a_very_long_member() {
+    let mut pair = Pair::default();
+    (1..4).for_each(|length| pair.add(Score::ONE, vec![b'a'; length]));
+    pair.remove_range(0..3);
+    pair.add(Score::ONE, vec![b'b'; 70_000]);
+    pair.check(&mut Rng::with_seed(0));
+}
