@@ -49,8 +49,10 @@ pub struct Addresses {
 /// Runs a server on this thread until `stop` is cancelled. `on_ready` is called, within the runtime, once
 /// its data is loaded and it accepts clients.
 pub fn run(options: &Options, stop: CancellationToken, on_ready: impl FnOnce(Addresses)) -> Result<()> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build_local(Default::default())?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .on_thread_start(spin::unpin)
+        .build_local(Default::default())?;
     runtime.block_on(serve(options, stop, on_ready))
 }
 

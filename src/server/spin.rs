@@ -81,6 +81,14 @@ fn pin(cpu: usize) -> Result<()> {
         .with_context(|| format!("--cpu {cpu} is not a CPU that this process may use"))
 }
 
+/// A new thread inherits `--cpu`, where it would compete with requests. This lets it run anywhere again.
+pub fn unpin() {
+    #[cfg(target_os = "linux")]
+    if let Some(allowed) = ALLOWED_CPUS.get() {
+        let _ = rustix::thread::sched_setaffinity(None, allowed);
+    }
+}
+
 /// While a task keeps yielding, the runtime polls the sockets without sleeping.
 async fn run(shared: Rc<Shared>) {
     let (spinner, mut spin_ns) = (&shared.spinner, MAX_SPIN_NS);

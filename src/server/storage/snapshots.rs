@@ -142,6 +142,7 @@ impl StorageHandle {
         let (generation, (end, ended)) = (state.log.rotate(), oneshot::channel());
         let listeners = [Arc::clone(&progress), Arc::clone(&state.commits)];
         let spawned = thread::Builder::new().name("snapshot".into()).spawn(move || {
+            crate::server::spin::unpin();
             let notify = || listeners.iter().for_each(|listener| listener.notify_one());
             let _ = end.send(write_snapshot(writer, &generation, notify));
             notify();
