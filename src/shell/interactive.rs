@@ -64,10 +64,8 @@ impl Shell {
     /// Connects, asking for the password if the server wants one and none was given.
     fn log_in(&mut self) -> Result<()> {
         let Err(error) = self.session.client() else { return Ok(()) };
-        let wants_password = matches!(
-            error.downcast_ref(),
-            Some(client::Error::Server(refusal)) if matches!(refusal.code, ErrorCode::WrongPassword | ErrorCode::NoAuth)
-        );
+        let refusal = error.downcast_ref().and_then(client::Error::code);
+        let wants_password = matches!(refusal, Some(ErrorCode::WrongPassword | ErrorCode::NoAuth));
         if !wants_password || self.session.config.password.is_some() {
             return Err(error);
         }

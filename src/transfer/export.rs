@@ -12,7 +12,7 @@ use super::destination::Destination;
 use super::spool::Spool;
 use super::summary::{Tally, progress_bar};
 use super::{CSV_NEEDS_KEY, Format, Item, Key, Kind, Sink, Summary, csv, quoted, rdb};
-use crate::client::{self, Client};
+use crate::client::Client;
 use crate::protocol::{Control, ErrorCode, Order, Read, Request, Selection, TimeKind};
 use crate::sbe::Response;
 
@@ -160,7 +160,7 @@ impl Exporter<'_> {
     fn receive_whole(&mut self, key: Key<'_>) -> Result<bool> {
         let items: Vec<_> = match self.client.receive() {
             Ok(Response::Entries(page)) if page.entries.len() as u64 == ENTRIES_PER_PAGE => return Ok(false),
-            Err(error) if key.kind == Kind::SortedSet && has_code(&error, ErrorCode::Limit) => {
+            Err(error) if key.kind == Kind::SortedSet && error.code() == Some(ErrorCode::Limit) => {
                 return Ok(false);
             }
             Ok(Response::Entries(set)) => set.entries.iter().copied().map(Item::Entry).collect(),
@@ -168,7 +168,7 @@ impl Exporter<'_> {
             Ok(Response::Bytes(string)) => vec![Item::String(string.value)],
             // The key has gone since it was listed.
             Ok(Response::Null(_)) => Vec::new(),
-            Err(error) if has_code(&error, ErrorCode::WrongType) => Vec::new(),
+            Err(error) if error.code() == Some(ErrorCode::WrongType) => Vec::new(),
             Ok(_) => bail!(unexpected()),
             Err(error) => bail!(error),
         };
@@ -220,8 +220,8 @@ impl Exporter<'_> {
                 Ok(Response::Entries(page)) if (page.entries.len() as u64) < page_size => (page.entries, 0),
                 Ok(Response::Entries(page)) => (page.entries, cursor + page_size),
                 Ok(Response::EntryPage(page)) => (page.entries, page.cursor),
-                Err(error) if has_code(&error, ErrorCode::WrongType) => return Ok(spool),
-                Err(error) if has_code(&error, ErrorCode::Limit) && page_size > 1 => {
+                Err(error) if error.code() == Some(ErrorCode::WrongType) => return Ok(spool),
+                Err(error) if error.code() == Some(ErrorCode::Limit) && page_size > 1 => {
                     page_size = page_size.div_ceil(16);
                     continue;
                 }
@@ -250,10 +250,6 @@ fn ranks(key: &[u8], start: u64, count: u64) -> Read<'_> {
     let selection =
         Selection::Rank { start: start as i64, stop: (start + count - 1) as i64, order: Order::Ascending };
     Read::Range { key, selection, with_scores: true }
-}
-
-fn has_code(error: &client::Error, code: ErrorCode) -> bool {
-    matches!(error, client::Error::Server(error) if error.code == code)
 }
 
 fn integer(reply: Response<'_>) -> Result<i64> {
