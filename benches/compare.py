@@ -19,11 +19,16 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from compare_report import PEERS, Cell, Timing, chart, markdown
 
 ROOT = Path(__file__).resolve().parent.parent
+
+# The server's main thread gets one CPU, and the load the others.
+CPUS = sorted(os.sched_getaffinity(0))
+SERVER_CPUS, LOAD_CPUS = CPUS[-1:], CPUS[:-1] or CPUS
 
 # For each interface, the transport that reaches Zedline and the mode of `zedline bench`.
 # The peers get the same mode over RESP.
@@ -49,8 +54,8 @@ class Case:
     members: int = 100_000
     keys: int = 1
     flags: str = ""
-    connections: int = 4
-    depth: int = 128
+    connections: int = 2
+    depth: int = 256
     all_interfaces: bool = False
 
     def arguments(self) -> list[str]:
@@ -118,7 +123,7 @@ def serve(name: str, zedline: Path, flags: str) -> Iterator[dict[str, str]]:
                     if process.poll() is not None:
                         sys.exit(f"{name} did not start: {log.read_text()}")
                     time.sleep(0.005)
-                os.sched_setaffinity(process.pid, {max(os.sched_getaffinity(0))})
+                os.sched_setaffinity(process.pid, SERVER_CPUS)
                 yield urls
             finally:
                 process.kill()
@@ -136,7 +141,8 @@ class Comparison:
         command = [self.options.zedline, "bench", "--json", "--connect", url, *case.arguments()]
         command += ["--workload", ",".join(workloads), "--mode", ",".join(sorted(modes))]
         command += ["--seconds", str(self.options.seconds)]
-        result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+        pin = partial(os.sched_setaffinity, 0, LOAD_CPUS)
+        result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False, preexec_fn=pin)
         self.failures += result.returncode != 0
         return {
             (row["workload"], row["mode"]): Timing(1e9 / row["ops_per_second"], row["server_cpu_ns_per_op"])

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 const DIGITS: &[u8; 64] = b"-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz";
 const MAX_DIGITS: usize = 10;
 const SCATTER: u64 = 0x9e37_79b9_7f4a_7c15;
-/// Lua passes on at most a few thousand arguments, and small commands keep the server responsive.
+/// Small commands keep the server responsive to others.
 const ITEMS_PER_COMMAND: usize = 256;
 pub const TINY_MEMBERS: usize = 5;
 

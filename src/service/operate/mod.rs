@@ -56,7 +56,7 @@ impl Service {
             Topic::Slowlog => choose("slowlog", slowlog::SUBCOMMANDS)?,
             Topic::Info => Value::Text(self.info(Some(session), arguments)),
             Topic::Time => self.time(),
-            _ => unreachable!("`control` sends {topic:?} elsewhere"),
+            _ => return Err(Error::invalid(format!("{topic:?} is not an operating command"))),
         };
         match value {
             Value::Status(status) if status == "OK" => reply.ok(),
