@@ -51,6 +51,8 @@ pub struct Files {
     pub failed_saves: u32,
     /// How long the last snapshot took.
     pub last_save_ms: Option<i64>,
+    /// The longest that one of its slices held the thread.
+    pub longest_slice_ns: u64,
     /// Snapshots that are running or about to.
     pub pending_saves: usize,
 }
@@ -130,6 +132,7 @@ impl Service {
             ("rdb_last_bgsave_status", status(files.is_none_or(|files| files.failed_saves == 0))),
             ("rdb_last_bgsave_time_sec", last_save_s.to_string()),
             ("rdb_saves", number(|files| files.saves)),
+            ("snapshot_longest_slice_usec", number(|files| files.longest_slice_ns / 1000)),
             ("aof_enabled", number(|_| 1)),
             ("aof_rewrite_in_progress", "0".into()),
             (
@@ -167,7 +170,6 @@ impl Service {
         match (topic, arguments) {
             (Topic::Lastsave, []) => reply.integer(self.last_save_s()),
             (Topic::Save, []) => {
-                refuse_in_transaction(session)?;
                 self.request_save()?;
                 self.persistence.awaiting_save.push(session.id);
                 session.wait = Some(Wait::Outside);
@@ -177,7 +179,6 @@ impl Service {
                 reply.status("Background saving started");
             }
             (Topic::Shutdown, _) => {
-                refuse_in_transaction(session)?;
                 self.request_stop(arguments)?;
                 session.closing = true;
                 // Redis's clients expect no reply.
@@ -216,13 +217,5 @@ impl Service {
         }
         (self.persistence.save_on_stop, self.persistence.is_stop_requested) = (save, true);
         Ok(())
-    }
-}
-
-/// A transaction's replies can neither wait nor be left out.
-fn refuse_in_transaction(session: &Session) -> Outcome {
-    match session.last_command.map(|command| crate::gateway::COMMANDS[command].name) {
-        Some("exec") => Err(Error::invalid("Command not allowed inside a transaction")),
-        _ => Ok(()),
     }
 }

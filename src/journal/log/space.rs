@@ -2,8 +2,8 @@
 //! bytes across segments.
 
 use std::io;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::journal::{DiskFile, Header};
@@ -13,12 +13,14 @@ pub struct Space {
     limit: AtomicU64,
     /// The last segment, and the position of its offset 0.
     segment: Mutex<(Arc<dyn DiskFile>, u64)>,
+    /// Whether the log has said that the disk is full, since there was last room to spare.
+    has_warned: AtomicBool,
 }
 
 impl Space {
     /// No room yet, in a segment of `len` bytes.
     pub fn new(file: Arc<dyn DiskFile>, len: u64) -> Self {
-        Self { limit: AtomicU64::new(len), segment: Mutex::new((file, 0)) }
+        Self { limit: AtomicU64::new(len), segment: Mutex::new((file, 0)), has_warned: false.into() }
     }
 
     #[inline]
@@ -29,10 +31,21 @@ impl Space {
     /// Makes room up to `needed`, and while at it, if the disk allows, for `extra` bytes more.
     #[inline]
     pub fn reserve(&self, needed: u64, extra: u64) -> io::Result<()> {
-        if needed <= self.limit() { Ok(()) } else { self.grow(needed + extra).or_else(|_| self.grow(needed)) }
+        if needed <= self.limit() { Ok(()) } else { self.extend(needed, extra) }
     }
 
     #[cold]
+    fn extend(&self, needed: u64, extra: u64) -> io::Result<()> {
+        let Err(error) = self.grow(needed + extra) else {
+            self.has_warned.fetch_and(extra == 0, Relaxed);
+            return Ok(());
+        };
+        if !self.has_warned.swap(true, Relaxed) {
+            tracing::warn!("the log cannot grow, and writes that find no room are refused: {error}");
+        }
+        self.grow(needed)
+    }
+
     fn grow(&self, wanted: u64) -> io::Result<()> {
         let (file, origin) = &*self.lock();
         let limit = self.limit();

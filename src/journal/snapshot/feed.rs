@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use super::Writer;
 use super::format::{CHUNK_HEAD_BYTES, END, FIELD, HASH, SET, STRING, put_bytes, put_key, put_number};
@@ -13,8 +13,8 @@ use super::run::put_run;
 use crate::engine::{Keyspace, Piece};
 use crate::journal::{Disk, Header};
 
-/// With this many chunks unwritten, the thread that owns the data waits for the disk.
-const MAX_QUEUED_CHUNKS: usize = 128;
+/// With this much unwritten, the thread that owns the data waits for the disk.
+const MAX_BACKLOG_BYTES: usize = 32 << 20;
 
 /// The front end of one snapshot. It must be advanced to its end, also if its writer has failed.
 pub struct Feed(Rc<RefCell<Encoder>>);
@@ -24,7 +24,7 @@ struct Encoder {
     chunk_bytes: usize,
     keys: u64,
     /// Each with whether it is the last; `None` once the writer is gone.
-    chunks: Option<SyncSender<(Vec<u8>, bool)>>,
+    chunks: Option<Sender<(Vec<u8>, bool)>>,
     spares: Receiver<Vec<u8>>,
     backlog_bytes: Arc<AtomicUsize>,
 }
@@ -40,7 +40,7 @@ impl Feed {
         header: Header,
         chunk_bytes: usize,
     ) -> (Self, Writer) {
-        let ((chunks, queued), (recycle, spares)) = (sync_channel(MAX_QUEUED_CHUNKS), channel());
+        let ((chunks, queued), (recycle, spares)) = (channel(), channel());
         let backlog_bytes = Arc::new(AtomicUsize::new(0));
         let writer = Writer::new(disk, header, queued, recycle, Arc::clone(&backlog_bytes));
         let (chunk, chunks) = (vec![0; CHUNK_HEAD_BYTES], Some(chunks));
@@ -107,6 +107,7 @@ impl Encoder {
     }
 
     fn send(&mut self, is_last: bool) {
+        while self.backlog_bytes.load(Relaxed) > MAX_BACKLOG_BYTES && self.spares.recv().is_ok() {}
         let mut next = self.spares.try_recv().unwrap_or_default();
         let capacity = if is_last { 0 } else { self.chunk_bytes + self.chunk_bytes / 16 };
         next.resize(CHUNK_HEAD_BYTES, 0);

@@ -96,6 +96,7 @@ fn recover(
         saves: 0,
         failed_saves: 0,
         last_save_ms: None,
+        longest_slice_ns: 0,
         pending_saves: 0,
     });
     let handle = StorageHandle(Rc::new(State {

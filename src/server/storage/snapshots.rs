@@ -163,13 +163,20 @@ impl StorageHandle {
 
     async fn sweep(&self, progress: &Notify) {
         let (snapshots, service) = (&self.0.snapshots, &self.0.shared.service);
-        let is_finished = |feed: &mut Feed| !feed.advance(&mut service.borrow_mut().engine.keyspace);
-        while snapshots.feed.borrow_mut().take_if(is_finished).is_none() {
+        let mut longest_ns = 0;
+        let mut is_finished = |feed: &mut Feed| {
+            let started_ns = clock::stopwatch();
+            let has_more = feed.advance(&mut service.borrow_mut().engine.keyspace);
+            longest_ns = longest_ns.max(clock::stopwatch() - started_ns);
+            !has_more
+        };
+        while snapshots.feed.borrow_mut().take_if(&mut is_finished).is_none() {
             yield_now().await;
             while snapshots.backlog_bytes() > SWEEP_BACKLOG_BYTES {
                 progress.notified().await;
             }
         }
+        self.files().longest_slice_ns = longest_ns;
         // Finishing can leave deleted values to be freed.
         service.borrow_mut().handle_tick(clock::now_ms());
     }

@@ -1,0 +1,119 @@
+//! A torn tail is dropped. Any other change to a file is reported, and never read as data.
+
+use std::sync::Arc;
+
+use zedline::journal::log::Commit;
+use zedline::journal::{Disk, Header, Name, Recovery};
+
+use crate::capture::save;
+use crate::fake_disk::FakeDisk;
+use crate::node::Node;
+
+const LOG: &str = "0000000001.log";
+const SNAPSHOT: &str = "0000000001.snapshot";
+pub const WRITES: [&str; 5] = [
+    "ZADD z 1 a 2.5 b -3 c",
+    "SET s text PX 500",
+    "MULTI;HSET h f v g w;ZINCRBY z 2 a;EXEC",
+    "ZADD y 7 some-longer-member",
+    "ZREM z b",
+];
+
+/// A segment as a kill leaves it, less its zeros; and where each record ends, with the data by then.
+pub fn segment() -> (Vec<u8>, Vec<(usize, Vec<u8>)>) {
+    let (disk, mut node) = (FakeDisk::new(0), Node::new(0));
+    let (_, mut writer) = Recovery::resume(disk.shared(), &mut node.service, Commit::Synced).unwrap();
+    node.service.set_journal(Some(Box::new(Arc::clone(writer.log()))), 0);
+    let mut ends = vec![(Header::BYTES, Vec::new())];
+    for write in WRITES {
+        node.send(write);
+        writer = writer.step(false, || {}).unwrap().unwrap();
+        ends.push((writer.log().position() as usize, node.dump()));
+    }
+    (disk.get(LOG)[..ends[WRITES.len()].0].to_vec(), ends)
+}
+
+pub fn snapshot() -> Vec<u8> {
+    let mut node = Node::new(0);
+    WRITES.into_iter().for_each(|write| node.send(write));
+    save(&mut node, 5, |_| {})
+}
+
+fn read(files: &[(&str, &[u8])]) -> (Recovery, Vec<u8>) {
+    let (disk, mut node) = (FakeDisk::new(0), Node::new(0));
+    files.iter().for_each(|(name, bytes)| disk.put(name, bytes).unwrap());
+    (Recovery::read(&disk, &mut node.service).unwrap(), node.dump())
+}
+
+fn flips(file: &[u8]) -> impl Iterator<Item = (usize, Vec<u8>)> {
+    (0..8 * file.len()).map(|bit| {
+        let mut flipped = file.to_vec();
+        flipped[bit / 8] ^= 1 << (bit % 8);
+        (bit / 8, flipped)
+    })
+}
+
+#[test]
+fn a_log_cut_at_any_byte_keeps_its_whole_records() {
+    let (file, ends) = segment();
+    for (cut, zeros) in (Header::BYTES..=file.len()).flat_map(|cut| [(cut, 0), (cut, 2000)]) {
+        let (recovery, data) = read(&[(LOG, &[&file[..cut], &vec![0; zeros]].concat())]);
+        let (end, expected) = ends.iter().rfind(|(end, _)| *end <= cut).unwrap();
+        assert!(recovery.damage.is_none() && data == *expected, "cut at {cut}: {recovery:?}");
+        assert_eq!(recovery.torn_bytes > 0, cut > *end);
+    }
+    assert!((0..Header::BYTES).all(|cut| read(&[(LOG, &file[..cut])]).0.damage.is_some()));
+}
+
+#[test]
+fn any_flipped_bit_of_a_log_is_damage_even_in_its_last_record() {
+    let (file, ends) = segment();
+    for (at, mut flipped) in flips(&file) {
+        flipped.extend_from_slice(&[0; 600]);
+        let (recovery, data) = read(&[(LOG, &flipped)]);
+        let (start, before) = ends.iter().rfind(|(end, _)| *end <= at).cloned().unwrap_or_default();
+        assert_eq!(recovery.damage.map(|damage| damage.flaw.offset), Some(start), "byte {at}");
+        assert!(data == before);
+    }
+}
+
+#[test]
+fn zeros_before_a_later_commit_are_damage() {
+    let (mut file, ends) = segment();
+    file[ends[1].0..ends[WRITES.len() - 1].0].fill(0);
+    assert_eq!(read(&[(LOG, &file)]).0.damage.unwrap().flaw.offset, ends[1].0);
+}
+
+#[test]
+fn stray_bytes_after_the_last_record_are_a_torn_tail() {
+    let (recovery, _) = read(&[(LOG, &[segment().0, vec![0x77; 100]].concat())]);
+    assert_eq!((recovery.sequence, recovery.torn_bytes, recovery.damage.is_none()), (5, 100, true));
+}
+
+#[test]
+fn any_flipped_bit_or_cut_of_a_snapshot_is_damage() {
+    let file = snapshot();
+    assert_eq!(read(&[(SNAPSHOT, &file)]).1, segment().1[WRITES.len()].1);
+    let cuts = (0..file.len()).map(|cut| (cut, file[..cut].to_vec()));
+    for (at, spoiled) in flips(&file).chain(cuts).chain([(file.len(), [&file[..], &[0]].concat())]) {
+        assert!(read(&[(SNAPSHOT, &spoiled)]).0.damage.is_some_and(|it| it.flaw.offset <= at), "byte {at}");
+    }
+}
+
+#[test]
+fn files_that_do_not_join_up_are_damage() {
+    let (log, snapshot) = (segment().0, snapshot());
+    let damaged = |files: &[(&str, &[u8])]| read(files).0.damage.unwrap().name;
+    assert_eq!(damaged(&[("0000000002.log", &log)]), Name::Log(1));
+    assert_eq!(damaged(&[(SNAPSHOT, &snapshot), (LOG, &log)]), Name::Log(1));
+    assert_eq!(damaged(&[(LOG, &log), ("0000000002.log", &log)]), Name::Log(2));
+}
+
+#[test]
+fn a_refused_start_changes_nothing() {
+    let (disk, mut file) = (FakeDisk::new(0), segment().0);
+    file[100] ^= 1;
+    [LOG, "new-snapshot.tmp"].iter().for_each(|name| disk.put(name, &file).unwrap());
+    assert!(Recovery::resume(disk.shared(), &mut Node::new(0).service, Commit::Synced).is_err());
+    assert_eq!((disk.list().unwrap().len(), disk.get(LOG)), (2, file));
+}

@@ -1,0 +1,14 @@
+//! The log, snapshots and recovery: on a simulated disk, and in the real program.
+#![cfg(feature = "server")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod capture;
+mod damage;
+mod fake_disk;
+mod fuzzing;
+mod hostile;
+mod node;
+mod program;
+mod simulation;

@@ -1,0 +1,102 @@
+//! A service with one client and no sockets, random commands for it, and its data as comparable bytes.
+
+use std::task::Waker;
+
+use fastrand::Rng;
+use zedline::engine::{Keyspace, Stored};
+use zedline::gateway::RespVersion;
+use zedline::service::{ClientId, Peer, Protocol, Service, Settings, Status};
+
+use crate::support::encode;
+
+pub struct Node {
+    pub service: Service,
+    pub now_ms: i64,
+    client: ClientId,
+}
+
+impl Node {
+    pub fn new(now_ms: i64) -> Self {
+        let mut service = Service::new(Settings::default(), now_ms);
+        let client = service.handle_connect(Protocol::Resp(RespVersion::Two), Peer::default(), now_ms);
+        Self { service, now_ms, client }
+    }
+
+    /// Runs commands that are parted by `;`, with their words parted by blanks.
+    pub fn send(&mut self, line: &str) {
+        let commands = line.split(';').map(|command| encode(&command.split(' ').collect::<Vec<_>>()));
+        let input = commands.collect::<Vec<_>>().concat();
+        let mut rest = &input[..];
+        while !rest.is_empty() {
+            assert_eq!(self.service.poll_status(self.client, Waker::noop()), Status::Ready);
+            rest = &rest[self.service.handle_input(self.client, rest, self.now_ms).bytes..];
+        }
+    }
+
+    /// The replies that may leave.
+    pub fn receive(&mut self) -> String {
+        let output = self.service.output(self.client).to_vec();
+        self.service.handle_sent(self.client, output.len());
+        String::from_utf8_lossy(&output).into()
+    }
+
+    pub fn dump(&self) -> Vec<u8> {
+        dump(&self.service.engine.keyspace)
+    }
+}
+
+/// Every key, also one that has expired, with its expiry and value.
+pub fn dump(keyspace: &Keyspace) -> Vec<u8> {
+    let mut records: Vec<_> = keyspace.iter(i64::MIN).collect();
+    records.sort_by_key(|record| record.key());
+    let mut out = Vec::new();
+    let mut put = |bytes: &[u8]| {
+        out.extend_from_slice(&bytes.len().to_le_bytes());
+        out.extend_from_slice(bytes);
+    };
+    for record in records {
+        put(record.key());
+        put(format!("{} {:?}", record.value().type_name(), record.expiry()).as_bytes());
+        match record.value() {
+            Stored::String(value) => put(value),
+            Stored::Hash(fields) => fields.iter().for_each(|(name, value)| _ = (put(name), put(value))),
+            Stored::Set(set) => {
+                set.iter().for_each(|entry| _ = (put(&entry.score.get().to_le_bytes()), put(entry.member)))
+            }
+        }
+    }
+    out
+}
+
+/// A write on one of `keys` keys, whose sets draw on `members` members.
+pub fn random_write(rng: &mut Rng, keys: u32, members: u32) -> String {
+    let [key, other] = [(); 2].map(|()| format!("k{}", rng.u32(..keys)));
+    let (member, score) = (member(rng.u32(..members)), rng.i32(-500..500));
+    match rng.u32(..200) {
+        0..60 => format!("ZADD {key} {score} {member}"),
+        60..75 => format!("ZINCRBY {key} {score}.25 {member}"),
+        75..90 => format!("ZREM {key} {member}"),
+        90..98 => format!("ZPOPMIN {key} {}", rng.u32(1..100)),
+        98..104 => format!("ZREMRANGEBYSCORE {key} {score} {}", score + rng.i32(..300).max(0)),
+        104..116 => format!("RENAME {key} {other}"),
+        116..121 => format!("COPY {key} {other} REPLACE"),
+        121..125 => format!("ZUNIONSTORE {other} 2 {key} {other}"),
+        125..132 => format!("DEL {key}"),
+        132..142 => format!("PEXPIRE {key} {}", rng.u32(1..60)),
+        142..146 => format!("PERSIST {key}"),
+        146..156 => format!("SET s{key} {} PX {}", "v".repeat(rng.usize(..1500)), rng.u32(1..100)),
+        156..160 => format!("SET {key} {}", "\0".repeat(rng.usize(..1500))),
+        160..170 => format!("INCR n{key}"),
+        170..182 => format!("HSET h{key} f{} {score}", score % 8),
+        182..186 => format!("HDEL h{key} f{}", score % 8),
+        186..196 => format!("MULTI;INCR n{key};ZADD {key} inf {member};INCR n{other};EXEC"),
+        196 => format!("ZREMRANGEBYRANK {key} 0 -1"),
+        197 | 198 => format!("GOBLIN.OPTIMIZE {key}"),
+        _ => "FLUSHALL".into(),
+    }
+}
+
+/// Long enough for a few hundred to make a set that is captured block by block.
+pub fn member(number: u32) -> String {
+    format!("{number}{}", "m".repeat(100 + number as usize % 50))
+}

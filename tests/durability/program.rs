@@ -1,0 +1,198 @@
+//! The real program, on real files.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use tempfile::tempdir;
+
+use crate::support::{Resp, Server, ZEDLINE, encode};
+
+fn try_start(dir: &Path, flags: &[&str]) -> Result<Server, String> {
+    Server::try_start(Command::new(ZEDLINE).arg("serve").arg("--dir").arg(dir).args(flags))
+}
+
+fn start(dir: &Path) -> Server {
+    try_start(dir, &[]).unwrap()
+}
+
+/// Whether `zedline check` succeeded, and what it printed.
+fn check(dir: &Path, flags: &[&str]) -> (bool, String) {
+    let output = Command::new(ZEDLINE).arg("check").arg("--dir").arg(dir).args(flags).output().unwrap();
+    (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+fn names(dir: &Path) -> Vec<String> {
+    let entries = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    entries.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+}
+
+fn wait_until(mut is_so: impl FnMut() -> bool) {
+    let sleep = |_: &u32| std::thread::sleep(Duration::from_millis(2));
+    assert!((0..60_000).inspect(sleep).any(|_| is_so()));
+}
+
+/// Adds members 1, 2, 3… to a set, each in a transaction that also counts it, until the server is gone.
+fn count_up(mut client: Resp, key: &str, acknowledged: &AtomicU64) -> std::io::Result<()> {
+    loop {
+        let next = (acknowledged.load(Relaxed) + 1).to_string();
+        let counter = format!("{key}-count");
+        let save = if next.ends_with('7') { "BGSAVE" } else { "PING" };
+        let commands: [&[&str]; 5] =
+            [&[save], &["MULTI"], &["ZADD", key, &next, &next], &["INCR", &counter], &["EXEC"]];
+        client.send(&commands.map(encode).concat())?;
+        let replies = commands.iter().map(|_| client.receive()).collect::<Result<Vec<_>, _>>()?;
+        assert_eq!(replies[4], format!("*2\r\n:1\r\n:{next}\r\n").as_bytes());
+        acknowledged.fetch_add(1, Relaxed);
+    }
+}
+
+#[test]
+fn kill_9_loses_no_acknowledged_write_and_halves_no_transaction() {
+    let (dir, counts) = (tempdir().unwrap(), [("a", AtomicU64::new(0)), ("b", AtomicU64::new(0))]);
+    for round in 0..16 {
+        let server = try_start(dir.path(), &["--durability", ["sync", "write"][round % 2]]).unwrap();
+        for (key, acknowledged) in &counts {
+            let found: u64 = server.connect().run(&format!("ZCARD {key}"))[1..].parse().unwrap();
+            assert!((0..=1).contains(&(found - acknowledged.swap(found, Relaxed))), "round {round}");
+            assert_eq!(server.connect().run(&format!("INCRBY {key}-count 0")), format!(":{found}"));
+        }
+        let goal = counts[0].1.load(Relaxed) + 5 + round as u64;
+        std::thread::scope(|scope| {
+            for (key, acknowledged) in &counts {
+                let client = server.connect();
+                scope.spawn(move || count_up(client, key, acknowledged));
+            }
+            wait_until(|| counts[0].1.load(Relaxed) >= goal);
+            drop(server);
+        });
+    }
+    assert!(check(dir.path(), &[]).0);
+}
+
+#[test]
+fn the_defaults_keep_a_small_private_locked_directory() {
+    let home = tempdir().unwrap();
+    let server = Server::try_start(Command::new(ZEDLINE).arg("serve").current_dir(home.path())).unwrap();
+    assert_eq!(server.connect().run("SET k v PXAT 99999999999999"), "+OK");
+    let dir = home.path().join("zedline-data");
+    let [folder, log] = [dir.clone(), dir.join("0000000001.log")].map(|path| fs::metadata(path).unwrap());
+    assert_eq!([&folder, &log].map(|it| it.permissions().mode() & 0o777), [0o700, 0o600]);
+    assert!(log.len() < 256 << 10);
+    assert!(try_start(&dir, &[]).err().unwrap().contains("in use by another process"));
+    assert!(check(&dir, &[]).1.contains("in use by another process"));
+    assert!(server.stop().success());
+    assert_eq!(start(&dir).connect().run("PEXPIRETIME k"), ":99999999999999");
+}
+
+#[test]
+fn save_leaves_a_complete_backup() {
+    let (dir, restored) = (tempdir().unwrap(), tempdir().unwrap());
+    let server = start(dir.path());
+    let mut client = server.connect();
+    assert_eq!([client.run("ZADD z 1 a"), client.run("SAVE"), client.run("ZADD z 2 b")], [":1", "+OK", ":1"]);
+    assert_eq!(names(dir.path()), ["0000000002.log", "0000000002.snapshot"]);
+    assert!(client.run("LASTSAVE")[1..].parse::<u64>().unwrap() > 1_700_000_000);
+
+    let misnamed = restored.path().join("backup.snapshot");
+    fs::copy(dir.path().join("0000000002.snapshot"), &misnamed).unwrap();
+    assert!(try_start(restored.path(), &[]).err().unwrap().contains("name it 0000000001.snapshot"));
+    fs::rename(misnamed, restored.path().join("0000000002.snapshot")).unwrap();
+    assert_eq!(start(restored.path()).connect().run("ZRANGE z 0 -1"), "*1 $1 a");
+}
+
+#[test]
+fn a_growing_log_is_replaced_by_a_snapshot_unasked() {
+    let dir = tempdir().unwrap();
+    let (server, value) = (start(dir.path()), "v".repeat(22 << 20));
+    (0..3).for_each(|_| assert_eq!(server.connect().call(&["SET", "k", &value]), b"+OK\r\n"));
+    wait_until(|| names(dir.path()) == ["0000000002.log", "0000000002.snapshot"]);
+    drop(server);
+    assert_eq!(start(dir.path()).connect().run("STRLEN k"), format!(":{}", value.len()));
+}
+
+#[test]
+fn shutdown_stops_the_server_with_or_without_files() {
+    let dir = tempdir().unwrap();
+    for mut server in [start(dir.path()), Server::start(&[])] {
+        let mut client = server.connect();
+        assert_eq!([client.run("SET k v"), client.run("SHUTDOWN SOON")], ["+OK", "-ERR syntax error"]);
+        client.send(&encode(&["SHUTDOWN", "SAVE"])).unwrap();
+        assert!(client.receive().is_err() && server.child.wait().unwrap().success());
+    }
+    assert_eq!(names(dir.path()), ["0000000002.log", "0000000002.snapshot"]);
+    assert!(Server::start(&[]).connect().run("SAVE").contains("--durability none"));
+}
+
+#[test]
+fn a_torn_tail_is_reported_and_damage_stops_the_start_until_salvaged() {
+    let (dir, elsewhere) = (tempdir().unwrap(), tempdir().unwrap());
+    let (server, log) = (start(dir.path()), dir.path().join("0000000001.log"));
+    for member in ["first", "second", "third", "fourth"] {
+        assert_eq!(server.connect().run(&format!("ZADD z 1 {member}")), ":1");
+    }
+    drop(server);
+    let mut bytes = fs::read(&log).unwrap();
+    let place_of = |bytes: &[u8], text: &[u8]| bytes.windows(text.len()).position(|it| it == text).unwrap();
+    bytes.truncate(place_of(&bytes, b"fourth"));
+    fs::write(&log, &bytes).unwrap();
+    let server = start(dir.path());
+    assert!(server.log().contains("dropped a torn tail") && server.connect().run("ZCARD z") == ":3");
+    drop(server);
+
+    let at = place_of(&bytes, b"second");
+    bytes[at] ^= 4;
+    fs::write(&log, &bytes).unwrap();
+    let refusal = try_start(dir.path(), &[]).err().unwrap();
+    assert!(refusal.contains("0000000001.log is damaged at offset ") && refusal.contains("--salvage"));
+    assert!(matches!(check(dir.path(), &[]), (false, text) if text.contains("record 2 fails its checksum")));
+    let flags = ["--salvage", elsewhere.path().to_str().unwrap()];
+    assert!(check(dir.path(), &flags).0 && check(dir.path(), &flags).1.contains("not empty"));
+    assert_eq!(start(elsewhere.path()).connect().run("ZRANGE z 0 -1"), "*1 $5 first");
+    assert_eq!(fs::read(&log).unwrap(), bytes);
+}
+
+/// A limit on the size of files stands in for a full disk.
+#[test]
+fn a_full_disk_refuses_writes_and_goes_on_serving() {
+    let (dir, mut shell) = (tempdir().unwrap(), Command::new("sh"));
+    shell
+        .args(["-c", r#"trap '' XFSZ; ulimit -f 1024; exec "$0" serve --dir "$1""#, ZEDLINE])
+        .arg(dir.path());
+    let server = Server::try_start(&mut shell).unwrap();
+    let (mut client, large) = (server.connect(), format!("SET large {}", "v".repeat(2 << 20)));
+    assert!(client.run(&large).starts_with("-MISCONF the write was refused"));
+    assert_eq!(["MULTI", "SET small v", &large].map(|line| client.run(line)), ["+OK", "+QUEUED", "+QUEUED"]);
+    assert!(client.run("EXEC").contains("MISCONF"));
+    assert_eq!(client.run("DBSIZE"), ":0");
+    let value = "v".repeat(20_000);
+    let written = (0..).take_while(|key| client.run(&format!("SET {key} {value}")) == "+OK").count();
+    assert!(written > 20 && client.run("DBSIZE") == format!(":{written}"));
+    drop(server);
+    let server = start(dir.path());
+    assert_eq!(["DBSIZE", &large].map(|line| server.connect().run(line)), [&format!(":{written}"), "+OK"]);
+}
+
+/// Every release must pass this with these files as they are.
+#[test]
+fn format_1_is_read() {
+    let (dir, source) =
+        (tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/format-1"));
+    names(&source).iter().for_each(|name| _ = fs::copy(source.join(name), dir.path().join(name)).unwrap());
+    let server = start(dir.path());
+    let expected = [
+        ("ZRANGE board 0 -1 WITHSCORES", "*8 $3 low $4 -inf $3 bob $3 2.5 $3 ann $2 15 $3 dee $2 40"),
+        ("ZCARD large", ":599"),
+        ("ZRANK large 0300-of-a-set-that-is-saved-in-runs", ":299"),
+        ("HGETALL profile", "*4 $4 name $3 Ann $6 visits $1 3"),
+        ("MGET greeting renamed counter", "*3 $-1 $5 hello $1 2"),
+        ("PEXPIRETIME renamed", ":99999999999999"),
+        ("EXISTS expired", ":0"),
+        ("GET revived", "$1 6"),
+    ];
+    expected.iter().for_each(|(command, reply)| assert_eq!(server.connect().run(command), *reply));
+}
