@@ -68,6 +68,22 @@ fn every_workload_gets_its_replies_over_resp() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn every_transport_is_reached_with_a_password() {
+    let dir = tempfile::tempdir().unwrap();
+    let [socket, password] = ["socket", "password"].map(|name| dir.path().join(name).display().to_string());
+    std::fs::write(&password, "two words\n").unwrap();
+    let server = Server::start(&["--socket", &socket, "--password-file", &password]);
+    for url in [redis_url(&server), server.url(), format!("unix:{socket}"), format!("ring:{socket}")] {
+        let flags = "--workload zrange --members 100 --member-bytes 5000 --depth 500 --seconds 0.2";
+        let output = spawn(&url, &format!("{flags} --password-file {password}")).wait_with_output().unwrap();
+        assert!(output.status.success(), "{url}: {}", String::from_utf8_lossy(&output.stderr));
+        let refusal = failure(spawn(&url, flags));
+        assert!(refusal.contains("NOAUTH") || refusal.contains("WRONGPASS"), "{refusal}");
+    }
+}
+
+#[test]
 #[ignore = "needs Redis"]
 fn redis_agrees_with_every_expected_reply() {
     let dir = tempfile::tempdir().unwrap();
