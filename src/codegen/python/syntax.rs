@@ -69,6 +69,8 @@ fn wrap(text: &str, first_indent: &str, indent: &str) -> String {
 /// A fixed field's Python type and its code in the `struct` module; no type for an enum.
 fn primitive(field: &Field) -> (Option<&'static str>, char) {
     match field.type_name.as_str() {
+        // The code for a boolean would turn the null value into true.
+        "Flag" if field.optional => (Some("bool"), 'B'),
         "Flag" => (Some("bool"), '?'),
         "Score" | "double" => (Some("float"), 'd'),
         "int64" => (Some("int"), 'q'),

@@ -3,27 +3,24 @@
 import os
 import re
 import subprocess
-import threading
+import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 @contextmanager
 def serve(*flags: str) -> Iterator[str]:
     """Runs a server with no files on a free port, and yields its HOST:PORT."""
     command = [os.environ["ZEDLINE_BIN"], "serve", "--durability", "none", "--resp", "off"]
-    with subprocess.Popen(
-        [*command, "--sbe", "127.0.0.1:0", *flags], stderr=subprocess.PIPE, text=True
-    ) as child:
-        assert child.stderr is not None
-        drain = threading.Thread(target=child.stderr.read)
+    command += ["--sbe", "127.0.0.1:0", *flags]
+    with tempfile.NamedTemporaryFile() as log, subprocess.Popen(command, stderr=log) as child:
+        printed = Path(log.name).read_text
         try:
-            address = next(
-                found[1] for line in child.stderr if (found := re.search(r"listening.* sbe=(\S+)", line))
-            )
-            drain.start()
-            yield address
+            while not (listening := re.search(r"is listening.* sbe=(\S+)\s", printed())):
+                assert child.poll() is None, printed()
+                time.sleep(0.01)
+            yield listening[1]
         finally:
             child.kill()
-            if drain.is_alive():
-                drain.join()
