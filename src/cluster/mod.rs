@@ -1,1 +1,31 @@
-//! Replication, failover and shards.
+//! Replicas, failover and shards. Every decision that needs agreement is a compare-and-swap in etcd.
+//!
+//! One rule keeps acknowledged writes: every node in a shard's in-sync set, as etcd has it, holds them all,
+//! and only such a node becomes primary. `quorum` keeps that true on the primary, `history` tells whether
+//! a replica's log is the start of its primary's, and `identity` makes a node whose files changed a stranger.
+
+mod backlog;
+mod coordinator;
+mod election;
+mod etcd;
+mod feed;
+mod follow;
+mod history;
+mod identity;
+mod join;
+mod lease;
+mod link;
+mod memory;
+mod node;
+mod options;
+mod quorum;
+mod registry;
+mod store;
+mod view;
+
+pub(crate) use feed::is_replica;
+pub(crate) use join::{Setup, join};
+pub(crate) use node::Node;
+pub(crate) use options::{ClusterOptions, EtcdOptions};
+pub(crate) use registry::Registry;
+pub(crate) use view::{Config, Member, Shard, ShardState, SlotRange, View, split_address};

@@ -79,10 +79,12 @@ pub struct Error {
 }
 
 impl Error {
-    /// An error of any kind.
+    /// An error of any kind. Control characters become blanks, as the text may quote a user.
     #[cold]
     pub fn new(code: ErrorCode, text: impl Into<Cow<'static, str>>) -> Self {
-        Self { code, text: text.into() }
+        let text = text.into();
+        let has_controls = text.contains(char::is_control);
+        Self { code, text: if has_controls { text.replace(char::is_control, " ").into() } else { text } }
     }
 
     /// A bad argument.

@@ -6,13 +6,16 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use bytes::BytesMut;
 use rustix::net::sockopt;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
 use super::{Listen, Shared, connection};
+use crate::cluster::{Node, is_replica};
 use crate::service::{Peer, Protocol};
 
 const BACKLOG: u32 = 4096;
@@ -70,19 +73,31 @@ pub async fn next<T, F: Future<Output = io::Result<T>>>(
     }
 }
 
-pub async fn accept(shared: Rc<Shared>, listener: TcpListener, protocol: Protocol, tls: Option<TlsAcceptor>) {
+/// With a `node`, replicas may connect too.
+pub async fn accept(
+    shared: Rc<Shared>,
+    listener: TcpListener,
+    protocol: Protocol,
+    tls: Option<TlsAcceptor>,
+    node: Option<Rc<Node>>,
+) {
     while let Some((stream, address)) = next(&shared, || listener.accept()).await {
         let local_address = stream.local_addr().map(|address| address.to_string()).unwrap_or_default();
         let peer = Peer { address: address.to_string(), local_address };
         // Counted from here, so that unfinished TLS handshakes cannot use up the descriptors.
         let client = connection::Client::connect(&shared, protocol, peer);
-        tokio::task::spawn_local(serve(client, stream, tls.clone()));
+        tokio::task::spawn_local(serve(client, stream, tls.clone(), node.clone()));
         // Lets a refused connection close before the next takes a descriptor.
         tokio::task::yield_now().await;
     }
 }
 
-async fn serve(client: connection::Client, stream: TcpStream, tls: Option<TlsAcceptor>) -> io::Result<()> {
+async fn serve(
+    client: connection::Client,
+    stream: TcpStream,
+    tls: Option<TlsAcceptor>,
+    node: Option<Rc<Node>>,
+) -> io::Result<()> {
     stream.set_nodelay(true)?;
     // A peer that vanished must not keep its place among the waiters for ever.
     sockopt::set_socket_keepalive(&stream, true)?;
@@ -90,7 +105,22 @@ async fn serve(client: connection::Client, stream: TcpStream, tls: Option<TlsAcc
     sockopt::set_tcp_keepintvl(&stream, Duration::from_secs(10))?;
     match tls {
         Some(_) if client.is_refused() => Ok(()),
-        Some(tls) => client.serve(&mut timeout(TLS_HANDSHAKE, tls.accept(stream)).await??).await,
-        None => client.serve(&mut { stream }).await,
+        Some(tls) => converse(client, timeout(TLS_HANDSHAKE, tls.accept(stream)).await??, node).await,
+        None => converse(client, stream, node).await,
     }
+}
+
+async fn converse(
+    client: connection::Client,
+    mut stream: impl AsyncRead + AsyncWrite + Unpin + 'static,
+    node: Option<Rc<Node>>,
+) -> io::Result<()> {
+    let Some(node) = node.filter(|_| !client.is_refused()) else { return client.serve(&mut stream).await };
+    let mut received = BytesMut::new();
+    if !is_replica(&mut stream, &mut received).await {
+        return client.serve_from(received, &mut stream).await;
+    }
+    // Boxed, so that a client's task is no larger for it.
+    Box::pin(node.feed(stream, received, client)).await;
+    Ok(())
 }

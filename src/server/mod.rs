@@ -19,9 +19,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 pub use options::{Listen, Options};
+pub(crate) use storage::StorageHandle;
 use tokio::task::spawn_local;
 use tokio_util::sync::CancellationToken;
 
+use crate::cluster;
 use crate::gateway::RespVersion;
 use crate::service::{Protocol, Service};
 
@@ -57,7 +59,8 @@ pub fn run(options: &Options, stop: CancellationToken, on_ready: impl FnOnce(Add
 }
 
 async fn serve(options: &Options, stop: CancellationToken, on_ready: impl FnOnce(Addresses)) -> Result<()> {
-    let (mut settings, tls) = (options.settings()?, tls::acceptor(&options.tls)?);
+    let password = options.password()?;
+    let (mut settings, tls) = (options.settings(password.as_deref())?, tls::acceptor(&options.tls)?);
     let resp = listener::bind(options.resp, "--resp")?;
     let sbe = listener::bind(options.sbe, "--sbe")?;
     let address_of = |listener: &Option<tokio::net::TcpListener>| {
@@ -70,9 +73,15 @@ async fn serve(options: &Options, stop: CancellationToken, on_ready: impl FnOnce
     let service = RefCell::new(Service::new(settings, clock::now_ms()));
     let shared = Rc::new(Shared { service, stop, spinner: spin::Spinner::new(&options.polling) });
     let storage = storage::open(&options.storage, &shared).await?;
-    for (listener, protocol) in [(resp, Protocol::Resp(RespVersion::Two)), (sbe, Protocol::Sbe)] {
+    let tls_cert = options.tls.tls_cert.as_deref();
+    let setup = cluster::Setup { storage: storage.handle(), addresses, password, tls_cert };
+    let membership = cluster::join(&options.cluster, setup, &shared).await?;
+    let node = membership.as_ref().map(|membership| Rc::clone(&membership.node));
+    for (listener, protocol, node) in
+        [(resp, Protocol::Resp(RespVersion::Two), None), (sbe, Protocol::Sbe, node)]
+    {
         if let Some(listener) = listener {
-            spawn_local(listener::accept(Rc::clone(&shared), listener, protocol, tls.clone()));
+            spawn_local(listener::accept(Rc::clone(&shared), listener, protocol, tls.clone(), node));
         }
     }
     let _local = local::listen(&options.local, &shared)?;
@@ -83,6 +92,10 @@ async fn serve(options: &Options, stop: CancellationToken, on_ready: impl FnOnce
 
     shared.stop.cancelled().await;
     housekeeping.abort();
+    let left = match membership {
+        Some(membership) => membership.left().await,
+        None => Ok(()),
+    };
     shared.service.borrow_mut().close_all();
     storage.close().await?;
     let deadline = tokio::time::Instant::now() + FAREWELL;
@@ -91,5 +104,5 @@ async fn serve(options: &Options, stop: CancellationToken, on_ready: impl FnOnce
     }
     // The system takes the memory back far sooner than the data could be freed piece by piece.
     std::mem::forget(shared);
-    Ok(())
+    left
 }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 
 use super::{clock, local, metrics, spin, storage, tls};
+use crate::cluster::ClusterOptions;
 use crate::service::{Password, Settings};
 
 /// An address to listen on, or `off`.
@@ -65,11 +66,16 @@ pub struct Options {
     pub(super) metrics: metrics::MetricsOptions,
     #[command(flatten)]
     pub(super) polling: spin::PollingOptions,
+    #[command(flatten)]
+    pub(super) cluster: ClusterOptions,
 }
 
 impl Options {
-    pub(super) fn settings(&self) -> Result<Settings> {
-        let password = self.password_file.as_deref().map(crate::cli::read_password).transpose()?;
+    pub(super) fn password(&self) -> Result<Option<String>> {
+        self.password_file.as_deref().map(crate::cli::read_password).transpose()
+    }
+
+    pub(super) fn settings(&self, password: Option<&str>) -> Result<Settings> {
         for address in [self.resp, self.sbe].into_iter().filter_map(|listen| listen.0) {
             ensure!(
                 address.ip().to_canonical().is_loopback()

@@ -1,0 +1,168 @@
+//! The latest log records, as the very bytes that replicas are sent.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::rc::{Rc, Weak};
+use std::task::{Context, Poll, Waker};
+
+use crate::protocol::limits::SizeLimit;
+use crate::sbe::frame_length;
+use crate::sbe::message::{LogRecord, Message};
+
+const CHUNK_BYTES: usize = 256 << 10;
+/// More than a `LogRecord` adds to its frames.
+const RECORD_OVERHEAD: usize = 64;
+
+/// A reader's offset in the stream of all records. What lies beyond it is kept, up to a limit.
+pub type Cursor = Rc<Cell<u64>>;
+
+/// Whole records.
+struct Chunk {
+    first_sequence: u64,
+    offset: u64,
+    bytes: Vec<u8>,
+}
+
+pub struct Backlog {
+    chunks: VecDeque<Chunk>,
+    spare: Vec<u8>,
+    /// The last record, and the offset after it.
+    sequence: u64,
+    end: u64,
+    kept_bytes: u64,
+    /// The most that is kept for readers that are behind.
+    max_bytes: u64,
+    cursors: Vec<Weak<Cell<u64>>>,
+    wakers: Vec<Waker>,
+}
+
+impl Backlog {
+    pub fn new(sequence: u64, kept_bytes: u64, max_bytes: u64) -> Self {
+        let (chunks, spare, cursors, wakers) = Default::default();
+        Self { chunks, spare, sequence, end: 0, kept_bytes, max_bytes, cursors, wakers }
+    }
+
+    /// Forgets every record, and loses every reader; the next record follows `sequence`.
+    pub fn restart(&mut self, sequence: u64) {
+        self.chunks.clear();
+        (self.sequence, self.end) = (sequence, self.end + 1);
+        self.wakers.drain(..).for_each(Waker::wake);
+    }
+
+    #[inline]
+    pub fn push(&mut self, sequence: u64, time_ms: i64, frames: &[u8]) {
+        if frames.len() as u64 > self.max_bytes.min(i32::MAX as u64) {
+            return self.restart(sequence);
+        }
+        let size = frames.len() + RECORD_OVERHEAD;
+        if self.chunks.back().is_none_or(|chunk| chunk.bytes.capacity() - chunk.bytes.len() < size) {
+            self.trim();
+            let mut bytes = std::mem::take(&mut self.spare);
+            bytes.reserve_exact(size.max(CHUNK_BYTES));
+            self.chunks.push_back(Chunk { first_sequence: sequence, offset: self.end, bytes });
+        }
+        let chunk = self.chunks.back_mut().expect("there is one with room");
+        LogRecord { sequence, time_ms, frames }.encode(0, &mut chunk.bytes);
+        (self.sequence, self.end) = (sequence, chunk.offset + chunk.bytes.len() as u64);
+        self.wakers.drain(..).for_each(Waker::wake);
+    }
+
+    /// A cursor just after a record, if all that follows it is here.
+    pub fn cursor_after(&mut self, sequence: u64) -> Option<Cursor> {
+        let cursor = Cursor::new(self.offset_after(sequence)?.into());
+        self.cursors.retain(|cursor| cursor.strong_count() > 0);
+        self.cursors.push(Rc::downgrade(&cursor));
+        Some(cursor)
+    }
+
+    /// Ready once there is something at `offset`, or it is lost.
+    pub fn poll_beyond(&mut self, offset: u64, context: &Context<'_>) -> Poll<()> {
+        if offset < self.end {
+            return Poll::Ready(());
+        }
+        if !self.wakers.iter().any(|waker| waker.will_wake(context.waker())) {
+            self.wakers.push(context.waker().clone());
+        }
+        Poll::Pending
+    }
+
+    /// Some of the bytes from `offset` on, none at the end; `None` if they are no longer kept.
+    pub fn read(&self, offset: u64) -> Option<&[u8]> {
+        if offset == self.end {
+            return Some(&[]);
+        }
+        let chunk =
+            &self.chunks[self.chunks.partition_point(|chunk| chunk.offset <= offset).checked_sub(1)?];
+        Some(&chunk.bytes[(offset - chunk.offset) as usize..])
+    }
+
+    fn offset_after(&self, sequence: u64) -> Option<u64> {
+        if sequence >= self.sequence {
+            return (sequence == self.sequence).then_some(self.end);
+        }
+        let chunk = self.chunks.iter().rfind(|chunk| chunk.first_sequence <= sequence + 1)?;
+        let skip = |at: usize, _| Some(at + frame_length(&chunk.bytes[at..], &SizeLimit::NONE).ok()??);
+        Some(chunk.offset + (chunk.first_sequence..=sequence).try_fold(0, skip)? as u64)
+    }
+
+    fn trim(&mut self) {
+        let slowest = self.cursors.iter().filter_map(|cursor| Some(cursor.upgrade()?.get())).min();
+        let wanted = slowest.unwrap_or(self.end).max(self.end.saturating_sub(self.max_bytes));
+        let start = wanted.min(self.end.saturating_sub(self.kept_bytes));
+        while let Some(Chunk { mut bytes, .. }) =
+            self.chunks.pop_front_if(|chunk| chunk.offset + chunk.bytes.len() as u64 <= start)
+        {
+            if bytes.capacity() == CHUNK_BYTES {
+                bytes.clear();
+                self.spare = bytes;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sbe::Frame;
+
+    fn sequence_at(backlog: &Backlog, cursor: &Cursor) -> Option<u64> {
+        let frame = Frame::parse(backlog.read(cursor.get())?, &SizeLimit::NONE).unwrap().unwrap();
+        Some(LogRecord::decode(&frame, &bumpalo::Bump::new()).unwrap().sequence)
+    }
+
+    fn fill(backlog: &mut Backlog, sequences: std::ops::RangeInclusive<u64>) {
+        sequences.for_each(|sequence| backlog.push(sequence, 0, &[0; 10_000]));
+    }
+
+    #[test]
+    fn recent_records_are_found_and_old_ones_forgotten() {
+        let mut backlog = Backlog::new(10, 1 << 20, 4 << 20);
+        assert!(backlog.cursor_after(9).is_none() && backlog.cursor_after(11).is_none());
+        fill(&mut backlog, 11..=1000);
+        for sequence in 900..1000 {
+            let cursor = backlog.cursor_after(sequence).unwrap();
+            assert_eq!(sequence_at(&backlog, &cursor), Some(sequence + 1));
+        }
+        assert!(backlog.cursor_after(800).is_none());
+    }
+
+    #[test]
+    fn a_reader_keeps_its_records_up_to_the_limit() {
+        let mut backlog = Backlog::new(0, 1 << 20, 4 << 20);
+        let cursor = backlog.cursor_after(0).unwrap();
+        fill(&mut backlog, 1..=400);
+        assert_eq!(sequence_at(&backlog, &cursor), Some(1));
+        fill(&mut backlog, 401..=500);
+        assert_eq!(sequence_at(&backlog, &cursor), None);
+    }
+
+    #[test]
+    fn a_record_too_large_to_keep_is_never_skipped() {
+        let mut backlog = Backlog::new(0, 1000, 20_000);
+        let cursor = backlog.cursor_after(0).unwrap();
+        backlog.push(1, 0, &[0; 20_001]);
+        fill(&mut backlog, 2..=2);
+        assert_eq!(sequence_at(&backlog, &cursor), None);
+        assert!(backlog.cursor_after(0).is_none() && backlog.cursor_after(1).is_some());
+    }
+}

@@ -1,0 +1,203 @@
+//! A node's start: whether its data may be in the cluster, and the tasks that keep it there.
+
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use tokio::sync::Notify;
+use tokio::task::{JoinHandle, spawn_local};
+use tokio::time::{Instant, sleep};
+
+use super::backlog::Backlog;
+use super::coordinator::Coordinator;
+use super::identity::{FILE_NAME, Identity, IdentityFile};
+use super::lease::Keeper;
+use super::node::Node;
+use super::options::advertised;
+use super::store::Store;
+use super::{ClusterOptions, Member, Registry, ShardState, View};
+use crate::client;
+use crate::protocol::{hash_slot, printable};
+use crate::server::{Addresses, Shared, StorageHandle, clock};
+use crate::service::{Placement, Service};
+
+/// How long a starting node waits for etcd, which may be starting too.
+const ETCD_PATIENCE: Duration = Duration::from_secs(30);
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
+/// The most of the log that is kept for a connected replica, in backlogs.
+const BACKLOG_STRETCH: u64 = 16;
+
+/// What the rest of the server contributes to a node.
+pub struct Setup<'a> {
+    pub storage: Option<StorageHandle>,
+    pub addresses: Addresses,
+    pub password: Option<String>,
+    pub tls_cert: Option<&'a Path>,
+}
+
+/// A node that is in its cluster until the server stops.
+pub struct Membership {
+    pub node: Rc<Node>,
+    coordinator: JoinHandle<()>,
+    helpers: [JoinHandle<()>; 2],
+}
+
+impl Membership {
+    /// Returns once the node has left, with the failure that stopped the server if there was one.
+    pub async fn left(self) -> Result<()> {
+        self.coordinator.await?;
+        self.helpers.iter().for_each(JoinHandle::abort);
+        self.node.failure.take().map_or(Ok(()), Err)
+    }
+}
+
+/// Writing to a node's directory outside its cluster would make its log differ from what it vouches for.
+fn ensure_standalone(storage: Option<&StorageHandle>) -> Result<()> {
+    let Some(file) = storage.map(|storage| storage.dir().join(FILE_NAME)).filter(|file| file.exists()) else {
+        return Ok(());
+    };
+    bail!(
+        "this data directory belongs to a cluster: give --etcd, --cluster and --shard, or delete {} to take \
+         the data out of the cluster for good",
+        file.display()
+    )
+}
+
+/// Joins the cluster that the options name, if they name one.
+pub async fn join(
+    options: &ClusterOptions,
+    setup: Setup<'_>,
+    shared: &Rc<Shared>,
+) -> Result<Option<Membership>> {
+    if options.etcd.cluster.is_none() {
+        return ensure_standalone(setup.storage.as_ref()).map(|()| None);
+    }
+    let (registry, shard) =
+        (Registry::new(&options.etcd)?, options.shard.context("--cluster needs --shard N")?);
+    let resp = advertised(&options.advertise_resp, setup.addresses.resp, "--advertise-resp")?;
+    let sbe = advertised(&options.advertise_sbe, setup.addresses.sbe, "--advertise-sbe")?;
+    let sbe = sbe.context("replicas connect to the SBE port, so --sbe cannot be off in a cluster")?;
+    let link_settings = link_settings(options, &setup, &sbe)?;
+    let (view, store) = (first_view(&registry).await?, Store::new(shared, setup.storage));
+    view.shard(shard)?;
+    let identity = identify(&registry, &view, shard, store.dir(), &shared.service.borrow())?;
+    let (id, tls) = (identity.node_id.clone(), setup.tls_cert.is_some());
+    let member = Member { id, shard, resp, sbe, tls, candidacy: None };
+    let identity = IdentityFile::new(store.dir(), identity);
+    identity.update(|_| {}).await?;
+    if identity.get().has_own_data {
+        found_shard(&registry, &member).await?;
+        identity.update(|identity| identity.has_own_data = false).await?;
+    }
+    tracing::info!("joining shard {shard} of the cluster {} as node {}", registry.name, member.id);
+
+    let (attention, sequence) = (Arc::new(Notify::new()), shared.service.borrow().sequence());
+    let kept_bytes = options.replication_backlog.as_u64();
+    let node = Rc::new(Node {
+        shared: Rc::clone(shared),
+        store,
+        identity,
+        link_settings,
+        backlog: Rc::new(
+            Backlog::new(sequence, kept_bytes, kept_bytes.saturating_mul(BACKLOG_STRETCH)).into(),
+        ),
+        durable: tokio::sync::watch::Sender::new(sequence),
+        keeper: Keeper::start(&registry, view.config.lease_seconds, Arc::clone(&attention))?,
+        attention,
+        has_link: false.into(),
+        tenure: None.into(),
+        failure: None.into(),
+    });
+    shared.service.borrow_mut().placement = Some(Box::new(Placement::new(&member, view)));
+    start(node, registry, member).map(Some)
+}
+
+fn start(node: Rc<Node>, registry: Registry, member: Member) -> Result<Membership> {
+    node.start_log(node.sequence());
+    let listening = Rc::clone(&node);
+    node.store.listen(move |sequence| listening.handle_durable(sequence));
+    let (watched, attention) = (registry.clone(), Arc::downgrade(&node.attention));
+    std::thread::Builder::new().name("watch".into()).spawn(move || {
+        while let Some(attention) = attention.upgrade() {
+            // The coordinator meets the same failures, and reports them.
+            let _ = watched.etcd.watch(&watched.prefix, || attention.notify_one());
+            std::thread::sleep(RETRY_PAUSE);
+        }
+    })?;
+    let helpers =
+        [spawn_local(Rc::clone(&node).supervise()), spawn_local(Rc::clone(&node).keep_checkpoints())];
+    let coordinator = spawn_local(Coordinator::new(Rc::clone(&node), registry, member).run());
+    Ok(Membership { node, coordinator, helpers })
+}
+
+/// How to be let in by a primary that is set up as this node is.
+fn link_settings(options: &ClusterOptions, setup: &Setup<'_>, sbe: &str) -> Result<client::Config> {
+    let scheme = if setup.tls_cert.is_some() { "sbes" } else { "sbe" };
+    let mut settings = client::Config::new(&format!("{scheme}://{sbe}"))?;
+    settings.password.clone_from(&setup.password);
+    if let Some(own_chain) = setup.tls_cert {
+        settings.tls_ca = Some(options.tls_ca.as_deref().unwrap_or(own_chain).to_owned());
+        client::tls::settings(&settings)?;
+    }
+    Ok(settings)
+}
+
+async fn first_view(registry: &Registry) -> Result<View> {
+    let (deadline, mut has_warned) = (Instant::now() + ETCD_PATIENCE, false);
+    loop {
+        match registry.in_background(Registry::find).await {
+            Ok(view) => return view.with_context(|| registry.missing()),
+            Err(error) if Instant::now() > deadline => return Err(error),
+            Err(error) if !std::mem::replace(&mut has_warned, true) => tracing::warn!("waiting: {error:#}"),
+            Err(_) => sleep(RETRY_PAUSE).await,
+        }
+    }
+}
+
+/// The identity that the data has, or may be given.
+fn identify(
+    registry: &Registry,
+    view: &View,
+    shard: u16,
+    dir: Option<&Path>,
+    service: &Service,
+) -> Result<Identity> {
+    if let Some(identity) = dir.map(|dir| Identity::load(dir, service.sequence())).transpose()?.flatten() {
+        let Identity { cluster, cluster_id, .. } = &identity;
+        ensure!(
+            *cluster_id == view.config.id,
+            "this data directory belongs to another cluster, named {cluster}"
+        );
+        ensure!(identity.shard == shard, "this data directory belongs to shard {}", identity.shard);
+        return Ok(identity);
+    }
+    let (keyspace, shard_by_slot) = (&service.engine.keyspace, view.config.shard_by_slot());
+    let has_own_data = keyspace.iter(clock::now_ms()).next().is_some();
+    ensure!(!has_own_data || view.shard(shard)?.state.in_sync.is_empty(), WOULD_DISCARD);
+    let mut keys = keyspace.iter(clock::now_ms()).map(|record| record.key());
+    if let Some(key) = keys.find(|key| shard_by_slot[usize::from(hash_slot(key))] != shard) {
+        bail!("this data directory holds keys that belong to other shards, such as '{}'", printable(key));
+    }
+    let mut identity = Identity::new(&registry.name, &view.config.id, shard);
+    identity.has_own_data = has_own_data;
+    Ok(identity)
+}
+
+const WOULD_DISCARD: &str = "this data directory holds standalone data, which joining a shard that has \
+                             already started would discard: give an empty --dir";
+
+/// Makes this node the only one that can start its shard.
+async fn found_shard(registry: &Registry, member: &Member) -> Result<()> {
+    loop {
+        let (index, id) = (member.shard, member.id.clone());
+        let seen = first_view(registry).await?.shard(index)?.clone();
+        if seen.state.in_sync.contains(&id) {
+            return Ok(());
+        }
+        ensure!(seen.state.in_sync.is_empty(), WOULD_DISCARD);
+        let state = ShardState { in_sync: [id].into(), ..seen.state.clone() };
+        registry.in_background(move |registry| registry.update(index, &seen, &state)).await?;
+    }
+}

@@ -1,0 +1,114 @@
+//! Keeps this node's lease alive, and knows until when it certainly lives.
+//!
+//! etcd counts a lease's time from when a renewal arrives, and a new or restarted leader of etcd only ever
+//! extends it. So counting from before the renewal was sent errs on the safe side.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use anyhow::Result;
+use rustix::time::{ClockId, clock_gettime};
+use tokio::sync::Notify;
+
+use super::Registry;
+use super::etcd::Etcd;
+
+/// Renewals in one lease time. One such share is also the margin for clocks that run at different rates.
+const RENEWALS: u32 = 6;
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
+/// A slow command is no reason to fail over, but a data thread that is stuck for this long is.
+const MAX_STALL_MS: u64 = 30_000;
+
+/// Unlike `Instant`, these go on while the machine sleeps.
+#[cfg(target_os = "linux")]
+const CLOCK: ClockId = ClockId::Boottime;
+#[cfg(not(target_os = "linux"))]
+const CLOCK: ClockId = ClockId::Monotonic;
+
+fn uptime_ms() -> u64 {
+    let time = clock_gettime(CLOCK);
+    time.tv_sec as u64 * 1000 + time.tv_nsec as u64 / 1_000_000
+}
+
+/// One lease from etcd.
+pub struct Lease {
+    pub id: i64,
+    safe_until_ms: AtomicU64,
+}
+
+impl Lease {
+    /// Whether etcd cannot have let it expire.
+    pub fn is_safe(&self) -> bool {
+        uptime_ms() < self.safe_until_ms.load(Relaxed)
+    }
+}
+
+/// Renews the lease on a thread of its own, and gets a new one when it is lost.
+pub struct Keeper {
+    etcd: Arc<Etcd>,
+    seconds: u32,
+    lease: Mutex<Option<Arc<Lease>>>,
+    pulse_ms: AtomicU64,
+}
+
+impl Keeper {
+    /// `attention` is notified whenever the node has come by a safe lease.
+    pub fn start(registry: &Registry, seconds: u32, attention: Arc<Notify>) -> Result<Arc<Self>> {
+        let (etcd, pulse_ms) = (Arc::clone(&registry.etcd), uptime_ms().into());
+        let keeper = Arc::new(Self { etcd, seconds, lease: Mutex::default(), pulse_ms });
+        let weak = Arc::downgrade(&keeper);
+        std::thread::Builder::new().name("lease".into()).spawn(move || Self::run(&weak, &attention))?;
+        Ok(keeper)
+    }
+
+    pub fn safe_lease(&self) -> Option<Arc<Lease>> {
+        self.latest().filter(|lease| lease.is_safe())
+    }
+
+    /// Says that the data thread is running.
+    pub fn pulse(&self) {
+        self.pulse_ms.store(uptime_ms(), Relaxed);
+    }
+
+    /// Gives the lease back, and with it the node's keys. Blocks.
+    pub fn release(&self) -> Result<()> {
+        self.pulse_ms.store(0, Relaxed);
+        self.latest().map_or(Ok(()), |lease| self.etcd.revoke(lease.id))
+    }
+
+    fn latest(&self) -> Option<Arc<Lease>> {
+        self.lease.lock().expect("nothing panics under this lock").clone()
+    }
+
+    fn run(keeper: &Weak<Self>, attention: &Notify) {
+        while let Some(keeper) = keeper.upgrade() {
+            let was_safe = keeper.safe_lease().is_some();
+            let is_wanted = uptime_ms() < keeper.pulse_ms.load(Relaxed) + MAX_STALL_MS;
+            // The coordinator meets the same failures, and reports them.
+            let is_renewed = is_wanted && keeper.renew().is_ok();
+            if is_renewed && !was_safe {
+                attention.notify_one();
+            }
+            std::thread::sleep(if is_renewed { keeper.interval() } else { RETRY_PAUSE });
+        }
+    }
+
+    fn interval(&self) -> Duration {
+        Duration::from_secs(self.seconds.into()) / RENEWALS
+    }
+
+    fn renew(&self) -> Result<()> {
+        let safe_until_ms = uptime_ms() + (self.interval() * (RENEWALS - 1)).as_millis() as u64;
+        if let Some(lease) = self.latest() {
+            let lives = self.etcd.renew(lease.id)?;
+            lease.safe_until_ms.store(if lives { safe_until_ms } else { 0 }, Relaxed);
+            if lives {
+                return Ok(());
+            }
+        }
+        let lease = Lease { id: self.etcd.grant(self.seconds)?, safe_until_ms: safe_until_ms.into() };
+        *self.lease.lock().expect("nothing panics under this lock") = Some(Arc::new(lease));
+        Ok(())
+    }
+}

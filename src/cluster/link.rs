@@ -1,0 +1,114 @@
+//! The connection between a replica and its primary.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use bumpalo::Bump;
+use bytes::{Buf, BytesMut};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadHalf, WriteHalf};
+
+use crate::protocol::limits::SizeLimit;
+use crate::protocol::printable;
+use crate::sbe::message::{ErrorReply, Heartbeat, Message};
+use crate::sbe::{Frame, frame_length};
+
+/// A primary is never silent for longer than this.
+pub const HEARTBEAT: Duration = Duration::from_millis(500);
+const READ_BYTES: usize = 128 << 10;
+
+pub trait Stream: AsyncRead + AsyncWrite + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin> Stream for T {}
+
+pub struct Receiver {
+    stream: ReadHalf<Box<dyn Stream>>,
+    input: BytesMut,
+    /// The length of the frame that was returned last, which is still in `input`.
+    returned: usize,
+    limit: SizeLimit,
+    patience: Duration,
+    scratch: Bump,
+}
+
+pub struct Sender {
+    pub stream: WriteHalf<Box<dyn Stream>>,
+    output: Vec<u8>,
+}
+
+/// `input` has been read already. A frame past `limit` is an error, and so is silence past `patience`.
+pub fn split(
+    stream: Box<dyn Stream>,
+    input: BytesMut,
+    limit: SizeLimit,
+    patience: Duration,
+) -> (Receiver, Sender) {
+    let (reading, writing) = tokio::io::split(stream);
+    let receiver = Receiver { stream: reading, input, returned: 0, limit, patience, scratch: Bump::new() };
+    (receiver, Sender { stream: writing, output: Vec::new() })
+}
+
+impl Receiver {
+    /// The next message other than a heartbeat, which must be an `M`.
+    pub async fn receive<'a, M: Message<'a>>(&'a mut self) -> Result<M> {
+        self.scratch.reset();
+        loop {
+            self.input.advance(std::mem::take(&mut self.returned));
+            self.returned = self.fill().await?;
+            if template_id(&self.input) != Some(Heartbeat::TEMPLATE_ID) {
+                break;
+            }
+        }
+        let frame = Frame::parse(&self.input, &self.limit)?.expect("it is whole");
+        match frame.template_id() {
+            id if id == M::TEMPLATE_ID => Ok(M::decode(&frame, &self.scratch)?),
+            ErrorReply::TEMPLATE_ID => {
+                bail!("refused: {}", printable(ErrorReply::decode(&frame, &self.scratch)?.text))
+            }
+            id => bail!("expected message {}, but got {id}", M::TEMPLATE_ID),
+        }
+    }
+
+    /// Reads until there is a whole frame, and returns its length.
+    async fn fill(&mut self) -> Result<usize> {
+        loop {
+            if let Some(length) =
+                frame_length(&self.input, &self.limit)?.filter(|&length| length <= self.input.len())
+            {
+                return Ok(length);
+            }
+            if self.input.is_empty() && self.input.try_reclaim(8 * READ_BYTES) {
+                self.input = BytesMut::new();
+            }
+            // The log's writer and the other clients get their turn between any two reads.
+            tokio::task::yield_now().await;
+            self.input.reserve(READ_BYTES.min(self.limit.max));
+            let read = tokio::time::timeout(self.patience, self.stream.read_buf(&mut self.input));
+            ensure!(read.await.context("the link is silent")?? > 0, "the link was closed");
+        }
+    }
+}
+
+impl Sender {
+    pub async fn send(&mut self, message: impl Message<'_>) -> Result<()> {
+        self.output.clear();
+        message.encode(0, &mut self.output);
+        self.stream.write_all(&self.output).await?;
+        Ok(self.stream.flush().await?)
+    }
+
+    /// Sends heartbeats until `work` is done.
+    pub async fn keep_alive<T>(&mut self, work: impl Future<Output = T>) -> Result<T> {
+        let mut work = std::pin::pin!(work);
+        loop {
+            match tokio::time::timeout(HEARTBEAT, &mut work).await {
+                Ok(result) => return Ok(result),
+                Err(_) => self.send(Heartbeat {}).await?,
+            }
+        }
+    }
+}
+
+/// Which message a frame holds, as soon as that much of it is there.
+pub fn template_id(input: &[u8]) -> Option<u16> {
+    input.get(8..)?.first_chunk().copied().map(u16::from_le_bytes)
+}

@@ -1,0 +1,175 @@
+//! A node's own copy of its shard: in files, or only in memory.
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::io::{Cursor, Read, Write};
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use tempfile::TempPath;
+use tokio::task::{spawn_blocking, spawn_local};
+
+use super::backlog::Backlog;
+use super::memory::Memory;
+use crate::journal::log::Commit;
+use crate::protocol::Error;
+use crate::server::{Shared, StorageHandle};
+use crate::service::Journal;
+
+const PART_BYTES: u64 = 1 << 20;
+
+pub enum Store {
+    Files(StorageHandle, Commit),
+    Memory(Rc<Memory>),
+}
+
+/// A snapshot that is being sent.
+pub struct Outgoing(Box<dyn Read + Send>);
+
+/// A snapshot that is being received. Dropping it leaves no file.
+pub enum Incoming {
+    File(StorageHandle, File, TempPath),
+    Memory(Rc<Memory>, Vec<u8>),
+}
+
+impl Store {
+    pub fn new(shared: &Rc<Shared>, storage: Option<StorageHandle>) -> Self {
+        let commit = shared.service.borrow().persistence.files.as_ref().map(|files| files.commit);
+        match storage.zip(commit) {
+            Some((storage, commit)) => Self::Files(storage, commit),
+            None => Self::Memory(Rc::new(Memory::new(shared))),
+        }
+    }
+
+    pub fn dir(&self) -> Option<&Path> {
+        match self {
+            Self::Files(storage, _) => Some(storage.dir()),
+            Self::Memory(_) => None,
+        }
+    }
+
+    /// As the `Follow` message ranks it.
+    pub fn durability(&self) -> u16 {
+        match self {
+            Self::Memory(_) => 0,
+            Self::Files(_, Commit::Written) => 1,
+            Self::Files(_, Commit::Synced) => 2,
+        }
+    }
+
+    /// Has `listener` called with the last record that is safe here.
+    pub fn listen(&self, listener: impl Fn(u64) + 'static) {
+        match self {
+            Self::Files(storage, _) => storage.set_commit_listener(Box::new(listener)),
+            Self::Memory(memory) => {
+                let memory = Rc::clone(memory);
+                spawn_local(async move {
+                    loop {
+                        memory.has_appended.notified().await;
+                        listener(memory.appended.get());
+                    }
+                });
+            }
+        }
+    }
+
+    /// A journal that writes both here and to the backlog.
+    pub fn journal(&self, backlog: Rc<RefCell<Backlog>>) -> Box<dyn Journal> {
+        let own = match self {
+            Self::Files(storage, _) => storage.journal(),
+            Self::Memory(memory) => Box::new(Rc::clone(memory)),
+        };
+        Box::new(Replicated { own, backlog })
+    }
+
+    /// A snapshot that was begun after this call, and the last record that it includes.
+    pub async fn snapshot(&self) -> Result<(u64, Outgoing)> {
+        Ok(match self {
+            Self::Files(storage, _) => {
+                let (sequence, file) = storage.snapshot().await?;
+                (sequence, Outgoing(Box::new(file)))
+            }
+            Self::Memory(memory) => {
+                let (sequence, bytes) = Rc::clone(memory).snapshot().await?;
+                (sequence, Outgoing(Box::new(Cursor::new(bytes))))
+            }
+        })
+    }
+
+    pub fn incoming(&self) -> Result<Incoming> {
+        Ok(match self {
+            Self::Files(storage, _) => {
+                let path = std::path::absolute(storage.dir().join("snapshot.incoming"))?;
+                let file =
+                    File::create(&path).with_context(|| format!("cannot create {}", path.display()))?;
+                Incoming::File(storage.clone(), file, TempPath::try_from_path(path)?)
+            }
+            Self::Memory(memory) => Incoming::Memory(Rc::clone(memory), Vec::new()),
+        })
+    }
+}
+
+impl Outgoing {
+    /// The next part, which is empty at the end, and the rest.
+    pub async fn read(mut self) -> Result<(Vec<u8>, Self)> {
+        spawn_blocking(move || {
+            let mut part = Vec::with_capacity(PART_BYTES as usize);
+            self.0.by_ref().take(PART_BYTES).read_to_end(&mut part)?;
+            Ok((part, self))
+        })
+        .await?
+    }
+}
+
+impl Incoming {
+    pub async fn write(&mut self, part: &[u8]) -> Result<()> {
+        match self {
+            Self::File(_, file, _) => {
+                let (mut file, part) = (file.try_clone()?, part.to_vec());
+                spawn_blocking(move || file.write_all(&part)).await?.context("cannot store the snapshot")?;
+            }
+            Self::Memory(_, bytes) => bytes.extend_from_slice(part),
+        }
+        Ok(())
+    }
+
+    /// Replaces all data and log, and returns the last record that the snapshot includes.
+    pub async fn install(self) -> Result<u64> {
+        match self {
+            Self::File(storage, _, path) => storage.install(&path).await,
+            Self::Memory(memory, bytes) => memory.install(&bytes).await,
+        }
+    }
+}
+
+struct Replicated {
+    own: Box<dyn Journal>,
+    backlog: Rc<RefCell<Backlog>>,
+}
+
+impl Journal for Replicated {
+    fn append(&mut self, sequence: u64, time_ms: i64, frames: &[u8]) {
+        self.own.append(sequence, time_ms, frames);
+        self.backlog.borrow_mut().push(sequence, time_ms, frames);
+    }
+
+    fn admit(&mut self) -> Result<(), Error> {
+        self.own.admit()
+    }
+
+    fn reserve(&mut self, frame_bytes: usize) -> Result<(), Error> {
+        self.own.reserve(frame_bytes)
+    }
+}
+
+impl Journal for Rc<Memory> {
+    fn append(&mut self, sequence: u64, _: i64, _: &[u8]) {
+        self.appended.set(sequence);
+        self.has_appended.notify_one();
+    }
+
+    fn admit(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+}

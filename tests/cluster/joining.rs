@@ -1,0 +1,98 @@
+//! Which data directories and flags a node accepts.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::harness::{Cluster, sleep_ms};
+use crate::replication::CALM;
+use crate::support::{Server, ZEDLINE};
+
+fn standalone(dir: &Path) -> Result<Server, String> {
+    Server::try_start(Command::new(ZEDLINE).args(["serve", "--dir"]).arg(dir))
+}
+
+#[track_caller]
+fn assert_refused<T>(outcome: Result<T, String>, reason: &str) {
+    let error = outcome.err().expect("it was not refused");
+    assert!(error.contains(reason), "{error}");
+}
+
+#[test]
+fn incomplete_flags_are_refused_before_etcd_is_asked() {
+    let serve = |flags: &str| {
+        Server::try_start(
+            Command::new(ZEDLINE).args(["serve", "--durability", "none"]).args(flags.split(' ')),
+        )
+    };
+    let proxy = crate::proxy::Proxy::new();
+    let etcd = format!("--etcd http://{}", proxy.address);
+    assert_refused(serve("--shard 0"), "--cluster");
+    assert_refused(serve(&etcd), "--cluster");
+    assert_refused(serve(&format!("{etcd} --cluster a")), "--shard");
+    assert_refused(serve(&format!("{etcd} --cluster a/b --shard 0")), "use letters");
+    assert_refused(serve(&format!("{etcd} --cluster a --shard 0 --sbe off")), "--sbe cannot be off");
+    assert_refused(serve(&format!("--etcd https://{} --cluster a --shard 0", proxy.address)), "--etcd-ca");
+}
+
+#[test]
+fn a_standalone_server_is_no_cluster() {
+    let server = Server::start(&[]);
+    assert_eq!(server.connect().run("CLUSTER SLOTS"), "-ERR This instance has cluster support disabled");
+    assert_eq!(server.connect().run("MGET a b"), "*2 $-1 $-1");
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn standalone_data_starts_a_shard_but_is_never_discarded() {
+    let mut cluster = Cluster::init(&[CALM, &["--shards", "2"]].concat());
+    // The key `bar` is in shard 0, and `foo` in shard 1.
+    for key in ["foo", "bar", "bar"] {
+        let dir = &cluster.add(0, &[]).dir;
+        assert_eq!(standalone(dir).unwrap().connect().run(&format!("ZADD {key} 1 a")), ":1");
+    }
+    assert_refused(cluster.nodes[0].try_start(), "other shards, such as 'foo'");
+    cluster.nodes[1].start();
+    assert_refused(cluster.nodes[2].try_start(), "would discard");
+    assert_eq!(standalone(&cluster.nodes[2].dir).unwrap().connect().run("ZCARD bar"), ":1");
+    cluster.add(0, &[]).start();
+    cluster.settle();
+    assert_eq!(cluster.nodes[3].reader().run("ZCARD bar"), ":1");
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn a_directory_stays_with_its_cluster_and_shard() {
+    let (mut first, mut second) = (Cluster::start(&["--shards", "2"], 1, &[]), Cluster::init(&[]));
+    assert_refused(first.operate("init", &[]), "already");
+    assert_refused(first.add(2, &[]).try_start(), "no shard 2");
+    first.nodes[0].stop();
+    let dir = first.nodes[0].dir.clone();
+    assert_refused(standalone(&dir), "belongs to a cluster");
+    for (node, reason) in [(second.add(0, &[]), "another cluster"), (first.add(1, &[]), "belongs to shard 0")]
+    {
+        node.dir.clone_from(&dir);
+        assert_refused(node.try_start(), reason);
+    }
+    first.nodes[0].start();
+    assert_eq!(first.settle(), 0);
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn an_old_copy_of_a_directory_is_not_in_sync() {
+    let mut cluster = Cluster::start(&["--lease-seconds", "2"], 1, &[]);
+    cluster.nodes[0].stop();
+    let (original, copy) = (cluster.nodes[0].dir.clone(), cluster.add(0, &[]).dir.clone());
+    assert!(Command::new("cp").arg("-a").args([original, copy]).status().unwrap().success());
+    cluster.nodes[0].start();
+    cluster.settle();
+    assert_eq!(cluster.nodes[0].run("ZADD board 1 a"), ":1");
+    cluster.nodes[0].stop();
+    cluster.nodes[1].start();
+    cluster.await_standing(1, "replica no");
+    sleep_ms(2500);
+    assert!(cluster.nodes[1].run("ZCARD board").starts_with("-CLUSTERDOWN"));
+    cluster.nodes[0].start();
+    cluster.settle();
+    assert_eq!(cluster.nodes[1].reader().run("ZCARD board"), ":1");
+}

@@ -1,0 +1,121 @@
+//! Clients that write to and read from every node, whatever its role, and note what they are told.
+
+use std::io::{self, BufReader};
+use std::net::TcpStream;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use crate::checker::{Answered, Data, History};
+use crate::harness::{Cluster, Node, eventually, sleep_ms};
+use crate::support::Resp;
+
+#[derive(Default)]
+pub struct Recorder {
+    history: Mutex<History>,
+    last_member: AtomicU64,
+    is_stopped: AtomicBool,
+}
+
+impl Recorder {
+    /// Makes one call, and returns whether the node answered it with data.
+    pub fn call(&self, node: usize, connection: &mut Resp, is_write: bool) -> io::Result<bool> {
+        let member = is_write.then(|| format!("m{}", self.last_member.fetch_add(1, Relaxed)));
+        let request = match &member {
+            Some(member) => format!("MULTI\nZADD {{k}}members 0 {member}\nZINCRBY {{k}}counter 1 n\nEXEC\n"),
+            None => "ZSCORE {k}counter n\n".to_owned(),
+        };
+        let (sent, mut reply) = (Instant::now(), Vec::new());
+        connection.send(request.as_bytes())?;
+        for _ in request.lines() {
+            reply = connection.receive()?;
+        }
+        let (received, mut history) = (Instant::now(), self.history.lock().unwrap());
+        if reply.starts_with(b"-") {
+            history.refused.extend(member);
+            return Ok(false);
+        }
+        history.answered.push(Answered { node, sent, received, counter: counter_in(&reply), member });
+        Ok(true)
+    }
+
+    fn pester(&self, node: usize, address: &Mutex<Option<String>>, is_write: bool) {
+        while !self.is_stopped.load(Relaxed) {
+            let stream = address.lock().unwrap().as_ref().map(TcpStream::connect);
+            if let Some(Ok(stream)) = stream {
+                stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+                let mut connection = Resp(BufReader::new(stream));
+                while let Ok(is_answered) = self.call(node, &mut connection, is_write)
+                    && !self.is_stopped.load(Relaxed)
+                {
+                    sleep_ms(if is_answered { 3 } else { 20 });
+                }
+            }
+            sleep_ms(20);
+        }
+    }
+}
+
+/// The score that a reply ends with; 0 for a null.
+fn counter_in(reply: &[u8]) -> u64 {
+    let last = std::str::from_utf8(reply).unwrap().lines().last().unwrap();
+    if last == "$-1" { 0 } else { last.parse().unwrap() }
+}
+
+pub struct Load {
+    pub recorder: Arc<Recorder>,
+    clients: Vec<JoinHandle<()>>,
+}
+
+impl Load {
+    pub fn start(cluster: &Cluster) -> Self {
+        let recorder = Arc::new(Recorder::default());
+        let client = |node: usize, is_write| {
+            let (recorder, address) = (Arc::clone(&recorder), Arc::clone(&cluster.nodes[node].resp));
+            thread::spawn(move || recorder.pester(node, &address, is_write))
+        };
+        let clients = (0..cluster.nodes.len())
+            .flat_map(|node| [true, true, false].map(|is_write| client(node, is_write)));
+        Self { clients: clients.collect(), recorder }
+    }
+
+    /// Waits for a write that is sent from now on to be acknowledged, and returns the node that did so.
+    #[track_caller]
+    pub fn await_write(&self) -> usize {
+        let since = Instant::now();
+        eventually("writes resume", || {
+            self.recorder
+                .history
+                .lock()
+                .unwrap()
+                .writes()
+                .filter(|write| write.sent > since)
+                .map(|write| write.node)
+                .last()
+        })
+    }
+
+    pub fn finish(mut self) -> History {
+        self.recorder.is_stopped.store(true, Relaxed);
+        self.clients.drain(..).for_each(|client| client.join().unwrap());
+        std::mem::take(&mut self.recorder.history.lock().unwrap())
+    }
+}
+
+impl Drop for Load {
+    fn drop(&mut self) {
+        self.recorder.is_stopped.store(true, Relaxed);
+    }
+}
+
+/// What a node holds, if it will say.
+pub fn data_of(node: &Node) -> Option<Data> {
+    let mut reader = node.reader();
+    let (members, counter) =
+        (reader.run("ZRANGE {k}members 0 -1"), reader.call(&["ZSCORE", "{k}counter", "n"]));
+    (!members.starts_with('-') && !counter.starts_with(b"-")).then(|| Data {
+        counter: counter_in(&counter),
+        members: members.split(' ').filter(|word| word.starts_with('m')).map(String::from).collect(),
+    })
+}
