@@ -2,11 +2,8 @@
 
 use std::ops::Range;
 
-use super::write::add_entries;
 use super::{Outcome, Writer, check_positive, check_range_reply};
-use crate::protocol::{
-    Condition, End, Entry, Error, Limit, Listing, Order, Reply, Score, ScoreRange, Selection,
-};
+use crate::protocol::{End, Error, Limit, Listing, Order, Reply, Score, ScoreRange, Selection};
 use crate::zset::SortedSet;
 
 /// Replies with some ranks and removes them; returns whether there were any.
@@ -60,11 +57,14 @@ impl<R: Reply> Writer<'_, R> {
         self.change_set(key, |set, reply| {
             let ranks = set.select(&first_in(due, Order::Ascending, take));
             check_range_reply(set, ranks.clone(), true)?;
-            let taken = SortedSet::from_sorted(set.entries(ranks, Order::Ascending));
-            let leased: Vec<Entry<'_>> = taken.iter().map(|entry| Entry { score, ..entry }).collect();
-            add_entries(set, &leased, Condition::Always)?;
-            reply.entries(Listing::Plain, taken.iter());
-            Ok(!leased.is_empty())
+            reply.entries(Listing::Plain, set.entries(ranks.clone(), Order::Ascending));
+            let mut member = Vec::new();
+            // A lease moves its entry behind all that are due, so the next one is the first again.
+            for _ in ranks.clone() {
+                set.entries(0..1, Order::Ascending).for_each(|first| first.member.clone_into(&mut member));
+                set.update(&member, |_| Some(score));
+            }
+            Ok(!ranks.is_empty())
         })
     }
 
