@@ -218,9 +218,9 @@ impl Run<'_> {
             _ if self.written_bytes > 0 || self.flags.declared => self.service.route(self.session, request),
             _ => self.service.admit_request(self.session, request),
         };
-        // A client that followed a redirection would run the script's first part twice.
+        // Clients retry on these, which would run the first part of the script twice.
         admitted.map_err(|error| match error.code {
-            ErrorCode::Moved => {
+            ErrorCode::Moved | ErrorCode::ClusterDown => {
                 Error::invalid("Script attempted to access a non local key in a cluster node")
             }
             _ => error,
