@@ -116,6 +116,19 @@ impl Client {
         self.connection.inbox.response(0)
     }
 
+    /// Like [`receive`](Self::receive) with no time limit. While the server is silent, `gives_up` is asked
+    /// many times a second, and if it says so the connection is closed, which also ends a blocking pop.
+    pub fn receive_unless(&mut self, gives_up: impl Fn() -> bool) -> Result<Response<'_>> {
+        let pause = || Some(Duration::from_millis(50));
+        while !self.drive(pause, |connection, context| connection.poll_message(context, false))? {
+            if gives_up() {
+                self.connection.close();
+                return Err(Error::io(std::io::ErrorKind::Interrupted, "interrupted"));
+            }
+        }
+        self.connection.inbox.response(0)
+    }
+
     /// The first half of a call. It borrows nothing, so a caller can try elsewhere if it is refused.
     #[inline]
     pub(super) fn attempt(&mut self, request: &Request<'_>) -> Result<()> {
