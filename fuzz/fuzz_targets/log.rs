@@ -4,4 +4,6 @@
 #[path = "../../tests/durability/hostile.rs"]
 mod hostile;
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = hostile::read_log(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    hostile::read_log(input);
+});
