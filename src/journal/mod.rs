@@ -14,5 +14,5 @@ pub mod snapshot;
 pub use directory::{Directory, map_file};
 pub use disk::{Contents, Disk, DiskFile};
 pub use header::{Flaw, Header};
-pub use names::{Name, remove_older};
+pub use names::{Deleted, Name, remove_older};
 pub use recovery::{Damage, Recovery, Replay};

@@ -1,8 +1,12 @@
 //! The files of a data directory. Snapshot N holds the data as it was where log segment N begins.
 
+use std::sync::Arc;
 use std::{fmt, io};
 
-use super::Disk;
+use super::{Disk, DiskFile};
+
+/// Files that have no name any more. Freeing their space, which is slow, waits until this is dropped.
+pub type Deleted = Vec<Arc<dyn DiskFile>>;
 
 /// A file of the journal's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,10 +42,15 @@ impl fmt::Display for Name {
 }
 
 /// Deletes the files that the snapshot of `generation`, whose name must be durable, makes needless.
-pub fn remove_older(disk: &dyn Disk, generation: u64) -> io::Result<()> {
+pub fn remove_older(disk: &dyn Disk, generation: u64) -> io::Result<Deleted> {
     let is_older = |name: &&String| match Name::parse(name) {
         Some(Name::Snapshot(number) | Name::Log(number)) => number < generation,
         _ => false,
     };
-    disk.list()?.iter().filter(is_older).try_for_each(|name| disk.remove(name))
+    let mut deleted = Deleted::new();
+    for name in disk.list()?.iter().filter(is_older) {
+        deleted.extend(disk.open(name).ok());
+        disk.remove(name)?;
+    }
+    Ok(deleted)
 }

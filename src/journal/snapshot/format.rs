@@ -86,7 +86,7 @@ impl<'a> Fields<'a> {
         self.take(N as u64)?.try_into().ok()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self) -> Option<u64> {
         let (mut number, mut shift) = (0, 0);
         loop {

@@ -45,16 +45,16 @@ impl<'a> Run<'a> {
     }
 
     /// Appends the entries, which must ascend from the last of `out`.
-    pub fn decode(mut self, out: &mut Vec<Entry<'a>>) -> Option<()> {
-        let (mut integer, checked) = (0, out.len().saturating_sub(1));
+    pub fn decode(self, out: &mut Vec<Entry<'a>>) -> Option<()> {
+        let (mut entries, mut integer, checked) = (self.entries, 0, out.len().saturating_sub(1));
         for _ in 0..self.len {
-            out.push(read_entry(&mut self.entries, &mut integer)?);
+            out.push(read_entry(&mut entries, &mut integer)?);
         }
-        (self.entries.0.is_empty() && out[checked..].is_sorted_by(|a, b| a < b)).then_some(())
+        (entries.0.is_empty() && out[checked..].is_sorted_by(|a, b| a < b)).then_some(())
     }
 }
 
-#[inline]
+#[inline(always)]
 fn read_entry<'a>(fields: &mut Fields<'a>, integer: &mut i64) -> Option<Entry<'a>> {
     let head = fields.number()?;
     let score = if head & 1 == 1 {

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, Sender};
 
 use super::{MAGIC, seal_chunk};
-use crate::journal::{Disk, DiskFile, Header, Name, remove_older};
+use crate::journal::{Deleted, Disk, DiskFile, Header, Name, remove_older};
 
 /// Writing back as it goes keeps the final sync short, and with it the log's syncs that queue behind.
 const WRITEBACK_BYTES: u64 = 2 << 20;
@@ -74,13 +74,13 @@ impl Writer {
     }
 
     /// After the last step, names it after the log segment that follows it, and deletes what it replaces.
-    pub fn publish(mut self, generation: u64) -> io::Result<Saved> {
+    pub fn publish(mut self, generation: u64) -> io::Result<(Saved, Deleted)> {
         let (from, to) = (Name::NewSnapshot.to_string(), Name::Snapshot(generation).to_string());
         self.disk.rename(Path::new(&from), &to)?;
         self.file = None;
         self.disk.sync()?;
-        remove_older(&*self.disk, generation)?;
-        Ok(Saved { generation, header: self.header, bytes: self.end })
+        let saved = Saved { generation, header: self.header, bytes: self.end };
+        Ok((saved, remove_older(&*self.disk, generation)?))
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -10,6 +9,7 @@ use tokio::sync::{Notify, oneshot};
 use tokio::task::{JoinHandle, spawn_local};
 
 use super::StorageHandle;
+use super::threads::{self, Role};
 use crate::journal::log::Writer;
 
 /// The longest that a written record waits for its sync to begin.
@@ -24,7 +24,7 @@ impl StorageHandle {
     /// The task ends when the log is closed or fails, and then stops the server.
     pub(super) fn start_log(&self, writer: Writer) -> Result<JoinHandle<Result<()>>> {
         let (handle, commits, (end, ended)) = (self.clone(), Arc::clone(&self.0.commits), oneshot::channel());
-        thread::Builder::new().name("log".into()).spawn(move || end.send(write_log(writer, &commits)))?;
+        threads::spawn(Role::Log, move || _ = end.send(write_log(writer, &commits)))?;
         Ok(spawn_local(async move {
             let mut ended = pin!(ended);
             let outcome = loop {

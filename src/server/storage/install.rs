@@ -33,7 +33,7 @@ impl StorageHandle {
         let directory = Arc::clone(&state.directory);
         spawn_blocking(move || {
             drop(contents);
-            remove_older(&*directory, generation)
+            remove_older(&*directory, generation).map(drop)
         });
         Ok(sequence)
     }

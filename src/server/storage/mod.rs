@@ -3,6 +3,7 @@
 mod commits;
 mod install;
 mod snapshots;
+mod threads;
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::future::poll_fn;

@@ -2,18 +2,19 @@
 
 use std::cell::{Cell, RefCell};
 use std::fs::File;
+use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
-use std::{io, thread};
 
 use anyhow::{Context, Result};
 use tokio::sync::{Notify, oneshot};
 use tokio::task::{JoinHandle, spawn_local, yield_now};
 
 use super::StorageHandle;
+use super::threads::{self, Role};
 use crate::journal::snapshot::{Feed, Saved, Writer};
-use crate::journal::{Header, Name};
+use crate::journal::{Deleted, Header, Name};
 use crate::memory::allocated_bytes;
 use crate::protocol::{Error, ErrorCode, Value};
 use crate::server::clock;
@@ -141,10 +142,14 @@ impl StorageHandle {
         state.snapshots.feed.replace(Some(feed));
         let (generation, (end, ended)) = (state.log.rotate(), oneshot::channel());
         let listeners = [Arc::clone(&progress), Arc::clone(&state.commits)];
-        let spawned = thread::Builder::new().name("snapshot".into()).spawn(move || {
+        let spawned = threads::spawn(Role::Snapshot, move || {
             crate::server::spin::unpin();
             let notify = || listeners.iter().for_each(|listener| listener.notify_one());
-            let _ = end.send(write_snapshot(writer, &generation, notify));
+            let (saved, _freed_after_the_reply) = match write_snapshot(writer, &generation, notify) {
+                Ok((saved, deleted)) => (Ok(saved), deleted),
+                Err(error) => (Err(error), Deleted::new()),
+            };
+            let _ = end.send(saved);
             notify();
         });
         self.sweep(&progress).await;
@@ -206,7 +211,7 @@ fn write_snapshot(
     mut writer: Writer,
     generation: &Receiver<io::Result<u64>>,
     on_progress: impl Fn(),
-) -> Result<Saved> {
+) -> Result<(Saved, Deleted)> {
     while writer.step()? {
         on_progress();
     }
