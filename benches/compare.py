@@ -41,8 +41,9 @@ INTERFACES = {
     "ring": ("ring", "plain"),
 }
 
-# Workloads whose cost grows with a whole key, or that need many keys to fill a pipeline.
-WHOLE = r"z(union|inter|diff)(store|card)?|copy|rename(nx)?|hgetall|goblin\.optimize"
+# Workloads whose cost grows with a whole key, and those that need a key for each request of a round.
+WHOLE = r"z(union|inter|diff)(store|card)?|copy|hgetall|goblin\.optimize"
+RENAME = r"rename(nx)?"
 CORE = r"z(score|rank|range|add|add-new|rem|popmin|count|rangebyscore|incrby)"
 BULK = r"z(union|inter)store|zrangestore"
 
@@ -64,8 +65,9 @@ class Case:
 
 
 CASES = [
-    Case("base", f"(?!(?:{WHOLE})$).*", all_interfaces=True),
+    Case("base", f"(?!(?:{WHOLE}|{RENAME})$).*", all_interfaces=True),
     Case("sets of 1,000, whole", WHOLE, members=1000, keys=100, all_interfaces=True),
+    Case("many keys", RENAME, members=5, keys=20_000, all_interfaces=True),
     Case("sets of 5", f"{CORE}|{BULK}", members=5, keys=20_000),
     Case("sets of 33", f"{CORE}|{BULK}", members=33, keys=3000),
     Case("sets of 1,000", CORE, members=1000, keys=100),
