@@ -131,6 +131,10 @@ fn a_users_bytes_cannot_end_an_error_or_steer_a_terminal() {
         "CONFIG SET maxmemory #",
         "OBJECT # k",
         "SCRIPT #",
+        "EVAL # 0",
+        "EVAL error(ARGV[1]) 0 #",
+        "EVAL return(redis.error_reply(ARGV[1])) 0 #",
+        "EVAL return(redis.call(ARGV[1])) 0 #",
     ] {
         let words = words_of(&command.replace('#', evil));
         for wire in [Wire::Resp2, Wire::Sbe]
