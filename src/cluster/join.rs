@@ -19,14 +19,14 @@ use super::options::advertised;
 use super::store::Store;
 use super::{ClusterOptions, Member, Registry, ShardState, View};
 use crate::client;
-use crate::protocol::{hash_slot, printable};
+use crate::protocol::{hash_slot, limits, printable};
 use crate::server::{Addresses, Shared, StorageHandle, clock};
 use crate::service::{Placement, Service};
 
 /// How long a starting node waits for etcd, which may be starting too.
 const ETCD_PATIENCE: Duration = Duration::from_secs(30);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
-/// The most of the log that is kept for a connected replica, in backlogs.
+/// How far the backlog stretches for a connected replica: to a multiple of its size, or a whole request.
 const BACKLOG_STRETCH: u64 = 16;
 
 /// What the rest of the server contributes to a node.
@@ -94,15 +94,13 @@ pub async fn join(
     tracing::info!("joining shard {shard} of the cluster {} as node {}", registry.name, member.id);
 
     let (attention, sequence) = (Arc::new(Notify::new()), shared.service.borrow().sequence());
-    let kept_bytes = options.replication_backlog.as_u64();
+    let backlog = new_backlog(options, &shared.service.borrow());
     let node = Rc::new(Node {
         shared: Rc::clone(shared),
         store,
         identity,
         link_settings,
-        backlog: Rc::new(
-            Backlog::new(sequence, kept_bytes, kept_bytes.saturating_mul(BACKLOG_STRETCH)).into(),
-        ),
+        backlog: Rc::new(backlog.into()),
         durable: tokio::sync::watch::Sender::new(sequence),
         keeper: Keeper::start(&registry, view.config.lease_seconds, Arc::clone(&attention))?,
         attention,
@@ -118,9 +116,10 @@ fn start(node: Rc<Node>, registry: Registry, member: Member) -> Result<Membershi
     node.start_log(node.sequence());
     let listening = Rc::clone(&node);
     node.store.listen(move |sequence| listening.handle_durable(sequence));
-    let (watched, attention) = (registry.clone(), Arc::downgrade(&node.attention));
+    let (watched, attention, stop) =
+        (registry.clone(), Arc::clone(&node.attention), node.shared.stop.clone());
     std::thread::Builder::new().name("watch".into()).spawn(move || {
-        while let Some(attention) = attention.upgrade() {
+        while !stop.is_cancelled() {
             // The coordinator meets the same failures, and reports them.
             let _ = watched.etcd.watch(&watched.prefix, || attention.notify_one());
             std::thread::sleep(RETRY_PAUSE);
@@ -130,6 +129,14 @@ fn start(node: Rc<Node>, registry: Registry, member: Member) -> Result<Membershi
         [spawn_local(Rc::clone(&node).supervise()), spawn_local(Rc::clone(&node).keep_checkpoints())];
     let coordinator = spawn_local(Coordinator::new(Rc::clone(&node), registry, member).run());
     Ok(Membership { node, coordinator, helpers })
+}
+
+/// It counts as used memory, so it must leave most of the limit to the data.
+fn new_backlog(options: &ClusterOptions, service: &Service) -> Backlog {
+    let limit = Some(service.settings.max_memory_bytes as u64).filter(|&bytes| bytes > 0).unwrap_or(u64::MAX);
+    let kept_bytes = options.replication_backlog.as_u64().min(limit / 8);
+    let max_bytes = kept_bytes.saturating_mul(BACKLOG_STRETCH).max(limits::REQUEST.max as u64);
+    Backlog::new(service.sequence(), kept_bytes, max_bytes.min(limit / 4))
 }
 
 /// How to be let in by a primary that is set up as this node is.

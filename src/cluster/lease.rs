@@ -3,8 +3,8 @@
 //! etcd counts a lease's time from when a renewal arrives, and a new or restarted leader of etcd only ever
 //! extends it. So counting from before the renewal was sent errs on the safe side.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -50,15 +50,17 @@ pub struct Keeper {
     seconds: u32,
     lease: Mutex<Option<Arc<Lease>>>,
     pulse_ms: AtomicU64,
+    is_released: AtomicBool,
 }
 
 impl Keeper {
     /// `attention` is notified whenever the node has come by a safe lease.
     pub fn start(registry: &Registry, seconds: u32, attention: Arc<Notify>) -> Result<Arc<Self>> {
         let (etcd, pulse_ms) = (Arc::clone(&registry.etcd), uptime_ms().into());
-        let keeper = Arc::new(Self { etcd, seconds, lease: Mutex::default(), pulse_ms });
-        let weak = Arc::downgrade(&keeper);
-        std::thread::Builder::new().name("lease".into()).spawn(move || Self::run(&weak, &attention))?;
+        let keeper =
+            Arc::new(Self { etcd, seconds, lease: Mutex::default(), pulse_ms, is_released: false.into() });
+        let running = Arc::clone(&keeper);
+        std::thread::Builder::new().name("lease".into()).spawn(move || running.run(&attention))?;
         Ok(keeper)
     }
 
@@ -73,7 +75,7 @@ impl Keeper {
 
     /// Gives the lease back, and with it the node's keys. Blocks.
     pub fn release(&self) -> Result<()> {
-        self.pulse_ms.store(0, Relaxed);
+        self.is_released.store(true, Relaxed);
         self.latest().map_or(Ok(()), |lease| self.etcd.revoke(lease.id))
     }
 
@@ -81,16 +83,16 @@ impl Keeper {
         self.lease.lock().expect("nothing panics under this lock").clone()
     }
 
-    fn run(keeper: &Weak<Self>, attention: &Notify) {
-        while let Some(keeper) = keeper.upgrade() {
-            let was_safe = keeper.safe_lease().is_some();
-            let is_wanted = uptime_ms() < keeper.pulse_ms.load(Relaxed) + MAX_STALL_MS;
+    fn run(&self, attention: &Notify) {
+        while !self.is_released.load(Relaxed) {
+            let was_safe = self.safe_lease().is_some();
+            let is_wanted = uptime_ms() < self.pulse_ms.load(Relaxed) + MAX_STALL_MS;
             // The coordinator meets the same failures, and reports them.
-            let is_renewed = is_wanted && keeper.renew().is_ok();
+            let is_renewed = is_wanted && self.renew().is_ok();
             if is_renewed && !was_safe {
                 attention.notify_one();
             }
-            std::thread::sleep(if is_renewed { keeper.interval() } else { RETRY_PAUSE });
+            std::thread::sleep(if is_renewed { self.interval() } else { RETRY_PAUSE });
         }
     }
 

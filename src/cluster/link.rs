@@ -25,6 +25,8 @@ pub struct Receiver {
     input: BytesMut,
     /// The length of the frame that was returned last, which is still in `input`.
     returned: usize,
+    /// Read since the task last yielded.
+    unbroken_bytes: usize,
     limit: SizeLimit,
     patience: Duration,
     scratch: Bump,
@@ -43,7 +45,15 @@ pub fn split(
     patience: Duration,
 ) -> (Receiver, Sender) {
     let (reading, writing) = tokio::io::split(stream);
-    let receiver = Receiver { stream: reading, input, returned: 0, limit, patience, scratch: Bump::new() };
+    let receiver = Receiver {
+        stream: reading,
+        input,
+        returned: 0,
+        unbroken_bytes: 0,
+        limit,
+        patience,
+        scratch: Bump::new(),
+    };
     (receiver, Sender { stream: writing, output: Vec::new() })
 }
 
@@ -79,11 +89,16 @@ impl Receiver {
             if self.input.is_empty() && self.input.try_reclaim(8 * READ_BYTES) {
                 self.input = BytesMut::new();
             }
-            // The log's writer and the other clients get their turn between any two reads.
-            tokio::task::yield_now().await;
+            // Acknowledgements and clients get their turn, however much more is waiting.
+            if self.unbroken_bytes >= READ_BYTES / 2 {
+                self.unbroken_bytes = 0;
+                tokio::task::yield_now().await;
+            }
             self.input.reserve(READ_BYTES.min(self.limit.max));
             let read = tokio::time::timeout(self.patience, self.stream.read_buf(&mut self.input));
-            ensure!(read.await.context("the link is silent")?? > 0, "the link was closed");
+            let received = read.await.context("the link is silent")??;
+            ensure!(received > 0, "the link was closed");
+            self.unbroken_bytes += received;
         }
     }
 }

@@ -198,6 +198,8 @@ impl Service {
         for client in self.clients_where(|session| matches!(session.wait, Some(Wait::Pop(_)))) {
             self.finish_wait(client);
         }
+        // A snapshot may have replaced keys that clients watch.
+        self.follow_changes();
         self.finish_event();
     }
 

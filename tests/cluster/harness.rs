@@ -1,7 +1,7 @@
 //! An etcd and some nodes, with a proxy on every link between them.
 
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -25,6 +25,20 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         sleep_ms(50);
     }
+}
+
+/// Writes a certificate for 127.0.0.1 that is its own authority, and returns its path and that of its key.
+pub fn write_certificate(dir: &Path) -> [String; 2] {
+    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    [
+        write_file(dir, "cert", &identity.cert.pem()),
+        write_file(dir, "key", &identity.signing_key.serialize_pem()),
+    ]
+}
+
+pub fn write_file(dir: &Path, name: &str, text: &str) -> String {
+    std::fs::write(dir.join(name), text).unwrap();
+    dir.join(name).to_str().unwrap().to_owned()
 }
 
 pub struct Node {
@@ -92,21 +106,29 @@ impl Node {
 pub struct Cluster {
     pub nodes: Vec<Node>,
     etcd: Option<Child>,
-    etcd_address: String,
+    etcd_flags: Vec<String>,
+    pub etcd_address: String,
     pub root: TempDir,
 }
 
 impl Cluster {
     /// A cluster with no nodes yet.
     pub fn init(flags: &[&str]) -> Self {
+        let cluster = Self::with_etcd(&[]);
+        cluster.operate("init", flags).unwrap();
+        cluster
+    }
+
+    /// Only an etcd, which speaks TLS if it is given flags.
+    pub fn with_etcd(tls_flags: &[&str]) -> Self {
         let mut cluster = Self {
             nodes: Vec::new(),
             etcd: None,
+            etcd_flags: tls_flags.iter().map(|&flag| flag.to_owned()).collect(),
             etcd_address: String::new(),
             root: TempDir::new().unwrap(),
         };
         cluster.start_etcd();
-        cluster.operate("init", flags).unwrap();
         cluster
     }
 
@@ -140,8 +162,9 @@ impl Cluster {
         // Another process may take the port before etcd does.
         let (child, address) = eventually("etcd starts", || {
             let address = format!("127.0.0.1:{}", free_port());
-            let (url, mut command) =
-                (format!("http://{address}"), Command::new(peer_program("etcd/bin/etcd")));
+            let url = format!("{}://{address}", if self.etcd_flags.is_empty() { "http" } else { "https" });
+            let mut command = Command::new(peer_program("etcd/bin/etcd"));
+            command.args(&self.etcd_flags);
             command.args(["--listen-client-urls", &url, "--advertise-client-urls", &url]);
             command
                 .args(["--listen-peer-urls", "http://127.0.0.1:0", "--data-dir"])

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::harness::{Cluster, sleep_ms};
+use crate::harness::{Cluster, eventually, sleep_ms, write_certificate};
+use crate::proxy::Proxy;
 use crate::replication::CALM;
 use crate::support::{Server, ZEDLINE};
 
@@ -24,7 +25,7 @@ fn incomplete_flags_are_refused_before_etcd_is_asked() {
             Command::new(ZEDLINE).args(["serve", "--durability", "none"]).args(flags.split(' ')),
         )
     };
-    let proxy = crate::proxy::Proxy::new();
+    let proxy = Proxy::new();
     let etcd = format!("--etcd http://{}", proxy.address);
     assert_refused(serve("--shard 0"), "--cluster");
     assert_refused(serve(&etcd), "--cluster");
@@ -95,4 +96,30 @@ fn an_old_copy_of_a_directory_is_not_in_sync() {
     cluster.nodes[0].start();
     cluster.settle();
     assert_eq!(cluster.nodes[1].reader().run("ZCARD board"), ":1");
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn etcd_is_reached_with_certificates_and_past_a_dead_endpoint() {
+    let dir = tempfile::tempdir().unwrap();
+    let [cert, key] = write_certificate(dir.path());
+    let etcd = Cluster::with_etcd(&[
+        "--cert-file",
+        &cert,
+        "--key-file",
+        &key,
+        "--trusted-ca-file",
+        &cert,
+        "--client-cert-auth",
+    ]);
+    let dead = Proxy::new();
+    let urls = format!("https://{},https://{}", dead.address, etcd.etcd_address);
+    let flags =
+        ["--cluster", "test", "--etcd", &urls, "--etcd-ca", &cert, "--etcd-cert", &cert, "--etcd-key", &key];
+    let init = |flags: &[&str]| Command::new(ZEDLINE).args(["cluster", "init"]).args(flags).output().unwrap();
+    assert!(String::from_utf8_lossy(&init(&flags[..6]).stderr).contains("no answer from etcd"));
+    let created = init(&flags);
+    assert!(created.status.success(), "{created:?}");
+    let server = Server::start(&[&flags[..], &["--shard", "0"]].concat());
+    eventually("it takes writes", || server.connect().run("ZADD board 1 a").starts_with(':').then_some(()));
 }

@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use zedline::client::{Client, Commands, Config};
 use zedline::sbe::message::{Follow, Message};
 
-use crate::harness::{Cluster, Node, eventually, sleep_ms};
+use crate::harness::{Cluster, Node, eventually, sleep_ms, write_certificate, write_file};
 use crate::proxy::Flow;
 use crate::support::{encode, free_port};
 
@@ -129,14 +129,9 @@ fn a_replica_that_fell_out_of_sync_is_promoted_only_on_request() {
 #[ignore = "needs etcd"]
 fn replicas_need_the_password_and_speak_tls() {
     let mut cluster = Cluster::init(CALM);
-    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let (pem, key) = (identity.cert.pem(), identity.signing_key.serialize_pem());
-    let [cert, key, right, wrong] = [("cert", &*pem), ("key", &key), ("right", "secret"), ("wrong", "guess")]
-        .map(|(name, text)| {
-            let path = cluster.root.path().join(name);
-            std::fs::write(&path, text).unwrap();
-            path.to_str().unwrap().to_owned()
-        });
+    let [cert, key] = write_certificate(cluster.root.path());
+    let [right, wrong] =
+        ["secret", "guess"].map(|password| write_file(cluster.root.path(), password, password));
     for (node, password, standing) in
         [(0, &right, "primary yes"), (1, &right, "replica yes"), (2, &wrong, "replica no")]
     {
