@@ -20,7 +20,10 @@ fn reads_files_as_people_save_them() {
         (",score\nann,1.5\nbob,20\n", ""),
         (" ann , 1.5 \n bob , 20 \n", ""),
         ("id,score,member\n1,1.5,ann\n2,20,bob\n", ""),
-        ("who,elo\nann,1.5\nbob,20\n", "--header yes"),
+        ("word,count\nann,1.5\nbob,20\n", ""),
+        ("Player Name;High Score\nann;1,5\nbob;20\n", ""),
+        ("Player,2024\nann,1.5\nbob,20\n", "--header yes"),
+        ("who,skill\nann,1.5\nbob,20\n", "--header yes"),
         ("who,age,elo\nann,3,1.5\nbob,4,20\n", "--member-column WHO --score-column 3"),
         ("ann;1,500\nbob;20\n", "--delimiter ; --decimal comma"),
         ("1.5, ann\n20, bob\n", "--spaces trim"),
@@ -29,6 +32,13 @@ fn reads_files_as_people_save_them() {
         assert_eq!(site.entries("k"), "ann=1.5 bob=20", "{file:?}");
         site.run("DEL k");
     }
+}
+
+#[test]
+fn a_header_tells_numeric_members_from_scores() {
+    let site = Site::new();
+    site.import("in.csv", "user_id,total_points\n1001,5\n", "--key k").unwrap();
+    assert_eq!(site.entries("k"), "1001=5");
 }
 
 #[test]
@@ -44,6 +54,9 @@ fn a_doubtful_file_is_refused_with_its_line() {
     let cases: [(&[u8], &str); _] = [
         (b"ann,1\r\n\r\n\"b\nb\",2\r\ncy,x\r\n", "line 5: the score 'x'"),
         (b"ann,oops\nbob,2\n", "line 1: the row has no valid score"),
+        (b"big_time,oops\nbob,2\n", "line 1: the row has no valid score"),
+        (b"Player,2024\nbob,2\n", "line 1: the row could be a header or an entry"),
+        (b"wins,total\n1,2\n", "line 1: either column"),
         (b"ann,1\nbob,nan\n", "line 2: the score 'nan'"),
         (b"ann,1\nbob,1e999\n", "line 2: the score '1e999'"),
         (b"ann,1\nbob\n", "line 2: the score is missing"),

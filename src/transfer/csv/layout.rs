@@ -14,6 +14,9 @@ const MEMBER_NAMES: &[&str] =
     &["member", "members", "name", "player", "user", "username", "id", "item", "key"];
 const SCORE_NAMES: &[&str] =
     &["score", "scores", "points", "value", "rating", "price", "priority", "timestamp"];
+/// What else the name of a column of scores may end in, as in `page_views` or `Lap time`.
+const MEASURES: &[&str] =
+    &["amount", "count", "elo", "highscore", "time", "total", "views", "votes", "weight", "wins", "xp"];
 
 const SAMPLED_ROWS: usize = 100;
 pub const EITHER_COLUMN: &str =
@@ -112,6 +115,11 @@ fn has_known_name(row: &Row) -> bool {
     row.cells.iter().any(|cell| MEMBER_NAMES.iter().chain(SCORE_NAMES).any(|name| is_called(cell, name)))
 }
 
+fn names_a_measure(cell: &str) -> bool {
+    let last_word = cell.trim().rsplit([' ', '_']).next().unwrap_or_default();
+    SCORE_NAMES.iter().chain(MEASURES).any(|name| is_called(last_word, name))
+}
+
 /// A row without a number could be an entry with a bad score, so it takes a familiar name to make it a header.
 fn has_header(first: &Row, hints: &Hints) -> Result<bool> {
     let names_a_column = [&hints.member_column, &hints.score_column]
@@ -121,8 +129,11 @@ fn has_header(first: &Row, hints: &Hints) -> Result<bool> {
     match hints.header {
         Some(stated) => Ok(stated),
         None if names_a_column => Ok(true),
-        None if first.cells.iter().any(is_numeric) => Ok(false),
-        None if has_known_name(first) => Ok(true),
+        None if first.cells.iter().any(is_numeric) => {
+            ensure!(!has_known_name(first), "the row could be a header or an entry: add --header yes or no");
+            Ok(false)
+        }
+        None if has_known_name(first) || names_a_measure(first.cell(first.width() - 1)) => Ok(true),
         None => bail!("the row has no valid score: if it is a header, add --header yes"),
     }
 }
@@ -151,6 +162,9 @@ fn named_columns(first: &Row, has_header: bool, hints: &Hints) -> Result<(Option
     // `value` is also what clients call a member, so scores are settled first.
     let score = score.or_else(|| familiar(SCORE_NAMES, member));
     let member = member.or_else(|| familiar(MEMBER_NAMES, score));
+    let measures =
+        [0, 1].map(|column| has_header && first.width() == 2 && names_a_measure(first.cell(column)));
+    let score = score.or((member.is_none() && measures == [false, true]).then_some(1));
     ensure!(member.is_none() || member != score, "members and scores cannot be in the same column");
     Ok((member, score))
 }
