@@ -17,7 +17,7 @@ pub struct Options {
 
 pub fn run(Options { target, export }: &Options) -> Result<()> {
     let start = Instant::now();
-    let summary = export.run(&mut target.client()?)?;
+    let summary = export.run(&mut target.shards()?)?;
     // Standard output may be the file.
     eprintln!("Exported {summary}\nTook {:.1} s", start.elapsed().as_secs_f64());
     Ok(())

@@ -18,7 +18,7 @@ pub struct Options {
 
 pub fn run(Options { target, import }: &Options) -> Result<()> {
     let start = Instant::now();
-    let summary = import.run(&mut target.client()?)?;
+    let summary = import.run(&mut target.shards()?)?;
     let verb = if import.dry_run { "Would import" } else { "Imported" };
     Ok(writeln!(io::stdout(), "{verb} {summary}\nTook {:.1} s", start.elapsed().as_secs_f64())?)
 }

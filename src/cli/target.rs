@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use crate::client::{Client, Config};
+use crate::transfer::Shards;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Target {
@@ -31,7 +32,11 @@ impl Target {
         Ok(config)
     }
 
-    pub fn client(&self) -> Result<Client> {
-        Client::with_config(&self.config()?).with_context(|| format!("cannot connect to {}", self.connect))
+    /// The server, or if it is in a cluster, all the primaries.
+    pub fn shards(&self) -> Result<Shards> {
+        let config = self.config()?;
+        let node =
+            Client::with_config(&config).with_context(|| format!("cannot connect to {}", self.connect))?;
+        Shards::around(node, &config)
     }
 }

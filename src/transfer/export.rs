@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashSet;
 use indicatif::{HumanCount, ProgressBar};
 use xxhash_rust::xxh3::xxh3_128;
@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::destination::Destination;
 use super::spool::Spool;
 use super::summary::{Tally, progress_bar};
-use super::{CSV_NEEDS_KEY, Format, Item, Key, Kind, Sink, Summary, csv, quoted, rdb};
+use super::{CSV_NEEDS_KEY, Format, Item, Key, Kind, Shards, Sink, Summary, csv, quoted, rdb, unexpected};
 use crate::client::Client;
 use crate::protocol::{Control, ErrorCode, Order, Read, Request, Selection, TimeKind};
 use crate::sbe::Response;
@@ -37,36 +37,45 @@ pub struct Export {
 
 impl Export {
     /// Writes the file, whole or not at all.
-    pub fn run(&self, client: &mut Client) -> Result<Summary> {
+    pub fn run(&self, shards: &mut Shards) -> Result<Summary> {
         let format = Format::choose(self.format, &self.file)?;
         ensure!(format == Format::Rdb || self.key.is_some(), CSV_NEEDS_KEY);
-        self.write(client, format).with_context(|| format!("cannot export to {}", self.file.display()))
+        self.write(shards, format).with_context(|| format!("cannot export to {}", self.file.display()))
     }
 
-    fn write(&self, client: &mut Client, format: Format) -> Result<Summary> {
+    fn write(&self, shards: &mut Shards, format: Format) -> Result<Summary> {
         let destination = Destination::create(&self.file, self.overwrite)?;
         let summary = if format == Format::Rdb {
             let mut writer = rdb::Writer::new(destination.file())?;
-            let summary = self.pour(client, &mut writer)?;
+            let summary = self.pour(shards, &mut writer)?;
             writer.finish().map(|()| summary)?
         } else {
             let is_tsv = self.file.extension().is_some_and(|end| end.eq_ignore_ascii_case("tsv"));
             let mut writer = csv::Writer::new(destination.file(), if is_tsv { b'\t' } else { b',' });
-            let summary = self.pour(client, &mut writer)?;
+            let summary = self.pour(shards, &mut writer)?;
             writer.finish().map(|()| summary)?
         };
         destination.commit()?;
         Ok(summary)
     }
 
-    fn pour(&self, client: &mut Client, sink: &mut dyn Sink) -> Result<Summary> {
-        let keys =
-            if self.key.is_some() { 1 } else { integer(client.call(&Request::Read(Read::KeyCount))?)? };
+    fn pour(&self, shards: &mut Shards, sink: &mut dyn Sink) -> Result<Summary> {
+        let key = self.key.as_deref().map(|key| key.as_encoded_bytes());
+        let count = |client: &mut Client| integer(client.call(&Request::Read(Read::KeyCount))?);
+        let keys = if key.is_some() { 1 } else { shards.clients.iter_mut().map(count).sum::<Result<_>>()? };
         let progress = progress_bar("Exporting", keys as u64, "{human_pos}/{human_len} keys{msg}");
+        let first = key.map_or(0, |key| shards.place_of(key));
+        let (client, others) = shards.clients[first..].split_first_mut().expect("every slot has a server");
         let mut exporter =
             Exporter { client, sink, progress, summary: Summary::default(), changed: Tally::default() };
-        match self.key.as_deref().map(|key| key.as_encoded_bytes()) {
-            None => exporter.all_keys()?,
+        match key {
+            None => {
+                exporter.all_keys()?;
+                for client in others {
+                    exporter.client = client;
+                    exporter.all_keys()?;
+                }
+            }
             Some(key) => {
                 exporter.keys(&[key.to_vec()])?;
                 ensure!(exporter.summary.keys() == 1, "the server has no key {}", quoted(key));
@@ -254,8 +263,4 @@ fn ranks(key: &[u8], start: u64, count: u64) -> Read<'_> {
 
 fn integer(reply: Response<'_>) -> Result<i64> {
     if let Response::Integer(integer) = reply { Ok(integer.value) } else { Err(unexpected()) }
-}
-
-fn unexpected() -> anyhow::Error {
-    anyhow!("the server's reply does not fit the request")
 }

@@ -11,8 +11,7 @@ use super::load::Loader;
 use super::source::Source;
 use super::summary::Tally;
 use super::survey::Survey;
-use super::{CSV_NEEDS_KEY, Format, Key, Kind, Sink, Summary, csv, quoted, rdb};
-use crate::client::Client;
+use super::{CSV_NEEDS_KEY, Format, Key, Kind, Shards, Sink, Summary, csv, quoted, rdb};
 
 /// What to do about a key that is both in the file and on the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -56,38 +55,41 @@ const NOTHING_IMPORTED: &str = "nothing was imported";
 
 impl Import {
     /// Checks the whole file and then, unless this is a dry run, loads it.
-    pub fn run(&self, client: &mut Client) -> Result<Summary> {
+    pub fn run(&self, shards: &mut Shards) -> Result<Summary> {
         let format = Format::choose(self.format, &self.file)?;
-        let source =
+        let mut source =
             Source::open(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?;
         let key = self.key.as_deref().map(|key| key.as_encoded_bytes());
         match format {
-            Format::Rdb => self.import_rdb(client, &source, key),
-            Format::Csv => self.import_csv(client, &source, key.context(CSV_NEEDS_KEY)?),
+            Format::Rdb => {
+                rdb::drop_replication_mark(&mut source)?;
+                self.import_rdb(shards, &source, key)
+            }
+            Format::Csv => self.import_csv(shards, &source, key.context(CSV_NEEDS_KEY)?),
         }
     }
 
-    fn import_rdb(&self, client: &mut Client, source: &Source, key: Option<&[u8]>) -> Result<Summary> {
+    fn import_rdb(&self, shards: &mut Shards, source: &Source, key: Option<&[u8]>) -> Result<Summary> {
         let now_ms = SystemTime::UNIX_EPOCH.elapsed()?.as_millis() as i64;
         let filter = rdb::Filter { database: self.database, key, now_ms };
         let pour = |activity, sink: &mut dyn Sink| {
             rdb::read(source.reader_showing(activity), source.length, &filter, sink)
         };
-        let mut survey = Survey::new(client);
+        let mut survey = Survey::new(shards);
         let omissions = self.in_file(pour("Checking", &mut survey))?;
         let summary = self.approve(survey, &omissions).context(NOTHING_IMPORTED)?;
-        self.load(client, |loader| pour("Importing", loader).map(drop))?;
+        self.load(shards, |loader| pour("Importing", loader).map(drop))?;
         Ok(summary)
     }
 
-    fn import_csv(&self, client: &mut Client, source: &Source, name: &[u8]) -> Result<Summary> {
+    fn import_csv(&self, shards: &mut Shards, source: &Source, name: &[u8]) -> Result<Summary> {
         let key = Key { name, kind: Kind::SortedSet, expiry_ms: None };
         let sheet = self.in_file(csv::Sheet::check(source, &self.csv))?;
-        let mut survey = Survey::new(client);
+        let mut survey = Survey::new(shards);
         survey.begin(key, sheet.entries)?;
         let mut summary = self.approve(survey, &rdb::Omissions::default()).context(NOTHING_IMPORTED)?;
         summary.notes.push(sheet.describe());
-        self.load(client, |loader| sheet.pour(key, loader))?;
+        self.load(shards, |loader| sheet.pour(key, loader))?;
         Ok(summary)
     }
 
@@ -95,11 +97,11 @@ impl Import {
         checked.with_context(|| format!("{NOTHING_IMPORTED} from {}", self.file.display()))
     }
 
-    fn load(&self, client: &mut Client, pour: impl FnOnce(&mut dyn Sink) -> Result<()>) -> Result<()> {
+    fn load(&self, shards: &mut Shards, pour: impl FnOnce(&mut dyn Sink) -> Result<()>) -> Result<()> {
         if self.dry_run {
             return Ok(());
         }
-        let mut loader = Loader::new(client, self.if_exists);
+        let mut loader = Loader::new(shards, self.if_exists);
         let outcome = pour(&mut loader);
         loader.finish(outcome).context(match self.if_exists {
             IfExists::Merge => "the import stopped part of the way, and can be run again",

@@ -4,12 +4,15 @@
 //! Only a merge adds to a key request by request.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
 
-use super::{IfExists, Item, Key, Kind, Sink, quoted};
+use super::{IfExists, Item, Key, Kind, Shards, Sink, quoted};
 use crate::client::{self, Client};
-use crate::protocol::{Condition, Control, Entry, Pair, Read, Request, Score, SetString, TimeKind, Write};
+use crate::protocol::{
+    Condition, Control, Entry, Pair, Read, Request, SLOTS, Score, SetString, TimeKind, Write, hash_slot,
+};
 use crate::sbe::Response;
 
 /// Small enough not to hold up the server's other clients.
@@ -20,6 +23,8 @@ const WINDOW_REQUESTS: u64 = 1024;
 const WINDOW_BYTES: usize = 1 << 20;
 /// When the staging key of an import that was killed goes away.
 const STAGING_TTL_MS: i64 = 10 * 60 * 1000;
+/// Every hash slot has a decimal number below this.
+const TAGS_FOR_ALL_SLOTS: u32 = 110_000;
 
 pub struct Loader<'c> {
     pipeline: Pipeline<'c>,
@@ -32,9 +37,9 @@ pub struct Loader<'c> {
 }
 
 impl<'c> Loader<'c> {
-    pub fn new(client: &'c mut Client, if_exists: IfExists) -> Self {
+    pub fn new(shards: &'c mut Shards, if_exists: IfExists) -> Self {
         Self {
-            pipeline: Pipeline { client, owed: 0, bytes: 0 },
+            pipeline: Pipeline { owed: vec![0; shards.clients.len()], shards, shard: 0, bytes: 0 },
             if_exists,
             name: Vec::new(),
             expiry_ms: None,
@@ -68,7 +73,7 @@ impl<'c> Loader<'c> {
     fn check_staging(&mut self, key: &[u8]) -> Result<()> {
         self.pipeline.drain()?;
         let size = if self.batch.kind == Kind::Hash { Read::FieldCount { key } } else { Read::Card { key } };
-        let reply = self.pipeline.client.call(&Request::Read(size))?;
+        let reply = self.pipeline.client().call(&Request::Read(size))?;
         ensure!(
             matches!(reply, Response::Integer(size) if size.value as u64 == self.items),
             "{} came out short: the file repeats a member, or its staging key expired or was deleted",
@@ -104,6 +109,7 @@ impl<'c> Loader<'c> {
 impl Sink for Loader<'_> {
     fn begin(&mut self, key: Key<'_>, items: u64) -> Result<()> {
         key.name.clone_into(&mut self.name);
+        self.pipeline.shard = self.pipeline.shards.place_of(key.name);
         (self.batch.kind, self.expiry_ms, self.items) = (key.kind, key.expiry_ms, items);
         Ok(())
     }
@@ -131,11 +137,16 @@ fn expire(key: &[u8], time: i64, time_kind: TimeKind) -> Write<'_> {
     Write::Expire { key, time, time_kind, condition: Condition::Always }
 }
 
-/// A name of its own, in the hash slot of any ordinary key.
+/// A name of its own, in the key's hash slot. Not every key can be a hash tag, but every slot has a number.
 fn staging_name(key: &[u8]) -> Vec<u8> {
-    let suffix = format!(":zedline-import:{:016x}", fastrand::u64(..));
-    let (open, close): (&[u8], &[u8]) = if key.contains(&b'}') { (b"", b"") } else { (b"{", b"}") };
-    [open, &key[..key.len().min(1024)], close, suffix.as_bytes()].concat()
+    static TAG_BY_SLOT: LazyLock<Vec<u32>> = LazyLock::new(|| {
+        let mut tags = vec![0; SLOTS.into()];
+        (0..TAGS_FOR_ALL_SLOTS)
+            .for_each(|tag| tags[usize::from(hash_slot(tag.to_string().as_bytes()))] = tag);
+        tags
+    });
+    format!("{{{}}}:zedline-import:{:016x}", TAG_BY_SLOT[usize::from(hash_slot(key))], fastrand::u64(..))
+        .into()
 }
 
 /// The items of one request.
@@ -201,15 +212,22 @@ impl Batch {
 
 /// Requests whose replies matter only if they are errors.
 struct Pipeline<'c> {
-    client: &'c mut Client,
-    owed: u64,
+    shards: &'c mut Shards,
+    /// Where requests go now.
+    shard: usize,
+    /// The replies still to come from each shard.
+    owed: Vec<u64>,
     bytes: usize,
 }
 
 impl Pipeline<'_> {
+    fn client(&mut self) -> &mut Client {
+        &mut self.shards.clients[self.shard]
+    }
+
     fn send(&mut self, request: Request<'_>) -> Result<()> {
-        self.client.send(&request)?;
-        self.owed += 1;
+        self.client().send(&request)?;
+        self.owed[self.shard] += 1;
         Ok(())
     }
 
@@ -218,22 +236,41 @@ impl Pipeline<'_> {
     }
 
     fn drain_if_full(&mut self) -> Result<()> {
-        if self.owed < WINDOW_REQUESTS && self.bytes < WINDOW_BYTES { Ok(()) } else { self.drain() }
+        if self.owed[self.shard] < WINDOW_REQUESTS && self.bytes < WINDOW_BYTES {
+            Ok(())
+        } else {
+            self.drain()
+        }
     }
 
     /// Reads every reply, and fails with the first refusal.
     fn drain(&mut self) -> Result<()> {
         let mut refusal = None;
-        while self.owed > 0 {
-            self.owed -= 1;
-            match self.client.receive() {
-                Ok(Response::Exec(transaction)) => self.owed += transaction.replies,
-                Ok(_) => {}
-                Err(client::Error::Server(error)) => refusal = refusal.or(Some(error)),
-                Err(broken) => return Err(broken.into()),
+        for (client, owed) in self.shards.clients.iter_mut().zip(&mut self.owed) {
+            while *owed > 0 {
+                *owed -= 1;
+                match client.receive() {
+                    Ok(Response::Exec(transaction)) => *owed += transaction.replies,
+                    Ok(_) => {}
+                    Err(client::Error::Server(error)) => refusal = refusal.or(Some(error)),
+                    Err(broken) => return Err(broken.into()),
+                }
             }
         }
         self.bytes = 0;
         refusal.map_or(Ok(()), |error| Err(error.into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_staging_name_is_in_its_keys_slot() {
+        // Keys of two bytes reach every slot.
+        for key in (0..=u16::MAX).map(u16::to_be_bytes) {
+            assert_eq!(hash_slot(&staging_name(&key)), hash_slot(&key));
+        }
     }
 }

@@ -6,6 +6,7 @@ mod export;
 mod import;
 mod load;
 mod rdb;
+mod shards;
 mod source;
 mod spool;
 mod summary;
@@ -13,9 +14,10 @@ mod survey;
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 pub use export::Export;
 pub use import::{IfExists, Import};
+pub use shards::Shards;
 pub use summary::Summary;
 
 use crate::protocol::{Entry, Pair, printable};
@@ -93,6 +95,10 @@ trait Sink {
 /// A user's bytes, for a message.
 fn quoted(bytes: &[u8]) -> String {
     format!("'{}'", printable(bytes))
+}
+
+fn unexpected() -> anyhow::Error {
+    anyhow!("the server's reply does not fit the request")
 }
 
 const CSV_NEEDS_KEY: &str = "a CSV file holds one sorted set: name it with --key";

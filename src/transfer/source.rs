@@ -25,6 +25,17 @@ impl Source {
         Ok(Self { length: file.metadata()?.len(), file })
     }
 
+    /// Leaves out the last `N` bytes if they are padding.
+    pub fn trim_end<const N: usize>(&mut self, is_padding: impl FnOnce(&[u8]) -> bool) -> io::Result<()> {
+        let Some(start) = self.length.checked_sub(N as u64) else { return Ok(()) };
+        let mut end = [0; N];
+        self.file.read_exact_at(&mut end, start)?;
+        if is_padding(&end) {
+            self.length = start;
+        }
+        Ok(())
+    }
+
     /// Reads from the start, whatever other readers do.
     pub fn reader(&self) -> Reader<'_> {
         Reader { source: self, offset: 0 }

@@ -36,6 +36,15 @@ fn reads_every_encoding_and_expiry() {
 }
 
 #[test]
+fn reads_a_dump_as_redis_cli_pipes_it() {
+    let site = Site::new();
+    let file = [dump("REDIS0012", &[LISTPACK]), b"0123456789abcdef0123456789abcdef01234567".into()].concat();
+    assert_says(&site.import("in.rdb", &file[..file.len() - 1], "").unwrap_err(), &["39 bytes follow"]);
+    site.import("in.rdb", file, "").unwrap();
+    assert_eq!(site.entries("pack"), "5=-inf a=-100");
+}
+
+#[test]
 fn what_is_unsupported_is_named_first_and_skipped_on_request() {
     let site = Site::new();
     let file = dump("VALKEY080", &[LISTPACK, LIST, b"\xfe\x03", TEXT_SCORES]);

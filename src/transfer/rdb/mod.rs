@@ -15,6 +15,14 @@ mod write;
 pub(super) use read::{Filter, Omissions, read};
 pub(super) use write::Writer;
 
+use super::source::Source;
+
+/// `redis-cli --rdb -` passes on the 40 hexadecimal digits with which a server ends a dump for a replica.
+/// A dump's own last 40 bytes are never such, since END is among them.
+pub(super) fn drop_replication_mark(source: &mut Source) -> std::io::Result<()> {
+    source.trim_end::<40>(|end| end.iter().all(u8::is_ascii_hexdigit))
+}
+
 /// The first bytes of the records that are not keys.
 mod opcode {
     /// Redis: modules' data about the next key. Valkey: a slot that is being moved here.
