@@ -13,6 +13,7 @@ use crate::protocol::Order;
 use crate::shell::{Session, Shell};
 
 #[derive(Parser)]
+#[command(bin_name = "zedline cli")]
 pub struct Options {
     #[command(flatten)]
     target: Target,
@@ -35,7 +36,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let reordered = with_flags_first(&options.words).map(Options::parse_from);
+    let reordered = with_flags_first(&options.words)?.map(Options::parse_from);
     match run_shell(reordered.as_ref().unwrap_or(options)) {
         // Whoever read the output, such as `head`, has had enough. Lines of input would be left undone.
         Err(error) if is_broken_pipe(&error) && !options.words.is_empty() => Ok(()),
@@ -67,12 +68,12 @@ fn run_shell(options: &Options) -> Result<()> {
 
 /// The arguments, with our flags moved from among the command's words to before them; `None` if there are none.
 /// To let `-inf` through, clap takes all that follows the command for words, and `DEL k --connect URL` would
-/// delete on the default server.
-fn with_flags_first(words: &[OsString]) -> Option<Vec<OsString>> {
+/// delete on the default server. So would a mistyped flag.
+fn with_flags_first(words: &[OsString]) -> Result<Option<Vec<OsString>>> {
     let mut arguments: Vec<_> = env::args_os().skip(1).collect();
     arguments.truncate(arguments.len() - words.len());
-    if arguments.last()? == "--" {
-        return None;
+    if arguments.last().is_none_or(|last| last == "--") {
+        return Ok(None);
     }
     let mut command = Options::command();
     command.build();
@@ -85,8 +86,17 @@ fn with_flags_first(words: &[OsString]) -> Option<Vec<OsString>> {
                 let value = (flag.get_action().takes_values() && !text.contains('=')).then(|| rest.next());
                 arguments.extend([word].into_iter().chain(value.flatten()));
             }
+            None if name.is_some_and(could_name_a_flag) => bail!(
+                "there is no flag --{}: to send it as a word, put -- before the command",
+                name.unwrap_or_default()
+            ),
             None => kept.push(word),
         }
     }
-    (kept.len() < words.len()).then(|| [arguments, vec!["--".into()], kept].concat())
+    Ok((kept.len() < words.len()).then(|| [arguments, vec!["--".into()], kept].concat()))
+}
+
+fn could_name_a_flag(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.chars().all(|c| c.is_ascii_lowercase() || c == '-')
 }

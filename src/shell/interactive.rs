@@ -10,7 +10,7 @@ use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Editor};
 
 use super::assist::Assistant;
-use super::{Outcome, Shell};
+use super::{Outcome, Shell, interrupt};
 use crate::client;
 use crate::gateway::{find_command, split_words};
 use crate::protocol::ErrorCode;
@@ -40,8 +40,9 @@ impl Shell {
                 Err(ReadlineError::Eof) => return Ok(()),
                 Err(error) => return Err(error.into()),
             };
+            interrupt::arm();
             // A paste can be several lines, and those after a failure may depend on it.
-            for line in typed.lines() {
+            for line in typed.lines().take_while(|_| !interrupt::is_pending()) {
                 if is_free_of_passwords(line)
                     && editor.add_history_entry(line)?
                     && let Some(Err(error)) = history.map(|file| editor.append_history(file))

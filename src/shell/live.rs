@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use console::{Term, truncate_str};
 
 use super::answer::Answer;
-use super::{escape, json, text};
+use super::{escape, interrupt, json, text};
 use crate::client::Client;
-use crate::protocol::{Control, Order, Request, Value};
+use crate::protocol::{Order, Value};
 use crate::sbe::Response;
 
 /// No eye follows more, and each frame is a write to the terminal.
@@ -20,10 +20,9 @@ const FRAME_TIME: Duration = Duration::from_millis(50);
 /// What the positions and the scores of a row take at most.
 const NUMBERS_WIDTH: usize = 36;
 
-/// Runs until the connection or the output ends, or a signal ends the process. It changes no mode of the
+/// Shows a watch's pushes until Ctrl-C, or the connection or the output ends. It changes no mode of the
 /// terminal, so there is nothing to restore.
-pub fn watch(client: &mut Client, key: &[u8], order: Order, take: u64, as_json: bool) -> Result<()> {
-    client.call(&Request::Control(Control::WatchTop { key, order, take }))?;
+pub fn show(client: &mut Client, key: &[u8], order: Order, take: u64, as_json: bool) -> Result<()> {
     let terminal = Term::stdout();
     if terminal.is_term() && !as_json {
         let end = if order == Order::Descending { "highest" } else { "lowest" };
@@ -43,7 +42,9 @@ pub fn watch(client: &mut Client, key: &[u8], order: Order, take: u64, as_json: 
 
 fn next_state(client: &mut Client) -> Result<(u64, Answer)> {
     loop {
-        if let Response::Push(push) = client.receive().context("the connection was lost")? {
+        ensure!(!interrupt::is_pending(), "interrupted");
+        let message = client.receive_unless(interrupt::is_pending).context("the connection was lost")?;
+        if let Response::Push(push) = message {
             return Ok((push.sequence, Answer::entries(push.entries, Some(0))));
         }
     }

@@ -5,6 +5,7 @@ mod assist;
 mod escape;
 mod help;
 mod interactive;
+mod interrupt;
 mod json;
 mod live;
 mod session;
@@ -62,7 +63,12 @@ impl Shell {
 
     /// Shows the first `count` entries of a sorted set, and again whenever they change.
     pub fn watch(&mut self, key: &[u8], order: Order, count: u64) -> Result<()> {
-        live::watch(self.session.client()?, key, order, count, self.json)
+        let mut feed =
+            self.session.subscribe(&Request::Control(Control::WatchTop { key, order, take: count }))?;
+        match live::show(&mut feed, key, order, count, self.json) {
+            Err(_) if interrupt::is_pending() => Ok(()),
+            outcome => outcome,
+        }
     }
 
     fn run_line(&mut self, line: &[u8]) -> Result<Outcome> {

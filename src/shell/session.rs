@@ -1,8 +1,11 @@
 //! A connection that is opened again when it breaks, and that never runs part of a transaction.
 
-use anyhow::{Context, Result};
+use std::collections::HashMap;
+
+use anyhow::{Context, Result, bail};
 
 use super::answer::Answer;
+use super::interrupt;
 use crate::client::{self, Client, Config};
 use crate::protocol::{Control, Read, Request, Topic, Value};
 use crate::sbe::Response;
@@ -12,6 +15,8 @@ pub struct Session {
     url: String,
     pub(super) config: Config,
     client: Option<Client>,
+    /// The nodes of a cluster that commands were redirected to. Those without a key stay with `client`.
+    other_nodes: HashMap<String, Client>,
     /// What was asked since MULTI.
     transaction: Option<Vec<Question>>,
     is_watching: bool,
@@ -43,11 +48,34 @@ impl Question {
             Ok(Response::Ok(_)) if self.is_ping => Ok(Answer::status("PONG")),
             Ok(response) => Ok(Answer::new(response, &self.members)),
             Err(client::Error::Server(error)) => Ok(Answer::error(error)),
+            Err(_) if interrupt::is_pending() => {
+                bail!("interrupted, and the command may or may not have run")
+            }
             Err(broken) => {
                 Err(broken).context("the connection was lost, and the command may or may not have run")
             }
         }
     }
+}
+
+/// Waits for the reply, or for Ctrl-C.
+fn ask<'c>(client: &'c mut Client, request: &Request<'_>) -> Result<Response<'c>, client::Error> {
+    client.send(request)?;
+    client.receive_unless(interrupt::is_pending)
+}
+
+/// The node that a reply sends its request to.
+fn redirect(reply: &Result<Response<'_>, client::Error>) -> Option<String> {
+    let Err(client::Error::Server(error)) = reply else { return None };
+    error.redirect().map(|(_, address)| address.to_owned())
+}
+
+fn failure(error: anyhow::Error) -> Answer {
+    Answer::error(format_args!("{error:#}"))
+}
+
+fn connect(config: &Config, name: &str) -> Result<Client> {
+    Client::with_config(config).with_context(|| format!("cannot connect to {name}"))
 }
 
 impl Session {
@@ -57,6 +85,7 @@ impl Session {
             url: url.into(),
             config,
             client: None,
+            other_nodes: HashMap::new(),
             transaction: None,
             is_watching: false,
             is_doomed: false,
@@ -73,12 +102,21 @@ impl Session {
     }
 
     pub(super) fn client(&mut self) -> Result<&mut Client> {
-        let client = match self.client.take() {
-            Some(client) => client,
-            None => Client::with_config(&self.config)
-                .with_context(|| format!("cannot connect to {}", self.url))?,
-        };
+        let client = self.client.take().map_or_else(|| connect(&self.config, &self.url), Ok)?;
         Ok(self.client.insert(client))
+    }
+
+    /// Starts a watch on a connection of its own, so that ending it leaves the session as it was.
+    pub(super) fn subscribe(&self, watch: &Request<'_>) -> Result<Client> {
+        let mut feed = connect(&self.config, &self.url)?;
+        let reply = feed.call(watch);
+        if let Some(address) = redirect(&reply) {
+            feed = connect(&self.config.redirected(&address), &address)?;
+            feed.call(watch)?;
+        } else {
+            reply?;
+        }
+        Ok(feed)
     }
 
     /// Answers a command that cannot be sent.
@@ -129,19 +167,29 @@ impl Session {
         was_connected.and_then(|()| self.exchange(request)).unwrap_or_else(|error| {
             self.client = None;
             self.is_doomed |= self.transaction.is_some() || self.is_watching;
-            if may_hang_up { Answer::status("OK") } else { Answer::error(format_args!("{error:#}")) }
+            if may_hang_up { Answer::status("OK") } else { failure(error) }
         })
     }
 
     fn exchange(&mut self, request: &Request<'_>) -> Result<Answer> {
-        use Control::{Discard, Exec, Reset, Unwatch, Watch};
+        use Control::{Auth, Discard, Exec, Reset, Unwatch, Watch};
+        let is_bound = self.transaction.is_some() || matches!(request, Request::Control(Watch { .. }));
         let questions = match request {
             Request::Control(Exec | Discard | Reset) if self.transaction.is_some() => self.end_transaction(),
             _ => Vec::new(),
         };
         let client = self.client()?;
         let question = Question::of(request);
-        let reply = client.call(request);
+        let reply = ask(client, request);
+        match redirect(&reply) {
+            Some(address) if is_bound => {
+                return Ok(Answer::error(format_args!(
+                    "MOVED the key is on {address}, and a transaction cannot follow it: --connect to that node"
+                )));
+            }
+            Some(address) => return Ok(self.forward(request, address).unwrap_or_else(failure)),
+            None => {}
+        }
         match (&reply, request) {
             (Ok(Response::Exec(_)), _) => {
                 let answers = questions.iter().map(|question| question.answer(client.receive()));
@@ -157,10 +205,22 @@ impl Session {
         match request {
             _ if is_queued => self.transaction.get_or_insert_default().push(question),
             _ if matches!(answer, Answer::Value(Value::Error(_))) => {}
+            Request::Control(Auth { password, .. }) => {
+                self.config.password = Some(String::from_utf8_lossy(password).into_owned());
+            }
             Request::Control(Watch { .. }) => self.is_watching = true,
             Request::Control(Unwatch | Reset) => _ = self.end_transaction(),
             _ => {}
         }
+        Ok(answer)
+    }
+
+    /// Follows a redirect, which says that the request has not run.
+    fn forward(&mut self, request: &Request<'_>, address: String) -> Result<Answer> {
+        let known = self.other_nodes.remove(&address);
+        let mut node = known.map_or_else(|| connect(&self.config.redirected(&address), &address), Ok)?;
+        let answer = Question::of(request).answer(ask(&mut node, request))?;
+        self.other_nodes.insert(address, node);
         Ok(answer)
     }
 

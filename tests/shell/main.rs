@@ -87,6 +87,15 @@ fn flags_may_follow_the_command_unless_two_dashes_precede_it() {
 }
 
 #[test]
+fn a_mistyped_flag_is_not_sent_as_a_word() {
+    let server = Server::start(&[]);
+    assert_eq!(output(&server, "set k --", ""), "OK\n");
+    let (code, _, stderr) = run(cli(&server).args(["del", "k", "--conect", "elsewhere"]), "");
+    assert!(code == 1 && stderr.contains("no flag --conect"), "{stderr}");
+    assert_eq!(output(&server, "-- exists k --conect", ""), "1\n");
+}
+
+#[test]
 fn an_error_ends_the_run_with_status_1() {
     let server = Server::start(&[]);
     let (code, stdout, stderr) = run(&mut cli(&server), "# a comment\nset k v\n\nzcard k\ndel k\n");

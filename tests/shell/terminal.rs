@@ -9,6 +9,8 @@ use std::ptr::{null, null_mut};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::cli;
 use crate::support::Server;
 
@@ -57,6 +59,11 @@ impl Terminal {
             }
         });
         assert!(is_hidden);
+    }
+
+    /// What Ctrl-C would do if this were the program's controlling terminal.
+    fn interrupt(&self) {
+        kill_process(Pid::from_child(&self.child), Signal::INT).unwrap();
     }
 
     /// Types each line at the next prompt, and waits for its reply.
@@ -126,6 +133,27 @@ fn the_prompt_asks_for_a_password_that_was_not_given() {
     terminal.wait_until_typing_is_hidden();
     terminal.keyboard.write_all(b"secret\r").unwrap();
     terminal.converse(&[("ping", "PONG")]);
+}
+
+#[test]
+fn ctrl_c_ends_a_blocking_pop_or_a_live_table_and_not_the_prompt() {
+    let server = Server::start(&[]);
+    let await_blocked = |count: usize| {
+        let is_reached = (0..6000).any(|_| {
+            std::thread::sleep(Duration::from_millis(10));
+            server.connect().run("INFO clients").contains(&format!("blocked_clients:{count}"))
+        });
+        assert!(is_reached);
+    };
+    let mut terminal = Terminal::open(cli(&server).args(["--history", "off"]));
+    terminal.converse(&[("bzpopmin k 0", "\n")]);
+    await_blocked(1);
+    terminal.interrupt();
+    terminal.expect("interrupted");
+    await_blocked(0);
+    terminal.converse(&[("zadd k 1 ann", "1\r\n"), ("zl.watch k desc 3", "0  ann")]);
+    terminal.interrupt();
+    terminal.converse(&[("zcard k", "1\r\n")]);
 }
 
 #[test]
