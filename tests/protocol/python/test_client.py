@@ -68,6 +68,19 @@ class Requests(Base):
         self.assertEqual(client.zrem("other", "ab"), 1)
         self.assertEqual(client.zrange_by_rank("other"), [b"a"])
 
+    def test_a_lone_pair_is_not_split_into_characters(self) -> None:
+        self.assertRaisesRegex(TypeError, "pairs", self.client.hset, "h", ("id", "42"))
+        self.assertEqual(self.client.hset("h", [("id", "42")]), 1)
+
+    def test_a_transaction_that_is_given_up_leaves_no_key_watched(self) -> None:
+        self.client.watch("z")
+        with self.client.transaction():
+            pass
+        self.client.zrem("z", "a")
+        with self.client.transaction() as transaction:
+            count = transaction.zcard("z")
+        self.assertEqual(count.value, 2)
+
     def test_expiries_are_in_seconds_by_default(self) -> None:
         self.client.expire("z", 5000)
         self.assertGreater(self.client.ttl("z", time_kind=zedline.TimeKind.IN_MILLISECONDS), 4_000_000)

@@ -3,6 +3,7 @@
 import itertools
 import ssl
 from collections.abc import Iterator
+from contextlib import suppress
 from types import TracebackType
 from typing import Any, Self
 
@@ -134,7 +135,20 @@ class Transaction(Pipeline):
     it raises that error. In both cases nothing has run.
     """
 
+    _was_sent = False
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        super().__exit__(kind, error, trace)
+        if not self._was_sent:
+            # Its watched keys would cancel the next transaction. A failed connection has none.
+            with suppress(OSError):
+                unwatch_id = next(self._ids)
+                self._connection.exchange([unwatch_id], requests.unwatch(unwatch_id))
+
     def _run(self, correlation_ids: list[int], frames: bytes) -> list[Any]:
+        self._was_sent = True
         first, last = next(self._ids), next(self._ids)
         *queueing, outcomes = self._connection.exchange(
             [first, *correlation_ids, last], requests.multi(first) + frames + requests.exec(last)

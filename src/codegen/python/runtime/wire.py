@@ -66,7 +66,14 @@ def texts(items: Texts) -> Iterable[Text]:
 
 def pairs(items: Pairs[V]) -> Iterable[tuple[Text, V]]:
     """The items of a mapping, or the pairs as they are."""
-    return items.items() if isinstance(items, Mapping) else items
+    return items.items() if isinstance(items, Mapping) else map(_pair, items)
+
+
+def _pair(item: tuple[Text, V]) -> tuple[Text, V]:
+    """A string of two characters would pass for a pair."""
+    if isinstance(item, str | bytes | bytearray):
+        raise TypeError("expected a mapping or a list of pairs, not a list of strings")
+    return item
 
 
 def sources(items: Sources) -> Iterable[tuple[Text, float]]:
