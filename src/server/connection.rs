@@ -5,6 +5,7 @@ use std::io;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker, ready};
+use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
@@ -15,8 +16,10 @@ use crate::service::{ClientId, Peer, Protocol, Status};
 
 const MIN_READ_BYTES: usize = 4 << 10;
 const MAX_READ_BYTES: usize = 64 << 10;
+const MAX_IDLE_INPUT_BYTES: usize = 4 * MAX_READ_BYTES;
 /// The most that one turn reads or writes, so that a fast peer cannot hold the thread.
 const MAX_TRANSFER_BYTES: usize = 512 << 10;
+const FAREWELL: Duration = Duration::from_secs(1);
 
 /// A client of the service, until this is dropped.
 pub struct Client {
@@ -27,6 +30,8 @@ pub struct Client {
 /// What has been received and not yet run.
 struct Input {
     bytes: BytesMut,
+    /// The most that this allocation has held.
+    peak_bytes: usize,
     /// Whether it may hold a whole request.
     is_runnable: bool,
     read_size: usize,
@@ -62,14 +67,18 @@ impl Client {
         let mut input = Input {
             is_runnable: !received.is_empty(),
             bytes: received,
+            peak_bytes: 0,
             read_size: MIN_READ_BYTES,
             has_ended: false,
         };
-        while let Turn::Again = poll_fn(|context| self.poll_turn(context, stream, &mut input)).await? {
+        let mut unflushed = 0;
+        while let Turn::Again =
+            poll_fn(|context| self.poll_turn(context, stream, &mut input, &mut unflushed)).await?
+        {
             tokio::task::yield_now().await;
         }
         // A peer that reads nothing must not keep a TLS farewell, and so its descriptor, pending.
-        let _ = tokio::time::timeout(std::time::Duration::from_secs(1), stream.shutdown()).await;
+        let _ = tokio::time::timeout(FAREWELL, stream.shutdown()).await;
         Ok(())
     }
 
@@ -78,10 +87,11 @@ impl Client {
         context: &mut Context<'_>,
         stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
         input: &mut Input,
+        unflushed: &mut usize,
     ) -> Poll<io::Result<Turn>> {
         let mut has_run = false;
         loop {
-            let is_sending = self.poll_send(context, stream)?;
+            let is_sending = self.poll_send(context, stream, unflushed)?;
             let mut service = self.shared.service.borrow_mut();
             let status = service.poll_status(self.id, context.waker());
             match status {
@@ -116,25 +126,30 @@ impl Client {
     }
 
     /// Sends what may be sent; returns whether it stopped only because it has sent enough for one turn.
+    /// Bytes count as sent only once flushed, or closing would cut off those that TLS still holds.
     fn poll_send(
         &self,
         context: &mut Context<'_>,
         stream: &mut (impl AsyncWrite + Unpin),
+        unflushed: &mut usize,
     ) -> Poll<io::Result<bool>> {
         let (mut service, mut stream, mut total) = (self.shared.service.borrow_mut(), Pin::new(stream), 0);
-        while let output @ [_, ..] = service.output(self.id) {
-            if total >= MAX_TRANSFER_BYTES {
-                return Poll::Ready(Ok(true));
+        loop {
+            ready!(stream.as_mut().poll_flush(context))?;
+            if *unflushed > 0 {
+                total += *unflushed;
+                service.handle_sent(self.id, std::mem::take(unflushed));
             }
-            let sent =
+            let output = service.output(self.id);
+            if output.is_empty() || total >= MAX_TRANSFER_BYTES {
+                return Poll::Ready(Ok(!output.is_empty()));
+            }
+            *unflushed =
                 ready!(stream.as_mut().poll_write(context, &output[..output.len().min(MAX_TRANSFER_BYTES)]))?;
-            if sent == 0 {
+            if *unflushed == 0 {
                 return Poll::Ready(Err(io::ErrorKind::WriteZero.into()));
             }
-            service.handle_sent(self.id, sent);
-            total += sent;
         }
-        stream.poll_flush(context).map_ok(|()| false)
     }
 }
 
@@ -152,10 +167,16 @@ impl Input {
         Poll::Ready(Ok(()))
     }
 
+    /// Also gives up room that is mostly unused, since only what is left counts towards the limit.
     fn consume(&mut self, bytes: usize) {
+        self.peak_bytes = self.peak_bytes.max(self.bytes.len());
         self.bytes.advance(bytes);
-        if self.bytes.is_empty() && self.bytes.try_reclaim(4 * MAX_READ_BYTES) {
-            self.bytes = BytesMut::new();
+        let is_oversized = match self.bytes.len() {
+            0 => self.bytes.try_reclaim(MAX_IDLE_INPUT_BYTES),
+            left => self.peak_bytes > MAX_IDLE_INPUT_BYTES.max(4 * left),
+        };
+        if is_oversized {
+            (self.bytes, self.peak_bytes) = (BytesMut::from(&self.bytes[..]), 0);
         }
     }
 }
@@ -163,5 +184,40 @@ impl Input {
 impl Drop for Client {
     fn drop(&mut self) {
         self.shared.service.borrow_mut().handle_disconnect(self.id);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+    use tokio::io::{AsyncReadExt, BufWriter, duplex};
+
+    use super::*;
+    use crate::gateway::RespVersion;
+    use crate::server::spin::{PollingOptions, Spinner};
+    use crate::service::{Service, Settings};
+
+    #[derive(Parser)]
+    struct Flags {
+        #[command(flatten)]
+        polling: PollingOptions,
+    }
+
+    #[tokio::test]
+    async fn a_slow_reader_gets_the_last_replies_through_a_stream_that_buffers() {
+        let shared = Rc::new(Shared {
+            service: Service::new(Settings::default(), 0).into(),
+            stop: Default::default(),
+            spinner: Spinner::new(&Flags::parse_from(["test"]).polling),
+        });
+        let client = Client::connect(&shared, Protocol::Resp(RespVersion::Two), Peer::default());
+        let ((near, mut far), mut replies) = (duplex(4), String::new());
+        let serve = async move { client.serve_from("PING\nQUIT\n".into(), &mut BufWriter::new(near)).await };
+        let read = async {
+            tokio::time::sleep(FAREWELL * 5 / 4).await;
+            far.read_to_string(&mut replies).await
+        };
+        tokio::try_join!(serve, read).unwrap();
+        assert_eq!(replies, "+PONG\r\n+OK\r\n");
     }
 }

@@ -49,16 +49,25 @@ impl Outbox {
         if self.pending() == 0 {
             self.bytes.clear();
             self.sent = 0;
-            if (spare.capacity() + 1..=MAX_SPARE_BYTES).contains(&self.bytes.capacity())
-                && self.bytes.capacity() > OWN_BUFFER_BYTES
-            {
-                std::mem::swap(&mut self.bytes, spare);
-            }
-            self.bytes.shrink_to(OWN_BUFFER_BYTES);
+            self.trim(spare);
         } else if self.sent > OWN_BUFFER_BYTES.max(4 * self.pending()) {
             self.bytes.drain(..self.sent);
             self.holds.iter_mut().for_each(|(offset, _)| *offset -= self.sent);
             self.sent = 0;
+        }
+    }
+
+    /// Gives up room that is mostly unused, since only what a buffer holds counts towards the limit.
+    #[inline]
+    pub fn trim(&mut self, spare: &mut Vec<u8>) {
+        let (len, capacity) = (self.bytes.len(), self.bytes.capacity());
+        if len == 0 && capacity > OWN_BUFFER_BYTES {
+            if capacity > spare.capacity() && capacity <= MAX_SPARE_BYTES {
+                std::mem::swap(&mut self.bytes, spare);
+            }
+            self.bytes.shrink_to(OWN_BUFFER_BYTES);
+        } else if capacity > MAX_SPARE_BYTES.max(4 * len) {
+            self.bytes.shrink_to(2 * len);
         }
     }
 }

@@ -43,7 +43,7 @@ pub struct Peer {
 pub enum Status {
     /// Pass on its input.
     Ready,
-    /// Let its output drain first.
+    /// Let the reply that it is owed be made and sent first, even if the client has finished writing.
     Backlogged,
     /// Wait, while watching for the client to leave.
     Waiting,
@@ -126,8 +126,8 @@ impl Session {
         match self.outbox.pending() {
             0 if self.closing => Status::Closed,
             _ if self.closing => Status::Closing,
-            _ if self.wait.is_some() => Status::Waiting,
-            _ if self.stream.is_some() => Status::Backlogged,
+            _ if matches!(self.wait, Some(Wait::Pop(_))) => Status::Waiting,
+            _ if self.wait.is_some() || self.stream.is_some() => Status::Backlogged,
             MAX_PENDING_BYTES.. => Status::Backlogged,
             _ => Status::Ready,
         }
@@ -201,6 +201,7 @@ impl Sessions {
 
     #[inline]
     pub fn put_back(&mut self, mut session: Box<Session>) {
+        session.outbox.trim(&mut self.spare_buffer);
         self.buffered_bytes = self.buffered_bytes - session.counted_bytes + session.buffered_bytes();
         session.counted_bytes = session.buffered_bytes();
         let slot = session.id.slot as usize;
