@@ -3,12 +3,14 @@
 use std::task::Waker;
 
 use super::Service;
+use super::replier::Replier;
 use crate::protocol::Write;
 
 const MIN_SLICE_NS: u64 = 100_000;
 /// Bounds a slice on a stopwatch that stands still.
 const MAX_SLICE_ROUNDS: usize = 4096;
 const EXPIRIES_PER_ROUND: usize = 16;
+const EXPIRY_RETRY_MS: i64 = 100;
 
 #[derive(Default)]
 pub struct Ticker {
@@ -16,6 +18,10 @@ pub struct Ticker {
     armed: Option<(Waker, i64)>,
     /// Time spent on requests since the last tick.
     pub busy_ns: u64,
+    /// Whether the last tick left work that was due.
+    is_behind: bool,
+    /// With no room in the log, expired keys stay, invisible, until this time.
+    expiry_retry_ms: i64,
 }
 
 impl Service {
@@ -30,14 +36,17 @@ impl Service {
     pub fn handle_tick(&mut self, now_ms: i64) {
         self.now_ms = now_ms;
         let stopwatch = self.settings.stopwatch;
-        let end_ns = stopwatch() + MIN_SLICE_NS.max(std::mem::take(&mut self.ticker.busy_ns) / 2);
+        // Requests that ran while nothing was due left nothing to catch up with.
+        let owed_ns = std::mem::take(&mut self.ticker.busy_ns) / 2 * u64::from(self.ticker.is_behind);
+        let end_ns = stopwatch() + MIN_SLICE_NS.max(owed_ns);
         for _ in 0..MAX_SLICE_ROUNDS {
             self.fire_timer();
             self.expire_some();
             if self.engine.keyspace.needs_upkeep() {
                 self.engine.keyspace.upkeep();
             }
-            if self.next_tick_ms() > now_ms || stopwatch() > end_ns {
+            self.ticker.is_behind = self.next_tick_ms() <= now_ms;
+            if !self.ticker.is_behind || stopwatch() > end_ns {
                 break;
             }
         }
@@ -59,21 +68,23 @@ impl Service {
             return i64::MIN;
         }
         let expiry_ms = self.engine.keyspace.next_expiry_check_ms().filter(|_| self.is_primary());
-        let expiry_ms = match expiry_ms {
-            // With no room in the log, expired keys stay, invisible, for a later try.
-            Some(at_ms) if at_ms <= self.now_ms && self.admit_write(false).is_err() => self.now_ms + 100,
-            at_ms => at_ms.unwrap_or(i64::MAX),
-        };
+        let expiry_ms = expiry_ms.map_or(i64::MAX, |at_ms| at_ms.max(self.ticker.expiry_retry_ms));
         expiry_ms.min(self.waiters.next_timer_ms().unwrap_or(i64::MAX))
     }
 
     fn expire_some(&mut self) {
-        if !self.is_primary() || self.admit_write(false).is_err() {
+        if !self.is_primary() || self.now_ms < self.ticker.expiry_retry_ms {
             return;
         }
         for _ in 0..EXPIRIES_PER_ROUND {
-            if let Some(key) = self.engine.keyspace.check_expiry(self.now_ms).map(<[u8]>::to_vec) {
-                self.write_silently(&Write::Delete { keys: &[&key] });
+            let Some(key) = self.engine.keyspace.check_expiry(self.now_ms).map(<[u8]>::to_vec) else {
+                continue;
+            };
+            let (delete, mut unread) = (Write::Delete { keys: &[&key] }, Vec::new());
+            let mut reply = Replier { protocol: None, correlation_id: 0, out: &mut unread };
+            if self.admit_write(false).and_then(|()| self.write(&delete, &mut reply)).is_err() {
+                self.ticker.expiry_retry_ms = self.now_ms + EXPIRY_RETRY_MS;
+                break;
             }
         }
         self.follow_changes();
