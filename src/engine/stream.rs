@@ -6,8 +6,10 @@ use std::ops::Range;
 use super::{Engine, Stored};
 use crate::memory::Signature;
 use crate::protocol::{Error, Listing, Order, Reply, Selection, limits};
+use crate::zset::SortedSet;
 
 const MIN_STREAMED_ENTRIES: usize = 4096;
+const MIN_STREAMED_BYTES: usize = 512 << 10;
 /// About what either protocol adds to a member, with its score or without; never less.
 const OVERHEAD_BYTES: [usize; 2] = [14, 48];
 
@@ -27,6 +29,15 @@ impl RangeStream {
     }
 }
 
+/// Whether a reply of `len` entries is sure to keep to the limit and, going by the average member, small.
+#[inline]
+fn is_short(set: &SortedSet, len: usize) -> bool {
+    let bytes = set.stored_bytes();
+    len < MIN_STREAMED_ENTRIES
+        && bytes < limits::REPLY.max / 2
+        && bytes * len <= MIN_STREAMED_BYTES * set.len()
+}
+
 impl Engine {
     /// Answers a range read; if the reply is long, only begins it.
     #[inline]
@@ -41,7 +52,7 @@ impl Engine {
         let set = self.sorted_set(key, now_ms)?;
         let (ranks, order) = (set.select(selection), selection.order());
         let entries = set.entries(ranks.clone(), order);
-        if ranks.len() < MIN_STREAMED_ENTRIES && set.stored_bytes() < limits::REPLY.max / 2 {
+        if is_short(set, ranks.len()) {
             match with_scores {
                 true => reply.entries(Listing::Plain, entries),
                 false => reply.members(None, entries.map(|entry| entry.member)),

@@ -46,7 +46,7 @@ impl Service {
     pub(super) fn refill_stream(&mut self, session: &mut Session) {
         if session.stream.is_some() && session.outbox.pending() == 0 {
             session.outbox.borrow_spare(&mut self.sessions.spare_buffer);
-            self.continue_stream(session, SLICE_BYTES);
+            self.continue_stream(session);
         }
     }
 
@@ -59,8 +59,19 @@ impl Service {
             clients.extend(self.streams.drain().flat_map(|(_, clients)| clients));
         }
         for client in clients {
-            self.with_session(client, |service, session| service.continue_stream(session, usize::MAX / 2));
+            self.finish_stream(client);
+        }
+    }
+
+    /// Goes a slice at a time, so that a reply too large for the buffers is never built.
+    fn finish_stream(&mut self, client: ClientId) {
+        while self.sessions.get_mut(client).is_some_and(|session| session.stream.is_some()) {
+            self.with_session(client, |service, session| service.continue_stream(session));
             if self.sessions.buffered_bytes > self.settings.max_buffered_bytes {
+                tracing::warn!(
+                    "closing client {}: its range is changing, and the unread rest does not fit clients' buffers",
+                    client.serial
+                );
                 self.stats.evicted_clients += 1;
                 self.evict(client);
             }
@@ -78,11 +89,11 @@ impl Service {
         }
     }
 
-    fn continue_stream(&mut self, session: &mut Session, bytes: usize) {
+    fn continue_stream(&mut self, session: &mut Session) {
         let Some(Stream { key, rest }) = &mut session.stream else { return };
         let mut reply =
             Replier { protocol: Some(session.protocol), correlation_id: 0, out: &mut session.outbox.bytes };
-        let is_broken = self.engine.continue_range(key, rest, bytes, &mut reply).is_none();
+        let is_broken = self.engine.continue_range(key, rest, SLICE_BYTES, &mut reply).is_none();
         session.closing |= is_broken;
         if is_broken || rest.is_finished() {
             self.drop_stream(session);

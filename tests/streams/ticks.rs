@@ -1,0 +1,63 @@
+//! Background work neither spins nor holds the thread.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::task::Waker;
+
+use zedline::protocol::Error;
+use zedline::service::{Journal, Settings};
+
+use crate::harness::{Wire, World};
+
+/// A log with room for an empty record, and for more only once it is told so.
+struct NearlyFull(Rc<Cell<bool>>);
+
+impl Journal for NearlyFull {
+    fn append(&mut self, _: u64, _: i64, _: &[u8]) {}
+
+    fn admit(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn reserve(&mut self, _: usize) -> Result<(), Error> {
+        if self.0.get() { Ok(()) } else { Err(Error::invalid("the disk is full")) }
+    }
+}
+
+#[test]
+fn expiry_pauses_while_its_deletion_does_not_fit_the_log() {
+    let (mut world, has_room) = (World::default(), Rc::new(Cell::new(false)));
+    let client = world.connect(Wire::Resp3);
+    world.run(client, "SET k v PX 5");
+    world.service.set_journal(Some(Box::new(NearlyFull(Rc::clone(&has_room)))), 1);
+    world.now_ms += 10;
+    world.service.handle_tick(world.now_ms);
+    assert!(world.service.poll_next_tick_ms(Waker::noop()) > Some(world.now_ms));
+    world.check(client, "EXISTS k; DBSIZE => 0; 1");
+    has_room.set(true);
+    world.advance(1000);
+    world.check(client, "DBSIZE => 0");
+}
+
+/// Each look at it takes 50 µs.
+fn stopwatch() -> u64 {
+    thread_local!(static NOW_NS: Cell<u64> = const { Cell::new(0) });
+    NOW_NS.replace(NOW_NS.get() + 50_000)
+}
+
+#[test]
+fn a_slice_grows_only_with_the_load_that_it_has_fallen_behind() {
+    let mut world = World::with(Settings { stopwatch, ..Settings::default() });
+    let client = world.connect(Wire::Resp3);
+    (0..3000).for_each(|key| _ = world.run(client, &format!("SET {key} v PX 5")));
+    world.now_ms += 10;
+    let deleted_by_tick = |world: &mut World| {
+        let before = world.service.engine.keyspace.len();
+        world.service.handle_tick(world.now_ms);
+        before - world.service.engine.keyspace.len()
+    };
+    let first = deleted_by_tick(&mut world);
+    assert!((1..100).contains(&first), "{first}");
+    (0..100).for_each(|_| world.check(client, "PING => PONG"));
+    assert!(deleted_by_tick(&mut world) > 5 * first);
+}
