@@ -15,6 +15,9 @@ use super::{Record, Segment};
 
 /// With this much queued the disk is far behind, and appending waits for it.
 const MAX_QUEUED_BYTES: usize = 16 << 20;
+/// Fewer records in flight than this are not worth waiting for, and so many bytes are worth a sync at once.
+const MIN_GROUP_RECORDS: usize = 4;
+const GROUP_BYTES: usize = 8 << 10;
 pub(super) const MIN_RESERVE_BYTES: u64 = 64 << 10;
 
 /// Something for the writer to do once it has the records before. A reply is the new generation.
@@ -29,8 +32,18 @@ struct Queue {
     /// Each order with the records before it.
     orders: VecDeque<(Vec<u8>, Order)>,
     records: Vec<u8>,
+    /// Records since the writer's last batch, those in that batch, and how many it waits for.
+    count: usize,
+    taken: usize,
+    wanted: usize,
     is_writer_asleep: bool,
     is_closed: bool,
+}
+
+impl Queue {
+    fn has_enough(&self) -> bool {
+        self.count >= self.wanted || self.records.len() >= GROUP_BYTES || !self.orders.is_empty()
+    }
 }
 
 /// The log's front end. Only one thread may append.
@@ -69,6 +82,7 @@ impl Log {
             self.has_room.wait_while(self.lock(), is_full).unwrap_or_else(PoisonError::into_inner);
         if !queue.is_closed {
             record.encode(&mut queue.records);
+            queue.count += 1;
             self.position.store(self.position() + (OVERHEAD_BYTES + record.frames.len()) as u64, Relaxed);
             self.wake_writer(queue);
         }
@@ -107,11 +121,25 @@ impl Log {
 
     /// Waits until the writer has something to do, or for `patience`.
     pub fn wait_for_work(&self, patience: Duration) {
-        let waited = self.has_work.wait_timeout_while(self.lock(), patience, |queue| {
-            queue.is_writer_asleep = queue.records.is_empty() && queue.orders.is_empty();
+        self.wait_for_records(self.lock(), 1, patience);
+    }
+
+    /// After a commit, waits until as many records are queued as were in flight during it, or for `patience`.
+    /// Many clients with a small write each then share fewer syncs, and a lone client never waits.
+    pub fn wait_for_group(&self, patience: Duration) {
+        let queue = self.lock();
+        let in_flight = queue.taken + queue.count;
+        if in_flight >= MIN_GROUP_RECORDS {
+            self.wait_for_records(queue, in_flight, patience);
+        }
+    }
+
+    fn wait_for_records(&self, mut queue: MutexGuard<'_, Queue>, wanted: usize, patience: Duration) {
+        queue.wanted = wanted;
+        drop(self.has_work.wait_timeout_while(queue, patience, |queue| {
+            queue.is_writer_asleep = !queue.has_enough();
             queue.is_writer_asleep
-        });
-        drop(waited);
+        }));
     }
 
     /// Swaps an empty buffer for the next records, and returns the order that follows them, if any.
@@ -122,6 +150,7 @@ impl Log {
             return Some(order);
         }
         std::mem::swap(records, &mut queue.records);
+        queue.taken = std::mem::take(&mut queue.count);
         if records.len() > MAX_QUEUED_BYTES {
             self.has_room.notify_one();
         }
@@ -148,7 +177,7 @@ impl Log {
     }
 
     fn wake_writer(&self, mut queue: MutexGuard<'_, Queue>) {
-        if std::mem::take(&mut queue.is_writer_asleep) {
+        if queue.has_enough() && std::mem::take(&mut queue.is_writer_asleep) {
             drop(queue);
             self.has_work.notify_one();
         }

@@ -14,6 +14,8 @@ use crate::journal::log::Writer;
 
 /// The longest that a written record waits for its sync to begin.
 const SYNC_INTERVAL: Duration = Duration::from_millis(900);
+/// The longest that a sync waits for other clients' writes to join it.
+const GROUP_PATIENCE: Duration = Duration::from_micros(200);
 
 impl StorageHandle {
     /// Has `listener` called with the last record that is safe here, in place of telling the service.
@@ -65,6 +67,9 @@ impl StorageHandle {
 fn write_log(mut writer: Writer, commits: &Notify) -> Result<()> {
     let mut sync_at: Option<Instant> = None;
     loop {
+        if sync_at.is_none() {
+            writer.log().wait_for_group(GROUP_PATIENCE);
+        }
         let patience = sync_at.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
         writer.log().wait_for_work(patience);
         let must_sync = sync_at.is_some_and(|at| at <= Instant::now());
