@@ -41,7 +41,7 @@ impl Bench {
 
     /// Pipelines `count` commands, then lets the server finish what they left to do.
     fn run(&mut self, count: u64, command: impl Fn(u64) -> String) {
-        let (client, now_ms, mut input) = (self.client, self.now_ms, Vec::new());
+        let (client, now_ms, mut input) = (self.client, self.now_ms, Vec::<u8>::new());
         for first in (0..count).step_by(PIPELINE as usize) {
             for line in (first..count.min(first + PIPELINE)).map(&command) {
                 write!(input, "*{}\r\n", line.split(' ').count()).unwrap();
@@ -88,13 +88,13 @@ fn main() {
     trim_heap_in_background().unwrap();
     let mut service = Service::new(Settings { stopwatch, ..Settings::default() }, 0);
     let client = service.handle_connect(Protocol::Resp(RespVersion::Two), Peer::default(), 0);
-    let mut stretches_ns = vec![1; 1 << 18];
+    let mut stretches_ns = vec![1u32; 1 << 18];
     stretches_ns.clear();
     let bench = &mut Bench { service, client, now_ms: 0, stretches_ns };
-    let add = |id| format!("ZADD set {} {:016x}", mix(!id) >> 32, mix(id));
+    let add = |id: u64| format!("ZADD set {} {:016x}", mix(!id) >> 32, mix(id));
     let empty = resident_bytes();
-    let mut memory = Vec::new();
-    let mut note_memory = |name, members| memory.push((name, (resident_bytes() - empty) / members as f64));
+    let mut memory: Vec<(&str, f64)> = Vec::new();
+    let mut note_memory = |name, members: u64| memory.push((name, (resident_bytes() - empty) / members as f64));
 
     println!("| With {count} | 99.9% (µs) | Longest (µs) | Over 1 ms |\n|---|--:|--:|--:|");
     bench.run(count / 10, add);
