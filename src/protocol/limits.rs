@@ -55,3 +55,5 @@ pub const PATTERN: SizeLimit = limit(64 << 10, "pattern exceeds the limit of 64 
 pub const WATCHED_ENTRIES: SizeLimit = limit(1000, "a watch exceeds the limit of 1000 entries");
 /// `ZL.WATCH`es on one connection.
 pub const WATCHES: SizeLimit = limit(1024, "connection exceeds the limit of 1024 watches");
+/// Bytes in a client's or its library's name, which are not counted among its buffers.
+pub const CLIENT_NAME: SizeLimit = limit(4 << 10, "client or library name exceeds the limit of 4 KiB");

@@ -4,13 +4,14 @@ use super::replier::Replier;
 use super::session::Session;
 use super::{Outcome, Protocol, Service};
 use crate::gateway::RespVersion;
-use crate::protocol::{Error, ErrorCode, Reply, Value};
+use crate::protocol::{Error, ErrorCode, Reply, Value, limits};
 use crate::sbe::message::{HelloReply, Message, SCHEMA_VERSION};
 
 /// The release of Redis whose behaviour the gateway has. Clients choose features by it.
 pub const REDIS_VERSION: &str = "8.8.0";
 
 pub fn check_client_name(name: &[u8]) -> Outcome {
+    limits::CLIENT_NAME.check(name.len())?;
     if name.iter().all(u8::is_ascii_graphic) {
         return Ok(());
     }

@@ -24,6 +24,7 @@ fn the_list_shows_each_client_as_it_is() {
     assert_eq!(info_field(&mut asking, "connected_clients"), "2");
     assert_eq!(info_field(&mut asking, "watching_clients"), "1");
     assert!(asking.run(&format!("CLIENT SETNAME {}", "n".repeat(5000))).contains("limit of 4 KiB"));
+    assert!(asking.run(&format!("HELLO 2 SETNAME {}", "n".repeat(5000))).contains("limit of 4 KiB"));
 }
 
 #[test]

@@ -4,14 +4,11 @@ use std::collections::BTreeSet;
 
 use super::{ANY, Answer, Subcommand, at_least, is, ok, too_many_arguments};
 use crate::gateway::{COMMANDS, RespVersion, Words};
-use crate::protocol::{Error, ErrorCode, Listing, Reply, Value, parse_integer, printable};
+use crate::protocol::{Error, ErrorCode, Listing, Reply, Value, limits, parse_integer, printable};
 use crate::service::blocking::Wait;
 use crate::service::handshake::check_client_name;
 use crate::service::session::Session;
 use crate::service::{ClientId, Protocol, Service};
-
-/// Names are not counted among a client's buffers, so they must stay small.
-const MAX_NAME_BYTES: usize = 4 << 10;
 
 #[rustfmt::skip]
 pub const SUBCOMMANDS: &[Subcommand] = &[
@@ -32,7 +29,6 @@ fn get_name(_: &mut Service, session: &mut Session, _: Words<'_>) -> Answer {
 }
 
 fn set_name(_: &mut Service, session: &mut Session, words: Words<'_>) -> Answer {
-    check_length(words[0])?;
     check_client_name(words[0])?;
     session.name = words[0].to_vec();
     ok()
@@ -45,19 +41,12 @@ fn set_info(_: &mut Service, session: &mut Session, words: Words<'_>) -> Answer 
         "lib-ver" => &mut session.library_version,
         _ => return Err(Error::invalid(format!("Unrecognized option '{attribute}'"))),
     };
-    check_length(value)?;
+    limits::CLIENT_NAME.check(value.len())?;
     check_client_name(value).map_err(|_| {
         Error::invalid(format!("{attribute} cannot contain spaces, newlines or special characters."))
     })?;
     *field = value.to_vec();
     ok()
-}
-
-fn check_length(name: &[u8]) -> Result<(), Error> {
-    match name.len() {
-        ..=MAX_NAME_BYTES => Ok(()),
-        _ => Err(Error::new(ErrorCode::Limit, "client or library name exceeds the limit of 4 KiB")),
-    }
 }
 
 /// One line of CLIENT LIST.
