@@ -165,11 +165,12 @@ impl Input {
         let consumed = service.handle_input(id, &self.bytes[self.start..self.end], clock::now_ms());
         self.start += consumed.bytes;
         self.is_runnable = !consumed.needs_input && self.start < self.end;
-        if self.start == self.end {
+        // Only what is left counts towards the limit, so room that is mostly unused is given up.
+        let left = self.end - self.start;
+        if self.bytes.len() > MAX_IDLE_INPUT_BYTES.max(4 * left) {
+            (self.bytes, self.start, self.end) = (self.bytes[self.start..self.end].to_vec(), 0, left);
+        } else if left == 0 {
             (self.start, self.end) = (0, 0);
-            if self.bytes.len() > MAX_IDLE_INPUT_BYTES {
-                self.bytes = Vec::new();
-            }
         }
     }
 }
