@@ -12,3 +12,4 @@ mod load;
 mod proxy;
 mod replication;
 mod routing;
+mod tools;

@@ -7,7 +7,7 @@ use crate::harness::{Cluster, eventually};
 use crate::replication::CALM;
 
 /// Nodes 0 and 1 are the primaries of their shards, and 2 and 3 their replicas.
-fn two_shards(flags: &[&str]) -> Cluster {
+pub fn two_shards(flags: &[&str]) -> Cluster {
     let mut cluster = Cluster::init(&[flags, &["--shards", "2"]].concat());
     for shard in [0, 1, 0, 1] {
         cluster.add(shard, &[]).start();
