@@ -1,3 +1,4 @@
+use std::io::ErrorKind;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
@@ -40,7 +41,13 @@ impl Client {
         };
         let mut client =
             Self { connection: Connection::new(transport), timeout: Some(config.connect_timeout) };
-        client.call(&config.hello())?;
+        client.call(&config.hello()).map_err(|error| match error {
+            // A RESP port waits for the end of the line.
+            Error::Io(error) if error.kind() == ErrorKind::TimedOut => {
+                Error::io(ErrorKind::TimedOut, format!("{error}: is this its SBE port, by default 7379?"))
+            }
+            error => error,
+        })?;
         Ok(Self { timeout: config.timeout, ..client })
     }
 
@@ -123,7 +130,7 @@ impl Client {
         while !self.drive(pause, |connection, context| connection.poll_message(context, false))? {
             if gives_up() {
                 self.connection.close();
-                return Err(Error::io(std::io::ErrorKind::Interrupted, "interrupted"));
+                return Err(Error::io(ErrorKind::Interrupted, "interrupted"));
             }
         }
         self.connection.inbox.response(0)
