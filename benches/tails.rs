@@ -90,11 +90,12 @@ fn main() {
     let client = service.handle_connect(Protocol::Resp(RespVersion::Two), Peer::default(), 0);
     let mut stretches_ns = vec![1u32; 1 << 18];
     stretches_ns.clear();
-    let bench = &mut Bench { service, client, now_ms: 0, stretches_ns };
+    let bench: &mut Bench = &mut Bench { service, client, now_ms: 0, stretches_ns };
     let add = |id: u64| format!("ZADD set {} {:016x}", mix(!id) >> 32, mix(id));
     let empty = resident_bytes();
     let mut memory: Vec<(&str, f64)> = Vec::new();
-    let mut note_memory = |name, members: u64| memory.push((name, (resident_bytes() - empty) / members as f64));
+    let mut note_memory =
+        |name, members: u64| memory.push((name, (resident_bytes() - empty) / members as f64));
 
     println!("| With {count} | 99.9% (µs) | Longest (µs) | Over 1 ms |\n|---|--:|--:|--:|");
     bench.run(count / 10, add);

@@ -2,7 +2,7 @@
 
 use super::{Engine, Stored};
 use crate::memory::{Signature, prefetch_bytes, same_bytes};
-use crate::protocol::{Order, Read, Request, Selection, Write};
+use crate::protocol::{Order, Read, Request, ScoreRange, Selection, Span, Write};
 use crate::zset::{LOOKAHEAD, Probe, Target};
 
 /// The keys of up to [`LOOKAHEAD`] requests, and what they want there.
@@ -40,11 +40,10 @@ fn target<'a>(request: &Request<'a>) -> Target<'a> {
             Target::Count(range.min, range.max)
         }
         Request::Read(Read::Range { selection: Selection::Score { range, order, .. }, .. }) => {
-            Target::FromScore(if order == Order::Ascending { range.min } else { range.max }, order)
+            from_score(range, order)
         }
-        // The two ends of a set are read often enough to be in the cache.
         Request::Read(Read::Range {
-            selection: Selection::Rank { start: start @ 1.., order, .. }, ..
+            selection: Selection::Rank { start: start @ 0.., order, .. }, ..
         }) => Target::FromPosition(start as usize, order),
         Request::Write(Write::Add { entries: &[entry], .. } | Write::AddCapped { entries: &[entry], .. }) => {
             Target::Add(entry)
@@ -52,8 +51,26 @@ fn target<'a>(request: &Request<'a>) -> Target<'a> {
         Request::Write(Write::Increment { member, .. } | Write::Remove { members: &[member], .. }) => {
             Target::Change(member)
         }
+        Request::Write(Write::Pop { end, .. } | Write::PopFirst { end, .. }) => {
+            Target::FromPosition(0, end.inward())
+        }
+        Request::Write(Write::Window { .. } | Write::PopDue { .. }) => {
+            Target::FromPosition(0, Order::Ascending)
+        }
+        Request::Write(Write::RemoveSpan { span: Span::Rank { start: start @ 0.., .. }, .. }) => {
+            Target::FromPosition(start as usize, Order::Ascending)
+        }
+        Request::Write(Write::RemoveSpan { span: Span::Score(range), .. }) => {
+            Target::FromScore(range.min, Order::Ascending)
+        }
+        Request::Write(Write::PopByScore { range, end, .. }) => from_score(range, end.inward()),
         _ => Target::Nothing,
     }
+}
+
+#[inline]
+fn from_score(range: ScoreRange, order: Order) -> Target<'static> {
+    Target::FromScore(if order == Order::Ascending { range.min } else { range.max }, order)
 }
 
 impl Engine {
@@ -85,6 +102,6 @@ impl Engine {
                 None => {}
             }
         }
-        Probe::run(&mut probes);
+        Probe::run(&mut probes[..wants.len()]);
     }
 }

@@ -12,4 +12,4 @@ pub use index::{Index, Owners, Signature};
 pub use paged::Paged;
 pub use region::Region;
 pub use search::{count_leading, same_bytes};
-pub use simd::{SetBits, matching_bytes, prefetch, prefetch_bytes};
+pub use simd::{SetBits, matching_bytes, prefetch, prefetch_bytes, prefetch_value};

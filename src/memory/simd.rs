@@ -49,6 +49,16 @@ pub fn prefetch_bytes(bytes: &[u8]) {
     (0..(lead + bytes.len()).div_ceil(64)).for_each(|line| prefetch(first_line.wrapping_add(line * 64)));
 }
 
+/// Asks for every cache line of a value.
+#[inline]
+pub fn prefetch_value<T>(value: &T) {
+    let start = std::ptr::from_ref(value).cast::<u8>();
+    (0..size_of::<T>())
+        .step_by(64)
+        .chain([size_of::<T>() - 1])
+        .for_each(|offset| prefetch(start.wrapping_add(offset)));
+}
+
 /// The positions of the set bits of a mask, lowest first.
 #[derive(Clone, Copy)]
 pub struct SetBits(pub u64);

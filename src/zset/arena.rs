@@ -93,6 +93,11 @@ impl Arena {
         prefetch(&self.directory[id]);
     }
 
+    #[inline]
+    pub fn prefetch_directory(&self) {
+        self.directory.prefetch_start();
+    }
+
     pub fn is_live(&self, id: BlockId) -> bool {
         self.directory[id].size != 0
     }

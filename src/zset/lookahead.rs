@@ -8,7 +8,7 @@ use super::edit::MAX_SHARED_BYTES;
 use super::indexed::Indexed;
 use super::tree::{Key, Side};
 use super::{Form, SortedSet};
-use crate::memory::{Signature, prefetch_bytes};
+use crate::memory::{Signature, prefetch_bytes, prefetch_value};
 use crate::protocol::{Entry, Order, Score};
 
 /// How many operations are worth loading for at once.
@@ -62,15 +62,24 @@ impl<'a> Probe<'a> {
                 Self::default()
             }
             Form::Indexed(indexed) => {
-                crate::memory::prefetch(&raw const indexed.members);
+                prefetch_value::<Indexed>(indexed);
                 Self { set: Some(set), target, ..Self::default() }
             }
         }
     }
 
-    /// Takes all the probes through all their steps.
+    /// Takes probes of many sets, whose indexes may be anywhere, through all their steps.
     #[inline]
     pub fn run(probes: &mut [Self]) {
+        Self::step(probes, |_, set| {
+            set.tree.prefetch_root();
+            set.arena.prefetch_directory();
+        });
+        Self::step(probes, |_, set| set.tree.prefetch_root_columns());
+        Self::run_from_indexes(probes);
+    }
+
+    fn run_from_indexes(probes: &mut [Self]) {
         Self::step(probes, Self::ask_for_bucket);
         Self::step(probes, Self::ask_for_directory);
         // Neighbours in a batch often want one block, as when all of them append.
@@ -205,9 +214,15 @@ impl SortedSet {
     #[inline]
     pub fn look_ahead<'a>(&'a self, targets: impl ExactSizeIterator<Item = Target<'a>>) {
         if targets.len() > 1 && !self.fits_cache() {
-            let mut probes = [Probe::default(); LOOKAHEAD];
-            probes.iter_mut().zip(targets).for_each(|(probe, target)| *probe = Probe::new(self, target));
-            Probe::run(&mut probes);
+            // The two ends of a set in use are in the cache.
+            let targets =
+                targets.filter(|target| !matches!(target, Target::Nothing | Target::FromPosition(0, _)));
+            let (mut probes, mut count) = ([Probe::default(); LOOKAHEAD], 0);
+            for (probe, target) in probes.iter_mut().zip(targets) {
+                (probe.set, probe.target) = (Some(self), target);
+                count += 1;
+            }
+            Probe::run_from_indexes(&mut probes[..count]);
         }
     }
 

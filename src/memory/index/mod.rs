@@ -22,7 +22,7 @@ const LOAD_WHEN_BUILT: usize = 72;
 const CRITICAL_LOAD: usize = 95;
 /// Keys moved for each change while resizing, which ends a resize long before either table fills.
 const MOVES_PER_CHANGE: usize = 64;
-/// Taking or giving back this much memory counts as one move.
+/// Hashing, taking or giving back this much memory counts as one move.
 const BYTES_PER_MOVE: usize = 256;
 /// Room for the slots that one change can add to either table.
 const HEADROOM: usize = 64;
@@ -271,11 +271,11 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
         resize.unmoved.end = resize.unmoved.end.min(owners.id_limit());
         // Each key waits here while its bucket loads.
         let mut waiting = [(Signature::default(), 0); 32];
-        let (mut moved, mut visited) = (0, 0);
-        while moved + visited / 8 < budget
+        let (mut moved, mut hashed_bytes) = (0, 0);
+        while moved + hashed_bytes / BYTES_PER_MOVE < budget
             && let Some(id) = resize.unmoved.next()
         {
-            visited += 1;
+            hashed_bytes += BYTES_PER_MOVE / 8; // an unused id costs something too
             owners.for_each_key(id, |key| {
                 let signature = Signature::of(key);
                 self.table.prefetch(signature);
@@ -284,6 +284,7 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
                     self.table.insert(ready, owner);
                 }
                 moved += 1;
+                hashed_bytes += key.len();
             });
         }
         waiting.iter().take(moved).for_each(|&(signature, id)| self.table.insert(signature, id));

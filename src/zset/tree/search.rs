@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::node::{Key, Link, Node};
 use super::{Side, Tree};
-use crate::memory::prefetch;
+use crate::memory::{prefetch, prefetch_value};
 use crate::zset::arena::BlockId;
 
 thread_local! {
@@ -85,6 +85,23 @@ impl Tree {
             }
             link = node.link;
         }
+    }
+
+    /// Starts loading the root, and the first links.
+    #[inline]
+    pub fn prefetch_root(&self) {
+        prefetch_value(self.node(self.root));
+        self.block_links.prefetch_start();
+    }
+
+    /// Starts loading the root's columns.
+    #[inline]
+    pub fn prefetch_root_columns(&self) {
+        let root = self.node(self.root);
+        prefetch(root.scores.as_ptr());
+        prefetch(root.ends.as_ptr());
+        prefetch(root.children.as_ptr());
+        prefetch(root.words.as_ptr());
     }
 
     /// Starts loading what `prefetch_parent` reads.
