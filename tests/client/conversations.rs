@@ -39,15 +39,24 @@ fn clearing_a_pipeline_voids_its_tickets() {
 
 #[test]
 fn a_million_requests_go_in_one_pipeline() -> Result<()> {
-    let (site, mut pipeline) = (Site::start("sbe"), Pipeline::new());
+    let mut pipeline = Pipeline::new();
     for _ in 0..1_000_000 {
         pipeline.ping();
     }
     let last = pipeline.echo("end");
-    let mut client = site.client();
-    let replies = client.run(&pipeline)?;
-    assert_eq!(replies.get(last)?, b"end");
-    replies.check()
+    for site in [
+        "sbe",
+        #[cfg(target_os = "linux")]
+        "ring",
+    ]
+    .map(Site::start)
+    {
+        let mut client = site.client();
+        let replies = client.run(&pipeline)?;
+        assert_eq!(replies.get(last)?, b"end");
+        replies.check()?;
+    }
+    Ok(())
 }
 
 #[test]

@@ -1,4 +1,5 @@
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read, Write};
+use std::net::TcpListener;
 use std::time::Duration;
 
 use rustix::process::Signal;
@@ -6,7 +7,7 @@ use zedline::client::{AsyncClient, Client, Commands, Config, Error, ErrorCode};
 
 use crate::site::{PASSWORD, Site};
 
-pub fn io_kind<T: std::fmt::Debug>(outcome: Result<T, Error>) -> ErrorKind {
+fn io_kind<T: std::fmt::Debug>(outcome: Result<T, Error>) -> ErrorKind {
     match outcome {
         Err(Error::Io(error)) => error.kind(),
         other => panic!("{other:?} is no I/O error"),
@@ -20,6 +21,19 @@ fn a_bad_url_gets_the_forms_and_is_not_quoted() {
         assert!(text.contains("sbe://HOST:PORT") && !text.contains("secret"), "{url}: {text}");
     }
     assert!(Config::new("sbe://[::1]:7379").is_ok());
+}
+
+#[test]
+fn a_server_of_another_protocol_is_an_error() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("sbe://{}", listener.local_addr().unwrap());
+    let serving = std::thread::spawn(move || {
+        let mut socket = listener.accept().unwrap().0;
+        socket.write_all(b"-ERR unknown command\r\n").unwrap();
+        let _ = socket.read_to_end(&mut Vec::new());
+    });
+    assert_eq!(io_kind(Client::connect(&url)), ErrorKind::InvalidData);
+    serving.join().unwrap();
 }
 
 #[tokio::test]
