@@ -37,20 +37,23 @@ fn latencies(server: &Server, near: usize, far: usize) -> Result<()> {
     let mut client = Client::connect(&server.ring)?;
     let members: Vec<_> = (0..10).map(|index| format!("member:{index:09}")).collect();
     client.zadd("board", members.iter().map(|member| (member, 1.0)))?;
-    let [mut clock, mut bare, mut reads, mut writes] = [const { Vec::new() }; 4];
+    let [mut clock, mut bare, mut paused, mut reads, mut writes] = [const { Vec::new() }; 5];
     for round in 0..ROUNDS {
         sample(&mut clock, |_| {});
-        ping_pong(&mut bare, far);
+        ping_pong(&mut bare, far, || {});
+        ping_pong(&mut paused, far, std::hint::spin_loop);
         sample(&mut reads, |index| assert!(client.zscore("board", &members[index % 10]).unwrap().is_some()));
         sample(&mut writes, |index| {
             let score = (index * ROUNDS + round) as f64;
             assert_eq!(client.zadd("board", [(&members[index % 10], score)]).unwrap(), 0);
         });
     }
-    let [clock, bare, reads, writes] = [clock, bare, reads, writes].map(|mut samples| {
+    let [clock, bare, paused, reads, writes] = [clock, bare, paused, reads, writes].map(|mut samples| {
         samples.sort_unstable();
         [50, 99].map(|percent| samples[samples.len() * percent / 100] as f64)
     });
+    // The floor is the faster way of spinning.
+    let bare = if paused[0] < bare[0] { paused } else { bare };
     let net = |samples: [f64; 2]| samples.map(|ns| ns - clock[0]);
     println!("  (less {} ns for reading the clock)", clock[0]);
     for (name, [median, p99]) in
@@ -77,8 +80,8 @@ fn sample(samples: &mut Vec<u32>, mut round_trip: impl FnMut(usize)) {
     }
 }
 
-/// A counter goes out in one cache line and comes back in another. A pause would raise this floor.
-fn ping_pong(samples: &mut Vec<u32>, far: usize) {
+/// A counter goes out in one cache line and comes back in another.
+fn ping_pong(samples: &mut Vec<u32>, far: usize, pause: impl Fn() + Sync) {
     #[derive(Default)]
     #[repr(align(128))]
     struct Line(AtomicU64);
@@ -93,12 +96,16 @@ fn ping_pong(samples: &mut Vec<u32>, far: usize) {
                 if seen != last {
                     pong.store(seen, Ordering::Release);
                     last = seen;
+                } else {
+                    pause();
                 }
             }
         });
         sample(samples, |index| {
             ping.store(index as u64 + 1, Ordering::Release);
-            while pong.load(Ordering::Acquire) != index as u64 + 1 {}
+            while pong.load(Ordering::Acquire) != index as u64 + 1 {
+                pause();
+            }
         });
         ping.store(u64::MAX, Ordering::Release);
     });

@@ -17,7 +17,7 @@ use crate::sbe::Frame;
 use crate::sbe::message::{Message, RingHello};
 
 /// Most replies arrive within this many looks at the ring, and so cost no reading of the clock.
-const LOOKS_PER_CLOCK_READ: usize = 4096;
+const LOOKS_PER_CLOCK_READ: usize = 128;
 /// How often a client that spins for long looks whether the server is still there.
 const LIVENESS: Duration = Duration::from_millis(10);
 
@@ -92,7 +92,10 @@ impl<S: AsFd> Ring<S> {
     /// Spins for a few microseconds; returns whether that was enough.
     #[inline]
     fn spin_briefly(&mut self, interest: Interest) -> bool {
-        (0..LOOKS_PER_CLOCK_READ).any(|_| self.endpoint.is_ready(interest))
+        (0..LOOKS_PER_CLOCK_READ).any(|_| {
+            std::hint::spin_loop();
+            self.endpoint.is_ready(interest)
+        })
     }
 }
 

@@ -17,7 +17,7 @@ const SLICE_NS: u64 = 50_000;
 /// A ring that is idle for this long falls asleep.
 const SPIN_NS: u64 = 50_000;
 /// Idle turns between readings of the clock: longer than a busy client takes to send its next request.
-const IDLE_TURNS: usize = 256;
+const IDLE_TURNS: usize = 64;
 
 #[derive(Default)]
 pub struct Poller {
@@ -108,6 +108,10 @@ fn pass(awake: &mut [Awake], service: &mut Service) -> bool {
         if ring.link.borrow_mut().turn(service) {
             (ring.idle_since_ns, is_busy) = (None, true);
         }
+    }
+    if !is_busy {
+        // Without it, loads pile up on the line that the client is about to write.
+        std::hint::spin_loop();
     }
     is_busy
 }
