@@ -164,7 +164,7 @@ fn play(seed: u64) {
     for (_, fault) in faults {
         round.primary = round.load.await_write();
         round.replica = (round.primary + round.random.usize(1..nodes)) % nodes;
-        round.pause(300);
+        round.pause(800);
         fault(&mut round);
     }
     round.load.await_write();

@@ -11,6 +11,8 @@ use crate::checker::{Answered, Data, History};
 use crate::harness::{Cluster, Node, eventually, sleep_ms};
 use crate::support::Resp;
 
+const PIPELINED_WRITES: usize = 4;
+
 #[derive(Default)]
 pub struct Recorder {
     history: Mutex<History>,
@@ -19,25 +21,33 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Makes one call, and returns whether the node answered it with data.
+    /// Makes one read or a pipeline of writes, and returns whether the node answered with data.
     pub fn call(&self, node: usize, connection: &mut Resp, is_write: bool) -> io::Result<bool> {
-        let member = is_write.then(|| format!("m{}", self.last_member.fetch_add(1, Relaxed)));
-        let request = match &member {
+        let new_member = |_| Some(format!("m{}", self.last_member.fetch_add(1, Relaxed)));
+        let members = if is_write { (0..PIPELINED_WRITES).map(new_member).collect() } else { vec![None] };
+        let request = |member: &Option<String>| match member {
             Some(member) => format!("MULTI\nZADD {{k}}members 0 {member}\nZINCRBY {{k}}counter 1 n\nEXEC\n"),
             None => "ZSCORE {k}counter n\n".to_owned(),
         };
         let (sent, mut reply) = (Instant::now(), Vec::new());
-        connection.send(request.as_bytes())?;
-        for _ in request.lines() {
-            reply = connection.receive()?;
+        connection.send(members.iter().map(request).collect::<String>().as_bytes())?;
+        for member in members {
+            for _ in request(&member).lines() {
+                reply = connection.receive()?;
+            }
+            let (received, mut history) = (Instant::now(), self.history.lock().unwrap());
+            match reply[0] {
+                b'-' => history.refused.extend(member),
+                _ => history.answered.push(Answered {
+                    node,
+                    sent,
+                    received,
+                    counter: counter_in(&reply),
+                    member,
+                }),
+            }
         }
-        let (received, mut history) = (Instant::now(), self.history.lock().unwrap());
-        if reply.starts_with(b"-") {
-            history.refused.extend(member);
-            return Ok(false);
-        }
-        history.answered.push(Answered { node, sent, received, counter: counter_in(&reply), member });
-        Ok(true)
+        Ok(reply[0] != b'-')
     }
 
     fn pester(&self, node: usize, address: &Mutex<Option<String>>, is_write: bool) {
@@ -49,7 +59,7 @@ impl Recorder {
                 while let Ok(is_answered) = self.call(node, &mut connection, is_write)
                     && !self.is_stopped.load(Relaxed)
                 {
-                    sleep_ms(if is_answered { 3 } else { 20 });
+                    sleep_ms(if is_answered { 2 } else { 30 });
                 }
             }
             sleep_ms(20);
