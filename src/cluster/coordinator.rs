@@ -141,11 +141,8 @@ impl Coordinator {
             (seen.state.epoch + 1, Some(Member { candidacy: None, ..self.member.clone() }));
         let state = ShardState { epoch, primary, in_sync: in_sync.clone(), successor: None };
         self.node.attention.notify_one();
-        if !self
-            .registry
-            .in_background(move |registry| registry.claim(index, &seen, &state, lease_id))
-            .await?
-        {
+        let claim = move |registry: &Registry| registry.claim(index, &seen, &state, lease_id);
+        if !self.registry.in_background(claim).await? {
             return Ok(());
         }
         self.is_fresh = false;
@@ -177,11 +174,8 @@ impl Coordinator {
         if is_able && self.node.drain(tenure, DRAIN).await {
             self.node.step_down("an operator asked for a switchover");
             let (index, seen) = (self.member.shard, shard.clone());
-            return self
-                .registry
-                .in_background(move |registry| registry.resign(index, &seen))
-                .await
-                .map(drop);
+            self.registry.in_background(move |registry| registry.resign(index, &seen)).await?;
+            return Ok(());
         }
         tracing::warn!("calling off the switchover, as the replicas did not catch up");
         self.node.reopen(tenure);

@@ -166,8 +166,8 @@ impl Node {
         self.identity
             .update(|identity| (identity.history, identity.least_sequence) = (History::default(), 0))
             .await?;
-        self.shared.service.borrow_mut().evict_unconfirmed();
         let sequence = incoming.install().await?;
+        self.shared.service.borrow_mut().evict_unconfirmed();
         self.start_log(sequence);
         Ok(())
     }

@@ -1,6 +1,8 @@
 //! This node's place in a cluster. A standalone server is the primary for every key.
 
 mod describe;
+#[cfg(test)]
+mod tests;
 
 use std::cell::Cell;
 
