@@ -3,13 +3,15 @@
 use std::cell::Cell;
 
 use super::record::{NOT_QUEUED, Record};
-use crate::memory::{Index, Owners, Paged, Signature, same_bytes};
+use crate::memory::{Index, Owners, Paged, Signature, prefetch, same_bytes};
 
 /// A record's place. Removing one record gives its id to another.
 pub type KeyId = u32;
 
 /// Four children share a cache line, and halve the depth of a binary heap.
 const QUEUE_FAN_OUT: u32 = 4;
+
+const MOVES_AHEAD: u32 = 4;
 
 /// An item of the expiry heap. `check_ms` may be earlier than the expiry, so that renewing one is free.
 #[derive(Clone, Copy)]
@@ -82,6 +84,11 @@ impl Table {
             if moved.queue_place != NOT_QUEUED {
                 self.queue[moved.queue_place].id = id;
             }
+        }
+        // Deletions come in runs, and each moves the last record: load what the coming ones will need.
+        if let Some(ahead) = last.checked_sub(MOVES_AHEAD) {
+            self.index.prefetch(Signature::of(self.records[ahead].key()));
+            prefetch(&self.records[ahead.saturating_sub(MOVES_AHEAD)]);
         }
         self.index.maintain(&self.records, 1);
         record
