@@ -100,8 +100,11 @@ fn switchover(options: &Switchover) -> Result<()> {
     let (shard, successor) = (view.shard(index)?, choose(&view, index, options.to.as_deref())?);
     let mut state = ShardState { successor: Some(successor.id.clone()), ..shard.state.clone() };
     if !state.in_sync.contains(&successor.id) {
-        let is_orphaned = shard.is_vacant() && !state.in_sync.iter().any(|id| view.nodes.contains_key(id));
-        ensure!(is_orphaned, "{} is not in sync, so promoting it would lose writes", successor.sbe);
+        ensure!(
+            view.is_orphaned(index),
+            "{} is not in sync, so promoting it would lose writes",
+            successor.sbe
+        );
         ensure!(
             options.accept_data_loss,
             "{} is not in sync: bring back a node that is, or give --accept-data-loss",

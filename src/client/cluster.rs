@@ -74,6 +74,7 @@ impl ClusterClient {
 
     /// Connects through any of these nodes; the others are reached with the first one's settings. So that a
     /// frozen node is given up, `timeout` is 5 seconds unless set, and `connect_timeout` at most 2.
+    /// A blocking pop is not cut short, so it waits for a frozen node until that wakes.
     pub fn with_configs(seeds: &[Config]) -> Result<Self> {
         let node = |seed: &Config| {
             let (timeout, connect_timeout) =

@@ -56,7 +56,7 @@ impl Backlog {
         }
         let size = frames.len() + RECORD_OVERHEAD;
         if self.chunks.back().is_none_or(|chunk| chunk.bytes.capacity() - chunk.bytes.len() < size) {
-            self.trim();
+            self.trim(true);
             let mut bytes = std::mem::take(&mut self.spare);
             bytes.reserve_exact(size.max(CHUNK_BYTES));
             self.chunks.push_back(Chunk { first_sequence: sequence, offset: self.end, bytes });
@@ -105,8 +105,10 @@ impl Backlog {
         Some(chunk.offset + (chunk.first_sequence..=sequence).try_fold(0, skip)? as u64)
     }
 
-    fn trim(&mut self) {
-        let slowest = self.cursors.iter().filter_map(|cursor| Some(cursor.upgrade()?.get())).min();
+    /// Frees what is neither recent nor, if `may_stretch`, yet to be read.
+    pub fn trim(&mut self, may_stretch: bool) {
+        let offsets = self.cursors.iter().filter_map(|cursor| Some(cursor.upgrade()?.get()));
+        let slowest = offsets.filter(|&offset| may_stretch && self.read(offset).is_some()).min();
         let wanted = slowest.unwrap_or(self.end).max(self.end.saturating_sub(self.max_bytes));
         let start = wanted.min(self.end.saturating_sub(self.kept_bytes));
         while let Some(Chunk { mut bytes, .. }) =
@@ -154,6 +156,17 @@ mod tests {
         assert_eq!(sequence_at(&backlog, &cursor), Some(1));
         fill(&mut backlog, 401..=500);
         assert_eq!(sequence_at(&backlog, &cursor), None);
+    }
+
+    #[test]
+    fn a_shortage_of_memory_ends_the_stretch_and_a_lost_reader_keeps_nothing() {
+        let mut backlog = Backlog::new(0, 1 << 20, 4 << 20);
+        let cursor = backlog.cursor_after(0).unwrap();
+        fill(&mut backlog, 1..=300);
+        backlog.trim(false);
+        assert_eq!(sequence_at(&backlog, &cursor), None);
+        fill(&mut backlog, 301..=600);
+        assert!(backlog.cursor_after(400).is_none() && backlog.cursor_after(500).is_some());
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
@@ -61,11 +61,11 @@ impl Coordinator {
     }
 
     async fn step(&mut self) -> Result<()> {
-        let view = self.registry.in_background(Registry::view).await?;
-        ensure!(
-            view.config.id == self.node.identity.get().cluster_id,
-            "the cluster in etcd has been replaced"
-        );
+        let view = self.registry.in_background(Registry::find).await?;
+        let Some(view) = view.filter(|view| view.config.id == self.node.identity.get().cluster_id) else {
+            self.node.step_down("its cluster is gone");
+            bail!("the cluster in etcd has been deleted or replaced");
+        };
         let shard = view.shard(self.member.shard)?;
         self.node.shared.service.borrow_mut().set_view(&view);
         if self.node.tenure().is_some_and(|tenure| tenure.epoch != shard.state.epoch || shard.is_vacant()) {
@@ -127,6 +127,12 @@ impl Coordinator {
 
     async fn campaign(&mut self, view: &View, lease: Arc<Lease>, epoch: u64) -> Result<()> {
         self.vacancy.take_if(|vacancy| vacancy.0 != epoch);
+        if self.vacancy.is_none() && view.is_orphaned(self.member.shard) {
+            tracing::warn!(
+                "the shard has no primary until a node that is in sync returns; if none will, see \
+                 `zedline cluster switchover --accept-data-loss`"
+            );
+        }
         let waited = self.vacancy.get_or_insert((epoch, Instant::now())).1.elapsed();
         match election::decide(view, self.member.shard, &self.member.id, waited, self.is_fresh) {
             Some(in_sync) => self.claim(view, lease, in_sync).await,

@@ -21,6 +21,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_SILENCE: Duration = Duration::from_secs(10);
 const MIN_PAUSE: Duration = Duration::from_millis(10);
 const MAX_PAUSE: Duration = Duration::from_millis(500);
+/// Each snapshot costs the primary a save, so one that fails is asked for ever more rarely.
+const MAX_SNAPSHOT_PAUSE: Duration = Duration::from_secs(30);
 /// At most twice this much waits in memory for a slow disk.
 const WINDOW_BYTES: usize = 32 << 20;
 
@@ -36,27 +38,34 @@ impl Follower {
     pub async fn run(self) {
         let (mut pause, mut reported) = (MIN_PAUSE, String::new());
         while !self.cancel.is_cancelled() {
-            let outcome = self.follow().await;
+            let mut needs_snapshot = false;
+            let outcome = self.follow(&mut needs_snapshot).await;
             if self.node.has_link.replace(false) {
                 (pause, reported) = (MIN_PAUSE, String::new());
             }
             // The first attempts may come before the primary has seen its own election.
-            let complaint = outcome.err().filter(|_| pause == MAX_PAUSE).map(|error| format!("{error:#}"));
+            let complaint = outcome.err().filter(|_| pause >= MAX_PAUSE).map(|error| format!("{error:#}"));
             if let Some(complaint) = complaint.filter(|complaint| *complaint != reported) {
                 tracing::warn!("cannot follow {}: {complaint}", self.primary.sbe);
                 reported = complaint;
             }
             self.cancel.run_until_cancelled(sleep(pause)).await;
-            pause = MAX_PAUSE.min(pause * 2);
+            pause = if needs_snapshot {
+                (pause * 2).clamp(MAX_PAUSE, MAX_SNAPSHOT_PAUSE)
+            } else {
+                MAX_PAUSE.min(pause * 2)
+            };
         }
     }
 
-    async fn follow(&self) -> Result<()> {
+    async fn follow(&self, needs_snapshot: &mut bool) -> Result<()> {
         let (mut receiver, mut sender) = self.unless_cancelled(self.connect()).await?;
         let Lead { resumes, reigns } = self.unless_cancelled(receiver.receive()).await?;
         let history = History(reigns.to_vec());
         if !resumes {
+            *needs_snapshot = true;
             self.take_snapshot(&mut receiver).await?;
+            *needs_snapshot = false;
         }
         // The log is now the start of the primary's, and must say so before it grows.
         self.node.identity.update(|identity| identity.history = history).await?;

@@ -69,6 +69,11 @@ impl Identity {
         }))
     }
 
+    /// Whether it came from its file as it is.
+    pub fn is_stored(&self) -> bool {
+        self.fingerprint != Fingerprint::default()
+    }
+
     fn write(mut self, dir: &Path) -> Result<()> {
         let draft = dir.join("cluster.incoming");
         let mut file = File::create(&draft)?;

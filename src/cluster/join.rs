@@ -86,7 +86,10 @@ pub async fn join(
     let (id, tls) = (identity.node_id.clone(), setup.tls_cert.is_some());
     let member = Member { id, shard, resp, sbe, tls, candidacy: None };
     let identity = IdentityFile::new(store.dir(), identity);
-    identity.update(|_| {}).await?;
+    ensure_unique(&registry, &view, &member).await?;
+    if !identity.get().is_stored() {
+        identity.update(|_| {}).await?;
+    }
     if identity.get().has_own_data {
         found_shard(&registry, &member).await?;
         identity.update(|identity| identity.has_own_data = false).await?;
@@ -161,6 +164,23 @@ async fn first_view(registry: &Registry) -> Result<View> {
             Err(_) => sleep(RETRY_PAUSE).await,
         }
     }
+}
+
+/// A cloned disk passes for its original. But an earlier run's record ends with its lease, and a twin's does not.
+async fn ensure_unique(registry: &Registry, view: &View, member: &Member) -> Result<()> {
+    let twin_in =
+        |view: &View| Some(view.nodes.get(&member.id)?.0.sbe.clone()).filter(|sbe| *sbe != member.sbe);
+    let deadline = Instant::now() + 3 * Duration::from_secs(view.config.lease_seconds.into());
+    let mut twin = twin_in(view);
+    while let Some(address) = twin {
+        ensure!(
+            Instant::now() < deadline,
+            "this data directory is a clone of the running node {address}: give an empty --dir"
+        );
+        sleep(RETRY_PAUSE).await;
+        twin = twin_in(&first_view(registry).await?);
+    }
+    Ok(())
 }
 
 /// The identity that the data has, or may be given.

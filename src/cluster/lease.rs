@@ -1,11 +1,12 @@
 //! Keeps this node's lease alive, and knows until when it certainly lives.
 //!
-//! etcd counts a lease's time from when a renewal arrives, and a new or restarted leader of etcd only ever
-//! extends it. So counting from before the renewal was sent errs on the safe side.
+//! etcd counts a lease's time from when a renewal arrives, and a new or restarted leader of etcd starts the
+//! count afresh. So counting from before the renewal was sent errs on the safe side. Should a lease end early
+//! all the same, synchronous writes are safe: the successor has stopped confirming them.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rustix::time::{ClockId, clock_gettime};
@@ -17,7 +18,7 @@ use super::etcd::Etcd;
 /// Renewals in one lease time. One such share is also the margin for clocks that run at different rates.
 const RENEWALS: u32 = 6;
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
-/// A slow command is no reason to fail over, but a data thread that is stuck for this long is.
+/// A slow command is no reason to fail over, but a data thread or a disk that is stuck for this long is.
 const MAX_STALL_MS: u64 = 30_000;
 
 /// Unlike `Instant`, these go on while the machine sleeps.
@@ -68,7 +69,7 @@ impl Keeper {
         self.latest().filter(|lease| lease.is_safe())
     }
 
-    /// Says that the data thread is running.
+    /// Says that the node is getting its work done.
     pub fn pulse(&self) {
         self.pulse_ms.store(uptime_ms(), Relaxed);
     }
@@ -85,14 +86,15 @@ impl Keeper {
 
     fn run(&self, attention: &Notify) {
         while !self.is_released.load(Relaxed) {
-            let was_safe = self.safe_lease().is_some();
+            let (was_safe, started) = (self.safe_lease().is_some(), Instant::now());
             let is_wanted = uptime_ms() < self.pulse_ms.load(Relaxed) + MAX_STALL_MS;
             // The coordinator meets the same failures, and reports them.
             let is_renewed = is_wanted && self.renew().is_ok();
             if is_renewed && !was_safe {
                 attention.notify_one();
             }
-            std::thread::sleep(if is_renewed { self.interval() } else { RETRY_PAUSE });
+            let period = if is_renewed { self.interval() } else { RETRY_PAUSE };
+            std::thread::sleep(period.saturating_sub(started.elapsed()));
         }
     }
 

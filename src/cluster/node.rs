@@ -17,6 +17,7 @@ use super::identity::IdentityFile;
 use super::lease::{Keeper, Lease};
 use super::quorum::Quorum;
 use super::store::{Incoming, Store};
+use crate::memory::allocated_bytes;
 use crate::server::Shared;
 use crate::service::{Contact, Role};
 
@@ -182,8 +183,16 @@ impl Node {
 
     /// Watches the lease and the replicas, whether or not etcd answers.
     pub(super) async fn supervise(self: Rc<Self>) {
+        let mut was_durable = 0;
         loop {
-            self.keeper.pulse();
+            // A node whose disk hangs must come to lose its lease, like one whose thread does.
+            let durable = *self.durable.borrow();
+            if std::mem::replace(&mut was_durable, durable) != durable || durable == self.sequence() {
+                self.keeper.pulse();
+            }
+            // No replica may make its primary refuse writes for lack of memory.
+            let limit = self.shared.service.borrow().settings.max_memory_bytes;
+            self.backlog.borrow_mut().trim(limit == 0 || allocated_bytes() < limit);
             if self.tenure().is_some_and(|tenure| !tenure.lease.is_safe()) {
                 self.step_down("the lease was not renewed in time");
             }

@@ -125,6 +125,13 @@ impl View {
         self.shards.get(usize::from(shard)).with_context(complaint)
     }
 
+    /// Whether a shard that has started has no primary, and no live node that could become one.
+    pub fn is_orphaned(&self, shard: u16) -> bool {
+        let shard = &self.shards[usize::from(shard)];
+        let is_gone = |id| !self.nodes.contains_key(id);
+        shard.is_vacant() && !shard.state.in_sync.is_empty() && shard.state.in_sync.iter().all(is_gone)
+    }
+
     /// A shard's live nodes other than its latest primary, each with whether it is in sync.
     pub fn replicas(&self, shard: u16) -> impl Iterator<Item = (&Member, bool)> {
         let state = &self.shards[usize::from(shard)].state;

@@ -200,6 +200,13 @@ impl Cluster {
         if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
     }
 
+    /// Deletes the cluster's keys.
+    pub fn delete(&self) {
+        let mut command = Command::new(peer_program("etcd/bin/etcdctl"));
+        command.args(["--endpoints", &self.etcd_address, "del", "--prefix", "/zedline/test/"]);
+        assert!(command.output().unwrap().status.success());
+    }
+
     /// What `status` says of each node: such as `primary yes`, or nothing.
     pub fn standings(&self) -> Vec<String> {
         let status = self.operate("status", &[]).unwrap_or_default();

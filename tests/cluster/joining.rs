@@ -123,3 +123,25 @@ fn etcd_is_reached_with_certificates_and_past_a_dead_endpoint() {
     let server = Server::start(&[&flags[..], &["--shard", "0"]].concat());
     eventually("it takes writes", || server.connect().run("ZADD board 1 a").starts_with(':').then_some(()));
 }
+
+#[test]
+#[ignore = "needs etcd"]
+fn a_clone_of_a_running_node_is_refused() {
+    let mut cluster = Cluster::start(&[], 1, &[]);
+    let original = cluster.nodes[0].dir.join("cluster.json");
+    let clone = cluster.add(0, &[]);
+    // Like a cloned disk, a hard link keeps the inode and its time of birth.
+    std::fs::create_dir(&clone.dir).unwrap();
+    std::fs::hard_link(original, clone.dir.join("cluster.json")).unwrap();
+    assert_refused(clone.try_start(), "a clone of the running node");
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn a_primary_steps_down_when_its_cluster_is_deleted() {
+    let cluster = Cluster::start(CALM, 1, &[]);
+    cluster.delete();
+    eventually("it refuses", || {
+        cluster.nodes[0].run("ZADD board 1 a").starts_with("-CLUSTERDOWN").then_some(())
+    });
+}
