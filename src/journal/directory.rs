@@ -102,6 +102,11 @@ impl Disk for Directory {
         fs::remove_file(self.path.join(name))
     }
 
+    /// A backup may be read-only.
+    fn sync_file(&self, name: &str) -> io::Result<()> {
+        File::open(self.path.join(name))?.sync_data()
+    }
+
     fn sync(&self) -> io::Result<()> {
         self.handle.sync_all()
     }

@@ -24,6 +24,10 @@ pub trait Disk: Send + Sync {
     fn rename(&self, from: &Path, to: &str) -> io::Result<()>;
     /// Deletes a file.
     fn remove(&self, name: &str) -> io::Result<()>;
+    /// Makes a file durable, whoever wrote it.
+    fn sync_file(&self, name: &str) -> io::Result<()> {
+        self.open(name)?.sync()
+    }
     /// Makes its names durable.
     fn sync(&self) -> io::Result<()>;
 }

@@ -89,6 +89,13 @@ impl Recovery {
         for name in [Name::NewLog, Name::NewSnapshot] {
             let _ = disk.remove(&name.to_string());
         }
+        // Files that were just copied here may be only in the system's memory.
+        let snapshot = self.snapshot.map(|saved| Name::Snapshot(saved.generation));
+        let earlier_segments = (self.first_generation()..self.last_segment.unwrap_or(0)).map(Name::Log);
+        snapshot
+            .into_iter()
+            .chain(earlier_segments)
+            .try_for_each(|name| disk.sync_file(&name.to_string()))?;
         disk.sync()?;
         remove_older(disk, self.first_generation())?;
         if let Some(segment) = segment {

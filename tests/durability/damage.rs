@@ -117,3 +117,22 @@ fn a_refused_start_changes_nothing() {
     assert!(Recovery::resume(disk.shared(), &mut Node::new(0).service, Commit::Synced).is_err());
     assert_eq!((disk.list().unwrap().len(), disk.get(LOG)), (2, file));
 }
+
+#[test]
+fn files_that_were_just_copied_in_outlast_a_loss_of_power() {
+    let (snapshot, (log, ends)) = (snapshot(), segment());
+    let next_log = Header::new(WRITES.len() as u64, 0).encode(zedline::journal::log::MAGIC);
+    let copies: [&[(&str, &[u8])]; 2] =
+        [&[(SNAPSHOT, &snapshot)], &[(LOG, &log), ("0000000002.log", &next_log)]];
+    for (seed, files) in (0..32).zip(copies.iter().cycle()) {
+        let (disk, mut node) = (FakeDisk::new(seed), Node::new(0));
+        files.iter().for_each(|(name, bytes)| disk.create(name).unwrap().write_at(bytes, 0).unwrap());
+        Recovery::resume(disk.shared(), &mut Node::new(0).service, Commit::Synced).unwrap();
+        disk.state().lose_power();
+        let recovery = Recovery::read(&disk, &mut node.service).unwrap();
+        assert!(
+            recovery.damage.is_none() && node.dump() == ends[WRITES.len()].1,
+            "seed {seed}: {recovery:?}"
+        );
+    }
+}
