@@ -23,6 +23,8 @@ pub struct Persistence {
     pub files: Option<Files>,
     /// Whether SHUTDOWN has asked for a last snapshot, or for none.
     pub save_on_stop: Option<bool>,
+    /// The time that replaying the log since the last snapshot would spend on small writes of much work.
+    pub bulk_write_ns: u64,
     is_stop_requested: bool,
     is_save_requested: bool,
     awaiting_save: Vec<ClientId>,

@@ -59,6 +59,16 @@ pub(super) fn for_each_batch(
     Ok(())
 }
 
+/// Whether a write's work can be out of all proportion to its frame. A removal's is not, as it undoes others.
+#[inline]
+fn is_bulk(write: &Write<'_>) -> bool {
+    use Write::{Copy, PopDue, StoreCombination, StoreRange};
+    matches!(
+        write,
+        StoreCombination { .. } | StoreRange { .. } | Copy { .. } | PopDue { lease_ms: Some(_), .. }
+    )
+}
+
 impl Service {
     /// Starts logging. The data is as of the record `sequence`, which is committed.
     pub fn set_journal(&mut self, journal: Option<Box<dyn Journal>>, sequence: u64) {
@@ -126,9 +136,12 @@ impl Service {
             encode_request(&Request::Write(*write), 0, &mut self.log.frames)
                 .expect("every write has a message");
         }
+        let started_ns = is_bulk(write).then(self.settings.stopwatch);
         let outcome = self.reserve_log(0).and_then(|()| self.engine.write(write, self.now_ms, reply));
         if self.engine.keyspace.changes() == changes {
             self.log.frames.truncate(logged);
+        } else if let Some(started_ns) = started_ns {
+            self.persistence.bulk_write_ns += (self.settings.stopwatch)().saturating_sub(started_ns);
         }
         outcome
     }

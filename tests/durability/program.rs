@@ -116,6 +116,20 @@ fn a_growing_log_is_replaced_by_a_snapshot_unasked() {
 }
 
 #[test]
+fn a_short_log_that_is_slow_to_replay_is_replaced_by_a_snapshot() {
+    let (dir, pairs) = (tempdir().unwrap(), (0..25_000).map(|number| format!(" {number} {number:020}")));
+    let server = start(dir.path());
+    assert_eq!(server.connect().run(&format!("ZADD z{}", pairs.collect::<String>())), ":25000");
+    assert!(server.stop().success());
+    assert_eq!(names(dir.path()), ["0000000001.log"]);
+
+    let server = start(dir.path());
+    (0..40).for_each(|_| assert_eq!(server.connect().run("ZUNIONSTORE sum 2 z z"), ":25000"));
+    assert!(server.stop().success());
+    assert!(names(dir.path()).iter().any(|name| name.ends_with(".snapshot")));
+}
+
+#[test]
 fn shutdown_stops_the_server_with_or_without_files() {
     let dir = tempdir().unwrap();
     for mut server in [start(dir.path()), Server::start(&[])] {

@@ -24,6 +24,8 @@ use crate::service::ClientId;
 const MIN_LOG_BYTES: u64 = 64 << 20;
 /// A shorter log is replayed too quickly for a snapshot to be worth delaying a stop.
 const MIN_LOG_BYTES_AT_STOP: u64 = 1 << 20;
+/// A write such as ZUNIONSTORE counts as a byte of log for each so much time that it took.
+const BULK_WRITE_NS_PER_BYTE: u64 = 64;
 /// With this much unwritten, the sweep pauses; with the larger amount, so do commits.
 const SWEEP_BACKLOG_BYTES: usize = 2 << 20;
 const COMMIT_BACKLOG_BYTES: usize = 16 << 20;
@@ -75,7 +77,7 @@ impl StorageHandle {
         drop(self.0.turn.lock().await);
         let choice = self.0.shared.service.borrow().persistence.save_on_stop;
         let worthwhile_bytes = MIN_LOG_BYTES_AT_STOP.max(self.files().snapshot_bytes / 2);
-        if choice.unwrap_or_else(|| self.files().log_bytes() >= worthwhile_bytes) {
+        if choice.unwrap_or_else(|| self.replay_bytes() >= worthwhile_bytes) {
             let _ = self.snapshot().await;
         }
     }
@@ -102,13 +104,19 @@ impl StorageHandle {
         }
     }
 
+    /// How slow the log is to replay, as the size of one that has only ordinary writes.
+    fn replay_bytes(&self) -> u64 {
+        let bulk_write_ns = self.0.shared.service.borrow().persistence.bulk_write_ns;
+        self.files().log_bytes() + bulk_write_ns / BULK_WRITE_NS_PER_BYTE
+    }
+
     fn is_save_due(&self) -> bool {
-        let files = self.files();
+        let (replay_bytes, files) = (self.replay_bytes(), self.files());
         let has_shrunk = files.snapshot_bytes >= MIN_LOG_BYTES
             && files.log_bytes() > 0
             && allocated_bytes() < self.0.snapshots.memory_bytes.get() / 4;
         files.pending_saves == 0
-            && (has_shrunk || files.log_bytes() >= MIN_LOG_BYTES.max(2 * files.snapshot_bytes))
+            && (has_shrunk || replay_bytes >= MIN_LOG_BYTES.max(2 * files.snapshot_bytes))
     }
 
     /// A task of its own, as a capture must be finished even if nobody waits for it any more.
@@ -187,12 +195,14 @@ impl StorageHandle {
     }
 
     pub(super) fn mark(&self) -> Mark {
-        let changes = self.0.shared.service.borrow().engine.keyspace.changes();
-        Mark { position: self.0.log.position(), changes, memory_bytes: allocated_bytes() }
+        let service = self.0.shared.service.borrow();
+        let (changes, bulk_write_ns) = (service.engine.keyspace.changes(), service.persistence.bulk_write_ns);
+        Mark { position: self.0.log.position(), changes, bulk_write_ns, memory_bytes: allocated_bytes() }
     }
 
     /// Records that the directory has a snapshot of the data as it was at `mark`.
     pub(super) fn note_snapshot(&self, mark: Mark, bytes: u64) {
+        self.0.shared.service.borrow_mut().persistence.bulk_write_ns -= mark.bulk_write_ns;
         let mut files = self.files();
         (files.log_bytes_at, files.saved_changes) = ((0, mark.position), mark.changes);
         (files.snapshot_bytes, files.saved_ms, files.failed_saves) = (bytes, clock::now_ms(), 0);
@@ -204,6 +214,7 @@ impl StorageHandle {
 pub struct Mark {
     position: u64,
     changes: u64,
+    bulk_write_ns: u64,
     memory_bytes: usize,
 }
 
