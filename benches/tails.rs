@@ -107,6 +107,9 @@ fn main() {
     bench.report("Nine tenths go by `ZREM`");
     note_memory("a tenth, left by `ZREM`", count / 10);
     bench.run(count, add);
+    bench.run(1, |_| format!("ZREMRANGEBYRANK set {} {}", count / 20, count - count / 20 - 1));
+    note_memory("a tenth, left by `ZREMRANGEBYRANK`", count / 10);
+    bench.run(count, add);
     bench.stretches_ns.clear();
     bench.run(1, |_| "DEL set".into());
     bench.report("`DEL` of the set");
@@ -120,10 +123,9 @@ fn main() {
     bench.run(1, |_| "PING".into());
     bench.report("Every key expires");
     assert!(bench.service.engine.keyspace.is_empty());
-    bench.run(count, add);
-    bench.run(1, |_| format!("ZREMRANGEBYRANK set {} {}", count / 20, count - count / 20 - 1));
-    note_memory("a tenth, left by `ZREMRANGEBYRANK`, after all the above", count / 10);
+    let left = resident_bytes() - empty;
 
     println!("\n| Members | Resident bytes each |\n|---|--:|");
     memory.iter().for_each(|(name, bytes)| println!("| {name} | {bytes:.1} |"));
+    println!("\nWith every key gone, {:.0} MB more is resident than at the start.", left / 1e6);
 }

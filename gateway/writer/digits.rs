@@ -10,12 +10,15 @@ const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 /// Numbers must be below this.
 pub const LIMIT: u64 = EIGHT_DIGITS * EIGHT_DIGITS;
 
-/// A count of digits, with the numbers that have it. The scores of a range ascend, so the next one nearly
-/// always has the same, and where it goes is known before its digits are.
+/// A number's digits before its last eight, with the numbers that share them. The scores of a range
+/// ascend, so the next one nearly always does, and only its last digits have to be made.
 #[derive(Default)]
 pub struct Width {
     pub digits: usize,
     numbers: Range<u64>,
+    /// The text of the leading digits, and what they count for.
+    head: [u8; 8],
+    head_value: u64,
 }
 
 impl Width {
@@ -32,33 +35,37 @@ impl Width {
         // 1233 / 4096 is just above log10(2), so this is the answer or one too few.
         let guess = (((number | 1).ilog2() as usize + 1) * 1233) >> 12;
         let digits = guess + usize::from(number >= POWERS[guess]);
-        Self { digits, numbers: POWERS[digits - 1]..POWERS[digits] }
+        if digits <= 8 {
+            return Self { digits, numbers: POWERS[digits - 1]..POWERS[digits], ..Self::default() };
+        }
+        let head_value = number - number % EIGHT_DIGITS;
+        let head = last_digits(number / EIGHT_DIGITS, digits - 8);
+        Self { digits, numbers: head_value..head_value + EIGHT_DIGITS, head, head_value }
     }
 
     #[inline(always)]
     pub fn fit(&mut self, number: u64) {
         if !self.numbers.contains(&number) {
-            std::hint::cold_path();
             *self = Self::of(number);
         }
     }
 
-    /// Appends a number of this width.
+    /// Appends a number that fits.
     #[inline(always)]
     pub fn put(&self, out: &mut Appender<'_>, number: u64) {
-        let mut put = |spread: u64, count: usize| {
-            out.put_first(((spread | ZEROS) >> (64 - 8 * count)).to_le_bytes(), count)
-        };
-        match self.digits {
-            ..=4 => put(spread_fours(number << 32), self.digits),
-            5..=8 => put(spread(number), self.digits),
-            _ => {
-                let (head, tail) = (number / EIGHT_DIGITS, number % EIGHT_DIGITS);
-                put(if self.digits <= 12 { spread_fours(head << 32) } else { spread(head) }, self.digits - 8);
-                put(spread(tail), 8);
-            }
+        if self.digits <= 8 {
+            return out.put_first(last_digits(number, self.digits), self.digits);
         }
+        out.put_first(self.head, self.digits - 8);
+        out.put(last_digits(number - self.head_value, 8));
     }
+}
+
+/// The text of a number of at most `count` digits, and of at most eight.
+#[inline(always)]
+fn last_digits(number: u64, count: usize) -> [u8; 8] {
+    let spread = if count <= 4 { spread_fours(number << 32) } else { spread(number) };
+    ((spread | ZEROS) >> (64 - 8 * count)).to_le_bytes()
 }
 
 /// A double as an integer, if it is a whole number from 0 to 2^52. Added to 2^52, it is the low bits.

@@ -1,6 +1,5 @@
 use std::cmp::Ordering;
 use std::fmt;
-use std::io::Write as _;
 
 /// A double that is neither NaN nor -0, and so is totally ordered.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -88,45 +87,24 @@ impl Score {
 
     /// The shortest digits that read back exactly, laid out as Redis does.
     pub fn text(self) -> ScoreText {
-        let mut bytes = [0; ScoreText::CAPACITY];
-        let mut rest = &mut bytes[..];
-        let written = match self.as_integer() {
-            Some(integer) => write!(rest, "{integer}"),
-            None if self.0.is_infinite() => rest.write_all(if self.0 > 0.0 { b"inf" } else { b"-inf" }),
-            None => lay_out(zmij::Buffer::new().format_finite(self.0), &mut rest),
-        };
-        written.expect("the text of a double fits");
-        ScoreText { len: ScoreText::CAPACITY - rest.len(), bytes }
-    }
-}
-
-/// Moves the point and the exponent of `shortest` to where Redis puts them.
-fn lay_out(shortest: &str, out: &mut &mut [u8]) -> std::io::Result<()> {
-    let unsigned = shortest.trim_start_matches('-');
-    let (mantissa, exponent) = unsigned.split_once('e').unwrap_or((unsigned, ""));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    if exponent.is_empty() && (fraction.len() < 7 || whole.len() <= 4 && !mantissa.starts_with("0.000")) {
-        return out.write_all(shortest.as_bytes());
-    }
-    let mut joined = [0; ScoreText::CAPACITY];
-    joined[..whole.len()].copy_from_slice(whole.as_bytes());
-    joined[whole.len()..][..fraction.len()].copy_from_slice(fraction.as_bytes());
-    let significant = |digit: &u8| *digit > b'0';
-    let first = joined.iter().position(significant).unwrap_or(0);
-    let digits = &joined[first..=joined.iter().rposition(significant).unwrap_or(0)];
-    let power = exponent.parse::<i32>().unwrap_or(0) + whole.len() as i32 - first as i32 - 1;
-    let trailing_zeros = power + 1 - digits.len() as i32;
-    out.write_all(&shortest.as_bytes()[..shortest.len() - unsigned.len()])?;
-    let parts: [&[u8]; 3] = match trailing_zeros {
-        0..=7 => [digits, &b"0000000"[..trailing_zeros as usize], b""],
-        -6..0 if power < 0 => [b"0.", &b"00000"[..(-power - 1) as usize], digits],
-        _ => [&digits[..1], if digits.len() > 1 { b"." } else { b"" }, &digits[1..]],
-    };
-    parts.iter().try_for_each(|part| out.write_all(part))?;
-    match trailing_zeros {
-        -6..=7 => Ok(()),
-        _ if (0..10).contains(&power) => out.write_all(&[b'e', b'+', b'0' + power as u8]),
-        _ => write!(out, "e{power:+}"),
+        let mut text = ScoreText { bytes: [0; ScoreText::CAPACITY], len: 0 };
+        match self.as_integer() {
+            Some(integer) => text.push(itoa::Buffer::new().format(integer).as_bytes()),
+            None if self.0.is_infinite() => text.push(if self.0 > 0.0 { b"inf" } else { b"-inf" }),
+            None => {
+                let mut buffer = zmij::Buffer::new();
+                let shortest = buffer.format_finite(self.0).as_bytes();
+                // Redis writes no exponent near 1, nor for fewer than seven decimals.
+                let has_few_decimals =
+                    || shortest.iter().rev().take(7).find(|byte| !byte.is_ascii_digit()) == Some(&b'.');
+                if (1e-3..1e4).contains(&self.0.abs()) || has_few_decimals() {
+                    text.push(shortest);
+                } else {
+                    text.lay_out(shortest);
+                }
+            }
+        }
+        text
     }
 }
 
@@ -142,6 +120,47 @@ impl ScoreText {
     /// The ASCII text.
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes[..self.len]
+    }
+
+    #[inline]
+    fn push(&mut self, bytes: &[u8]) {
+        self.bytes[self.len..][..bytes.len()].copy_from_slice(bytes);
+        self.len += bytes.len();
+    }
+
+    /// Moves the point and the exponent of `shortest` to where Redis puts them.
+    fn lay_out(&mut self, shortest: &[u8]) {
+        let unsigned = shortest.strip_prefix(b"-").unwrap_or(shortest);
+        self.push(&shortest[..shortest.len() - unsigned.len()]);
+        let (mut all, mut count, mut point, mut exponent) = ([0; Self::CAPACITY], 0, None, 0);
+        for (at, &byte) in unsigned.iter().enumerate() {
+            match byte {
+                b'.' => point = Some(count),
+                b'e' => {
+                    let text = &unsigned[at + 1..];
+                    exponent = super::parse_integer(text.strip_prefix(b"+").unwrap_or(text)).unwrap_or(0);
+                    break;
+                }
+                digit => (all[count], count) = (digit, count + 1),
+            }
+        }
+        let significant = |digit: &u8| *digit != b'0';
+        let first = all[..count].iter().position(significant).unwrap_or(0);
+        let digits = &all[first..=all[..count].iter().rposition(significant).unwrap_or(0)];
+        let power = exponent + point.unwrap_or(count) as i64 - first as i64 - 1;
+        match power + 1 - digits.len() as i64 {
+            zeros @ 0..=7 => [digits, &b"0000000"[..zeros as usize]].iter().for_each(|part| self.push(part)),
+            -6..0 if power < 0 => {
+                [&b"0.00000"[..(1 - power) as usize], digits].iter().for_each(|part| self.push(part))
+            }
+            _ => {
+                self.push(&[digits[0], b'.']);
+                self.len -= usize::from(digits.len() == 1);
+                self.push(&digits[1..]);
+                self.push(if power < 0 { b"e-" } else { b"e+" });
+                self.push(itoa::Buffer::new().format(power.unsigned_abs()).as_bytes());
+            }
+        }
     }
 }
 

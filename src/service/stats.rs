@@ -7,10 +7,11 @@ use super::operate::SlowLog;
 use super::session::Session;
 use super::{Outcome, Service};
 use crate::gateway::COMMANDS;
-use crate::protocol::{Error, ErrorCode, Read, Request, Write};
+use crate::protocol::{Error, ErrorCode, Read, Request, Selection, Write};
 
 /// A request that is shorter than this cannot name many members.
 const BRIEF_BYTES: usize = 256;
+const BRIEF_ENTRIES: u64 = 100;
 /// Scripts make up error codes, so only this many are told apart.
 const MAX_ERROR_CODES: usize = 128;
 
@@ -133,16 +134,32 @@ impl Stats {
     }
 }
 
-/// Whether a request takes microseconds whatever the data.
+/// Whether a request touches few entries, however many there are.
 #[inline]
 fn is_brief(call: &Call<'_>) -> bool {
     call.bytes < BRIEF_BYTES
-        && matches!(
-            call.request,
-            Ok(Request::Read(
+        && match call.request {
+            Ok(Request::Read(Read::Range { selection, .. })) => match selection {
+                Selection::Rank { start, stop, .. } => {
+                    (start ^ stop) >= 0 && stop.abs_diff(start) < BRIEF_ENTRIES
+                }
+                Selection::Score { limit, .. } | Selection::Lex { limit, .. } => {
+                    limit.take.is_some_and(|take| take <= BRIEF_ENTRIES)
+                }
+            },
+            Ok(Request::Read(ref read)) => matches!(
+                read,
                 Read::Score { .. } | Read::Rank { .. } | Read::Card { .. } | Read::Count { .. }
-            ) | Request::Write(Write::Add { .. } | Write::Increment { .. } | Write::Remove { .. }))
-        )
+            ),
+            Ok(Request::Write(ref write)) => matches!(
+                write,
+                Write::Add { .. }
+                    | Write::Increment { .. }
+                    | Write::Remove { .. }
+                    | Write::Pop { take: None, .. }
+            ),
+            _ => false,
+        }
 }
 
 impl Service {

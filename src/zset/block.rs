@@ -123,7 +123,7 @@ impl<'a> Block<'a> {
     pub const EMPTY: Self =
         Self { bytes: &[0; MIN_BYTES], layout: Layout { count: 0, format: ScoreFormat::I16, stride: 0 } };
 
-    #[inline]
+    #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, layout: Layout::read(bytes) }
     }
@@ -152,7 +152,7 @@ impl<'a> Block<'a> {
     }
 
     /// Where a member starts within the member column; the one past the last is allowed.
-    #[inline]
+    #[inline(always)]
     pub fn member_offset(&self, index: usize) -> usize {
         match self.layout.stride {
             VARIED if index == 0 => 0,
@@ -164,7 +164,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn member(&self, index: usize) -> &'a [u8] {
         let members_at = self.layout.members_at();
         &self.bytes[members_at + self.member_offset(index)..members_at + self.member_offset(index + 1)]
@@ -189,17 +189,21 @@ impl<'a> Block<'a> {
     }
 
     /// The entries that have this fingerprint.
-    #[inline]
+    #[inline(always)]
     pub fn candidates(&self, fingerprint: u8) -> SetBits {
-        let chunks = self.bytes[HEADER_BYTES..][..self.len().next_multiple_of(16)].as_chunks().0;
-        let mask = chunks
-            .iter()
-            .rev()
-            .fold(0, |mask, chunk| mask << 16 | u64::from(matching_bytes(chunk, fingerprint)));
+        let matches = |chunks: &[u8]| {
+            let chunks = chunks.as_chunks().0.iter().rev();
+            chunks.fold(0, |mask, chunk| mask << 16 | u64::from(matching_bytes(chunk, fingerprint)))
+        };
+        // Reading past the column is cheaper than a loop whose length cannot be predicted.
+        let mask = match self.bytes[HEADER_BYTES..].first_chunk::<MAX_ENTRIES>() {
+            Some(all) => matches(all),
+            None => matches(&self.bytes[HEADER_BYTES..][..self.len().next_multiple_of(16)]),
+        };
         SetBits(mask & u64::MAX.unbounded_shr(64 - self.len() as u32))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, member: &[u8], fingerprint: u8) -> Option<usize> {
         self.candidates(fingerprint).find(|&index| same_bytes(self.member(index), member))
     }
@@ -289,7 +293,11 @@ impl<'a> Block<'a> {
             self.bytes.as_ptr().wrapping_add(self.layout.scores_at() + index * self.layout.format.width()),
         );
         let member = self.member(index);
-        prefetch_bytes(&member[..member.len().min(256)]);
+        prefetch(member.as_ptr());
+        prefetch(member.as_ptr().wrapping_add(member.len()).wrapping_sub(1));
+        if member.len() > 64 {
+            prefetch_bytes(&member[..member.len().min(256)]);
+        }
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use crate::memory::{Index, Owners, Signature};
 use crate::protocol::{Entry, Score};
 
 /// A block with fewer entries joins a neighbour, if together they have at most `MERGED_ENTRIES`.
-const SPARSE_ENTRIES: usize = MAX_ENTRIES / 3;
+const SPARSE_ENTRIES: usize = MAX_ENTRIES * 3 / 8;
 const MERGED_ENTRIES: usize = MAX_ENTRIES * 7 / 8;
 
 pub struct Indexed {

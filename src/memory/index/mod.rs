@@ -16,8 +16,8 @@ use table::Table;
 
 /// Percentages of a table's slots.
 const MAX_LOAD: usize = 85;
-const MIN_LOAD: usize = 35;
-const LOAD_AFTER_RESIZE: usize = 55;
+const MIN_LOAD: usize = 42;
+const LOAD_AFTER_RESIZE: usize = 58;
 const LOAD_WHEN_BUILT: usize = 72;
 const CRITICAL_LOAD: usize = 95;
 /// Keys moved for each change while resizing, which ends a resize long before either table fills.

@@ -162,7 +162,7 @@ impl Tree {
             return self.remove_child(parent, own_place);
         }
         self.set_key_upward(link, self.node(id).key(0));
-        if len <= MAX_CHILDREN / 4 && !self.merge(parent, own_place) && own_place > 0 {
+        if len <= MAX_CHILDREN / 3 && !self.merge(parent, own_place) && own_place > 0 {
             self.merge(parent, own_place - 1);
         }
     }
