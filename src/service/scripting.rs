@@ -13,8 +13,9 @@ use crate::script::{Cache, Digest, Flags, Host, Interpreter, Refusal, Script};
 
 /// How much one script may add to the log, and how far it may take the data past the memory limit.
 const MOST_WRITTEN_BYTES: usize = 512 << 20;
-/// Set aside on disk before a script's first write, so that a full disk cannot split any but a large one.
-const RESERVED_BYTES: usize = 64 << 10;
+/// Set aside on disk before a script's first write, besides [`expected_log_bytes`], so that a full disk can
+/// split only a script that writes far more than it was given.
+pub(super) const RESERVED_BYTES: usize = 64 << 10;
 /// About what a write takes in the log besides its words.
 const FRAME_BYTES: usize = 64;
 
@@ -46,6 +47,12 @@ impl Scripts {
     }
 }
 
+/// The log that a script takes if it makes a few writes, and one more of each key and argument.
+pub(super) fn expected_log_bytes(eval: &Eval<'_>) -> usize {
+    let words = eval.keys.iter().chain(eval.arguments);
+    words.fold(16 * FRAME_BYTES, |bytes, word| bytes + word.len() + 2 * FRAME_BYTES)
+}
+
 impl Service {
     pub(super) fn eval(
         &mut self,
@@ -62,8 +69,16 @@ impl Service {
         self.admit_script(script.flags, eval.read_only)?;
         let value = self.with_interpreter(|service, interpreter| {
             let read_only = eval.read_only || script.flags.no_writes;
-            let mut run =
-                Run { service, session, flags: script.flags, read_only, written_bytes: 0, most_bytes: 0 };
+            let reserved_bytes = RESERVED_BYTES + expected_log_bytes(eval);
+            let mut run = Run {
+                service,
+                session,
+                flags: script.flags,
+                read_only,
+                reserved_bytes,
+                written_bytes: 0,
+                most_bytes: 0,
+            };
             interpreter.run(&script, [eval.keys, eval.arguments], &mut run)
         })?;
         reply.value(&value);
@@ -153,6 +168,7 @@ struct Run<'a> {
     session: &'a mut Session,
     flags: Flags,
     read_only: bool,
+    reserved_bytes: usize,
     written_bytes: usize,
     /// How much the server may have allocated, once the script has written.
     most_bytes: usize,
@@ -230,7 +246,7 @@ impl Run<'_> {
     #[inline]
     fn count_write(&mut self, bytes: usize) -> Result<(), Refusal> {
         if self.written_bytes == 0 {
-            self.service.reserve_log(RESERVED_BYTES)?;
+            self.service.reserve_log_for_script(self.reserved_bytes)?;
             self.most_bytes = match self.service.settings.max_memory_bytes {
                 0 => usize::MAX,
                 limit => limit.max(allocated_bytes()).saturating_add(MOST_WRITTEN_BYTES),

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use super::blocking::observed_bytes;
 use super::input::Call;
 use super::replier::Replier;
+use super::scripting::{RESERVED_BYTES, expected_log_bytes};
 use super::session::Session;
 use super::write::for_each_batch;
 use super::{ClientId, Outcome, Service};
@@ -21,6 +22,8 @@ pub struct Transaction {
     doomed: bool,
     writes: bool,
     may_grow: bool,
+    /// The log that its scripts are expected to take.
+    script_bytes: usize,
 }
 
 struct Queued {
@@ -70,6 +73,8 @@ impl Transaction {
         encode_request(request, 0, &mut self.frames)?;
         if let Request::Write(write) = request {
             (self.writes, self.may_grow) = (true, self.may_grow || write.may_grow());
+        } else if let Request::Control(Control::Eval(eval)) = request {
+            self.script_bytes = self.script_bytes.max(RESERVED_BYTES) + expected_log_bytes(eval);
         }
         self.queued.push(Queued {
             command: call.command,
@@ -153,15 +158,25 @@ impl Service {
                 "Transaction discarded because of previous errors.",
             ));
         }
+        let log_bytes = transaction.frames.len() + transaction.script_bytes;
         if transaction.writes {
             self.admit_write(transaction.may_grow)
-                .and_then(|()| self.reserve_log(transaction.frames.len()))
+                .and_then(|()| self.reserve_log(log_bytes))
                 .map_err(|cause| self.abandon_transaction(session, &cause))?;
         }
         if is_stale {
             reply.null_list();
             return Ok(());
         }
+        self.with_planned_log(log_bytes, |service| service.run_queued(session, transaction, reply))
+    }
+
+    fn run_queued(
+        &mut self,
+        session: &mut Session,
+        transaction: Transaction,
+        reply: &mut Replier<'_>,
+    ) -> Outcome {
         reply.transaction(transaction.len());
         let (mut queued, mut scratch) =
             (transaction.queued.into_iter(), self.watched.scratch.take().unwrap_or_default());

@@ -35,6 +35,8 @@ pub struct Log {
     journal: Option<Box<dyn Journal>>,
     /// The writes of the present event.
     frames: Vec<u8>,
+    /// How long those are expected to be at the end of the transaction that is running.
+    planned_bytes: Option<usize>,
     sequence: u64,
     committed: u64,
 }
@@ -72,7 +74,7 @@ fn is_bulk(write: &Write<'_>) -> bool {
 impl Service {
     /// Starts logging. The data is as of the record `sequence`, which is committed.
     pub fn set_journal(&mut self, journal: Option<Box<dyn Journal>>, sequence: u64) {
-        self.log = Log { journal, frames: Vec::new(), sequence, committed: sequence };
+        self.log = Log { journal, sequence, committed: sequence, ..Log::default() };
     }
 
     /// The last log record. Between events, the data is exactly as of that record.
@@ -151,6 +153,21 @@ impl Service {
     pub(super) fn reserve_log(&mut self, more_bytes: usize) -> Outcome {
         let Log { journal, frames, .. } = &mut self.log;
         journal.as_mut().map_or(Ok(()), |journal| journal.reserve(frames.len() + more_bytes))
+    }
+
+    /// Runs a transaction that is expected to add `bytes` of frames.
+    pub(super) fn with_planned_log<T>(&mut self, bytes: usize, run: impl FnOnce(&mut Self) -> T) -> T {
+        self.log.planned_bytes = Some(self.log.frames.len() + bytes);
+        let result = run(self);
+        self.log.planned_bytes = None;
+        result
+    }
+
+    /// Makes room for a script of `own_bytes`, or if it is within a transaction for all the rest of that.
+    #[inline]
+    pub(super) fn reserve_log_for_script(&mut self, own_bytes: usize) -> Outcome {
+        let rest = self.log.planned_bytes.map(|planned| planned.saturating_sub(self.log.frames.len()));
+        self.reserve_log(rest.unwrap_or(own_bytes))
     }
 
     pub(super) fn write_silently(&mut self, write: &Write<'_>) {

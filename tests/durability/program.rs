@@ -173,6 +173,7 @@ fn a_torn_tail_is_reported_and_damage_stops_the_start_until_salvaged() {
 /// A limit on the size of files stands in for a full disk.
 #[test]
 fn a_full_disk_refuses_writes_and_goes_on_serving() {
+    const SCRIPT: &str = "redis.call('incr', 'jobs') return redis.call('set', 'job', ARGV[1])";
     let (dir, mut shell) = (tempdir().unwrap(), Command::new("sh"));
     shell
         .args(["-c", r#"trap '' XFSZ; ulimit -f 1024; exec "$0" serve --dir "$1""#, ZEDLINE])
@@ -182,6 +183,12 @@ fn a_full_disk_refuses_writes_and_goes_on_serving() {
     assert!(client.run(&large).starts_with("-MISCONF the write was refused"));
     assert_eq!(["MULTI", "SET small v", &large].map(|line| client.run(line)), ["+OK", "+QUEUED", "+QUEUED"]);
     assert!(client.run("EXEC").contains("MISCONF"));
+    assert!(client.call(&["EVAL", SCRIPT, "0", &large]).starts_with(b"-MISCONF"));
+    for first in [&["SET", "small", "v"][..], &["EVAL", SCRIPT, "0", "v"]] {
+        let commands = [&["MULTI"], first, &["EVAL", SCRIPT, "0", &large]];
+        commands.iter().for_each(|words| assert!(client.call(words).starts_with(b"+")));
+        assert!(client.run("EXEC").contains("MISCONF"));
+    }
     assert_eq!(client.run("DBSIZE"), ":0");
     let value = "v".repeat(20_000);
     let written = (0..).take_while(|key| client.run(&format!("SET {key} {value}")) == "+OK").count();
