@@ -57,9 +57,9 @@ impl Budget {
     }
 
     /// Starts afresh, for a script whose constants are at most `script_bytes` long.
-    pub fn renew(&self, script_bytes: usize, time_limit_ms: u64) {
+    pub fn renew(&self, script_bytes: usize, deadline_ns: u64) {
         self.most_bytes.set(self.used_bytes.get() + MEMORY_BYTES);
-        self.deadline_ns.set((self.stopwatch)().saturating_add(time_limit_ms.saturating_mul(1_000_000)));
+        self.deadline_ns.set(deadline_ns);
         self.work.set(0);
         self.halt.set(None);
         self.note_block(script_bytes.max(BYTES_PER_CHECK / MOST_INSTRUCTIONS_PER_CHECK));

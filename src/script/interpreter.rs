@@ -25,7 +25,9 @@ pub struct Interpreter {
     state: NonNull<lua_State>,
     /// Lua holds a pointer to it.
     context: Rc<Context>,
-    /// How long compiling or running one script may take.
+    /// When compiling or running must stop, by the stopwatch.
+    pub deadline_ns: u64,
+    /// The limit that the deadline comes from, for messages.
     pub time_limit_ms: u64,
 }
 
@@ -51,7 +53,7 @@ impl Interpreter {
             state
         };
         context.budget.main_thread.set(state.as_ptr());
-        let mut interpreter = Self { state, context, time_limit_ms: u64::MAX };
+        let mut interpreter = Self { state, context, deadline_ns: u64::MAX, time_limit_ms: u64::MAX };
         let mut stack = interpreter.stack();
         let prepared = library::install(&mut stack, redis_version).and_then(|()| {
             Name::ALL.iter().try_for_each(|name| stack.push_bytes(name.as_bytes()))?;
@@ -135,13 +137,14 @@ impl Interpreter {
         script_bytes: usize,
         work: impl FnOnce(&mut Stack<'_>) -> Fallible<T>,
     ) -> Result<T, String> {
-        let (time_limit_ms, before) = (self.time_limit_ms, self.memory_bytes());
+        let (deadline_ns, time_limit_ms, before) =
+            (self.deadline_ns, self.time_limit_ms, self.memory_bytes());
         let mut stack = self.stack();
-        stack.budget().renew(script_bytes, time_limit_ms);
+        stack.budget().renew(script_bytes, deadline_ns);
         let result = work(&mut stack).map_err(|fault| describe(&mut stack, fault, time_limit_ms));
         stack.truncate(HANDLER);
         if stack.budget().used_bytes() > before + MOST_GARBAGE_BYTES {
-            stack.budget().renew(0, time_limit_ms);
+            stack.budget().renew(0, u64::MAX);
             let _ = [Name::Keys, Name::Arguments].map(|name| set_list(&mut stack, name, &[]));
             release_garbage(&mut stack);
         }

@@ -143,7 +143,7 @@ impl Service {
             }
             Control::Eval(ref eval) => return self.eval(session, eval, reply),
             Control::SlotMap => return self.send_slot_map(reply),
-            Control::Exec => return self.exec(session, reply),
+            Control::Exec => return self.sharing_script_limits(|service| service.exec(session, reply)),
             Control::WatchTop { key, order, take } => {
                 return self.watch_top(session, key, order, take, reply);
             }

@@ -17,6 +17,8 @@ use crate::zset::LOOKAHEAD;
 
 /// After this long, other clients get their turn.
 const TURN_NS: u64 = 250_000;
+/// After this long they get it even within a batch, whose rest must then be decoded again.
+const BATCH_NS: u64 = 10_000_000;
 const TURN_BYTES: usize = 256 << 10;
 const MAX_SCRATCH_BYTES: usize = 1 << 20;
 
@@ -177,6 +179,7 @@ impl Service {
         }
         let (mut out, mut ran) = (std::mem::take(&mut session.outbox.bytes), 0);
         let (most_bytes, authenticated) = (out.len() + 2 * MAX_PENDING_BYTES, session.authenticated);
+        let started_ns = self.stats.lap_ns();
         for (index, call) in calls.iter().enumerate() {
             let offset = out.len();
             let mut reply = Replier {
@@ -193,7 +196,7 @@ impl Service {
                 || out.len() > most_bytes
                 || session.authenticated != authenticated;
             self.time_call(session, call, calls.get(index + 1).filter(|_| !stops));
-            if stops {
+            if stops || self.stats.lap_ns() - started_ns > BATCH_NS {
                 // The rest is decoded again later, so the scanner's place in it is void.
                 session.scanner = Scanner::default();
                 decoded = Consumed { bytes: ran, needs_input: false };

@@ -11,7 +11,7 @@ use crate::memory::allocated_bytes;
 use crate::protocol::{Control, Error, ErrorCode, Eval, Reply, Request, Topic, Value, limits, printable};
 use crate::script::{Cache, Digest, Flags, Host, Interpreter, Refusal, Script};
 
-/// How much one script may add to the log, and how far it may take the data past the memory limit.
+/// How much one request's scripts may add to the log, and how far one may take the data past the memory limit.
 const MOST_WRITTEN_BYTES: usize = 512 << 20;
 /// Set aside on disk before a script's first write, besides [`expected_log_bytes`], so that a full disk can
 /// split only a script that writes far more than it was given.
@@ -33,6 +33,16 @@ pub struct Scripts {
     /// There is none before the first script, and a running script has taken it.
     interpreter: Option<Interpreter>,
     cache: Cache,
+    /// There is one while a transaction runs.
+    shared: Option<SharedLimits>,
+}
+
+/// What the scripts of a transaction have used so far.
+#[derive(Default)]
+struct SharedLimits {
+    /// Set by the first.
+    deadline_ns: Option<u64>,
+    written_bytes: usize,
 }
 
 impl Scripts {
@@ -54,6 +64,14 @@ pub(super) fn expected_log_bytes(eval: &Eval<'_>) -> usize {
 }
 
 impl Service {
+    /// Runs a transaction, whose scripts together get the limits of one: nobody is served between them.
+    pub(super) fn sharing_script_limits(&mut self, run: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        self.scripts.shared = Some(SharedLimits::default());
+        let outcome = run(self);
+        self.scripts.shared = None;
+        outcome
+    }
+
     pub(super) fn eval(
         &mut self,
         session: &mut Session,
@@ -100,7 +118,7 @@ impl Service {
                 reply.value(&Value::Array(found.collect()));
             }
             ("flush", _) if rest.len() <= 1 && rest.iter().all(|word| is_mode(word)) => {
-                self.scripts = Scripts::default();
+                (self.scripts.interpreter, self.scripts.cache) = Default::default();
                 reply.ok();
             }
             ("flush", _) => return Err(Error::invalid("SCRIPT FLUSH only support SYNC|ASYNC option")),
@@ -138,13 +156,33 @@ impl Service {
     }
 
     #[inline]
-    fn with_interpreter<T>(&mut self, work: impl FnOnce(&mut Self, &mut Interpreter) -> T) -> T {
+    fn with_interpreter<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self, &mut Interpreter) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let deadline_ns = self.script_deadline_ns()?;
         let new = || Interpreter::new(self.settings.stopwatch, REDIS_VERSION);
         let mut interpreter = self.scripts.interpreter.take().unwrap_or_else(new);
-        interpreter.time_limit_ms = self.settings.script_time_limit_ms;
+        (interpreter.deadline_ns, interpreter.time_limit_ms) =
+            (deadline_ns, self.settings.script_time_limit_ms);
         let result = work(self, &mut interpreter);
         self.scripts.interpreter = Some(interpreter);
         result
+    }
+
+    /// When a script that starts now must stop. One that has no time left is not started.
+    #[inline]
+    fn script_deadline_ns(&mut self) -> Result<u64, Error> {
+        let (now_ns, limit_ms) = ((self.settings.stopwatch)(), self.settings.script_time_limit_ms);
+        let own_ns = now_ns.saturating_add(limit_ms.saturating_mul(1_000_000));
+        match self.scripts.shared.as_mut().map_or(own_ns, |shared| *shared.deadline_ns.get_or_insert(own_ns))
+        {
+            deadline_ns if now_ns <= deadline_ns => Ok(deadline_ns),
+            _ => Err(Error::new(
+                ErrorCode::Limit,
+                format!("script not run: its transaction exceeds the time limit of {limit_ms} ms"),
+            )),
+        }
     }
 
     /// A script that declares that it writes is refused before it starts, rather than at its first write.
@@ -182,8 +220,10 @@ impl Host for Run<'_> {
         scratch: &Bump,
         out: &mut Vec<u8>,
     ) -> Result<(), Refusal> {
-        let (command, request) = gateway::parse(words, scratch);
+        // One long string can be every argument, so even parsing them must wait for this.
         let bytes = words.iter().map(|word| word.len()).sum();
+        limits::REQUEST.check(bytes).inspect_err(|error| self.service.stats.count_rejection(None, error))?;
+        let (command, request) = gateway::parse(words, scratch);
         if let Err(error) = self.admit(command, &request, bytes) {
             self.service.stats.count_rejection(command, &error);
             return Err(error.into());
@@ -220,7 +260,6 @@ impl Run<'_> {
             Err(_) => return Ok(()),
         };
         if bytes > limits::KEY.max {
-            limits::REQUEST.check(bytes)?;
             request.check_sizes()?;
         }
         let admitted = match request {
@@ -253,7 +292,11 @@ impl Run<'_> {
             };
         }
         self.written_bytes += bytes + FRAME_BYTES;
-        let is_within = self.written_bytes <= MOST_WRITTEN_BYTES && allocated_bytes() <= self.most_bytes;
+        let total_bytes = self.service.scripts.shared.as_mut().map_or(self.written_bytes, |shared| {
+            shared.written_bytes += bytes + FRAME_BYTES;
+            shared.written_bytes
+        });
+        let is_within = total_bytes <= MOST_WRITTEN_BYTES && allocated_bytes() <= self.most_bytes;
         if is_within { Ok(()) } else { Err(Refusal::TooManyWrites) }
     }
 }

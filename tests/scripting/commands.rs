@@ -1,5 +1,6 @@
 //! EVAL and SCRIPT among the other commands, and what scripts leave in the log.
 
+use zedline::client::{Client, Commands, Pipeline};
 use zedline::gateway::{RespVersion, find_command};
 use zedline::protocol::{Control, Eval, Reply, Request, Value};
 use zedline::sbe::{SbeWriter, encode_request};
@@ -131,4 +132,22 @@ fn scripts_run_over_sbe() {
     let value = Value::Array(vec![Value::Integer(1), Value::Array(vec!["a".into()])]);
     SbeWriter { out: &mut expected, correlation_id: 7 }.value(&value);
     assert_eq!(send(Control::Eval(eval)), expected);
+}
+
+#[test]
+fn scripts_run_in_transactions_over_sbe() -> zedline::client::Result<()> {
+    let server = Server::start(&[]);
+    let (mut client, mut pipeline) = (Client::connect(&format!("sbe://{}", server.sbe))?, Pipeline::new());
+    let add = "return redis.call('incrby', KEYS[1], ARGV[1])";
+    let first = pipeline.eval(add, &[b"n"], &[b"5"]);
+    let failed = pipeline.eval("return redis.error_reply('NO way')", &[], &[]);
+    let second = pipeline.evalsha(Digest::of(add.as_bytes()).0, &[b"n"], &[b"2"]);
+    let refused = pipeline.eval_ro(add, &[b"n"], &[b"1"]);
+    let sum = pipeline.incrby("n", 0);
+    let replies = client.transact(&pipeline)?.unwrap();
+    assert_eq!((replies.get(first)?, replies.get(second)?), (Value::Integer(5), Value::Integer(7)));
+    assert_eq!(replies.get(failed).unwrap_err().to_string(), "NO way");
+    assert!(replies.get(refused).unwrap_err().to_string().contains("read-only"));
+    assert_eq!(replies.get(sum)?, 7);
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! No script can hang or crash the server, or leave anything behind for the next.
 
-use crate::harness::{Harness, set_step_ms};
+use crate::harness::{Harness, NOW_MS, set_step_ms};
+use crate::support::encode;
 
 #[track_caller]
 fn assert_stopped(it: &mut Harness, script: &str, complaint: &str) {
@@ -51,6 +52,31 @@ fn writes_before_a_limit_stay_and_are_logged() {
 }
 
 #[test]
+fn the_scripts_of_a_transaction_share_one_time_limit() {
+    let mut it = Harness::new();
+    set_step_ms(50);
+    it.run("MULTI");
+    for _ in 0..3 {
+        it.eval("redis.call('incr', 'started') while true do end");
+        it.run("SCRIPT FLUSH");
+    }
+    it.run("GET started");
+    let reply = it.run("EXEC");
+    assert_eq!(reply.matches("-ERR script not run").count(), 2, "{reply}");
+    assert!(reply.ends_with("+OK $1 1"), "{reply}");
+    assert_eq!(it.eval("return 1"), ":1");
+}
+
+#[test]
+fn other_clients_get_a_turn_between_the_slow_scripts_of_a_pipeline() {
+    let mut it = Harness::new();
+    set_step_ms(50);
+    let request = encode(&["EVAL", "while true do end", "0"]);
+    let consumed = it.service.handle_input(it.client, &request.repeat(3), NOW_MS);
+    assert_eq!((consumed.bytes, consumed.needs_input), (request.len(), false));
+}
+
+#[test]
 fn nothing_outgrows_the_memory_limit() {
     let mut it = Harness::new();
     for script in [
@@ -75,6 +101,18 @@ fn writes_are_bounded() {
 }
 
 #[test]
+fn the_scripts_of_a_transaction_share_one_limit_on_writes() {
+    let mut it = Harness::new();
+    let script = "local s = ('x'):rep(2^24) for i = 1, 17 do redis.call('hdel', 'k', s) end return 1";
+    it.run("MULTI");
+    it.eval(script);
+    it.eval(script);
+    let reply = it.run("EXEC");
+    assert!(reply.starts_with("*2 :1 -ERR script exceeds the limit of 512 MiB of writes"), "{reply}");
+    assert_eq!(it.eval("return redis.call('incr', 'n')"), ":1");
+}
+
+#[test]
 fn excesses_get_errors() {
     let mut it = Harness::new();
     for (script, complaint) in [
@@ -90,6 +128,10 @@ fn excesses_get_errors() {
         ("table.insert({}, -2^31 + 2, 1)", "out of bounds"),
         ("local s, t = (' '):rep(1e6), {} for i = 1, 999 do t[i] = s end math.max(unpack(t))", "256 MiB"),
         ("redis.call('set', ('k'):rep(1e5), 'v')", "key exceeds the limit"),
+        (
+            "local s, t = ('0'):rep(2^24), {} for i = 1, 7000 do t[i] = s end redis.call('zadd', 'k', unpack(t))",
+            "request exceeds the limit",
+        ),
         ("\x1bLuaQ", "binary chunk"),
         (&" ".repeat((16 << 20) + 1), "16 MiB"),
     ] {
