@@ -32,6 +32,8 @@ const HELP: &[&str] = &[
 pub struct Scripts {
     /// There is none before the first script, and a running script has taken it.
     interpreter: Option<Interpreter>,
+    /// What the interpreter held when it was taken.
+    lent_bytes: usize,
     cache: Cache,
     /// There is one while a transaction runs.
     shared: Option<SharedLimits>,
@@ -53,7 +55,7 @@ impl Scripts {
 
     /// What Lua has allocated, which does not count against the memory limit.
     pub fn memory_bytes(&self) -> usize {
-        self.interpreter.as_ref().map_or(0, Interpreter::memory_bytes)
+        self.interpreter.as_ref().map_or(self.lent_bytes, Interpreter::memory_bytes)
     }
 }
 
@@ -165,8 +167,9 @@ impl Service {
         let mut interpreter = self.scripts.interpreter.take().unwrap_or_else(new);
         (interpreter.deadline_ns, interpreter.time_limit_ms) =
             (deadline_ns, self.settings.script_time_limit_ms);
+        self.scripts.lent_bytes = interpreter.memory_bytes();
         let result = work(self, &mut interpreter);
-        self.scripts.interpreter = Some(interpreter);
+        (self.scripts.interpreter, self.scripts.lent_bytes) = (Some(interpreter), 0);
         result
     }
 

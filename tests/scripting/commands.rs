@@ -89,6 +89,12 @@ fn scripts_can_read_the_clock() {
 }
 
 #[test]
+fn a_script_sees_the_memory_of_its_own_interpreter() {
+    let script = "return tonumber(redis.call('info', 'memory'):match('used_memory_lua:(%d+)')) > 0";
+    assert_eq!(Harness::new().eval(script), ":1");
+}
+
+#[test]
 fn watches_are_refused() {
     let mut it = Harness::new();
     it.run("HELLO 3");
