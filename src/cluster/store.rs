@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::fs::File;
 use std::io::{Cursor, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -18,6 +19,7 @@ use crate::server::{Shared, StorageHandle};
 use crate::service::Journal;
 
 const PART_BYTES: u64 = 1 << 20;
+const INCOMING_FILE: &str = "snapshot.incoming";
 
 pub enum Store {
     Files(StorageHandle, Commit),
@@ -37,7 +39,11 @@ impl Store {
     pub fn new(shared: &Rc<Shared>, storage: Option<StorageHandle>) -> Self {
         let commit = shared.service.borrow().persistence.files.as_ref().map(|files| files.commit);
         match storage.zip(commit) {
-            Some((storage, commit)) => Self::Files(storage, commit),
+            Some((storage, commit)) => {
+                // A node that was killed during a transfer left this behind.
+                let _ = std::fs::remove_file(storage.dir().join(INCOMING_FILE));
+                Self::Files(storage, commit)
+            }
             None => Self::Memory(Rc::new(Memory::new(shared))),
         }
     }
@@ -100,9 +106,9 @@ impl Store {
     pub fn incoming(&self) -> Result<Incoming> {
         Ok(match self {
             Self::Files(storage, _) => {
-                let path = std::path::absolute(storage.dir().join("snapshot.incoming"))?;
-                let file =
-                    File::create(&path).with_context(|| format!("cannot create {}", path.display()))?;
+                let path = std::path::absolute(storage.dir().join(INCOMING_FILE))?;
+                let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
+                let file = file.with_context(|| format!("cannot create {}", path.display()))?;
                 Incoming::File(storage.clone(), file, TempPath::try_from_path(path)?)
             }
             Self::Memory(memory) => Incoming::Memory(Rc::clone(memory), Vec::new()),
