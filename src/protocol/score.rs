@@ -59,9 +59,6 @@ impl Score {
     /// Parses a decimal number or an infinity. A number too large or too small for a double is refused.
     #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
-        if let Some(integer) = super::parse_digits(text) {
-            return Some(Self(integer as f64));
-        }
         let score = Self::parse_saturating(text)?;
         let mut mantissa = text.iter().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
         let lost =

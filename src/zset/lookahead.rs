@@ -164,13 +164,18 @@ impl<'a> Probe<'a> {
         };
         for id in self.found.into_iter().flatten() {
             set.prefetch_start(id, found_bytes);
-            if matches!(self.target, Target::RankOf(_) | Target::Change(_) | Target::Add(_)) {
-                set.tree.prefetch_parent(id);
+            match self.target {
+                Target::RankOf(_) => set.tree.prefetch_parent(id),
+                Target::Change(_) | Target::Add(_) => set.tree.prefetch_counts(id),
+                _ => {}
             }
         }
         if let Some(id) = self.sought {
             set.prefetch_start(id, sought_bytes);
-            set.tree.prefetch_parent(id);
+            match self.target {
+                Target::Add(_) => set.tree.prefetch_counts(id),
+                _ => set.tree.prefetch_parent(id),
+            }
         }
     }
 
@@ -182,10 +187,11 @@ impl<'a> Probe<'a> {
             _ => return,
         };
         for id in self.found.into_iter().flatten() {
-            let block = set.arena.block(id);
-            block.candidates(self.signature.fingerprint).for_each(|index| block.prefetch_entry(index));
             if will_change {
                 set.prefetch_block(id);
+            } else {
+                let block = set.arena.block(id);
+                block.candidates(self.signature.fingerprint).for_each(|index| block.prefetch_entry(index));
             }
         }
     }

@@ -6,6 +6,8 @@ use crate::protocol::Score;
 
 /// One more must fit a [`Column`], just before a split.
 pub const MAX_CHILDREN: usize = if cfg!(test) { 11 } else { 63 };
+/// A set has under 2^30 entries, so this stays above every count however the total then changes.
+const END_PADDING: u32 = 1 << 31;
 const NO_NODE: u32 = u32::MAX >> 8;
 
 /// An entry's score and eight bytes of its member: entries with different keys order as the keys do.
@@ -154,14 +156,19 @@ impl Node {
     /// Records that the child at `place` has gained or lost entries.
     #[inline]
     pub fn add(&mut self, place: usize, delta: i32) {
-        let len = self.len();
-        self.ends[place..len].iter_mut().for_each(|end| *end = end.wrapping_add_signed(delta));
+        // The padding moves along, which keeps the loop in whole vectors.
+        static FROM: [[u32; 8]; 2] = [[0; 8], [u32::MAX; 8]];
+        let (first, rest) =
+            self.ends.as_chunks_mut::<8>().0[place / 8..].split_first_mut().expect("it is a child");
+        let mask = &FROM.as_flattened()[8 - place % 8..][..8];
+        *first = std::array::from_fn(|lane| first[lane].wrapping_add(delta as u32 & mask[lane]));
+        rest.iter_mut().for_each(|eight| *eight = eight.map(|end| end.wrapping_add_signed(delta)));
     }
 
     pub fn insert(&mut self, place: usize, child: u32, key: Key, count: u32) {
         let (len, start) = (self.len(), self.count_before(place));
         self.scores.insert(len, place, key.score, u64::MAX);
-        self.ends.insert(len, place, start, u32::MAX);
+        self.ends.insert(len, place, start, END_PADDING);
         self.words.insert(place, key.word);
         self.children.insert(place, child);
         self.add(place, count as i32);
@@ -172,7 +179,7 @@ impl Node {
         let (len, key, count) = (self.len(), self.key(place), self.count_of(place));
         self.add(place, -(count as i32));
         self.scores.remove(len, place, u64::MAX);
-        self.ends.remove(len, place, u32::MAX);
+        self.ends.remove(len, place, END_PADDING);
         self.words.remove(place);
         (self.children.remove(place), key, count)
     }

@@ -117,6 +117,13 @@ impl Tree {
         prefetch(self.node(node).ends.as_ptr().wrapping_add(place.saturating_sub(1)));
     }
 
+    /// Starts loading the counts that a change to a block updates in its parent.
+    #[inline]
+    pub fn prefetch_counts(&self, block: BlockId) {
+        let ends = self.node(self.parent_of(block).0).ends.as_ptr();
+        (0..4).for_each(|line| prefetch(ends.wrapping_add(16 * line)));
+    }
+
     /// Whether `block` is in this tree, with `key` strictly between its first key and the next block's.
     #[inline]
     fn encloses(&self, block: BlockId, key: Key) -> bool {
