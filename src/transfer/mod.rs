@@ -1,4 +1,4 @@
-//! Data in and out. A file or a server pours its keys into a [`Sink`], which is a check, a server or a file.
+//! Data in and out. A file or a server pours its keys into a `Sink`, which is a check, a server or a file.
 
 pub mod csv;
 mod destination;
