@@ -15,6 +15,7 @@ use crate::memory::{Paged, Region, prefetch};
 pub type BlockId = u32;
 
 const CLASS_STEP_BYTES: usize = 64;
+const MIN_BYTES_FOR_SLACK: usize = 832;
 const CLASSES: usize = 64;
 const PAGE_BYTES: usize = 32 << 10;
 const CHUNK_BYTES: usize = 512 << 10;
@@ -295,7 +296,9 @@ impl Storage for Handle<'_> {
     fn fit(&mut self, size: usize) {
         let (wanted, held) = (slot_size(size), self.arena.directory[self.id].size as usize);
         // One class of slack, so that a block that hovers around one size does not move each time.
-        if wanted > held || wanted + CLASS_STEP_BYTES < held {
+        // A small block gets none: it is cheap to move, and a class would be a large share of it.
+        let slack = if held > MIN_BYTES_FOR_SLACK { CLASS_STEP_BYTES } else { 0 };
+        if wanted > held || wanted + slack < held {
             self.arena.resize(self.id, wanted);
         }
     }

@@ -22,8 +22,10 @@ const LOAD_WHEN_BUILT: usize = 72;
 const CRITICAL_LOAD: usize = 95;
 /// Keys moved for each change while resizing, which ends a resize long before either table fills.
 const MOVES_PER_CHANGE: usize = 64;
-/// Hashing, taking or giving back this much memory counts as one move.
+/// Hashing or giving back this much memory counts as one move.
 const BYTES_PER_MOVE: usize = 256;
+/// Taking memory can cost this many times more, when a hypervisor has to back it first.
+const FRESH_MEMORY_COST: usize = 8;
 /// Room for the slots that one change can add to either table.
 const HEADROOM: usize = 64;
 
@@ -232,12 +234,14 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
     fn step(&mut self, owners: &impl Owners, budget: usize) -> bool {
         let bytes = budget.saturating_mul(BYTES_PER_MOVE);
         match self.spare.take().map(|spare| *spare) {
-            Some(Spare::Coming(mut table, backed)) => match table.buckets.populate(backed, bytes) {
-                backed if backed < table.allocated_bytes() => {
-                    self.spare = Some(Box::new(Spare::Coming(table, backed)))
+            Some(Spare::Coming(mut table, backed)) => {
+                match table.buckets.populate(backed, bytes / FRESH_MEMORY_COST) {
+                    backed if backed < table.allocated_bytes() => {
+                        self.spare = Some(Box::new(Spare::Coming(table, backed)))
+                    }
+                    _ => self.start_resize(owners, table),
                 }
-                _ => self.start_resize(owners, table),
-            },
+            }
             Some(Spare::Going(mut table)) => {
                 self.spare = table.buckets.release(bytes).then(|| Box::new(Spare::Going(table)))
             }
