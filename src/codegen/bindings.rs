@@ -169,7 +169,7 @@ fn message(Message { template_id, record }: &Message) -> String {
          #[allow(unused_mut, unused_variables, clippy::identity_op)]\n\
          impl<'a> Message<'a> for {name}{lifetime} {{\n\
          const TEMPLATE_ID: u16 = {template_id};\n\
-         #[inline] fn decode(frame: &Frame<'a>, scratch: &'a Bump) -> Result<Self, Error> {{\n\
+         #[inline(always)] fn decode(frame: &Frame<'a>, scratch: &'a Bump) -> Result<Self, Error> {{\n\
          let buffer = codecs::ReadBuf::new(frame.body());\n\
          let mut codec = {codec}Decoder::default().wrap(buffer, 0, frame.block_length(), frame.version());\n\
          {reads} Ok(Self {{ {names} }}) }}\n\

@@ -65,7 +65,7 @@ pub struct Frame<'a> {
 impl<'a> Frame<'a> {
     /// Checks the frame that `input` starts with; `None` until all of it is there.
     /// A message that this build does not know passes, so that it can be answered or skipped.
-    #[inline]
+    #[inline(always)]
     pub fn parse(input: &'a [u8], limit: &SizeLimit) -> Result<Option<Self>, Error> {
         let Some(bytes) = frame_length(input, limit)?.and_then(|length| input.get(..length)) else {
             return Ok(None);
@@ -132,7 +132,7 @@ impl<'a> Frame<'a> {
 }
 
 /// What follows a message, or `None` if the message is cut short.
-#[inline]
+#[inline(always)]
 fn walk<'a>(shape: &Shape, body: &'a [u8], block_length: usize, version: usize) -> Option<&'a [u8]> {
     let mut rest = body.get(block_length..).filter(|_| block_length >= shape.block_lengths[version])?;
     for group in shape.groups {
@@ -147,16 +147,17 @@ fn walk<'a>(shape: &Shape, body: &'a [u8], block_length: usize, version: usize) 
     skip_data(rest, shape.data_count)
 }
 
-#[inline]
-fn skip_data(bytes: &[u8], count: usize) -> Option<&[u8]> {
-    (0..count).try_fold(bytes, |rest, _| {
-        let (length, rest) = rest.split_first_chunk::<LENGTH_BYTES>()?;
-        rest.get(u32::from_le_bytes(*length) as usize..)
-    })
+#[inline(always)]
+fn skip_data(mut bytes: &[u8], count: usize) -> Option<&[u8]> {
+    for _ in 0..count {
+        let (length, rest) = bytes.split_first_chunk::<LENGTH_BYTES>()?;
+        bytes = rest.get(u32::from_le_bytes(*length) as usize..)?;
+    }
+    Some(bytes)
 }
 
 /// Appends a frame's header and returns its zeroed body.
-#[inline]
+#[inline(always)]
 pub(super) fn append_frame(
     out: &mut Vec<u8>,
     template_id: u16,

@@ -53,8 +53,10 @@ fn next_call<'a>(session: &mut Session, input: &'a [u8], scratch: &'a Bump) -> O
     .unwrap_or_else(|error| {
         Some(Call { request: Err(error), command: None, words: &[], correlation_id: 0, bytes: input.len() })
     })?;
-    if call.bytes > limits::KEY.max {
-        call.request = call.request.and_then(|request| request.check_sizes().map(|()| request));
+    if call.bytes > limits::KEY.max
+        && let Ok(Err(error)) = call.request.as_ref().map(Request::check_sizes)
+    {
+        call.request = Err(error);
     }
     Some(call)
 }
