@@ -5,6 +5,7 @@
 //! back at once. That costs a partly used page for each class, so a set's first megabyte, and any block
 //! too large for a class, comes from the heap instead.
 
+use std::num::NonZero;
 use std::ptr::{self, NonNull};
 use std::slice;
 
@@ -34,7 +35,15 @@ struct Slot {
 }
 
 impl Slot {
-    const FREE: Self = Self { start: NonNull::dangling(), size: 0, in_page: false };
+    /// An unused entry. Its address links it to the next one, so that the list of those takes no memory.
+    fn free(next: BlockId) -> Self {
+        let start = NonNull::without_provenance(NonZero::<usize>::MIN.saturating_add(next as usize));
+        Self { start, size: 0, in_page: false }
+    }
+
+    fn next_free(self) -> BlockId {
+        (self.start.addr().get() - 1) as BlockId
+    }
 }
 
 #[derive(Default)]
@@ -47,7 +56,9 @@ struct Class {
 #[derive(Default)]
 pub struct Arena {
     directory: Paged<Slot>,
-    free_ids: Vec<BlockId>,
+    /// How many ids are unused, and the first of them.
+    free_ids: usize,
+    first_free: BlockId,
     live_bytes: usize,
     heap_bytes: usize,
     classes: Vec<Class>,
@@ -60,15 +71,19 @@ pub struct Arena {
 impl Arena {
     /// A new block of at least `size` bytes, with any contents.
     pub fn allocate(&mut self, size: usize) -> BlockId {
-        let id = self.free_ids.pop().unwrap_or_else(|| self.directory.push(Slot::FREE));
+        if self.free_ids == 0 {
+            (self.first_free, self.free_ids) = (self.directory.push(Slot::free(0)), 1);
+        }
+        let id = self.first_free;
+        (self.first_free, self.free_ids) = (self.directory[id].next_free(), self.free_ids - 1);
         self.directory[id] = self.take_slot(id, slot_size(size));
         id
     }
 
     pub fn free(&mut self, id: BlockId) {
-        let slot = std::mem::replace(&mut self.directory[id], Slot::FREE);
+        let slot = std::mem::replace(&mut self.directory[id], Slot::free(self.first_free));
         self.release(slot);
-        self.free_ids.push(id);
+        (self.first_free, self.free_ids) = (id, self.free_ids + 1);
     }
 
     #[inline]
@@ -112,12 +127,15 @@ impl Arena {
         let ids = self.directory.len();
         let mut words = vec![u64::MAX; ids / 64];
         words.push((1 << (ids % 64)) - 1);
-        self.free_ids.iter().for_each(|&id| words[id as usize / 64] ^= 1 << (id % 64));
+        if self.free_ids > 0 {
+            let unused = self.directory.iter().enumerate().filter(|(_, slot)| slot.size == 0);
+            unused.for_each(|(id, _)| words[id / 64] ^= 1 << (id % 64));
+        }
         words
     }
 
     pub fn live_blocks(&self) -> usize {
-        self.directory.len() - self.free_ids.len()
+        self.directory.len() - self.free_ids
     }
 
     pub fn live_bytes(&self) -> usize {
@@ -125,7 +143,7 @@ impl Arena {
     }
 
     pub fn allocated_bytes(&self) -> usize {
-        let lists = self.free_ids.capacity() * size_of::<BlockId>() + self.classes.len() * size_of::<Class>();
+        let lists = self.classes.len() * size_of::<Class>();
         self.heap_bytes + self.chunks.len() * CHUNK_BYTES + self.directory.allocated_bytes() + lists
     }
 
