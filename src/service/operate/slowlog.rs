@@ -97,7 +97,10 @@ fn public_words(command: &str, words: Words<'_>) -> usize {
         ("hello", [_, version, ..]) if matches!(parse_integer(version), Some(2 | 3)) => 2,
         ("auth" | "hello", _) => 1,
         ("config", [_, subcommand, pairs @ ..]) if is(subcommand, "set") => {
-            3 + 2 * pairs.iter().step_by(2).take_while(|name| config::is_tunable(name)).count()
+            let known = 2 * pairs.iter().step_by(2).take_while(|name| config::is_tunable(name)).count();
+            // After a forgotten value, a password stands where a name belongs.
+            let is_name = known == 0 || pairs.get(known).is_some_and(|word| is(word, "requirepass"));
+            2 + known + usize::from(is_name)
         }
         _ => words.len(),
     }
@@ -119,4 +122,13 @@ fn shorten(word: &[u8]) -> Value {
         }
         _ => word.to_vec(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_password_after_a_forgotten_value_is_not_public() {
+        let words = ["config", "set", "maxmemory", "requirepass", "secret"].map(str::as_bytes);
+        assert_eq!(super::public_words("config", &words), 4);
+    }
 }
