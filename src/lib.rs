@@ -1,6 +1,17 @@
 //! Zedline is a sorted-set server that speaks SBE and the Redis protocol. This crate is both the server and
 //! its Rust client: start at [`client`]. With `default-features = false` only the client is built.
 
+/// Opens a documentation example in which `url` names a server of the example's own. A build without the
+/// server only compiles it.
+macro_rules! example {
+    () => {
+        cfg_select! {
+            feature = "server" => { "```\n# let url = &zedline::server::start_for_example();" }
+            _ => { "```no_run\n# let url = \"\";" }
+        }
+    };
+}
+
 pub mod client;
 pub mod protocol;
 #[cfg(target_os = "linux")]
@@ -51,3 +62,8 @@ fn crypto_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+/// Runs the examples of the client's manual.
+#[cfg(all(doctest, feature = "server"))]
+#[doc = include_str!("../docs/client.md")]
+struct ClientManual;

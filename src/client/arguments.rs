@@ -15,12 +15,16 @@ use crate::protocol::{
 
 /// Which entries of a sorted set to read, and in which direction.
 ///
-/// ```
-/// use zedline::client::Select;
+#[doc = example!()]
+/// # use zedline::client::{Client, Commands, Select};
+/// # let mut client = Client::connect(url)?;
+/// client.zadd("board", [("ada", 120.0), ("bob", 95.5), ("cyd", 310.0)])?;
+/// assert_eq!(client.zrange("board", Select::ranks(0, 1).descending())?, [b"cyd", b"ada"]);
+/// assert_eq!(client.zrange("board", Select::scores(100.0..).limit(1, 20))?, [b"cyd"]);
 ///
-/// let top_ten = Select::ranks(0, 9).descending();
-/// let second_page = Select::scores(100.0..).limit(20, 20);
-/// let prefixed = Select::members("ab".."ac");
+/// client.zadd("names", [("abe", 0.0), ("ada", 0.0)])?;
+/// assert_eq!(client.zrange("names", Select::members("ab".."ac"))?, [b"abe"]);
+/// # Ok::<(), zedline::client::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Select<'a>(Result<Selection<'a>, &'static str>);
@@ -111,10 +115,15 @@ fn lex_range<'a>(min: Bound<&'a [u8]>, max: Bound<&'a [u8]>) -> LexRange<'a> {
 
 /// A union, intersection or difference of sorted sets.
 ///
-/// ```
-/// use zedline::client::{Aggregate, Combine};
-///
+#[doc = example!()]
+/// # use zedline::client::{Aggregate, Client, Combine, Commands};
+/// # let mut client = Client::connect(url)?;
+/// client.zadd("monday", [("ada", 120.0)])?;
+/// client.zadd("tuesday", [("ada", 50.0), ("bob", 95.5)])?;
 /// let best = Combine::union(["monday", "tuesday"]).weights([0.5, 1.0]).aggregate(Aggregate::Max);
+/// assert_eq!(client.zcombinestore("week", &best)?, 2);
+/// assert_eq!(client.zscore("week", "ada")?, Some(60.0));
+/// # Ok::<(), zedline::client::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Combine {

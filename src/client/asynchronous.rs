@@ -24,14 +24,17 @@ type Link = Connection<dyn Transport>;
 /// run, and its reply is passed over. Dropping a blocking pop closes the connection, so that the server does
 /// not go on to take an entry for nobody.
 ///
-/// ```no_run
+#[doc = example!()]
 /// use zedline::client::{AsyncClient, Commands};
 ///
-/// # async fn example() -> zedline::client::Result<()> {
-/// let mut client = AsyncClient::connect("sbe://127.0.0.1:7379").await?;
-/// client.zincrby("board", "ada", 5.0).await?;
-/// println!("{:?}", client.zrevrank("board", "ada").await?);
-/// # Ok(()) }
+/// # let example = async {
+/// let mut client = AsyncClient::connect(url).await?;
+/// assert_eq!(client.zincrby("board", "ada", 5.0).await?, 5.0);
+/// assert_eq!(client.zrevrank("board", "ada").await?, Some(0));
+/// # Ok::<(), zedline::client::Error>(()) };
+/// # #[cfg(feature = "server")] // which brings tokio's runtime
+/// # tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(example)?;
+/// # Ok::<(), zedline::client::Error>(())
 /// ```
 pub struct AsyncClient {
     connection: Link,

@@ -66,9 +66,10 @@ impl Client {
     /// Runs a pipeline atomically; `None`, with nothing run, if a [watched](Commands::watch) key changed.
     /// If the server refuses to queue a request, nothing runs and that refusal is the error.
     ///
-    /// ```no_run
+    #[doc = example!()]
     /// # use zedline::client::{Client, Commands, Pipeline};
-    /// # let mut client = Client::connect("sbe://127.0.0.1:7379")?;
+    /// # let mut client = Client::connect(url)?;
+    /// client.zadd("board", [("ada", 120.0)])?;
     /// loop {
     ///     client.watch(["board"])?;
     ///     let score = client.zscore("board", "ada")?.unwrap_or(1.0);
@@ -78,6 +79,7 @@ impl Client {
     ///         break replies.check()?;
     ///     }
     /// }
+    /// assert_eq!(client.zscore("board", "ada")?, Some(240.0));
     /// # Ok::<(), zedline::client::Error>(())
     /// ```
     pub fn transact(&mut self, pipeline: &Pipeline) -> Result<Option<Replies<'_>>> {

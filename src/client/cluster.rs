@@ -26,6 +26,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(50);
 /// for primary in cluster.primaries()? {
 ///     keys += primary.dbsize()?;
 /// }
+/// assert!(keys >= 1);
 /// # Ok::<(), zedline::client::Error>(())
 /// ```
 #[derive(Debug)]

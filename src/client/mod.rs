@@ -1,15 +1,13 @@
 //! The typed client: [`Client`] blocks, and `AsyncClient` (feature `tokio`) runs on tokio. Both get their
 //! methods from [`Commands`], as does a [`Pipeline`].
 //!
-//! ```no_run
+#![doc = example!()]
 //! use zedline::client::{Client, Commands, Select};
 //!
-//! let mut client = Client::connect("sbe://127.0.0.1:7379")?;
+//! let mut client = Client::connect(url)?; // such as "sbe://127.0.0.1:7379"
 //! client.zadd("board", [("ada", 120.0), ("bob", 95.5)])?;
 //! assert_eq!(client.zscore("board", "bob")?, Some(95.5));
-//! for entry in client.zrange_with_scores("board", Select::ranks(0, 9).descending())? {
-//!     println!("{} {}", entry.member.escape_ascii(), entry.score);
-//! }
+//! assert_eq!(client.zrange("board", Select::ranks(0, 9).descending())?, [b"ada", b"bob"]);
 //! # Ok::<(), zedline::client::Error>(())
 //! ```
 //!

@@ -11,14 +11,15 @@ use crate::sbe::Response;
 /// Requests to send together, with [`run`](super::Client::run) or [`transact`](super::Client::transact).
 /// Each of its [`Commands`] returns a [`Ticket`] for the reply. It can be run any number of times.
 ///
-/// ```no_run
+#[doc = example!()]
 /// # use zedline::client::{Client, Commands, Pipeline};
-/// # let mut client = Client::connect("sbe://127.0.0.1:7379")?;
+/// # let mut client = Client::connect(url)?;
 /// let mut pipeline = Pipeline::new();
 /// let score = pipeline.zincrby("board", "ada", 5.0);
 /// let rank = pipeline.zrevrank("board", "ada");
 /// let replies = client.run(&pipeline)?;
-/// println!("{} points, rank {:?}", replies.get(score)?, replies.get(rank)?);
+/// assert_eq!(replies.get(score)?, 5.0);
+/// assert_eq!(replies.get(rank)?, Some(0));
 /// # Ok::<(), zedline::client::Error>(())
 /// ```
 pub struct Pipeline {

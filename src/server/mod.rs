@@ -58,6 +58,19 @@ pub fn run(options: &Options, stop: CancellationToken, on_ready: impl FnOnce(Add
     runtime.block_on(serve(options, stop, on_ready))
 }
 
+/// Starts a server that has no files and lasts as long as the process, and returns its URL.
+#[doc(hidden)]
+pub fn start_for_example() -> String {
+    let options: Options =
+        clap::Parser::parse_from("serve --durability none --resp off --sbe 127.0.0.1:0".split(' '));
+    let (ready, addresses) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        run(&options, CancellationToken::new(), |addresses| _ = ready.send(addresses.sbe))
+            .expect("it serves");
+    });
+    format!("sbe://{}", addresses.recv().ok().flatten().expect("it listens"))
+}
+
 async fn serve(options: &Options, stop: CancellationToken, on_ready: impl FnOnce(Addresses)) -> Result<()> {
     let password = options.password()?;
     let (mut settings, tls) = (options.settings(password.as_deref())?, tls::acceptor(&options.tls)?);
