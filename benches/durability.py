@@ -5,7 +5,6 @@ Needs target/release/zedline, and Redis in $ZEDLINE_PEERS. Files go to $TMPDIR, 
 Name parts (writes, restart, pauses) to run only those.
 """
 
-import os
 import random
 import re
 import socket
@@ -18,8 +17,9 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-ZEDLINE = Path(__file__).resolve().parent.parent / "target/release/zedline"
-REDIS = Path(os.environ["ZEDLINE_PEERS"]) / "redis/bin"
+from compare import free_ports
+from servers import ZEDLINE, peer, redis_resp
+
 MILLION = 1_000_000
 BATCH = 1000
 
@@ -31,17 +31,7 @@ def zedline(port: int, folder: str) -> list[str]:
 
 
 def redis(port: int, folder: str) -> list[str]:
-    return [
-        str(REDIS / "redis-server"),
-        "--bind",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--dir",
-        folder,
-        "--save",
-        "",
-    ]
+    return [*redis_resp(port), "--dir", folder]
 
 
 def redis_syncing(port: int, folder: str) -> list[str]:
@@ -52,8 +42,7 @@ class Server:
     """A server process with one connection."""
 
     def __init__(self, command: Command, folder: str) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port: int = probe.getsockname()[1]
+        [self.port] = free_ports(1)
         self.arguments = command(self.port, folder)
 
     def start(self) -> None:
@@ -101,7 +90,7 @@ class Server:
         """Starts giving random members random scores."""
         flags = ["-p", self.port, "-r", members, "-n", requests, "-c", clients, "-P", depth, "--csv"]
         command = [
-            str(REDIS / "redis-benchmark"),
+            str(peer("redis/bin/redis-benchmark")),
             *map(str, flags),
             "ZADD",
             "board",

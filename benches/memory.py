@@ -11,8 +11,9 @@ import time
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
-from compare import ROOT, serve
+from compare import serve
 from compare_report import PEERS
+from servers import ZEDLINE
 
 MEMBERS = 1_000_000
 PAIRS_PER_COMMAND = 100
@@ -64,7 +65,7 @@ def commands_for(set_size: int, member_bytes: int, scores: str) -> list[str]:
 
 
 def bytes_per_member(name: str, commands: list[str]) -> float:
-    with serve(name, ROOT / "target/release/zedline", "") as urls:
+    with serve(name, ZEDLINE, "") as urls:
         url = urlsplit(urls["resp"])
         with socket.create_connection((url.hostname, url.port or 0)) as connection:
             empty = resident(connection)

@@ -8,20 +8,18 @@ The first run installs redis-py and hiredis into a virtual environment under tar
 import argparse
 import os
 import random
-import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import venv
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
-ZEDLINE = ROOT / "target/release/zedline"
+from compare import ROOT
+from servers import ZEDLINE, redis_resp, running, zedline_sbe
+
 ENVIRONMENT = ROOT / "target/python-client-bench"
 PACKAGES = ["redis==8.2.1", "hiredis==3.5.0"]
 ENTRIES, MEMBERS, ROUNDS, ROUND_SECONDS, TARGET = 1000, 10_000, 5, 0.4, 2.0
@@ -62,39 +60,18 @@ def measure(client: str, port: int) -> float:
     return statistics.median(times)
 
 
-@contextmanager
-def serve(command: Callable[[int], list[str]]) -> Iterator[int]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with subprocess.Popen(command(port), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            while not is_listening(port):
-                assert server.poll() is None, f"{command(port)[0]} did not start"
-                time.sleep(0.02)
-            yield port
-        finally:
-            server.kill()
-
-
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-def compare() -> None:
+def compare_clients() -> None:
     python = ENVIRONMENT / "bin/python"
     if not python.exists():
         venv.create(ENVIRONMENT, with_pip=True)
     subprocess.run(
         [python, "-m", "pip", "install", "-q", "--disable-pip-version-check", *PACKAGES], check=True
     )
-    zedline = [str(ZEDLINE), "serve", "--durability", "none", "--resp", "off", "--sbe"]
-    redis = [f"{os.environ['ZEDLINE_PEERS']}/redis/bin/redis-server", "--bind", "127.0.0.1", "--save", ""]
     medians: dict[str, list[float]] = {client: [] for client in CLIENTS}
     with (
         tempfile.TemporaryDirectory() as folder,
-        serve(lambda port: [*zedline, f"127.0.0.1:{port}"]) as zedline_port,
-        serve(lambda port: [*redis, "--dir", folder, "--port", str(port)]) as redis_port,
+        running(zedline_sbe) as zedline_port,
+        running(redis_resp) as redis_port,
     ):
         subprocess.run([ZEDLINE, "codegen", "--lang", "python", "--out", folder], check=True)
         # A process for each round of each client, in turns, so that a slow spell hits all alike.
@@ -122,4 +99,4 @@ if __name__ == "__main__":
     if job := parser.parse_args().measure:
         print(measure(job[0], int(job[1])))
     else:
-        compare()
+        compare_clients()

@@ -7,7 +7,6 @@ and the load share this machine. Each row pairs settings that keep data equally 
 
 import argparse
 import json
-import os
 import socket
 import statistics
 import subprocess
@@ -18,9 +17,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from compare import ROOT, free_ports
+from compare import free_ports
+from servers import ZEDLINE, peer
 
-ZEDLINE = ROOT / "target/release/zedline"
 VALKEY_FLAGS = {
     "none": "--appendonly no",
     "write": "--appendonly yes --appendfsync everysec",
@@ -54,7 +53,7 @@ class Servers(ExitStack):
 
     def start(self, program: Path, flags: str) -> subprocess.Popen[bytes]:
         folder, quiet = self.enter_context(tempfile.TemporaryDirectory()), subprocess.DEVNULL
-        command = [str(program.resolve()), *flags.split()]
+        command = [str(program), *flags.split()]
         process = self.enter_context(subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet))
         self.callback(process.kill)
         return process
@@ -86,10 +85,6 @@ class Servers(ExitStack):
         )
         wait_until("its replica follows", lambda: "link_status:up" in ask(replica, "INFO replication"))
         return primary
-
-
-def peer(path: str) -> Path:
-    return Path(os.environ["ZEDLINE_PEERS"], path)
 
 
 def rates(port: int, seconds: float) -> list[float]:

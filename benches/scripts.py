@@ -7,22 +7,20 @@ pipeline, and a command must reply exactly as the script that it is compared wit
 """
 
 import hashlib
-import os
 import random
 import resource
 import socket
 import statistics
-import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
+
+from servers import redis_resp, running, zedline_resp
 
 Words = tuple[object, ...]
 
-ZEDLINE = Path(__file__).resolve().parent.parent / "target/release/zedline"
 MEMBERS = 100_000
 REQUESTS = 40_000
 ROUNDS = 3
@@ -102,33 +100,6 @@ def pipeline(connection: socket.socket, requests: bytes) -> tuple[float, bytes]:
     replies = b"".join(chunks)
     assert b"\r\n-" not in b"\r\n" + replies, replies[:200]
     return seconds, replies
-
-
-@contextmanager
-def server(command: Callable[[int], list[str]]) -> Iterator[int]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port: int = probe.getsockname()[1]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(command(port), stdout=quiet, stderr=quiet) as process:
-        try:
-            while process.poll() is None:
-                with socket.socket() as attempt:
-                    if attempt.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.02)
-            yield port
-        finally:
-            process.kill()
-
-
-def zedline_command(port: int) -> list[str]:
-    flags = f"--durability none --sbe off --resp 127.0.0.1:{port}"
-    return [str(ZEDLINE), "serve", *flags.split()]
-
-
-def redis_command(port: int) -> list[str]:
-    program = f"{os.environ['ZEDLINE_PEERS']}/redis/bin/redis-server"
-    return [program, "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
 
 
 def member(number: int) -> str:
@@ -293,9 +264,9 @@ def main() -> None:
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 4096), most_files))
     rng, data = random.Random(1), board()
-    with server(zedline_command) as port:
+    with running(zedline_resp) as port:
         with (
-            server(redis_command) as peer,
+            running(redis_resp) as peer,
             connect(port) as ours,
             connect(peer) as redis,
         ):

@@ -1,13 +1,13 @@
 """Times `zedline import` and `export` on one large sorted set and on many small ones."""
 
 import random
-import socket
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-ZEDLINE = Path(__file__).resolve().parent.parent / "target/release/zedline"
+from servers import ZEDLINE, running, zedline_sbe
+
 MEMBERS = 2_000_000
 SMALL_SETS = 200_000
 
@@ -40,19 +40,12 @@ def measure(folder: Path, url: str) -> None:
 
 
 def main() -> None:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    serve = [str(ZEDLINE), "serve", "--durability", "none", "--resp", "off", "--sbe", address]
-    with tempfile.TemporaryDirectory() as name, subprocess.Popen(serve, stderr=subprocess.PIPE) as server:
-        try:
-            folder, scores = Path(name), random.Random(1)
-            rows = (f"member:{index:09},{scores.randrange(10**6)}\n" for index in range(MEMBERS))
-            (folder / "large.csv").write_text("".join(rows))
-            (folder / "small.rdb").write_bytes(small_sets())
-            assert server.stderr and any(b"is listening" in line for line in server.stderr)
-            measure(folder, f"sbe://{address}")
-        finally:
-            server.kill()
+    with tempfile.TemporaryDirectory() as name, running(zedline_sbe) as port:
+        folder, scores = Path(name), random.Random(1)
+        rows = (f"member:{index:09},{scores.randrange(10**6)}\n" for index in range(MEMBERS))
+        (folder / "large.csv").write_text("".join(rows))
+        (folder / "small.rdb").write_bytes(small_sets())
+        measure(folder, f"sbe://127.0.0.1:{port}")
 
 
 if __name__ == "__main__":
