@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Write};
 
 use anyhow::{Result, ensure};
+use clap::builder::BoolishValueParser;
 
 /// Digits in the order of their bytes.
 const DIGITS: &[u8; 64] = b"-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz";
@@ -39,10 +40,10 @@ pub struct Shape {
     #[arg(long, env = "ZEDLINE_SCORES", value_enum, default_value_t = Scores::Integers)]
     scores: Scores,
     /// Aim nine requests in ten at one of 16 members
-    #[arg(long, env = "ZEDLINE_HOT")]
+    #[arg(long, env = "ZEDLINE_HOT", value_parser = BoolishValueParser::new())]
     pub(super) hot: bool,
     /// Give every key an expiry, a day or two away
-    #[arg(long, env = "ZEDLINE_EXPIRING")]
+    #[arg(long, env = "ZEDLINE_EXPIRING", value_parser = BoolishValueParser::new())]
     expiring: bool,
 }
 

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::BoolishValueParser;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::target::Target;
@@ -45,7 +46,7 @@ pub struct Options {
     #[arg(long, env = "ZEDLINE_SECONDS", value_name = "S", default_value_t = 2.0)]
     seconds: f64,
     /// Print one JSON object for each result, on a line of its own
-    #[arg(long, env = "ZEDLINE_JSON")]
+    #[arg(long, env = "ZEDLINE_JSON", value_parser = BoolishValueParser::new())]
     json: bool,
 }
 

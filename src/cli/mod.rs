@@ -68,3 +68,28 @@ pub(crate) fn read_password(file: &Path) -> Result<String> {
     ensure!(!password.is_empty(), "the first line of the password file {} is empty", file.display());
     Ok(password.to_owned())
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::{ArgAction, CommandFactory};
+
+    /// The switches whose environment variable takes only `true` and `false`.
+    fn strict_switches(command: &clap::Command) -> Vec<String> {
+        let switches = command.get_arguments().filter(|flag| matches!(flag.get_action(), ArgAction::SetTrue));
+        let takes_one = |flag: &clap::Arg| {
+            flag.get_value_parser()
+                .possible_values()
+                .into_iter()
+                .flatten()
+                .any(|value| value.matches("1", false))
+        };
+        let strict = switches.filter(|flag| !takes_one(flag)).filter_map(clap::Arg::get_env);
+        let names = strict.map(|name| name.display().to_string());
+        names.chain(command.get_subcommands().flat_map(strict_switches)).collect()
+    }
+
+    #[test]
+    fn every_switch_can_be_set_to_1_in_the_environment() {
+        assert_eq!(strict_switches(&super::Command::command()), [""; 0]);
+    }
+}

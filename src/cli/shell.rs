@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use clap::builder::BoolishValueParser;
 use clap::{CommandFactory, Parser};
 
 use super::target::Target;
@@ -18,7 +19,7 @@ pub struct Options {
     #[command(flatten)]
     target: Target,
     /// Print each reply as one line of JSON
-    #[arg(long, env = "ZEDLINE_JSON")]
+    #[arg(long, env = "ZEDLINE_JSON", value_parser = BoolishValueParser::new())]
     json: bool,
     /// Where the shell keeps its history, or off [default: ~/.zedline_history]
     #[arg(long, env = "ZEDLINE_HISTORY", value_name = "FILE")]
@@ -27,7 +28,7 @@ pub struct Options {
     #[arg(long, env = "ZEDLINE_TOP", value_name = "N", default_value_t = 10)]
     top: u64,
     /// Let `watch` show the lowest scores instead of the highest
-    #[arg(long, env = "ZEDLINE_LOWEST")]
+    #[arg(long, env = "ZEDLINE_LOWEST", value_parser = BoolishValueParser::new())]
     lowest: bool,
     /// A command such as `ZRANGE board 0 -1 WITHSCORES`, `help`, or `watch KEY` for a live table.
     /// Without one, commands come from a prompt or from standard input

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::builder::BoolishValueParser;
 use foldhash::HashSet;
 use indicatif::{HumanCount, ProgressBar};
 use xxhash_rust::xxh3::xxh3_128;
@@ -31,7 +32,7 @@ pub struct Export {
     #[arg(long, env = "ZEDLINE_KEY")]
     key: Option<OsString>,
     /// Replace the file if it exists, once the export is complete
-    #[arg(long, env = "ZEDLINE_OVERWRITE")]
+    #[arg(long, env = "ZEDLINE_OVERWRITE", value_parser = BoolishValueParser::new())]
     overwrite: bool,
 }
 

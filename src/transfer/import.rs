@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::builder::BoolishValueParser;
 
 use super::load::Loader;
 use super::source::Source;
 use super::summary::Tally;
 use super::survey::Survey;
 use super::{CSV_NEEDS_KEY, Format, Key, Kind, Shards, Sink, Summary, csv, quoted, rdb};
+use crate::server::clock;
 
 /// What to do about a key that is both in the file and on the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -39,13 +40,13 @@ pub struct Import {
     #[arg(long, env = "ZEDLINE_IF_EXISTS", value_name = "ACTION", default_value = "refuse")]
     if_exists: IfExists,
     /// Check everything, and write nothing
-    #[arg(long, env = "ZEDLINE_DRY_RUN")]
+    #[arg(long, env = "ZEDLINE_DRY_RUN", value_parser = BoolishValueParser::new())]
     pub dry_run: bool,
     /// The database to take
     #[arg(long, env = "ZEDLINE_DATABASE", value_name = "N", default_value_t = 0, help_heading = "RDB")]
     database: u64,
     /// Leave out other databases and what Zedline cannot hold, such as lists
-    #[arg(long, env = "ZEDLINE_SKIP_UNSUPPORTED", help_heading = "RDB")]
+    #[arg(long, env = "ZEDLINE_SKIP_UNSUPPORTED", help_heading = "RDB", value_parser = BoolishValueParser::new())]
     skip_unsupported: bool,
     #[command(flatten)]
     csv: csv::Hints,
@@ -70,8 +71,7 @@ impl Import {
     }
 
     fn import_rdb(&self, shards: &mut Shards, source: &Source, key: Option<&[u8]>) -> Result<Summary> {
-        let now_ms = SystemTime::UNIX_EPOCH.elapsed()?.as_millis() as i64;
-        let filter = rdb::Filter { database: self.database, key, now_ms };
+        let filter = rdb::Filter { database: self.database, key, now_ms: clock::now_ms() };
         let pour = |activity, sink: &mut dyn Sink| {
             rdb::read(source.reader_showing(activity), source.length, &filter, sink)
         };
