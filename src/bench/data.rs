@@ -82,7 +82,8 @@ pub struct Key<'a> {
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
     data: &'a Data,
-    rank: usize,
+    /// What its digits spell.
+    number: u64,
     is_ordered: bool,
 }
 
@@ -113,7 +114,7 @@ impl Data {
         Key { prefix: &self.prefix, part, number }
     }
 
-    fn scores(&self, part: Part) -> Scores {
+    pub fn scores(&self, part: Part) -> Scores {
         match (part, self.shape.scores) {
             (Part::Tied, _) => Scores::Tied,
             (Part::Scored, Scores::Tied) => Scores::Integers,
@@ -130,7 +131,10 @@ impl Data {
     }
 
     pub fn member(&self, part: Part, rank: usize) -> Member<'_> {
-        Member { data: self, rank, is_ordered: self.scores(part) == Scores::Tied }
+        let is_ordered = self.scores(part) == Scores::Tied;
+        // Doubling leaves room for successors. An odd factor permutes the low bits, so members stay distinct.
+        let number = (rank as u64).wrapping_mul(if is_ordered { 2 } else { SCATTER });
+        Member { data: self, number, is_ordered }
     }
 
     pub fn score(&self, part: Part, rank: usize) -> f64 {
@@ -212,13 +216,18 @@ impl Display for Key<'_> {
     }
 }
 
+impl Member<'_> {
+    /// Among tied scores, a member between this one and the next.
+    pub fn successor(self) -> Self {
+        Self { number: self.number + 1, ..self }
+    }
+}
+
 impl Display for Member<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Multiplying by an odd number permutes the low bits, so members stay distinct.
-        let number =
-            if self.is_ordered { self.rank as u64 } else { (self.rank as u64).wrapping_mul(SCATTER) };
-        let digits: [u8; MAX_DIGITS] =
-            std::array::from_fn(|place| DIGITS[(number >> (6 * (MAX_DIGITS - 1 - place))) as usize % 64]);
+        let digits: [u8; MAX_DIGITS] = std::array::from_fn(|place| {
+            DIGITS[(self.number >> (6 * (MAX_DIGITS - 1 - place))) as usize % 64]
+        });
         let digits = &digits[MAX_DIGITS.saturating_sub(self.data.shape.member_bytes)..];
         let (digits, padding) = (str::from_utf8(digits).expect("they are ASCII"), &self.data.padding);
         if self.is_ordered { write!(f, "{padding}{digits}") } else { write!(f, "{digits}{padding}") }

@@ -1,15 +1,13 @@
 //! Chooses what requests aim at. Connections overtake each other, so within a round no request's reply may
 //! depend on which of the others have run.
 
-use super::data::{Data, Key, Member, Part};
+use super::data::{Data, Key, Member, Part, Scores};
 use super::reply::{Expect, Last};
 use super::workloads::Workload;
 
 /// Larger than any count of places, so that its multiples visit them all.
 const PRIME: u64 = 2_654_435_761;
 const HOT_PLACES: u64 = 16;
-/// Members that a round may add to one set; four bytes name this many beside those that are loaded.
-const MAX_NEW_MEMBERS: usize = 1 << 20;
 
 /// One request.
 pub struct Step {
@@ -166,12 +164,20 @@ impl<'a> Draw<'a> {
         (taken + len <= half).then(|| self.run(self.visit(self.keys()), first, len))
     }
 
-    /// A member that is in no set, with a score above all, until a key has grown by half.
+    /// A member that is in no set, and belongs after all, until a key has grown by half.
     pub fn new_member(&self) -> Option<At<'a>> {
         let added = self.index / self.keys();
         let key = self.data.key(self.part, self.visit(self.keys()));
-        (added < self.members().div_ceil(2).min(MAX_NEW_MEMBERS))
-            .then(|| self.at(key, self.members() + added))
+        (added < self.members().div_ceil(2)).then(|| self.at(key, self.members() + added))
+    }
+
+    /// A member that is in no set, and belongs at any place in the order.
+    pub fn new_member_anywhere(&mut self) -> Option<At<'a>> {
+        if self.data.scores(self.part) == Scores::Tied {
+            self.own().map(|at| At { member: at.member.successor(), ..at })
+        } else {
+            self.new_member().map(|at| At { score: self.any().score, ..at })
+        }
     }
 
     /// The command that puts members back as they were loaded.

@@ -13,7 +13,7 @@ mod write;
 use read::By;
 
 use super::data::Part::{self, Hashes, Overlapping, Scored, Sets, Spare, Strings, Tied, Tiny};
-use super::draw::{Draw, Step};
+use super::draw::{At, Draw, Step};
 
 /// One kind of request.
 pub struct Workload {
@@ -65,9 +65,9 @@ pub static WORKLOADS: &[Workload] = &[
     workload("zrangebylex", &[Tied], |d| read::range(d, "ZRANGEBYLEX", By::Member, 10)),
     workload("zrevrangebylex", &[Tied], |d| read::range(d, "ZREVRANGEBYLEX", By::Member, 10)),
     workload("zadd", &[Scored], write::rescore),
-    workload("zadd-new", &[Sets], |d| write::insert(d, |d, _| d.any().score)),
-    workload("zadd-rising", &[Sets], |d| write::insert(d, |_, above| above)),
-    workload("zadd-falling", &[Sets], |d| write::insert(d, |_, above| -above)),
+    workload("zadd-new", &[Sets], |d| d.new_member_anywhere().map(write::insert)),
+    workload("zadd-rising", &[Sets], |d| d.new_member().map(write::insert)),
+    workload("zadd-falling", &[Scored], |d| d.new_member().map(|at| write::insert(At { score: -at.score, ..at }))),
     workload("zincrby", &[Sets], write::zincrby),
     workload("zrem", &[Sets], write::zrem),
     workload("zremrangebyrank", &[Sets], write::remove_ranks),
@@ -139,3 +139,40 @@ pub static WORKLOADS: &[Workload] = &[
     workload("hsetnx", &[Hashes], |d| keys::add_field(d, "HSETNX")),
     workload("hdel", &[Hashes], keys::hdel),
 ];
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args, Command, FromArgMatches};
+
+    use super::*;
+    use crate::bench::data::{Data, Shape};
+
+    const MEMBERS: usize = 100;
+
+    /// How many of the loaded entries come before each one that a workload inserts.
+    fn places(name: &str, scores: &str) -> Vec<usize> {
+        let flags = ["bench", "--members", &MEMBERS.to_string(), "--scores", scores];
+        let shape = Shape::from_arg_matches(&Shape::augment_args(Command::new("")).get_matches_from(flags));
+        let data = Data::new(shape.unwrap()).unwrap();
+        let workload = WORKLOADS.iter().find(|workload| workload.name == name).unwrap();
+        let part = workload.parts[0];
+        let loaded = |rank| (data.score(part, rank), data.member(part, rank).to_string());
+        let place = |step: &Step| {
+            let words: Vec<_> = step.command.split(' ').collect();
+            let entry = (words[2].parse().unwrap(), words[3].to_owned());
+            (0..MEMBERS).filter(|&rank| loaded(rank) < entry).count()
+        };
+        Draw::new(&data, part).round(workload, 40, usize::MAX).iter().map(place).collect()
+    }
+
+    #[test]
+    fn insertions_land_where_their_names_say_whatever_the_scores() {
+        for scores in ["integers", "doubles", "tied"] {
+            assert_eq!(places("zadd-rising", scores), [MEMBERS; 40], "{scores}");
+            assert_eq!(places("zadd-falling", scores), [0; 40], "{scores}");
+            let anywhere = places("zadd-new", scores);
+            let reaches = |quarter| anywhere.iter().any(|place| place * 4 / MEMBERS == quarter);
+            assert!((0..4).all(reaches), "{scores}: {anywhere:?}");
+        }
+    }
+}

@@ -9,10 +9,8 @@ pub fn rescore(draw: &mut Draw<'_>) -> Option<Step> {
     Some(step!("ZADD {} {score} {}", run.key, run.low.member).integer(0).undo(draw.restore(run)))
 }
 
-/// `choose` is given a score above all that are there.
-pub fn insert(draw: &mut Draw<'_>, choose: fn(&mut Draw<'_>, f64) -> f64) -> Option<Step> {
-    let At { key, member, score, .. } = draw.new_member()?;
-    Some(step!("ZADD {key} {} {member}", choose(draw, score)).integer(1).undo(format!("ZREM {key} {member}")))
+pub fn insert(At { key, member, score, .. }: At<'_>) -> Step {
+    step!("ZADD {key} {score} {member}").integer(1).undo(format!("ZREM {key} {member}"))
 }
 
 pub fn zincrby(draw: &mut Draw<'_>) -> Option<Step> {
