@@ -32,6 +32,8 @@ pub mod engine;
 #[path = "../gateway/mod.rs"]
 pub mod gateway;
 #[cfg(feature = "server")]
+mod interrupt;
+#[cfg(feature = "server")]
 pub mod journal;
 #[cfg(feature = "server")]
 pub mod memory;
@@ -42,9 +44,9 @@ pub mod server;
 #[cfg(feature = "server")]
 pub mod service;
 #[cfg(feature = "server")]
-pub mod shell;
+mod shell;
 #[cfg(feature = "server")]
-pub mod transfer;
+mod transfer;
 #[cfg(feature = "server")]
 pub mod zset;
 

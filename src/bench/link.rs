@@ -75,7 +75,7 @@ impl Link {
         match (self, encoded) {
             (Self::Resp(connection), Encoded::Resp(bytes)) => connection.send(bytes),
             (Self::Sbe(client), Encoded::Sbe(requests)) => {
-                requests.iter().try_for_each(|request| client.send(request).map(drop))?;
+                requests.iter().try_for_each(|request| client.send(request))?;
                 Ok(client.flush()?)
             }
             _ => unreachable!("all links to one endpoint speak the same"),

@@ -1,8 +1,9 @@
 //! The load generator behind `zedline bench`. A workload is written once, as a command's words, and reaches
 //! an SBE server through the gateway's parser.
 //!
-//! It runs in rounds. A round's requests are made and encoded first, then sent on the clock, and then what
-//! they changed is undone. So the server sets the pace, and every round meets the same data.
+//! It runs in rounds. A round's requests are made first, then sent on the clock, and then what they changed
+//! is undone, so every round meets the same data. RESP is encoded beforehand and its replies are only
+//! counted; SBE goes through the real client, which encodes and decodes on the clock.
 
 mod data;
 mod draw;
@@ -12,7 +13,6 @@ mod resp;
 mod round;
 mod workloads;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -23,6 +23,8 @@ pub use link::Endpoint;
 use link::Link;
 use round::{Framing, Round};
 pub use workloads::{WORKLOADS, Workload};
+
+use crate::interrupt;
 
 const MAX_ROUND_REQUESTS: usize = 1 << 15;
 const MAX_ROUND_BYTES: usize = 32 << 20;
@@ -79,20 +81,19 @@ struct Totals {
 }
 
 /// One server, and the data that has been loaded into it.
-pub struct Bench<'a> {
+pub struct Bench {
     endpoint: Endpoint,
     data: Data,
     loaded: Vec<Part>,
     /// Loads, undoes, and asks for the server's CPU time.
     control: Link,
-    interrupted: &'a AtomicBool,
 }
 
-impl<'a> Bench<'a> {
-    /// Connects. Once `interrupted` is set, runs fail soon.
-    pub fn new(endpoint: Endpoint, shape: Shape, interrupted: &'a AtomicBool) -> Result<Self> {
+impl Bench {
+    /// Connects.
+    pub fn new(endpoint: Endpoint, shape: Shape) -> Result<Self> {
         let data = Data::new(shape)?;
-        Ok(Self { control: endpoint.connect()?, endpoint, data, loaded: Vec::new(), interrupted })
+        Ok(Self { control: endpoint.connect()?, endpoint, data, loaded: Vec::new() })
     }
 
     /// Whether the server has Zedline's own commands.
@@ -147,7 +148,7 @@ impl<'a> Bench<'a> {
             self.loaded.push(part);
             round::run_untimed(
                 &mut self.control,
-                self.data.contents(part).take_while(|_| !self.interrupted.load(Relaxed)),
+                self.data.contents(part).take_while(|_| !interrupt::is_pending()),
             )?;
         }
         Ok(())
@@ -164,7 +165,7 @@ impl<'a> Bench<'a> {
         let (started, mut totals, mut size) = (Instant::now(), Totals::default(), 1);
         let (mut draw, mut scratch) = (Draw::new(&self.data, workload.parts[0]), bumpalo::Bump::new());
         while totals.requests == 0 || started.elapsed() < pace.duration {
-            ensure!(!self.interrupted.load(Relaxed), "interrupted");
+            ensure!(!interrupt::is_pending(), "interrupted");
             scratch.reset();
             let steps = draw.round(workload, size, MAX_ROUND_BYTES);
             let round = Round::new(&steps, framing, pace.depth, &self.control, &scratch)?;

@@ -1,7 +1,7 @@
 //! A RESP connection that only counts its way through replies, since building them would take longer than
 //! the server does.
 
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
@@ -106,8 +106,11 @@ impl Connection {
         if was_full && (self.buffer.len() < MAX_READ_BYTES || self.end == self.buffer.len()) {
             self.buffer.resize(2 * self.buffer.len(), 0);
         }
-        let received =
-            self.stream.read(&mut self.buffer[self.end..]).context("the server does not answer")?;
+        let received = match self.stream.read(&mut self.buffer[self.end..]) {
+            // Any signal ends a read that has a time-out, even the one that resumes a stopped process.
+            Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(()),
+            outcome => outcome.context("the server does not answer")?,
+        };
         ensure!(received > 0, "the server closed the connection");
         self.end += received;
         Ok(())

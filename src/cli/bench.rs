@@ -2,17 +2,14 @@
 
 use std::io::Write;
 use std::num::NonZero;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::target::Target;
 use crate::bench::{Bench, Endpoint, Mode, Pace, Report, Shape, WORKLOADS, Workload};
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+use crate::interrupt;
 
 #[derive(clap::Args)]
 #[command(after_help = "--connect also takes redis://HOST:PORT, for any server that speaks RESP.")]
@@ -62,9 +59,10 @@ pub fn run(options: &Options) -> Result<()> {
         duration: Duration::try_from_secs_f64(options.seconds)
             .context("--seconds is not a length of time")?,
     };
-    let mut bench = Bench::new(endpoint(&options.target)?, options.shape, &INTERRUPTED)?;
+    let mut bench = Bench::new(endpoint(&options.target)?, options.shape)?;
     let workloads = choose(&options.workload, &mut bench)?;
-    catch_signals()?;
+    // So that there is time to remove the keys.
+    interrupt::arm(&[libc::SIGINT, libc::SIGTERM]);
     let measured = measure(options, &workloads, pace, &mut bench);
     match (measured, bench.clean_up()) {
         (Err(error), Err(leftover)) => Err(leftover.context(format!("{error:#}"))),
@@ -81,7 +79,7 @@ fn endpoint(target: &Target) -> Result<Endpoint> {
     Ok(Endpoint::Resp { address: address.to_owned(), password: target.password()? })
 }
 
-fn choose(names: &[String], bench: &mut Bench<'_>) -> Result<Vec<&'static Workload>> {
+fn choose(names: &[String], bench: &mut Bench) -> Result<Vec<&'static Workload>> {
     if names == ["all"] {
         let is_zedline = bench.is_zedline()?;
         return Ok(WORKLOADS.iter().filter(|workload| is_zedline || !workload.is_zedline_only()).collect());
@@ -93,30 +91,7 @@ fn choose(names: &[String], bench: &mut Bench<'_>) -> Result<Vec<&'static Worklo
     names.iter().map(find).collect()
 }
 
-/// The first signal ends the run and leaves time to remove its keys; the second ends the process.
-fn catch_signals() -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let (mut interrupt, mut terminate) = runtime.block_on(async {
-        anyhow::Ok((signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?))
-    })?;
-    std::thread::spawn(move || {
-        loop {
-            runtime
-                .block_on(async { tokio::select!(_ = interrupt.recv() => {}, _ = terminate.recv() => {}) });
-            if INTERRUPTED.swap(true, Relaxed) {
-                std::process::exit(130);
-            }
-        }
-    });
-    Ok(())
-}
-
-fn measure(
-    options: &Options,
-    workloads: &[&'static Workload],
-    pace: Pace,
-    bench: &mut Bench<'_>,
-) -> Result<()> {
+fn measure(options: &Options, workloads: &[&'static Workload], pace: Pace, bench: &mut Bench) -> Result<()> {
     let mut out = std::io::stdout();
     if !options.json {
         writeln!(

@@ -48,7 +48,7 @@ pub fn generate(schema: &Path, target: &str, out: &Path) -> Result<()> {
 }
 
 /// The class path of sbe-tool and Agrona: `SBE_TOOL_CLASSPATH`, or else fetched by Maven.
-pub fn classpath() -> Result<OsString> {
+fn classpath() -> Result<OsString> {
     if let Some(classpath) = env::var_os("SBE_TOOL_CLASSPATH") {
         return Ok(classpath);
     }

@@ -10,10 +10,10 @@ use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Editor};
 
 use super::assist::Assistant;
-use super::{Outcome, Shell, interrupt};
-use crate::client;
+use super::{Outcome, Shell};
 use crate::gateway::{find_command, split_words};
 use crate::protocol::ErrorCode;
+use crate::{client, interrupt};
 
 const HISTORY_LINES: usize = 1000;
 
@@ -40,7 +40,7 @@ impl Shell {
                 Err(ReadlineError::Eof) => return Ok(()),
                 Err(error) => return Err(error.into()),
             };
-            interrupt::arm();
+            interrupt::arm(&[libc::SIGINT]);
             // A paste can be several lines, and those after a failure may depend on it.
             for line in typed.lines().take_while(|_| !interrupt::is_pending()) {
                 if is_free_of_passwords(line)

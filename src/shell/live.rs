@@ -10,8 +10,9 @@ use anyhow::{Context, Result, ensure};
 use console::{Term, truncate_str};
 
 use super::answer::Answer;
-use super::{escape, interrupt, json, text};
+use super::{escape, json, text};
 use crate::client::Client;
+use crate::interrupt;
 use crate::protocol::{Order, Value};
 use crate::sbe::Response;
 

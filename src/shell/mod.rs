@@ -5,7 +5,6 @@ mod assist;
 mod escape;
 mod help;
 mod interactive;
-mod interrupt;
 mod json;
 mod live;
 mod session;
@@ -19,6 +18,7 @@ use bumpalo::Bump;
 pub use session::Session;
 
 use crate::gateway::{self, Words};
+use crate::interrupt;
 use crate::protocol::{Control, Order, Request, Value};
 
 /// A session, and how its replies are shown.

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, bail};
 
 use super::answer::Answer;
-use super::interrupt;
 use crate::client::{self, Client, Config};
+use crate::interrupt;
 use crate::protocol::{Control, Read, Request, Topic, Value};
 use crate::sbe::Response;
 

@@ -1,6 +1,6 @@
 //! Data in and out. A file or a server pours its keys into a `Sink`, which is a check, a server or a file.
 
-pub mod csv;
+mod csv;
 mod destination;
 mod export;
 mod import;

@@ -6,7 +6,8 @@ use zedline::client::{AsyncClient, Commands, ErrorCode, Order, Pipeline, Result,
 use zedline::protocol::{Control, Request};
 use zedline::sbe::Response;
 
-use crate::site::{Site, eventually, text};
+use crate::site::{Site, text};
+use crate::support::{eventually, pause};
 
 /// Starts a future and drops it; returns whether it was unfinished.
 fn abandon(future: impl Future) -> bool {
@@ -50,12 +51,12 @@ async fn the_reply_to_a_dropped_future_reaches_nobody() -> Result<()> {
         pipeline.echo(vec![0; 5_000_000]);
         pipeline.incrby("runs", 1);
 
-        site.pause();
+        pause(&site.server.child);
         assert!(abandon(client.run(&pipeline)) && abandon(client.echo("dropped")));
         site.server.signal(Signal::CONT);
         assert_eq!(client.echo("mine").await?, b"mine");
 
-        site.pause();
+        pause(&site.server.child);
         assert!(abandon(client.transact(&pipeline)));
         site.server.signal(Signal::CONT);
         client.send(&Request::Control(Control::Ping))?;

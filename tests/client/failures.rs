@@ -6,6 +6,7 @@ use rustix::process::Signal;
 use zedline::client::{AsyncClient, Client, Commands, Config, Error, ErrorCode};
 
 use crate::site::{PASSWORD, Site};
+use crate::support::pause;
 
 fn io_kind<T: std::fmt::Debug>(outcome: Result<T, Error>) -> ErrorKind {
     match outcome {
@@ -80,7 +81,7 @@ fn a_time_out_closes_the_connection_but_spares_a_blocking_pop() {
         site.config.timeout = Some(Duration::from_millis(10));
         let mut client = site.client();
         assert_eq!(client.bzpopmin(["jobs"], Some(Duration::from_millis(50))).unwrap(), None);
-        site.pause();
+        pause(&site.server.child);
         assert_eq!(io_kind(client.echo("late")), ErrorKind::TimedOut);
         site.server.signal(Signal::CONT);
         assert_eq!(io_kind(client.echo("next")), ErrorKind::NotConnected);

@@ -13,8 +13,8 @@ use zedline::client::{Client, Commands, Config, ErrorCode, Pipeline, Result};
 use zedline::ring::{Endpoint, MAX_RECORD_BYTES, Mapping, Side, doorbell};
 use zedline::sbe::message::{Echo, Incrby, Message, RingHello};
 
-use crate::site::{PASSWORD, PATIENCE, Site, eventually};
-use crate::support::{Server, ZEDLINE};
+use crate::site::{PASSWORD, PATIENCE, Site};
+use crate::support::{Server, ZEDLINE, eventually};
 
 fn frame<'a>(message: impl Message<'a>) -> Vec<u8> {
     let mut bytes = Vec::new();

@@ -1,6 +1,5 @@
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rustix::process::{Pid, Signal, WaitOptions, waitpid};
 use tempfile::TempDir;
 use zedline::client::{Client, Config, Entry};
 
@@ -74,23 +73,9 @@ impl Site {
     pub fn socket(&self) -> std::path::PathBuf {
         self.dir.path().join("socket")
     }
-
-    /// Returns once the server has stopped running, until `Signal::CONT`.
-    pub fn pause(&self) {
-        self.server.signal(Signal::STOP);
-        waitpid(Some(Pid::from_child(&self.server.child)), WaitOptions::UNTRACED).unwrap();
-    }
 }
 
 pub fn text(entries: &[Entry<'_>]) -> String {
     let entries = entries.iter().map(|entry| format!("{}={}", entry.member.escape_ascii(), entry.score));
     entries.collect::<Vec<_>>().join(" ")
-}
-
-pub fn eventually(mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < PATIENCE, "it never came about");
-        std::thread::sleep(Duration::from_millis(2));
-    }
 }

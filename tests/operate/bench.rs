@@ -2,11 +2,11 @@
 
 use std::process::{Child, Command, Stdio};
 
+use rustix::process::Signal;
 use zedline::bench::WORKLOADS;
 use zedline::gateway::{COMMANDS, Parser};
 
-use crate::support::{Server, ZEDLINE};
-use crate::wait_until;
+use crate::support::{Server, ZEDLINE, eventually, pause, send_signal};
 
 fn spawn(url: &str, flags: &str) -> Child {
     let mut command = Command::new(ZEDLINE);
@@ -99,13 +99,9 @@ fn a_wrong_reply_or_a_signal_ends_the_run_and_leaves_no_keys() {
     let mut connection = server.connect();
     for complaint in ["wrong reply", "interrupted"] {
         let bench = spawn(&redis_url(&server), "--workload zrank --members 10 --seconds 600");
-        wait_until(|| connection.run("DBSIZE") == ":1");
+        eventually(|| connection.run("DBSIZE") == ":1");
         if complaint == "interrupted" {
-            rustix::process::kill_process(
-                rustix::process::Pid::from_child(&bench),
-                rustix::process::Signal::INT,
-            )
-            .unwrap();
+            send_signal(&bench, Signal::INT);
         } else {
             let keys = connection.run("KEYS *");
             connection.run(&format!("ZADD {} -1 intruder", keys.rsplit(' ').next().unwrap()));
@@ -113,6 +109,21 @@ fn a_wrong_reply_or_a_signal_ends_the_run_and_leaves_no_keys() {
         assert!(failure(bench).contains(complaint));
         assert_eq!(connection.run("DBSIZE"), ":0");
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_run_that_is_suspended_while_it_waits_for_a_reply_goes_on() {
+    let server = Server::start(&[]);
+    pause(&server.child);
+    let bench = spawn(&redis_url(&server), "--members 10 --seconds 0");
+    // Until the server answers, there is nothing else for it to sleep on.
+    eventually(|| std::fs::read_to_string(format!("/proc/{}/stat", bench.id())).unwrap().contains(") S "));
+    pause(&bench);
+    send_signal(&bench, Signal::CONT);
+    server.signal(Signal::CONT);
+    let output = bench.wait_with_output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
 #[test]

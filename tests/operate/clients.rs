@@ -1,7 +1,7 @@
 //! CLIENT.
 
-use crate::support::{Resp, Server, encode};
-use crate::{info_field, wait_until};
+use crate::info_field;
+use crate::support::{Resp, Server, encode, eventually};
 
 fn id_of(connection: &mut Resp) -> String {
     connection.run("CLIENT ID")[1..].to_owned()
@@ -32,7 +32,7 @@ fn kill_spares_the_asker_unless_told() {
     let server = Server::start(&[]);
     let (mut other, mut asking) = (server.connect(), server.connect());
     other.send(&encode(&["BZPOPMIN", "queue", "0"])).unwrap();
-    wait_until(|| info_field(&mut asking, "blocked_clients") == "1");
+    eventually(|| info_field(&mut asking, "blocked_clients") == "1");
     assert_eq!(asking.run("CLIENT KILL TYPE normal"), ":1");
     assert!(other.receive().is_err());
     assert_eq!(asking.run("ZADD queue 1 job"), ":1");
@@ -54,7 +54,7 @@ fn unblock_ends_a_wait_without_taking_anything() {
         ("BZPOPMIN queue 0", "ERROR", "-UNBLOCKED client unblocked via CLIENT UNBLOCK\r\n"),
     ] {
         waiter.send(format!("{wait}\r\n").as_bytes()).unwrap();
-        wait_until(|| info_field(&mut asking, "blocked_clients") == "1");
+        eventually(|| info_field(&mut asking, "blocked_clients") == "1");
         for line in ["MULTI", "ZADD queue 1 job", &format!("CLIENT UNBLOCK {id} {reason}"), "DEL queue"] {
             asking.run(line);
         }

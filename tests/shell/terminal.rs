@@ -9,10 +9,10 @@ use std::ptr::{null, null_mut};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
 use crate::cli;
-use crate::support::Server;
+use crate::support::{Server, eventually, send_signal};
 
 struct Terminal {
     child: Child,
@@ -50,20 +50,18 @@ impl Terminal {
     }
 
     fn wait_until_typing_is_hidden(&self) {
-        let is_hidden = (0..6000).any(|_| {
-            std::thread::sleep(Duration::from_millis(10));
+        eventually(|| {
             // SAFETY: a termios is plain integers, and the descriptor is open.
             unsafe {
                 let mut modes = std::mem::zeroed();
                 libc::tcgetattr(self.keyboard.as_raw_fd(), &mut modes) == 0 && modes.c_lflag & libc::ECHO == 0
             }
         });
-        assert!(is_hidden);
     }
 
     /// What Ctrl-C would do if this were the program's controlling terminal.
     fn interrupt(&self) {
-        kill_process(Pid::from_child(&self.child), Signal::INT).unwrap();
+        send_signal(&self.child, Signal::INT);
     }
 
     /// Types each line at the next prompt, and waits for its reply.
@@ -139,11 +137,7 @@ fn the_prompt_asks_for_a_password_that_was_not_given() {
 fn ctrl_c_ends_a_blocking_pop_or_a_live_table_and_not_the_prompt() {
     let server = Server::start(&[]);
     let await_blocked = |count: usize| {
-        let is_reached = (0..6000).any(|_| {
-            std::thread::sleep(Duration::from_millis(10));
-            server.connect().run("INFO clients").contains(&format!("blocked_clients:{count}"))
-        });
-        assert!(is_reached);
+        eventually(|| server.connect().run("INFO clients").contains(&format!("blocked_clients:{count}")));
     };
     let mut terminal = Terminal::open(cli(&server).args(["--history", "off"]));
     terminal.converse(&[("bzpopmin k 0", "\n")]);

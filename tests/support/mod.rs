@@ -4,5 +4,5 @@
 mod process;
 mod resp;
 
-pub use process::{Server, ZEDLINE, free_port, peer_program};
+pub use process::{Server, ZEDLINE, eventually, free_port, pause, peer_program, send_signal};
 pub use resp::{Resp, encode};

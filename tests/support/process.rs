@@ -3,7 +3,9 @@ use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 
 use super::Resp;
 
@@ -13,11 +15,31 @@ pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
+/// Polls until something that another process or connection causes has happened.
+#[track_caller]
+pub fn eventually(mut has_happened: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !has_happened() {
+        assert!(start.elapsed() < Duration::from_secs(60), "it did not happen within a minute");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
 /// A program that `.ci/run` installs, such as `redis/bin/redis-server`. Tests that need one are `#[ignore]`d.
 pub fn peer_program(path: &str) -> PathBuf {
     let folder = std::env::var_os("ZEDLINE_PEERS")
         .expect("ZEDLINE_PEERS names the folder that .ci/run installs peers in");
     Path::new(&folder).join(path)
+}
+
+pub fn send_signal(child: &Child, signal: Signal) {
+    kill_process(Pid::from_child(child), signal).unwrap();
+}
+
+/// Returns once a process has stopped running, until `Signal::CONT`.
+pub fn pause(child: &Child) {
+    send_signal(child, Signal::STOP);
+    waitpid(Some(Pid::from_child(child)), WaitOptions::UNTRACED).unwrap();
 }
 
 /// A server process on loopback, killed when dropped.
@@ -63,11 +85,9 @@ impl Server {
         let child = command.stdout(Stdio::null()).spawn().unwrap();
         let server =
             Self { child, resp: format!("127.0.0.1:{port}"), sbe: String::new(), log: Arc::default() };
-        let is_ready = (0..3000).any(|_| {
-            std::thread::sleep(Duration::from_millis(10));
+        eventually(|| {
             TcpStream::connect(&server.resp).is_ok() && !server.connect().run("PING").starts_with("-LOADING")
         });
-        assert!(is_ready, "{name} did not start");
         server
     }
 
@@ -84,13 +104,13 @@ impl Server {
         self.log.lock().unwrap().clone()
     }
 
-    pub fn signal(&self, signal: rustix::process::Signal) {
-        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
+    pub fn signal(&self, signal: Signal) {
+        send_signal(&self.child, signal);
     }
 
     /// Stops it with SIGTERM.
     pub fn stop(mut self) -> ExitStatus {
-        self.signal(rustix::process::Signal::TERM);
+        self.signal(Signal::TERM);
         self.child.wait().unwrap()
     }
 }

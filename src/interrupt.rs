@@ -1,11 +1,11 @@
-//! Ctrl-C while the prompt runs a command.
+//! Signals that ask the shell's command, or a benchmark, to give up.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 static IS_PENDING: AtomicBool = AtomicBool::new(false);
 
-/// From now on Ctrl-C asks the next command to give up. A second one ends the program, in case it cannot.
-pub fn arm() {
+/// From now on the first of these signals is only noted. A second ends the program, in case it cannot give up.
+pub fn arm(signals: &[libc::c_int]) {
     extern "C" fn note(signal: libc::c_int) {
         if IS_PENDING.swap(true, Ordering::Relaxed) {
             // SAFETY: a signal handler may call `_exit`.
@@ -13,8 +13,10 @@ pub fn arm() {
         }
     }
     IS_PENDING.store(false, Ordering::Relaxed);
-    // SAFETY: the handler has the signature of one, and does nothing that a signal handler must not.
-    unsafe { libc::signal(libc::SIGINT, note as *const () as libc::sighandler_t) };
+    for &signal in signals {
+        // SAFETY: the handler has the signature of one, and does nothing that a signal handler must not.
+        unsafe { libc::signal(signal, note as *const () as libc::sighandler_t) };
+    }
 }
 
 pub fn is_pending() -> bool {
