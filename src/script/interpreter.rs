@@ -8,7 +8,7 @@ use std::rc::Rc;
 use mlua::ffi::{self, LUA_GLOBALSINDEX, LUA_REGISTRYINDEX, lua_State};
 
 use super::budget::{self, Budget, Halt};
-use super::convert::{self, Name};
+use super::result::{self, Name};
 use super::stack::{Context, Fallible, Fault, Kind, SCRIPT_NAME, Stack};
 use super::{Digest, Host, Script, library, shebang};
 use crate::gateway::{RespVersion, Words};
@@ -41,6 +41,7 @@ impl Interpreter {
             json: Cell::default(),
             failed_line: Cell::new(None),
             scratch: RefCell::default(),
+            spares: RefCell::default(),
         });
         // SAFETY: the context outlives the state. Opening a library fails only for want of memory.
         let state = unsafe {
@@ -113,7 +114,7 @@ impl Interpreter {
             set_list(stack, Name::Arguments, arguments)?;
             stack.push_item(LUA_REGISTRYINDEX, script.function)?;
             stack.call(0, 1, HANDLER)?;
-            convert::to_value(stack)
+            result::to_value(stack)
         });
         self.context.host.set(None);
         let text = match (result, self.context.failed_line.get()) {
@@ -123,6 +124,11 @@ impl Interpreter {
             (Err(text), None) => format!("{text} script: {}", script.digest),
         };
         Err(Error::new(ErrorCode::Script, text))
+    }
+
+    /// Takes back a result that has been sent, so that the next can use its memory.
+    pub fn recycle(&mut self, result: Value) {
+        self.context.spares.borrow_mut().recycle(result);
     }
 
     fn stack(&mut self) -> Stack<'_> {
@@ -175,11 +181,7 @@ fn release_garbage(stack: &mut Stack<'_>) {
 #[inline]
 fn set_list(stack: &mut Stack<'_>, name: Name, words: Words<'_>) -> Fallible {
     stack.push_copy(name.index())?;
-    let list = stack.push_table(words.len())?;
-    for (index, word) in words.iter().enumerate() {
-        stack.push_bytes(word)?;
-        stack.set_item(list, index + 1)?;
-    }
+    stack.push_list(words.len(), |stack, offset| stack.push_bytes(words[offset]))?;
     stack.set(LUA_GLOBALSINDEX)
 }
 

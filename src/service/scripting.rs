@@ -87,7 +87,7 @@ impl Service {
             self.compile_script(eval.script)?
         };
         self.admit_script(script.flags, eval.read_only)?;
-        let value = self.with_interpreter(|service, interpreter| {
+        self.with_interpreter(|service, interpreter| {
             let read_only = eval.read_only || script.flags.no_writes;
             let reserved_bytes = RESERVED_BYTES + expected_log_bytes(eval);
             let mut run = Run {
@@ -99,10 +99,11 @@ impl Service {
                 written_bytes: 0,
                 most_bytes: 0,
             };
-            interpreter.run(&script, [eval.keys, eval.arguments], &mut run)
-        })?;
-        reply.value(&value);
-        Ok(())
+            let result = interpreter.run(&script, [eval.keys, eval.arguments], &mut run)?;
+            reply.value(&result);
+            interpreter.recycle(result);
+            Ok(())
+        })
     }
 
     pub(super) fn manage_scripts(&mut self, arguments: &[&[u8]], reply: &mut Replier<'_>) -> Outcome {

@@ -147,5 +147,7 @@ fn a_script_leaves_nothing_for_the_next() {
         it.eval("return {redis.call('get', 'k') == false, cjson.encode(1.25), #ARGV}"),
         "*3 :1 $4 1.25 :0"
     );
+    it.eval("return {'a longer text', {'another'}}");
+    assert_eq!(it.eval("return {'b', '', 'c'}"), "*3 $1 b $0  $1 c");
     assert_eq!(it.eval("for i = 1, 4000 do local s = ('x'):rep(1e5) .. i end return 1"), ":1");
 }

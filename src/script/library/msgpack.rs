@@ -156,19 +156,21 @@ fn push_value(stack: &mut Stack<'_>, rest: &mut &[u8], depth: usize) -> Fallible
         }
         0x90..=0x9f | 0xdc | 0xdd => {
             let table = stack.push_table(0)?;
-            (1..=argument as usize).try_for_each(|position| {
+            for position in 1..=argument as usize {
                 push_value(stack, rest, depth + 1)?;
                 stack.budget().spend(1)?;
-                stack.set_item(table, position)
-            })
+                stack.set_item(table, position)?;
+            }
+            Ok(())
         }
         0x80..=0x8f | 0xde | 0xdf => {
             let table = stack.push_table(0)?;
-            (0..argument).try_for_each(|_| {
+            for _ in 0..argument {
                 push_value(stack, rest, depth + 1)?;
                 push_value(stack, rest, depth + 1)?;
-                stack.set(table)
-            })
+                stack.set(table)?;
+            }
+            Ok(())
         }
         _ => Err("Bad data format in input.".into()),
     }

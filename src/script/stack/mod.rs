@@ -5,6 +5,7 @@
 //! a native function's error is raised only after it has returned.
 
 mod calls;
+mod tables;
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_int};
@@ -17,6 +18,7 @@ use mlua::ffi::{self, lua_State};
 use super::Host;
 use super::budget::Budget;
 use super::library::JsonOptions;
+use super::result::Spares;
 use crate::gateway::RespVersion;
 
 /// Why native code gave up.
@@ -50,6 +52,7 @@ pub struct Context {
     pub failed_line: Cell<Option<c_int>>,
     /// For the words and the reply of one command.
     pub scratch: RefCell<(Bump, Vec<u8>)>,
+    pub spares: RefCell<Spares>,
 }
 
 impl Context {
@@ -231,81 +234,6 @@ impl<'a> Stack<'a> {
         self.budget().afford(bytes.len())?;
         api!(self.lua_pushlstring_(bytes.as_ptr().cast(), bytes.len()));
         self.budget().spend(bytes.len() + 16)
-    }
-
-    /// Pushes a table with room for this many items, and returns its index.
-    #[inline]
-    pub fn push_table(&self, items: usize) -> Fallible<c_int> {
-        self.make_room()?;
-        self.budget().afford(items.saturating_mul(16))?;
-        api!(self.lua_createtable(items as c_int, 0));
-        Ok(self.top())
-    }
-
-    #[inline]
-    fn assert_table(&self, table: c_int) {
-        assert_eq!(api!(self.lua_type(table)), ffi::LUA_TTABLE);
-    }
-
-    /// Pushes an item of a table.
-    #[inline]
-    pub fn push_item(&self, table: c_int, position: usize) -> Fallible<Kind> {
-        self.make_room()?;
-        self.assert_table(table);
-        api!(self.lua_rawgeti_(table, position as c_int));
-        Ok(self.kind(-1))
-    }
-
-    /// Pops a value into an item of a table.
-    #[inline]
-    pub fn set_item(&mut self, table: c_int, position: usize) -> Fallible {
-        self.assert_table(table);
-        api!(self.lua_rawseti_(table, position as c_int));
-        self.budget().check()
-    }
-
-    /// Replaces the key on top with its value in a table.
-    #[inline]
-    pub fn get(&mut self, table: c_int) -> Kind {
-        self.assert_table(table);
-        api!(self.lua_rawget_(table));
-        self.kind(-1)
-    }
-
-    pub fn push_field(&mut self, table: c_int, name: &str) -> Fallible<Kind> {
-        self.push_bytes(name.as_bytes())?;
-        Ok(self.get(table))
-    }
-
-    /// Pops a value and the key below it into a table.
-    #[inline]
-    pub fn set(&mut self, table: c_int) -> Fallible {
-        self.assert_table(table);
-        match self.kind(-2) {
-            Kind::Nil => return Err("table index is nil".into()),
-            Kind::Number(number) if number.is_nan() => return Err("table index is NaN".into()),
-            _ => api!(self.lua_rawset(table)),
-        }
-        self.budget().spend(64)
-    }
-
-    /// Visits a table's pairs, by their indexes. The key is a copy, and the table must not change.
-    pub fn for_each_pair(
-        &mut self,
-        table: c_int,
-        mut visit: impl FnMut(&mut Self, c_int, c_int) -> Fallible,
-    ) -> Fallible {
-        self.assert_table(table);
-        self.push_nil()?;
-        let key = self.top();
-        while api!(self.lua_next(table)) != 0 {
-            self.push_copy(key)?;
-            visit(self, key + 2, key + 1)?;
-            self.truncate(key);
-            self.budget().spend(16)?;
-        }
-        // Even a table without pairs can have millions of slots to pass over.
-        self.budget().spend(256)
     }
 
     /// Pushes a value's metatable, if it has one.
