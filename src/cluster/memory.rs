@@ -1,19 +1,14 @@
 //! Snapshots on a node that keeps no files.
 
 use std::cell::Cell;
-use std::io::{self, ErrorKind::Unsupported};
-use std::ops::Range;
-use std::path::Path;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow};
 use tokio::sync::Notify;
 use tokio::task::{spawn_blocking, spawn_local, yield_now};
 
-use crate::engine::Keyspace;
-use crate::journal::snapshot::{Feed, Loader};
-use crate::journal::{Contents, Disk, DiskFile, Flaw, Header};
+use crate::journal::Header;
+use crate::journal::snapshot::{Feed, load_in_turns};
 use crate::server::{Shared, clock};
 
 pub struct Memory {
@@ -34,98 +29,28 @@ impl Memory {
     /// A task of its own, as a capture must be finished even if nobody waits for it any more.
     pub async fn snapshot(self: Rc<Self>) -> Result<(u64, Vec<u8>)> {
         spawn_local(async move {
-            let (_turn, service, file) = (self.turn.lock().await, &self.shared.service, OneFile::default());
-            let (header, disk) =
-                (Header::new(service.borrow().sequence(), clock::now_ms()), Arc::new(file.clone()));
-            let (feed, mut writer) =
-                Feed::begin(&mut service.borrow_mut().engine.keyspace, disk, header, Feed::CHUNK_BYTES);
-            let written = spawn_blocking(move || {
-                while writer.step()? {}
-                io::Result::Ok(())
-            });
+            let (_turn, service) = (self.turn.lock().await, &self.shared.service);
+            let header = Header::new(service.borrow().sequence(), clock::now_ms());
+            let (feed, chunks) =
+                Feed::begin_chunks(&mut service.borrow_mut().engine.keyspace, header, Feed::CHUNK_BYTES);
+            let bytes = spawn_blocking(move || chunks.into_bytes());
             while feed.advance(&mut service.borrow_mut().engine.keyspace) {
                 yield_now().await;
             }
             // Finishing can leave deleted values to be freed.
             service.borrow_mut().handle_tick(clock::now_ms());
-            written.await??;
-            Ok((header.sequence, std::mem::take(&mut *file.bytes())))
+            Ok((header.sequence, bytes.await??))
         })
         .await?
     }
 
     pub async fn install(&self, snapshot: &[u8]) -> Result<u64> {
-        let damaged = |flaw: Flaw| anyhow!("the snapshot is damaged: {}", flaw.what);
-        let (mut loader, mut keyspace) = (Loader::new(snapshot).map_err(damaged)?, Keyspace::default());
-        while loader.advance(&mut keyspace).map_err(damaged)? {
-            yield_now().await;
-        }
+        let loaded = load_in_turns(snapshot).await;
+        let (keyspace, sequence) =
+            loaded.map_err(|flaw| anyhow!("the snapshot is damaged: {}", flaw.what))?;
         let _turn = self.turn.lock().await;
         self.shared.service.borrow_mut().engine.keyspace.replace_with(keyspace);
-        self.appended.set(loader.header.sequence);
-        Ok(loader.header.sequence)
-    }
-}
-
-/// As much of a disk as writing one snapshot from start to end takes.
-#[derive(Clone, Default)]
-struct OneFile(Arc<Mutex<Vec<u8>>>);
-
-impl OneFile {
-    fn bytes(&self) -> std::sync::MutexGuard<'_, Vec<u8>> {
-        self.0.lock().expect("nothing panics under this lock")
-    }
-}
-
-impl DiskFile for OneFile {
-    fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        let mut file = self.bytes();
-        (offset == file.len() as u64).then(|| file.extend_from_slice(bytes)).ok_or(Unsupported.into())
-    }
-
-    fn allocate(&self, _: Range<u64>) -> io::Result<()> {
-        Err(Unsupported.into())
-    }
-
-    fn truncate(&self, _: u64) -> io::Result<()> {
-        Err(Unsupported.into())
-    }
-
-    fn sync(&self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl Disk for OneFile {
-    fn path(&self) -> &Path {
-        Path::new("memory")
-    }
-
-    fn create(&self, _: &str) -> io::Result<Arc<dyn DiskFile>> {
-        Ok(Arc::new(self.clone()))
-    }
-
-    fn list(&self) -> io::Result<Vec<String>> {
-        Err(Unsupported.into())
-    }
-
-    fn read(&self, _: &str) -> io::Result<Contents> {
-        Err(Unsupported.into())
-    }
-
-    fn open(&self, _: &str) -> io::Result<Arc<dyn DiskFile>> {
-        Err(Unsupported.into())
-    }
-
-    fn rename(&self, _: &Path, _: &str) -> io::Result<()> {
-        Err(Unsupported.into())
-    }
-
-    fn remove(&self, _: &str) -> io::Result<()> {
-        Err(Unsupported.into())
-    }
-
-    fn sync(&self) -> io::Result<()> {
-        Ok(())
+        self.appended.set(sequence);
+        Ok(sequence)
     }
 }

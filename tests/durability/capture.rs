@@ -2,43 +2,20 @@
 
 use fastrand::Rng;
 use zedline::engine::Keyspace;
-use zedline::journal::Header;
 use zedline::journal::snapshot::{Feed, Loader};
+use zedline::journal::{Header, Replay};
 
-use crate::fake_disk::FakeDisk;
 use crate::node::{Node, dump, member, random_write};
 
-/// Something that holds a keyspace.
-pub trait Owner {
-    fn keyspace(&mut self) -> &mut Keyspace;
-}
-
-impl Owner for Keyspace {
-    fn keyspace(&mut self) -> &mut Keyspace {
-        self
-    }
-}
-
-impl Owner for Node {
-    fn keyspace(&mut self) -> &mut Keyspace {
-        &mut self.service.engine.keyspace
-    }
-}
-
 /// The bytes of a snapshot, before each slice of which `meanwhile` runs.
-pub fn save<O: Owner>(owner: &mut O, sequence: u64, mut meanwhile: impl FnMut(&mut O)) -> Vec<u8> {
-    let disk = FakeDisk::new(0);
-    let (feed, mut writer) = Feed::begin(owner.keyspace(), disk.shared(), Header::new(sequence, 0), 8 << 10);
-    let writing = std::thread::spawn(move || {
-        while writer.step().unwrap() {}
-        writer.publish(1).unwrap();
-    });
-    meanwhile(owner);
-    while feed.advance(owner.keyspace()) {
-        meanwhile(owner);
+pub fn save(node: &mut Node, sequence: u64, mut meanwhile: impl FnMut(&mut Node)) -> Vec<u8> {
+    let (feed, chunks) = Feed::begin_chunks(node.service.keyspace(), Header::new(sequence, 0), 8 << 10);
+    let bytes = std::thread::spawn(move || chunks.into_bytes());
+    meanwhile(node);
+    while feed.advance(node.service.keyspace()) {
+        meanwhile(node);
     }
-    writing.join().unwrap();
-    disk.get("0000000001.snapshot")
+    bytes.join().unwrap().unwrap()
 }
 
 pub fn load(file: &[u8]) -> Keyspace {

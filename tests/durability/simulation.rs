@@ -201,7 +201,7 @@ impl Life<'_> {
     fn install(&mut self) -> Option<()> {
         let (mut other, sequence) = (Node::new(self.world.now_ms), self.world.rng.u64(..30));
         other.send(&format!("ZADD k0 {} installed", self.world.now_ms));
-        let file = save(&mut other.service.engine.keyspace, sequence, |_| {});
+        let file = save(&mut other, sequence, |_| {});
         self.write_log()?;
         self.world.disk.put("incoming", &file).ok()?;
         self.world.installing = Some((sequence, other.dump()));

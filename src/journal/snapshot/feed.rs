@@ -7,9 +7,9 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use super::Writer;
 use super::format::{CHUNK_HEAD_BYTES, END, FIELD, HASH, SET, STRING, put_bytes, put_key, put_number};
 use super::run::put_run;
+use super::{Chunks, Writer};
 use crate::engine::{Keyspace, Piece};
 use crate::journal::{Disk, Header};
 
@@ -33,22 +33,28 @@ impl Feed {
     /// A size for chunks that keeps both the calls to the system and the slices of work short.
     pub const CHUNK_BYTES: usize = 256 << 10;
 
-    /// Starts a snapshot of the keyspace as it is now.
+    /// Starts a snapshot of the keyspace as it is now, for a disk.
     pub fn begin(
         keyspace: &mut Keyspace,
         disk: Arc<dyn Disk>,
         header: Header,
         chunk_bytes: usize,
     ) -> (Self, Writer) {
+        let (feed, chunks) = Self::begin_chunks(keyspace, header, chunk_bytes);
+        (feed, Writer::new(disk, chunks))
+    }
+
+    /// The same for anywhere else.
+    pub fn begin_chunks(keyspace: &mut Keyspace, header: Header, chunk_bytes: usize) -> (Self, Chunks) {
         let ((chunks, queued), (recycle, spares)) = (channel(), channel());
         let backlog_bytes = Arc::new(AtomicUsize::new(0));
-        let writer = Writer::new(disk, header, queued, recycle, Arc::clone(&backlog_bytes));
+        let back_end = Chunks { header, queued, recycle, backlog_bytes: Arc::clone(&backlog_bytes), end: 0 };
         let (chunk, chunks) = (vec![0; CHUNK_HEAD_BYTES], Some(chunks));
         let encoder = Encoder { chunk, chunk_bytes, keys: 0, chunks, spares, backlog_bytes };
         let encoder = Rc::new(RefCell::new(encoder));
         let sink = Rc::clone(&encoder);
         keyspace.begin_capture(Rc::new(move |piece| sink.borrow_mut().put(piece)));
-        (Self(encoder), writer)
+        (Self(encoder), back_end)
     }
 
     /// Encodes about one more chunk, and returns whether there is more to do.

@@ -153,3 +153,12 @@ impl<'a> Loader<'a> {
         keyspace.put(key.name, value, key.expiry, i64::MIN);
     }
 }
+
+/// The data of a snapshot and the last record that it includes. Other tasks run between the slices.
+pub async fn load_in_turns(file: &[u8]) -> Result<(Keyspace, u64), Flaw> {
+    let (mut loader, mut keyspace) = (Loader::new(file)?, Keyspace::default());
+    while loader.advance(&mut keyspace)? {
+        tokio::task::yield_now().await;
+    }
+    Ok((keyspace, loader.header.sequence))
+}

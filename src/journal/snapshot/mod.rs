@@ -1,15 +1,17 @@
 //! Snapshots. A [`Feed`] encodes the keyspace in slices on the thread that owns it, a [`Writer`] takes the
 //! chunks to the disk, and a [`Loader`] reads them back.
 
+mod chunks;
 mod feed;
 mod format;
 mod loader;
 mod run;
 mod writer;
 
+pub use chunks::Chunks;
 pub use feed::Feed;
 pub use format::{CHUNK_HEAD_BYTES, seal_chunk};
-pub use loader::Loader;
+pub use loader::{Loader, load_in_turns};
 pub use writer::{Saved, Writer};
 
 /// How a snapshot begins.

@@ -3,11 +3,8 @@
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{Receiver, Sender};
 
-use super::{MAGIC, seal_chunk};
+use super::Chunks;
 use crate::journal::{Deleted, Disk, DiskFile, Header, Name, remove_older};
 
 /// Writing back as it goes keeps the final sync short, and with it the log's syncs that queue behind.
@@ -27,50 +24,30 @@ pub struct Saved {
 /// The back end of one snapshot. Dropping it early leaves no file.
 pub struct Writer {
     disk: Arc<dyn Disk>,
-    header: Header,
-    chunks: Receiver<(Vec<u8>, bool)>,
-    recycle: Sender<Vec<u8>>,
-    backlog_bytes: Arc<AtomicUsize>,
+    chunks: Chunks,
     file: Option<Arc<dyn DiskFile>>,
-    end: u64,
     written_back: u64,
 }
 
 impl Writer {
-    pub(super) fn new(
-        disk: Arc<dyn Disk>,
-        header: Header,
-        chunks: Receiver<(Vec<u8>, bool)>,
-        recycle: Sender<Vec<u8>>,
-        backlog_bytes: Arc<AtomicUsize>,
-    ) -> Self {
-        let end = Header::BYTES as u64;
-        Self { disk, header, chunks, recycle, backlog_bytes, file: None, end, written_back: 0 }
+    pub(super) fn new(disk: Arc<dyn Disk>, chunks: Chunks) -> Self {
+        Self { disk, chunks, file: None, written_back: 0 }
     }
 
     /// Waits for the next chunk and writes it; returns whether more follow. The last one is synced.
     pub fn step(&mut self) -> io::Result<bool> {
-        let (mut chunk, is_last) = self.chunks.recv().map_err(io::Error::other)?;
         let file = match &self.file {
             Some(file) => file,
-            None => {
-                let file = self.file.insert(self.disk.create(&Name::NewSnapshot.to_string())?);
-                file.write_at(&self.header.encode(MAGIC), 0)?;
-                file
-            }
+            None => self.file.insert(self.disk.create(&Name::NewSnapshot.to_string())?),
         };
-        seal_chunk(&mut chunk, self.end, self.header.salt);
-        file.write_at(&chunk, self.end)?;
-        self.end += chunk.len() as u64;
-        self.backlog_bytes.fetch_sub(chunk.len(), Relaxed);
-        let _ = self.recycle.send(chunk);
-        let whole = self.end - self.end % WRITEBACK_BYTES;
-        if is_last {
+        let has_more = self.chunks.pass_next(|bytes, offset| file.write_at(bytes, offset))?;
+        let whole = self.chunks.end - self.chunks.end % WRITEBACK_BYTES;
+        if !has_more {
             file.sync()?;
         } else if whole > self.written_back {
             file.start_writeback(std::mem::replace(&mut self.written_back, whole)..whole);
         }
-        Ok(!is_last)
+        Ok(has_more)
     }
 
     /// After the last step, names it after the log segment that follows it, and deletes what it replaces.
@@ -79,7 +56,7 @@ impl Writer {
         self.disk.rename(Path::new(&from), &to)?;
         self.file = None;
         self.disk.sync()?;
-        let saved = Saved { generation, header: self.header, bytes: self.end };
+        let saved = Saved { generation, header: self.chunks.header, bytes: self.chunks.end };
         Ok((saved, remove_older(&*self.disk, generation)?))
     }
 }

@@ -5,11 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use tokio::task::{spawn_blocking, yield_now};
+use tokio::task::spawn_blocking;
 
 use super::StorageHandle;
-use crate::engine::Keyspace;
-use crate::journal::snapshot::Loader;
+use crate::journal::snapshot::load_in_turns;
 use crate::journal::{Flaw, map_file, remove_older};
 
 impl StorageHandle {
@@ -21,7 +20,7 @@ impl StorageHandle {
         let file = File::open(&path).with_context(|| format!("cannot open {}", path.display()))?;
         let contents = spawn_blocking(move || file.sync_all().and_then(|()| map_file(&file))).await??;
         let bytes = (*contents).as_ref();
-        let (keyspace, sequence) = load(bytes).await.map_err(|Flaw { offset, what }| {
+        let (keyspace, sequence) = load_in_turns(bytes).await.map_err(|Flaw { offset, what }| {
             anyhow!("{} is damaged at offset {offset}: {what}", path.display())
         })?;
         let _turn = state.turn.lock().await;
@@ -37,12 +36,4 @@ impl StorageHandle {
         });
         Ok(sequence)
     }
-}
-
-async fn load(file: &[u8]) -> Result<(Keyspace, u64), Flaw> {
-    let (mut loader, mut keyspace) = (Loader::new(file)?, Keyspace::default());
-    while loader.advance(&mut keyspace)? {
-        yield_now().await;
-    }
-    Ok((keyspace, loader.header.sequence))
 }
