@@ -1,14 +1,12 @@
 //! A node's own copy of its shard: in files, or only in memory.
 
 use std::cell::RefCell;
-use std::fs::File;
 use std::io::{Cursor, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
-use tempfile::TempPath;
+use tempfile::NamedTempFile;
 use tokio::task::{spawn_blocking, spawn_local};
 
 use super::backlog::Backlog;
@@ -31,7 +29,7 @@ pub struct Outgoing(Box<dyn Read + Send>);
 
 /// A snapshot that is being received. Dropping it leaves no file.
 pub enum Incoming {
-    File(StorageHandle, File, TempPath),
+    File(StorageHandle, NamedTempFile),
     Memory(Rc<Memory>, Vec<u8>),
 }
 
@@ -105,15 +103,16 @@ impl Store {
 
     pub fn incoming(&self) -> Result<Incoming> {
         Ok(match self {
-            Self::Files(storage, _) => {
-                let path = std::path::absolute(storage.dir().join(INCOMING_FILE))?;
-                let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
-                let file = file.with_context(|| format!("cannot create {}", path.display()))?;
-                Incoming::File(storage.clone(), file, TempPath::try_from_path(path)?)
-            }
+            Self::Files(storage, _) => Incoming::File(storage.clone(), create_incoming(storage.dir())?),
             Self::Memory(memory) => Incoming::Memory(Rc::clone(memory), Vec::new()),
         })
     }
+}
+
+/// A file that is private to its owner.
+fn create_incoming(dir: &Path) -> Result<NamedTempFile> {
+    let file = tempfile::Builder::new().prefix(INCOMING_FILE).rand_bytes(0).tempfile_in(dir);
+    file.context("cannot create a file for the snapshot")
 }
 
 impl Outgoing {
@@ -131,8 +130,8 @@ impl Outgoing {
 impl Incoming {
     pub async fn write(&mut self, part: &[u8]) -> Result<()> {
         match self {
-            Self::File(_, file, _) => {
-                let (mut file, part) = (file.try_clone()?, part.to_vec());
+            Self::File(_, file) => {
+                let (mut file, part) = (file.as_file().try_clone()?, part.to_vec());
                 spawn_blocking(move || file.write_all(&part)).await?.context("cannot store the snapshot")?;
             }
             Self::Memory(_, bytes) => bytes.extend_from_slice(part),
@@ -143,7 +142,7 @@ impl Incoming {
     /// Replaces all data and log, and returns the last record that the snapshot includes.
     pub async fn install(self) -> Result<u64> {
         match self {
-            Self::File(storage, _, path) => storage.install(&path).await,
+            Self::File(storage, file) => storage.install(file.path()).await,
             Self::Memory(memory, bytes) => memory.install(&bytes).await,
         }
     }
@@ -177,5 +176,21 @@ impl Journal for Rc<Memory> {
 
     fn admit(&mut self) -> Result<(), Error> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn an_incoming_snapshot_is_private_and_leaves_no_file() {
+        let dir = tempfile::tempdir().unwrap();
+        let (file, path) = (create_incoming(dir.path()).unwrap(), dir.path().join(INCOMING_FILE));
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        drop(file);
+        assert!(!path.exists());
     }
 }

@@ -47,6 +47,21 @@ fn nothing_runs_without_the_password() {
 }
 
 #[test]
+fn only_a_client_that_has_authenticated_may_leave_its_replies_unread() {
+    for wire in [Wire::Resp2, Wire::Sbe] {
+        let mut world = guarded_world();
+        let [stranger, known] = [wire; 2].map(|wire| world.open(wire));
+        world.greet(known, "secret");
+        let pipeline = vec![format!("ECHO {}", "x".repeat(30)); 20_000].join("; ");
+        [stranger, known].into_iter().for_each(|client| world.send(client, &pipeline));
+        assert_eq!(
+            [stranger, known].map(|client| world.status(client)),
+            [Status::Closed, Status::Backlogged]
+        );
+    }
+}
+
+#[test]
 fn sbe_starts_with_hello_also_without_a_password() {
     let mut world = World::default();
     let client = world.open(Wire::Sbe);
