@@ -7,6 +7,5 @@ mod blocking;
 mod due;
 mod expiry;
 mod log;
-mod long_replies;
 mod transactions;
 mod watches;

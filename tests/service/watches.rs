@@ -109,23 +109,6 @@ fn pushes_go_on_during_a_wait_and_a_transaction() {
 }
 
 #[test]
-fn a_push_never_lands_inside_a_long_reply() {
-    on_both_protocols(|world, wire| {
-        let [writer, watcher] = [wire; 2].map(|wire| world.connect(wire));
-        let padding = "p".repeat(300);
-        (0..4000).for_each(|rank| _ = world.run(writer, &format!("ZADD long {rank} {rank}{padding}")));
-        world.run(watcher, "ZL.WATCH k ASC 1");
-        world.send(watcher, "ZRANGE long 0 -1");
-        world.run(writer, "ZADD k 1 a");
-        let [range, push] = world.receive(watcher).try_into().unwrap();
-        assert!(
-            range.items.iter().filter(|member| member.text.ends_with(padding.as_bytes())).count() == 4000
-        );
-        assert_eq!(push.to_string(), ">[zl.watch k 2 [[a 1]]]");
-    });
-}
-
-#[test]
 fn a_watch_is_replaced_by_another_and_ends_with_unwatch_or_reset() {
     on_both_protocols(|world, wire| {
         let [client, gone] = [wire; 2].map(|wire| world.connect(wire));

@@ -54,6 +54,10 @@ fn it_is_the_same_reply_whatever_happens_to_the_key_meanwhile() {
         "SET k text",
         "SET other text; RENAME other k",
         "EVAL return(redis.call(ARGV[1],KEYS[1],9)) 1 k ZPOPMAX",
+        "GOBLIN.OPTIMIZE k 1",
+        "RENAME k elsewhere",
+        "ZUNIONSTORE k 1 k WEIGHTS -1",
+        "MULTI; ZPOPMAX k 5; EXEC",
     ];
     for (turn, change) in changes.into_iter().enumerate() {
         let mut world = World::default();
