@@ -1,6 +1,7 @@
 //! The RESP gateway: Redis's words to [`Request`]s, and replies to RESP2 or RESP3.
 
 mod inline;
+mod keyword;
 mod parse;
 mod scanner;
 mod table;
@@ -18,8 +19,8 @@ use crate::protocol::{Error, ErrorCode, Request, printable};
 pub type Words<'a> = &'a [&'a [u8]];
 
 /// The request that the words spell, and its place in [`COMMANDS`] if the command exists.
-#[inline]
-pub fn parse<'a>(words: Words<'a>, scratch: &'a Bump) -> (Option<usize>, Result<Request<'a>, Error>) {
+#[inline(always)]
+pub fn parse<'a>(words: Words<'a>, scratch: &'a Bump) -> (Option<usize>, Result<&'a Request<'a>, Error>) {
     let Some(index) = words.first().and_then(|name| find_command(name)) else {
         return (None, Err(unknown(words)));
     };
@@ -27,13 +28,8 @@ pub fn parse<'a>(words: Words<'a>, scratch: &'a Bump) -> (Option<usize>, Result<
     if !command.accepts(words.len()) {
         return (Some(index), Err(Error::arity(command.name)));
     }
-    let arguments = parse::Arguments::new(command.name, &words[1..], scratch);
-    let request = match command.parser {
-        Parser::Read(parse) => parse(arguments).map(Request::Read),
-        Parser::Write(parse) => parse(arguments).map(Request::Write),
-        Parser::Control(parse) => parse(arguments).map(Request::Control),
-    };
-    (Some(index), request)
+    let (Parser::Read(parse) | Parser::Write(parse) | Parser::Control(parse)) = command.parser;
+    (Some(index), parse(command.name, &words[1..], scratch))
 }
 
 #[cold]

@@ -11,7 +11,7 @@ const MIN_WORD_BYTES: usize = 6;
 const MAX_LENGTH_LINE_BYTES: usize = 24;
 
 /// Remembers how much of an incomplete request is known to be sound, so that no byte is read more than
-/// three times however slowly it arrives. After "incomplete", the next input must start with the same bytes.
+/// four times however slowly it arrives. After "incomplete", the next input must start with the same bytes.
 #[derive(Clone, Debug, Default)]
 pub struct Scanner {
     checked_bytes: usize,
@@ -23,8 +23,24 @@ type Scanned<T> = Result<Option<T>, Error>;
 
 impl Scanner {
     /// The words and the length of the request that `input` starts with. A blank line has no words.
-    #[inline]
+    #[inline(always)]
     pub fn scan<'a>(
+        &mut self,
+        input: &'a [u8],
+        authenticated: bool,
+        scratch: &'a Bump,
+    ) -> Scanned<(Words<'a>, usize)> {
+        if authenticated
+            && self.checked_bytes == 0
+            && let Some(found) = scan_usual(input, scratch)
+        {
+            return Ok(Some(found));
+        }
+        self.scan_any(input, authenticated, scratch)
+    }
+
+    #[inline(never)]
+    fn scan_any<'a>(
         &mut self,
         input: &'a [u8],
         authenticated: bool,
@@ -38,7 +54,6 @@ impl Scanner {
         }
     }
 
-    #[inline]
     fn scan_array<'a>(
         &mut self,
         input: &'a [u8],
@@ -61,16 +76,16 @@ impl Scanner {
         {
             return Ok(None);
         }
-        let words: &mut [&[u8]] = scratch.alloc_slice_fill_copy(count, &[][..]);
         let mut at = first_at;
-        for (index, word) in words.iter_mut().enumerate() {
-            let Some(found) = bulk(input, at, limit)? else {
+        let words = scratch.alloc_slice_try_fill_with(count, |index| {
+            let Some((word, next_at)) = bulk(input, at, limit)? else {
                 *self = Self { checked_bytes: at, checked_words: index };
-                return Ok(None);
+                return Err(None);
             };
-            (*word, at) = found;
-        }
-        Ok(Some((words, at)))
+            at = next_at;
+            Ok(word)
+        });
+        words.map_or_else(|error| error.map_or(Ok(None), Err), |words| Ok(Some((&*words, at))))
     }
 
     #[cold]
@@ -109,6 +124,39 @@ impl Scanner {
         check_words(words.len(), authenticated)?;
         Ok(Some((words, newline + 1)))
     }
+}
+
+/// A whole request of fewer than 100 words, each shorter than 100 bytes, which no limit can refuse.
+#[inline(always)]
+fn scan_usual<'a>(input: &'a [u8], scratch: &'a Bump) -> Option<(Words<'a>, usize)> {
+    let (count, mut rest) = short_length(input, b'*')?;
+    let words = scratch.alloc_slice_try_fill_with(count, |_| {
+        let (length, after) = short_length(rest, b'$').ok_or(())?;
+        let (word, [b'\r', b'\n', after @ ..]) = after.split_at_checked(length).ok_or(())? else {
+            return Err(());
+        };
+        rest = after;
+        Ok(word)
+    });
+    Some((words.ok()?, input.len() - rest.len()))
+}
+
+/// A line with `marker` and a number below 100, and what follows it.
+#[inline(always)]
+fn short_length(input: &[u8], marker: u8) -> Option<(usize, &[u8])> {
+    let &[first, second, third, fourth, fifth] = input.first_chunk()?;
+    // Less the line with zeros for digits, a sound one is its digits alone.
+    let less = |text, zeros| u32::from_le_bytes(text) ^ u32::from_le_bytes(zeros);
+    let one = less([first, second, third, fourth], [marker, b'0', b'\r', b'\n']).rotate_right(8);
+    if one < 10 {
+        return Some((one as usize, &input[4..]));
+    }
+    let (tens, units) = (
+        second.wrapping_sub(b'1'),
+        less([second, third, fourth, fifth], [second, b'0', b'\r', b'\n']).rotate_right(8),
+    );
+    (first == marker && tens < 9 && units < 10)
+        .then(|| (10 * (usize::from(tens) + 1) + units as usize, &input[5..]))
 }
 
 fn fatal(error: Error) -> Error {
@@ -158,12 +206,9 @@ fn bad_length(length: i64, limit: &SizeLimit) -> Error {
 /// The number after the marker at `at`, and where its line ends.
 #[inline(always)]
 fn length_line(input: &[u8], at: usize, complaint: &'static str) -> Scanned<(i64, usize)> {
-    match input[at + 1..] {
-        [units @ b'0'..=b'9', b'\r', b'\n', ..] => Ok(Some(((units - b'0').into(), at + 4))),
-        [tens @ b'1'..=b'9', units @ b'0'..=b'9', b'\r', b'\n', ..] => {
-            Ok(Some((((tens - b'0') * 10 + (units - b'0')).into(), at + 5)))
-        }
-        _ => long_length_line(input, at, complaint),
+    match short_length(&input[at..], input[at]) {
+        Some((length, rest)) => Ok(Some((length as i64, input.len() - rest.len()))),
+        None => long_length_line(input, at, complaint),
     }
 }
 

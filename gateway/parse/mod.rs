@@ -13,6 +13,7 @@ use std::ops::RangeInclusive;
 use bumpalo::Bump;
 
 use super::Words;
+use super::keyword::is_keyword;
 use crate::protocol::{Error, Score, parse_integer};
 
 pub type Parsed<T> = Result<T, Error>;
@@ -74,21 +75,21 @@ impl<'a> Arguments<'a> {
     }
 
     /// Takes the next word if it is `keyword`, in any case.
-    #[inline]
+    #[inline(always)]
     fn flag(&mut self, keyword: &str) -> bool {
-        let found = self.rest.first().is_some_and(|word| word.eq_ignore_ascii_case(keyword.as_bytes()));
+        let found = self.rest.first().is_some_and(|word| is_keyword(word, keyword));
         self.rest = &self.rest[usize::from(found)..];
         found
     }
 
     /// The same for a keyword that counts only with enough words after it.
-    #[inline]
+    #[inline(always)]
     fn option(&mut self, keyword: &str, values: usize) -> bool {
         self.rest.len() > values && self.flag(keyword)
     }
 
     /// Takes the next word if it is one of the keywords, and returns what that stands for.
-    #[inline]
+    #[inline(always)]
     fn choice<T: Copy>(&mut self, choices: &[(&str, T)]) -> Option<T> {
         choices.iter().find(|(keyword, _)| self.flag(keyword)).map(|&(_, value)| value)
     }
@@ -105,7 +106,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// A list that lives as long as the request.
-    #[inline]
+    #[inline(always)]
     fn list<T>(&self, items: impl ExactSizeIterator<Item = Parsed<T>>) -> Parsed<&'a [T]> {
         self.scratch.alloc_slice_try_fill_iter(items).map(|list| &*list)
     }

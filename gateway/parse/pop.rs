@@ -22,6 +22,7 @@ fn timeout_ms(word: &[u8]) -> Parsed<u64> {
     }
 }
 
+#[inline(always)]
 pub fn zpop(mut arguments: Arguments<'_>, end: End) -> Parsed<Write<'_>> {
     let key = arguments.word()?;
     let take = if arguments.rest.len() == 1 { Some(arguments.count()?) } else { None };

@@ -39,7 +39,7 @@ fn lex_range<'a>(min: &'a [u8], max: &'a [u8]) -> Parsed<LexRange<'a>> {
     Ok(LexRange { min: bound(min)?, max: bound(max)? })
 }
 
-#[inline]
+#[inline(always)]
 fn span<'a>(by: By, low: &'a [u8], high: &'a [u8]) -> Parsed<Span<'a>> {
     let rank = |word| parse_integer(word).ok_or_else(Error::not_an_integer);
     Ok(match by {
@@ -50,7 +50,7 @@ fn span<'a>(by: By, low: &'a [u8], high: &'a [u8]) -> Parsed<Span<'a>> {
 }
 
 /// Bounds and options, and whether scores are wanted. The older commands fix the kind and the direction.
-#[inline]
+#[inline(always)]
 fn selection<'a>(
     arguments: &mut Arguments<'a>,
     fixed: Option<(By, Order)>,
@@ -97,6 +97,7 @@ fn selection<'a>(
     Ok((selection, with_scores))
 }
 
+#[inline(always)]
 pub fn zrange(mut arguments: Arguments<'_>, fixed: Option<(By, Order)>) -> Parsed<Read<'_>> {
     let key = arguments.word()?;
     let (selection, with_scores) = selection(&mut arguments, fixed, false)?;
@@ -108,10 +109,12 @@ pub fn zrangestore(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     Ok(Write::StoreRange { destination, key, selection: selection(&mut arguments, None, true)?.0 })
 }
 
+#[inline(always)]
 pub fn zremrange(mut arguments: Arguments<'_>, by: By) -> Parsed<Write<'_>> {
     Ok(Write::RemoveSpan { key: arguments.word()?, span: span(by, arguments.word()?, arguments.word()?)? })
 }
 
+#[inline(always)]
 pub fn zcount(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     Ok(Read::Count { key: arguments.word()?, range: score_range(arguments.word()?, arguments.word()?)? })
 }

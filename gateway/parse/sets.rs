@@ -63,6 +63,7 @@ pub fn order(arguments: &mut Arguments<'_>) -> Parsed<Order> {
     arguments.choice(&[("asc", Order::Ascending), ("desc", Order::Descending)]).ok_or_else(Error::syntax)
 }
 
+#[inline(always)]
 pub fn zadd(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let key = arguments.word()?;
     let (mut flags, mut count_changed, mut increments) = (ConditionFlags::default(), false, false);
@@ -83,6 +84,7 @@ pub fn zadd(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     }
 }
 
+#[inline(always)]
 pub fn zincrby(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     Ok(Write::Increment {
         key: arguments.word()?,
@@ -107,6 +109,7 @@ pub fn add_capped(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     })
 }
 
+#[inline(always)]
 pub fn zrem(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     Ok(Write::Remove { key: arguments.word()?, members: arguments.rest })
 }
@@ -121,6 +124,7 @@ pub fn optimize(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     arguments.finish(Write::Optimize { key, density })
 }
 
+#[inline(always)]
 pub fn zscore(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     Ok(Read::Score { key: arguments.word()?, member: arguments.word()? })
 }
@@ -129,7 +133,7 @@ pub fn zmscore(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     Ok(Read::Scores { key: arguments.word()?, members: arguments.rest })
 }
 
-#[inline]
+#[inline(always)]
 pub fn zrank(mut arguments: Arguments<'_>, order: Order) -> Parsed<Read<'_>> {
     if arguments.rest.len() > 3 {
         return Err(Error::invalid(Error::arity(arguments.command).text));

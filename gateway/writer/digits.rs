@@ -1,71 +1,105 @@
-//! Decimal digits made in registers, eight at a time. A reply of scores is mostly digits, and a library's
-//! detour through a stack buffer would be most of its cost.
+//! The text of numbers, put together in registers. A reply of scores is mostly digits, and a library's detour
+//! through a stack buffer would be most of its cost.
 
 use std::ops::Range;
 
-use crate::protocol::Appender;
+use crate::protocol::{Appender, POWERS_OF_TEN};
 
 const EIGHT_DIGITS: u64 = 100_000_000;
-const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+const LINE_END: u64 = u16::from_le_bytes(*b"\r\n") as u64;
 /// Numbers must be below this.
 pub const LIMIT: u64 = EIGHT_DIGITS * EIGHT_DIGITS;
 
-/// A number's digits before its last eight, with the numbers that share them. The scores of a range
+/// The four digits of each number below 10,000, the first in the lowest byte.
+static FOURS: [u32; 10_000] = {
+    let (mut texts, mut number) = ([0; 10_000], 0);
+    while number < 10_000 {
+        let digits =
+            (number / 1000) | (number / 100 % 10) << 8 | (number / 10 % 10) << 16 | (number % 10) << 24;
+        texts[number as usize] = digits | u32::from_le_bytes([b'0'; 4]);
+        number += 1;
+    }
+    texts
+};
+
+/// Up to eight bytes of text, the first in the lowest.
+#[derive(Clone, Copy, Default)]
+pub struct Text {
+    pub bytes: u64,
+    pub len: usize,
+}
+
+impl Text {
+    /// A line with a marker and a number below 100.
+    #[inline(always)]
+    pub fn short_line(marker: u8, number: usize) -> Self {
+        static LINES: [u64; 100] = {
+            let (mut lines, mut number) = ([0; 100], 0);
+            while number < 100 {
+                let line = (FOURS[number] >> 16) as u64 | LINE_END << 16;
+                lines[number] = (if number < 10 { line >> 8 } else { line }) << 8;
+                number += 1;
+            }
+            lines
+        };
+        Self { bytes: LINES[number] | u64::from(marker), len: 4 + usize::from(number >= 10) }
+    }
+
+    #[inline(always)]
+    pub fn put(self, out: &mut Appender<'_>) {
+        out.put_first(self.bytes.to_le_bytes(), self.len);
+    }
+}
+
+/// All that comes before a number's last eight digits, with the numbers that share it. The scores of a range
 /// ascend, so the next one nearly always does, and only its last digits have to be made.
 #[derive(Default)]
-pub struct Width {
-    pub digits: usize,
+pub struct Lead {
     numbers: Range<u64>,
-    /// The text of the leading digits, and what they count for.
-    head: [u8; 8],
+    opening: Text,
+    /// The digits before the last eight, and what they count for.
+    head: Text,
     head_value: u64,
+    tail_len: usize,
 }
 
-impl Width {
+impl Lead {
+    /// `opening` makes what goes before a number of so many digits.
     #[inline(always)]
-    pub fn of(number: u64) -> Self {
-        static POWERS: [u64; 17] = {
-            let (mut powers, mut exponent) = ([0; 17], 1);
-            while exponent < 17 {
-                powers[exponent] = 10u64.pow(exponent as u32);
-                exponent += 1;
-            }
-            powers
-        };
+    pub fn of(number: u64, opening: impl Fn(usize) -> Text) -> Self {
         // 1233 / 4096 is just above log10(2), so this is the answer or one too few.
         let guess = (((number | 1).ilog2() as usize + 1) * 1233) >> 12;
-        let digits = guess + usize::from(number >= POWERS[guess]);
+        let digits = guess + usize::from(number | 1 >= POWERS_OF_TEN[guess]);
+        let opening = opening(digits);
         if digits <= 8 {
-            return Self { digits, numbers: POWERS[digits - 1]..POWERS[digits], ..Self::default() };
+            let numbers = POWERS_OF_TEN[digits - 1] & !1..POWERS_OF_TEN[digits];
+            return Self { numbers, opening, tail_len: digits, ..Self::default() };
         }
         let head_value = number - number % EIGHT_DIGITS;
-        let head = last_digits(number / EIGHT_DIGITS, digits - 8);
-        Self { digits, numbers: head_value..head_value + EIGHT_DIGITS, head, head_value }
+        let head = Text { bytes: last_digits(number / EIGHT_DIGITS, digits - 8), len: digits - 8 };
+        Self { numbers: head_value..head_value + EIGHT_DIGITS, opening, head, head_value, tail_len: 8 }
     }
 
     #[inline(always)]
-    pub fn fit(&mut self, number: u64) {
-        if !self.numbers.contains(&number) {
-            *self = Self::of(number);
-        }
+    pub fn suits(&self, number: u64) -> bool {
+        self.numbers.contains(&number)
     }
 
-    /// Appends a number that fits.
+    /// Appends a number that it suits, as a whole line.
     #[inline(always)]
     pub fn put(&self, out: &mut Appender<'_>, number: u64) {
-        if self.digits <= 8 {
-            return out.put_first(last_digits(number, self.digits), self.digits);
-        }
-        out.put_first(self.head, self.digits - 8);
-        out.put(last_digits(number - self.head_value, 8));
+        let tail = Text { bytes: last_digits(number - self.head_value, self.tail_len), len: self.tail_len };
+        let line_end = Text { bytes: LINE_END, len: 2 };
+        out.put_words([self.opening, self.head, tail, line_end].map(|text| (text.bytes, text.len)));
     }
 }
 
-/// The text of a number of at most `count` digits, and of at most eight.
+/// The last `count` digits of a number of at most eight.
 #[inline(always)]
-fn last_digits(number: u64, count: usize) -> [u8; 8] {
-    let spread = if count <= 4 { spread_fours(number << 32) } else { spread(number) };
-    ((spread | ZEROS) >> (64 - 8 * count)).to_le_bytes()
+fn last_digits(number: u64, count: usize) -> u64 {
+    let [high, low] =
+        [number as u32 / 10_000, number as u32 % 10_000].map(|four| u64::from(FOURS[four as usize]));
+    (high | low << 32) >> (64 - 8 * count)
 }
 
 /// A double as an integer, if it is a whole number from 0 to 2^52. Added to 2^52, it is the low bits.
@@ -74,22 +108,6 @@ pub fn whole(value: f64) -> Option<u64> {
     const SHIFT: f64 = (1u64 << 52) as f64;
     let number = (value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits());
     (number < 1 << 52 && (value + SHIFT) - SHIFT == value).then_some(number)
-}
-
-/// One of eight digits in each byte, the first in the lowest.
-#[inline(always)]
-fn spread(number: u64) -> u64 {
-    let number = number as u32;
-    spread_fours(u64::from(number / 10_000) | u64::from(number % 10_000) << 32)
-}
-
-/// The same from four digits in each half: each division is one multiplication for all lanes.
-#[inline(always)]
-fn spread_fours(fours: u64) -> u64 {
-    let hundreds = (fours * 10_486) >> 20 & 0x7f_0000_007f;
-    let twos = hundreds | (fours - hundreds * 100) << 16;
-    let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
-    tens | (twos - tens * 10) << 8
 }
 
 #[cfg(test)]
@@ -106,14 +124,16 @@ mod tests {
 
     #[test]
     fn agrees_with_the_standard_library() {
-        let (mut random, mut width) = (fastrand::Rng::with_seed(5), Width::default());
+        let (mut random, mut lead) = (fastrand::Rng::with_seed(5), Lead::default());
         let edges = (0..16).flat_map(|power| [10u64.pow(power), 10u64.pow(power + 1) - 1]);
         let scattered = (0..20_000).map(|_| random.u64(..LIMIT) >> random.u8(..54));
         for number in (0..10_000).map(|four| four * 10_001).chain(edges).chain(scattered) {
             let mut out = Vec::new();
-            width.fit(number);
-            width.put(&mut Appender::new(&mut out), number);
-            assert_eq!((out.len(), out), (width.digits, number.to_string().into_bytes()));
+            if !lead.suits(number) {
+                lead = Lead::of(number, |digits| Text::short_line(b'$', digits));
+            }
+            lead.put(&mut Appender::new(&mut out), number);
+            assert_eq!(out, format!("${}\r\n{number}\r\n", number.to_string().len()).into_bytes());
         }
     }
 }

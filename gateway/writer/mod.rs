@@ -2,7 +2,7 @@
 
 mod digits;
 
-use digits::Width;
+use digits::{Lead, Text};
 
 use crate::protocol::{Appender, Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value};
 
@@ -27,27 +27,10 @@ pub struct RespWriter<'o> {
 /// `length` is below [`digits::LIMIT`].
 #[inline(always)]
 fn put_header(out: &mut Appender<'_>, marker: u8, length: usize) {
-    /// The text of each length below 100, with its line end, after a byte for the marker.
-    static SHORT: [u64; 100] = {
-        let (mut texts, mut length) = ([0; 100], 0);
-        while length < 100 {
-            let [tens, units] = [b'0' + length / 10, b'0' + length % 10];
-            let text = if length < 10 {
-                [0, units, b'\r', b'\n', 0, 0, 0, 0]
-            } else {
-                [0, tens, units, b'\r', b'\n', 0, 0, 0]
-            };
-            texts[length as usize] = u64::from_le_bytes(text);
-            length += 1;
-        }
-        texts
-    };
-    if let Some(text) = SHORT.get(length) {
-        return out.put_first((text | u64::from(marker)).to_le_bytes(), 4 + usize::from(length >= 10));
+    if length < 100 {
+        return Text::short_line(marker, length).put(out);
     }
-    out.put([marker]);
-    Width::of(length as u64).put(out, length as u64);
-    out.put(*b"\r\n");
+    Lead::of(length as u64, |_| Text { bytes: marker.into(), len: 1 }).put(out, length as u64);
 }
 
 #[inline(always)]
@@ -59,20 +42,18 @@ fn put_bulk(out: &mut Appender<'_>, bytes: &[u8]) {
 
 /// A score as a RESP3 double if `typed`, else as a bulk string.
 #[inline(always)]
-fn put_score(out: &mut Appender<'_>, score: Score, typed: bool, width: &mut Width) {
-    #[inline(always)]
-    fn start(out: &mut Appender<'_>, length: usize, typed: bool) {
-        if typed { out.put([b',']) } else { put_header(out, b'$', length) }
-    }
+fn put_score(out: &mut Appender<'_>, score: Score, typed: bool, lead: &mut Lead) {
+    let opening =
+        |length| if typed { Text { bytes: b','.into(), len: 1 } } else { Text::short_line(b'$', length) };
     if let Some(number) = digits::whole(score.get()) {
-        width.fit(number);
-        start(out, width.digits, typed);
-        width.put(out, number);
-    } else {
-        let text = score.text();
-        start(out, text.as_bytes().len(), typed);
-        out.put_slice(text.as_bytes());
+        if !lead.suits(number) {
+            *lead = Lead::of(number, opening);
+        }
+        return lead.put(out, number);
     }
+    let text = score.text();
+    opening(text.as_bytes().len()).put(out);
+    out.put_slice(text.as_bytes());
     out.put(*b"\r\n");
 }
 
@@ -114,13 +95,13 @@ impl RespWriter<'_> {
     /// Entries, each as a pair if `nested`.
     #[inline]
     fn put_entries<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, nested: bool, typed: bool) {
-        let mut width = Width::default();
+        let mut lead = Lead::default();
         Appender::put_each(self.out, entries, move |out, entry| {
             if nested {
                 out.put(*b"*2\r\n");
             }
             put_bulk(out, entry.member);
-            put_score(out, entry.score, typed, &mut width);
+            put_score(out, entry.score, typed, &mut lead);
         });
     }
 
@@ -189,7 +170,7 @@ impl Reply for RespWriter<'_> {
     #[inline]
     fn score(&mut self, score: Score) {
         let typed = self.is_resp3();
-        put_score(&mut Appender::new(self.out), score, typed, &mut Width::default());
+        put_score(&mut Appender::new(self.out), score, typed, &mut Lead::default());
     }
 
     fn bytes(&mut self, bytes: &[u8]) {

@@ -55,7 +55,7 @@ impl<'a> Encoded<'a> {
     pub fn push(&mut self, words: Words<'a>, scratch: &'a Bump) -> Result<()> {
         match self {
             Self::Resp(bytes) => resp::encode(words, bytes),
-            Self::Sbe(requests) => requests.push(gateway::parse(words, scratch).1?),
+            Self::Sbe(requests) => requests.push(*gateway::parse(words, scratch).1?),
         }
         Ok(())
     }

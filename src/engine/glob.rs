@@ -1,3 +1,4 @@
+use crate::memory::same_bytes;
 use crate::protocol::{Error, ErrorCode, limits};
 
 /// After a `*` a match can be at every step up to the next one, so this bounds the work for a byte of text.
@@ -5,7 +6,9 @@ const MAX_STEPS_AFTER_STAR: usize = 512;
 
 /// A pattern with Redis's `*`, `?`, `[a-z]`, `[^a]` and `\`. Matching reads the text once, tracking every
 /// place in the pattern that it could be at as one bit, so no pattern makes it backtrack.
-pub struct Glob {
+pub struct Glob<'p> {
+    /// The plain bytes that it starts with, which are all that most patterns ask for. The steps follow them.
+    prefix: &'p [u8],
     /// For each byte value, the steps that accept it. Bit 0 is the start; step `n` is bit `n`.
     accepts: Vec<u64>,
     /// The steps that a `*` follows.
@@ -14,13 +17,20 @@ pub struct Glob {
     steps: usize,
 }
 
-impl Glob {
+impl<'p> Glob<'p> {
     /// Compiles a pattern; within the limits, any bytes are one.
-    pub fn new(mut pattern: &[u8]) -> Result<Self, Error> {
+    pub fn new(pattern: &'p [u8]) -> Result<Self, Error> {
         limits::PATTERN.check(pattern.len())?;
+        let plain = pattern.iter().take_while(|byte| !b"*?[\\".contains(byte)).count();
+        let (prefix, mut pattern) = pattern.split_at(plain);
         let words = pattern.len() / 64 + 1;
-        let mut glob =
-            Self { accepts: vec![0; 256 * words], loops: vec![0; words], reached: vec![0; words], steps: 0 };
+        let mut glob = Self {
+            prefix,
+            accepts: vec![0; 256 * words],
+            loops: vec![0; words],
+            reached: vec![0; words],
+            steps: 0,
+        };
         let mut last_star = None;
         while let Some((&first, rest)) = pattern.split_first() {
             if first == b'*' {
@@ -41,7 +51,14 @@ impl Glob {
     }
 
     /// Whether all of `text` matches.
+    #[inline]
     pub fn matches(&mut self, text: &[u8]) -> bool {
+        let Some((start, rest)) = text.split_at_checked(self.prefix.len()) else { return false };
+        let ends_with_star = self.steps == 0 && self.loops[0] != 0;
+        (start.is_empty() || same_bytes(start, self.prefix)) && (ends_with_star || self.steps_match(rest))
+    }
+
+    fn steps_match(&mut self, text: &[u8]) -> bool {
         let (words, last_word, last_bit) = (self.loops.len(), self.steps / 64, 1 << (self.steps % 64));
         // The words of `reached` that count; the others are stale.
         let mut live = 0..1;

@@ -1,71 +1,63 @@
 //! Loads what a batch of requests will touch before the first of them runs.
 
-use super::{Engine, Stored};
-use crate::memory::{Signature, prefetch_bytes, same_bytes};
-use crate::protocol::{Order, Read, Request, ScoreRange, Selection, Span, Write};
-use crate::zset::{LOOKAHEAD, Probe, Target};
+use arrayvec::ArrayVec;
 
-/// The keys of up to [`LOOKAHEAD`] requests, and what they want there.
-#[derive(Default)]
-pub struct Lookahead<'a> {
-    wants: [(&'a [u8], Target<'a>); LOOKAHEAD],
-    len: usize,
+use super::{Engine, Record, Stored};
+use crate::memory::same_bytes;
+use crate::protocol::{LexRange, Order, Pair, Read, Request, ScoreRange, Selection, Span, Write};
+use crate::zset::{LOOKAHEAD, SortedSet, Target};
+
+/// Some requests name two keys, or many.
+const MAX_KEYS: usize = 2 * LOOKAHEAD;
+
+/// What a request wants of its first key, beyond the record and the start of the value.
+#[derive(Clone, Copy)]
+enum Want<'a> {
+    InSet(Target<'a>),
+    Field(&'a [u8]),
+    /// Its place among the expiries.
+    Expiry,
 }
 
-impl<'a> Lookahead<'a> {
-    /// Adds a request.
-    #[inline]
-    pub fn push(&mut self, request: &Request<'a>) {
-        let mut first_key = None;
-        request.for_each_key(|key| _ = first_key.get_or_insert(key));
-        if let Some(key) = first_key {
-            self.wants[self.len] = (key, target(request));
-            self.len += 1;
-        }
-    }
-}
-
-#[inline]
-fn target<'a>(request: &Request<'a>) -> Target<'a> {
-    match *request {
-        Request::Read(Read::Score { member, .. } | Read::Scores { members: &[member], .. }) => {
-            Target::Member(member)
-        }
-        Request::Read(
-            Read::Rank { member, .. }
-            | Read::Around { member, .. }
-            | Read::Standings { members: &[member], .. },
-        ) => Target::RankOf(member),
-        Request::Read(Read::Count { range, .. } | Read::Stats { range, .. }) => {
-            Target::Count(range.min, range.max)
-        }
-        Request::Read(Read::Range { selection: Selection::Score { range, order, .. }, .. }) => {
-            from_score(range, order)
-        }
-        Request::Read(Read::Range {
-            selection: Selection::Rank { start: start @ 0.., order, .. }, ..
-        }) => Target::FromPosition(start as usize, order),
-        Request::Write(Write::Add { entries: &[entry], .. } | Write::AddCapped { entries: &[entry], .. }) => {
-            Target::Add(entry)
-        }
-        Request::Write(Write::Increment { member, .. } | Write::Remove { members: &[member], .. }) => {
-            Target::Change(member)
-        }
-        Request::Write(Write::Pop { end, .. } | Write::PopFirst { end, .. }) => {
-            Target::FromPosition(0, end.inward())
-        }
-        Request::Write(Write::Window { .. } | Write::PopDue { .. }) => {
-            Target::FromPosition(0, Order::Ascending)
-        }
-        Request::Write(Write::RemoveSpan { span: Span::Rank { start: start @ 0.., .. }, .. }) => {
-            Target::FromPosition(start as usize, Order::Ascending)
-        }
-        Request::Write(Write::RemoveSpan { span: Span::Score(range), .. }) => {
-            Target::FromScore(range.min, Order::Ascending)
-        }
-        Request::Write(Write::PopByScore { range, end, .. }) => from_score(range, end.inward()),
-        _ => Target::Nothing,
-    }
+#[inline(always)]
+fn want<'a>(request: &Request<'a>) -> Option<Want<'a>> {
+    use {Read as R, Write as W};
+    Some(Want::InSet(match *request {
+        Request::Read(ref read) => match *read {
+            R::Score { member, .. } | R::Scores { members: &[member], .. } => Target::Member(member),
+            R::Rank { member, .. } | R::Around { member, .. } | R::Standings { members: &[member], .. } => {
+                Target::RankOf(member)
+            }
+            R::Count { range, .. } | R::Stats { range, .. } => Target::Count(range.min, range.max),
+            R::Range { selection: Selection::Score { range, order, .. }, .. } => from_score(range, order),
+            R::Range { selection: Selection::Lex { range, order, .. }, .. } => from_member(range, order),
+            R::Range { selection: Selection::Rank { start: start @ 0.., order, .. }, .. } => {
+                Target::FromPosition(start as usize, order)
+            }
+            R::Field { field, .. } | R::HasField { field, .. } => return Some(Want::Field(field)),
+            _ => return None,
+        },
+        Request::Write(ref write) => match *write {
+            W::Add { entries: &[entry], .. } | W::AddCapped { entries: &[entry], .. } => Target::Add(entry),
+            W::Increment { member, .. } | W::Remove { members: &[member], .. } => Target::Change(member),
+            W::Pop { end, .. } | W::PopFirst { end, .. } => Target::FromPosition(0, end.inward()),
+            W::Window { .. } | W::PopDue { .. } => Target::FromPosition(0, Order::Ascending),
+            W::RemoveSpan { span: Span::Rank { start: start @ 0.., .. }, .. } => {
+                Target::FromPosition(start as usize, Order::Ascending)
+            }
+            W::RemoveSpan { span: Span::Score(range), .. } => from_score(range, Order::Ascending),
+            W::RemoveSpan { span: Span::Lex(range), .. } => from_member(range, Order::Ascending),
+            W::PopByScore { range, end, .. } => from_score(range, end.inward()),
+            W::SetFields { pairs: &[Pair { name: field, .. }], .. }
+            | W::RemoveFields { fields: &[field], .. }
+            | W::IncrementField { field, .. } => return Some(Want::Field(field)),
+            W::Delete { .. } | W::Take { .. } | W::Persist { .. } | W::Expire { .. } => {
+                return Some(Want::Expiry);
+            }
+            _ => return None,
+        },
+        Request::Control(_) => return None,
+    }))
 }
 
 #[inline]
@@ -73,35 +65,72 @@ fn from_score(range: ScoreRange, order: Order) -> Target<'static> {
     Target::FromScore(if order == Order::Ascending { range.min } else { range.max }, order)
 }
 
+#[inline]
+fn from_member(range: LexRange<'_>, order: Order) -> Target<'_> {
+    Target::FromMember(if order == Order::Ascending { range.min } else { range.max }.member, order)
+}
+
 impl Engine {
-    /// Starts loading what the requests will read. It changes nothing.
+    /// Starts loading what up to [`LOOKAHEAD`] requests will read. It changes nothing.
     #[inline]
-    pub fn look_ahead(&self, lookahead: &Lookahead<'_>) {
-        let wants = &lookahead.wants[..lookahead.len];
-        let [(first_key, _), rest @ ..] = wants else { return };
-        if rest.iter().all(|(key, _)| same_bytes(key, first_key)) {
-            if !rest.is_empty()
-                && let Some(Stored::Set(set)) = self.keyspace.peek(first_key, Signature::of(first_key))
-            {
-                set.look_ahead(wants.iter().map(|&(_, target)| target));
+    pub fn look_ahead<'r, 'a: 'r>(&self, requests: impl Iterator<Item = &'r Request<'a>>) {
+        let mut keys = ArrayVec::<&[u8], MAX_KEYS>::new();
+        let mut wants = ArrayVec::<(usize, Want<'_>), LOOKAHEAD>::new();
+        for request in requests {
+            let Some(key) = request.first_key() else { continue };
+            if keys.last().is_none_or(|last| !same_bytes(last, key)) {
+                keys.push(key);
             }
-            return;
-        }
-        let mut signatures = [Signature::default(); LOOKAHEAD];
-        for (signature, (key, _)) in signatures.iter_mut().zip(wants) {
-            *signature = Signature::of(key);
-            self.keyspace.prefetch_bucket(*signature);
-        }
-        signatures[..wants.len()].iter().for_each(|&signature| self.keyspace.prefetch_record(signature));
-        let mut probes = [Probe::default(); LOOKAHEAD];
-        for ((probe, signature), &(key, target)) in probes.iter_mut().zip(signatures).zip(wants) {
-            match self.keyspace.peek(key, signature) {
-                Some(Stored::Set(set)) => *probe = Probe::new(set, target),
-                Some(Stored::String(bytes)) => prefetch_bytes(&bytes[..bytes.len().min(128)]),
-                Some(Stored::Hash(hash)) => crate::memory::prefetch(&raw const **hash),
-                None => {}
+            match (want(request), request) {
+                (Some(want), _) => wants.push((keys.len() - 1, want)),
+                (None, &Request::Write(Write::Rename { key, .. })) => keys.push(key),
+                (None, _) => {}
             }
         }
-        Probe::run(&mut probes[..wants.len()]);
+        match keys[..] {
+            [] => {}
+            [key] => self.look_ahead_in(key, &wants),
+            _ => self.look_ahead_across(&keys, &wants),
+        }
+    }
+
+    /// The keys of one request, with their records and values loaded ahead.
+    #[inline]
+    pub(super) fn loading_keys<'k>(&self, keys: &'k [&'k [u8]]) -> impl Iterator<Item = &'k [u8]> {
+        keys.chunks(MAX_KEYS).flat_map(|keys| {
+            if keys.len() > 1 {
+                self.look_ahead_across(keys, &[]);
+            }
+            keys.iter().copied()
+        })
+    }
+
+    fn look_ahead_in(&self, key: &[u8], wants: &[(usize, Want<'_>)]) {
+        match self.keyspace.peek(key).map(Record::value) {
+            Some(Stored::Set(set)) => {
+                set.look_ahead(wants.iter().filter_map(|&(_, want)| {
+                    if let Want::InSet(target) = want { Some(target) } else { None }
+                }))
+            }
+            Some(Stored::Hash(hash)) => {
+                let name = |&(_, want)| if let Want::Field(name) = want { Some(name) } else { None };
+                hash.look_ahead(&wants.iter().filter_map(name).collect::<ArrayVec<_, LOOKAHEAD>>());
+            }
+            _ => {}
+        }
+    }
+
+    fn look_ahead_across(&self, keys: &[&[u8]], wants: &[(usize, Want<'_>)]) {
+        let records = self.keyspace.look_ahead::<MAX_KEYS>(keys);
+        records.iter().flatten().for_each(|record| record.prefetch_contents());
+        let mut targets = ArrayVec::<_, LOOKAHEAD>::new();
+        for &(key, want) in wants {
+            match (records[key].map(|record| (record, record.value())), want) {
+                (Some((_, Stored::Set(set))), Want::InSet(target)) => targets.push((set, target)),
+                (Some((record, _)), Want::Expiry) => self.keyspace.prefetch_expiry(record),
+                _ => {}
+            }
+        }
+        SortedSet::look_ahead_at_many(&targets);
     }
 }

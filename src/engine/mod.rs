@@ -11,7 +11,6 @@ use std::cell::RefCell;
 
 pub use glob::Glob;
 pub use keyspace::{Hash, Keyspace, KeyspaceStats, Piece, Record, Stored};
-pub use lookahead::Lookahead;
 pub use stream::RangeStream;
 
 use crate::protocol::{Error, Read, Reply, Write};

@@ -3,15 +3,13 @@
 
 use std::ops::Range;
 
+use super::commands::{list, overhead_bytes};
 use super::{Engine, Stored};
-use crate::memory::Signature;
-use crate::protocol::{Error, Listing, Order, Reply, Selection, limits};
+use crate::protocol::{Error, Order, Reply, Selection, limits};
 use crate::zset::SortedSet;
 
 const MIN_STREAMED_ENTRIES: usize = 4096;
 const MIN_STREAMED_BYTES: usize = 512 << 10;
-/// About what either protocol adds to a member, with its score or without; never less.
-const OVERHEAD_BYTES: [usize; 2] = [14, 48];
 
 /// The rest of a range reply. It is good only while its key does not change.
 pub struct RangeStream {
@@ -53,14 +51,11 @@ impl Engine {
         let (ranks, order) = (set.select(selection), selection.order());
         let entries = set.entries(ranks.clone(), order);
         if is_short(set, ranks.len()) {
-            match with_scores {
-                true => reply.entries(Listing::Plain, entries),
-                false => reply.members(None, entries.map(|entry| entry.member)),
-            }
+            list(reply, entries, with_scores);
             return Ok(None);
         }
         let member_bytes = entries.member_bytes();
-        let reply_bytes = member_bytes + ranks.len() * OVERHEAD_BYTES[usize::from(with_scores)];
+        let reply_bytes = member_bytes + ranks.len() * overhead_bytes(with_scores);
         limits::REPLY.check(reply_bytes)?;
         reply.begin_range(ranks.len(), member_bytes, with_scores);
         let entry_bytes = reply_bytes / ranks.len().max(1) + 1;
@@ -81,11 +76,8 @@ impl Engine {
         bytes: usize,
         reply: &mut impl Reply,
     ) -> Option<()> {
-        let value = self
-            .keyspace
-            .peek(key, Signature::of(key))
-            .filter(|_| stream.generation == self.keyspace.generation());
-        let Stored::Set(set) = value? else { return None };
+        let value = self.keyspace.peek(key).filter(|_| stream.generation == self.keyspace.generation());
+        let Stored::Set(set) = value?.value() else { return None };
         let (Range { start, end }, count) =
             (stream.ranks.clone(), stream.ranks.len().min(bytes / stream.entry_bytes + 1));
         let slice;

@@ -2,14 +2,16 @@
 
 mod accounting;
 mod index;
+mod map;
 mod paged;
 mod region;
 mod search;
 mod simd;
 
-pub use accounting::{CountingAllocator, allocated_bytes, trim_heap_in_background};
+pub use accounting::{CountingAllocator, allocated_bytes, heap_size, trim_heap_in_background};
 pub use index::{Index, Owners, Signature};
+pub use map::{Keyed, Map};
 pub use paged::Paged;
 pub use region::Region;
 pub use search::{count_leading, same_bytes};
-pub use simd::{SetBits, matching_bytes, prefetch, prefetch_bytes, prefetch_value};
+pub use simd::{SetBits, matching_bytes, prefetch, prefetch_bytes, prefetch_lines, prefetch_value};

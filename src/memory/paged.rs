@@ -4,15 +4,15 @@ const PAGE_ITEMS: usize = 4096;
 
 /// A vector that grows and shrinks a page at a time, so that no push copies more than a page.
 pub struct Paged<T> {
-    /// The first page stands apart, so that a short vector is one pointer away.
-    first: Vec<T>,
+    /// The items until they outgrow a page, so that a short vector is one pointer away.
+    short: Vec<T>,
     pages: Vec<Vec<T>>,
     len: usize,
 }
 
 impl<T> Default for Paged<T> {
     fn default() -> Self {
-        Self { first: Vec::new(), pages: Vec::new(), len: 0 }
+        Self { short: Vec::new(), pages: Vec::new(), len: 0 }
     }
 }
 
@@ -31,7 +31,8 @@ impl<T> Paged<T> {
     /// Appends an item and returns its position.
     #[inline]
     pub fn push(&mut self, item: T) -> u32 {
-        if self.len / PAGE_ITEMS > self.pages.len() {
+        if self.len == PAGE_ITEMS * self.pages.len().max(1) {
+            self.pages.extend((!self.short.is_empty()).then(|| std::mem::take(&mut self.short)));
             self.pages.push(Vec::with_capacity(PAGE_ITEMS));
         }
         self.page_mut(self.len).push(item);
@@ -44,7 +45,7 @@ impl<T> Paged<T> {
     pub fn pop(&mut self) -> Option<T> {
         self.len = self.len.checked_sub(1)?;
         // Half a page of slack, so that a length that hovers at a boundary does not allocate each time.
-        self.pages.truncate((self.len + PAGE_ITEMS / 2) / PAGE_ITEMS);
+        self.pages.truncate((self.len + PAGE_ITEMS / 2) / PAGE_ITEMS + 1);
         self.page_mut(self.len).pop()
     }
 
@@ -55,42 +56,58 @@ impl<T> Paged<T> {
     }
 
     /// The items, in order.
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
-        self.first.iter().chain(self.pages.iter().flatten())
+    pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {
+        self.short.iter().chain(self.pages.iter().flatten())
     }
 
     /// The memory that it holds.
     pub fn allocated_bytes(&self) -> usize {
-        (self.first.capacity() + self.pages.len() * PAGE_ITEMS) * size_of::<T>()
+        (self.short.capacity() + self.pages.len() * PAGE_ITEMS) * size_of::<T>()
             + size_of_val(&self.pages[..])
     }
 
     /// Starts loading the first items.
     #[inline]
     pub fn prefetch_start(&self) {
-        super::prefetch(self.first.as_ptr());
+        super::prefetch(self.short.as_ptr());
     }
 
-    #[inline]
+    #[inline(always)]
     fn page_mut(&mut self, position: usize) -> &mut Vec<T> {
-        if position < PAGE_ITEMS { &mut self.first } else { &mut self.pages[position / PAGE_ITEMS - 1] }
+        self.pages.get_mut(position / PAGE_ITEMS).unwrap_or(&mut self.short)
     }
 }
 
 impl<T> Index<u32> for Paged<T> {
     type Output = T;
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, position: u32) -> &T {
-        let page = self.pages.get((position as usize / PAGE_ITEMS).wrapping_sub(1));
-        debug_assert!((position as usize) < self.len);
-        &page.unwrap_or(&self.first)[position as usize % PAGE_ITEMS]
+        match self.pages.get(position as usize / PAGE_ITEMS) {
+            Some(page) => &page[position as usize % PAGE_ITEMS],
+            None => &self.short[position as usize],
+        }
     }
 }
 
 impl<T> IndexMut<u32> for Paged<T> {
-    #[inline]
+    #[inline(always)]
     fn index_mut(&mut self, position: u32) -> &mut T {
         &mut self.page_mut(position as usize)[position as usize % PAGE_ITEMS]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keeps_its_items_across_pages_both_ways() {
+        let mut paged = Paged::default();
+        for len in [10, 3 * PAGE_ITEMS, PAGE_ITEMS, PAGE_ITEMS + 1, 0, 2 * PAGE_ITEMS + 1] {
+            (paged.len()..len).for_each(|item| assert_eq!(paged.push(item), item as u32));
+            (len..paged.len()).rev().for_each(|item| assert_eq!(paged.pop(), Some(item)));
+            assert!(paged.iter().copied().eq(0..len) && (0..len).all(|item| paged[item as u32] == item));
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::mm::{self, MapFlags, ProtFlags};
 
-use super::accounting::ALLOCATED;
+use super::accounting::MAPPED;
 
 /// The largest page size of this architecture.
 const PAGE_BYTES: usize = if cfg!(target_arch = "x86_64") { 4 << 10 } else { 64 << 10 };
@@ -72,7 +72,7 @@ impl Region {
 
     fn unmap_from(&mut self, offset: usize) {
         let bytes = std::mem::replace(&mut self.len, offset).next_multiple_of(PAGE_BYTES) - offset;
-        ALLOCATED.fetch_sub(bytes, Relaxed);
+        MAPPED.fetch_sub(bytes, Relaxed);
         // SAFETY: this is the end of the mapping, which `self` no longer covers and nothing borrows.
         let _ = unsafe { mm::munmap(self.start.add(offset).as_ptr().cast(), bytes) };
     }
@@ -84,7 +84,7 @@ fn layout(len: usize) -> Layout {
 
 /// Null if memory is exhausted.
 fn map(len: usize) -> *mut u8 {
-    ALLOCATED.fetch_add(len, Relaxed);
+    MAPPED.fetch_add(len, Relaxed);
     // SAFETY: a fresh anonymous mapping aliases nothing.
     let mapped = unsafe {
         mm::mmap_anonymous(ptr::null_mut(), len, ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE)

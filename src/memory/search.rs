@@ -1,10 +1,16 @@
 //! Comparisons and searches over a few bytes or items, without calls or unpredictable branches.
 
-/// For how many of at most 64 items the test holds, given that those come first.
-/// Two rounds of independent probes finish sooner than a bisection's six that wait for each other.
+/// For how many of at most 128 items the test holds, given that those come first.
 #[inline(always)]
 pub fn count_leading<T>(items: &[T], holds: impl Fn(&T) -> bool) -> usize {
-    debug_assert!(items.len() <= 64);
+    debug_assert!(items.len() <= 128);
+    let skipped = if items.len() > 64 { 64 * usize::from(holds(&items[63])) } else { 0 };
+    skipped + count_among_64(&items[skipped..], holds)
+}
+
+/// Two rounds of independent probes finish sooner than a bisection's six that wait for each other.
+#[inline(always)]
+fn count_among_64<T>(items: &[T], holds: impl Fn(&T) -> bool) -> usize {
     let Some(last) = items.len().checked_sub(1) else { return 0 };
     let probe = |index: usize| usize::from(holds(&items[index.min(last)]));
     let base = 8 * (1..8).map(|eighth| probe(8 * eighth - 1)).sum::<usize>();
@@ -34,8 +40,8 @@ mod tests {
 
     #[test]
     fn counts_every_prefix_of_every_length() {
-        let numbers: Vec<usize> = (0..64).collect();
-        for (len, count) in (0..=64).flat_map(|len| (0..=len).map(move |count| (len, count))) {
+        let numbers: Vec<usize> = (0..128).collect();
+        for (len, count) in (0..=128).flat_map(|len| (0..=len).map(move |count| (len, count))) {
             assert_eq!(count_leading(&numbers[..len], |&number| number < count), count);
         }
     }

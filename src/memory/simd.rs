@@ -1,5 +1,7 @@
 //! The few operations that portable Rust does not express well. Baseline instructions only.
 
+use std::ops::Range;
+
 /// A mask with bit `i` set where `bytes[i]` is `wanted`.
 #[inline]
 pub fn matching_bytes(bytes: &[u8; 16], wanted: u8) -> u16 {
@@ -41,12 +43,21 @@ pub fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
-/// Asks for every cache line of `bytes`.
-#[inline]
+/// Asks for `N` cache lines from `start` on, which need not be valid.
+#[inline(always)]
+pub fn prefetch_lines<const N: usize>(start: *const u8) {
+    (0..N).for_each(|line| prefetch(start.wrapping_add(64 * line)));
+}
+
+/// Asks for every cache line of `bytes`, and perhaps for the one after.
+#[inline(always)]
 pub fn prefetch_bytes(bytes: &[u8]) {
-    let lead = bytes.as_ptr().addr() % 64;
-    let first_line = bytes.as_ptr().wrapping_sub(lead);
-    (0..(lead + bytes.len()).div_ceil(64)).for_each(|line| prefetch(first_line.wrapping_add(line * 64)));
+    let Range { start, end } = bytes.as_ptr_range();
+    let mut line = start.map_addr(|address| address & !63);
+    while line < end {
+        prefetch_lines::<2>(line);
+        line = line.wrapping_add(128);
+    }
 }
 
 /// Asks for every cache line of a value.

@@ -44,6 +44,18 @@ impl<'a> Appender<'a> {
         self.len += count.min(N);
     }
 
+    /// Appends the first so many bytes of each of some little-endian words.
+    #[inline(always)]
+    #[cfg(feature = "server")]
+    pub fn put_words<const N: usize>(&mut self, words: [(u64, usize); N]) {
+        self.room(8 * N);
+        for (word, count) in words {
+            // SAFETY: there is room for all the words in full, and `len` advances by at most one for each.
+            unsafe { self.start.add(self.len).cast::<u64>().write_unaligned(word.to_le()) };
+            self.len += count.min(8);
+        }
+    }
+
     /// Appends bytes; short ones as two words that overlap.
     #[inline(always)]
     pub fn put_slice(&mut self, bytes: &[u8]) {

@@ -183,7 +183,7 @@ pub struct Eval<'a> {
 
 impl<'a> Request<'a> {
     /// Calls `visit` with every key that the request names, a destination first.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_key(&self, mut visit: impl FnMut(Bytes<'a>)) {
         use {Control as C, Read as R, Write as W};
         match *self {
@@ -256,6 +256,14 @@ impl<'a> Request<'a> {
             | Self::Write(W::Flush)
             | Self::Control(_) => {}
         }
+    }
+
+    /// The first key that [`for_each_key`](Self::for_each_key) visits.
+    #[inline(always)]
+    pub fn first_key(&self) -> Option<Bytes<'a>> {
+        let mut first = None;
+        self.for_each_key(|key| _ = first.get_or_insert(key));
+        first
     }
 
     /// Checks the keys, and whatever would be stored, against their limits.

@@ -1,6 +1,8 @@
 use std::cmp::Ordering;
 use std::fmt;
 
+use super::digits::{POWERS_OF_TEN, leading_digits, parse_integer};
+
 /// A double that is neither NaN nor -0, and so is totally ordered.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Score(f64);
@@ -59,20 +61,39 @@ impl Score {
     /// Parses a decimal number or an infinity. A number too large or too small for a double is refused.
     #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
-        let score = Self::parse_saturating(text)?;
-        let mut mantissa = text.iter().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
-        let lost =
-            (score.0.is_infinite() || score.0 == 0.0) && mantissa.any(|byte| matches!(byte, b'1'..=b'9'));
-        (!lost).then_some(score)
+        Self::parse_short(text).or_else(|| {
+            let score = Self::parse_any(text)?;
+            let mut mantissa = text.iter().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
+            let lost =
+                (score.0.is_infinite() || score.0 == 0.0) && mantissa.any(|byte| matches!(byte, b'1'..=b'9'));
+            (!lost).then_some(score)
+        })
     }
 
     /// Like [`parse`](Self::parse), but rounds to an infinity or to zero, which suits a bound.
     #[inline]
     pub fn parse_saturating(text: &[u8]) -> Option<Self> {
-        match super::parse_digits(text) {
-            Some(integer) => Some(Self(integer as f64)),
-            None => Self::new(str::from_utf8(text).ok()?.parse().ok()?),
-        }
+        Self::parse_short(text).or_else(|| Self::parse_any(text))
+    }
+
+    /// An integer, or a decimal of up to 15 digits, as most scores are. Both sides of the division are
+    /// exact, so its one rounding is the right one.
+    #[inline(always)]
+    fn parse_short(text: &[u8]) -> Option<Self> {
+        let unsigned = text.strip_prefix(b"-").unwrap_or(text);
+        let magnitude = match leading_digits(0, unsigned)? {
+            (integer, []) => integer as f64,
+            (integer, [b'.', decimals @ ..]) if unsigned.len() <= 16 => {
+                let (digits, []) = leading_digits(integer, decimals)? else { return None };
+                digits as i64 as f64 / POWERS_OF_TEN[decimals.len()] as i64 as f64
+            }
+            _ => return None,
+        };
+        Some(Self(if unsigned.len() < text.len() { 0.0 - magnitude } else { magnitude }))
+    }
+
+    fn parse_any(text: &[u8]) -> Option<Self> {
+        Self::new(str::from_utf8(text).ok()?.parse().ok()?)
     }
 
     /// The integer that it prints as, if it prints as one.
@@ -135,7 +156,7 @@ impl ScoreText {
                 b'.' => point = Some(count),
                 b'e' => {
                     let text = &unsigned[at + 1..];
-                    exponent = super::parse_integer(text.strip_prefix(b"+").unwrap_or(text)).unwrap_or(0);
+                    exponent = parse_integer(text.strip_prefix(b"+").unwrap_or(text)).unwrap_or(0);
                     break;
                 }
                 digit => (all[count], count) = (digit, count + 1),
@@ -224,8 +245,20 @@ mod tests {
     }
 
     #[test]
+    fn short_decimals_round_as_the_standard_library_does() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..50_000 {
+            let mut text = (random.i64(..) >> random.u8(..64)).to_string();
+            text.insert(random.usize(1..=text.len()), '.');
+            assert_eq!(Score::parse(text.as_bytes()), text.parse().ok().and_then(Score::new), "{text}");
+        }
+    }
+
+    #[test]
     fn refuses_what_is_not_a_decimal_double() {
-        for text in ["", " 1", "1 ", "0x10", "nan", "1e999", "1e-999", "1,5", "--1", "("] {
+        for text in
+            ["", " 1", "1 ", "0x10", "nan", "1e999", "1e-999", "1,5", "--1", "(", "-", ".", "1.2.3", "1.-2"]
+        {
             assert_eq!(Score::parse(text.as_bytes()), None, "{text}");
         }
         assert_eq!(Score::parse(b"-0").unwrap().get().to_bits(), 0);

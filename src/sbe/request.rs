@@ -12,13 +12,13 @@ use crate::protocol::{
 /// The right side of a line is used as an expression to decode and as a pattern to encode.
 macro_rules! requests {
     ($($message:ident { $($field:ident),* } = $kind:ident { $($request:tt)* })*) => {
-        /// The request in a frame.
+        /// The request in a frame, built in `scratch`.
         #[inline]
-        pub fn decode_request<'a>(frame: &Frame<'a>, scratch: &'a Bump) -> Result<Request<'a>, Error> {
+        pub fn decode_request<'a>(frame: &Frame<'a>, scratch: &'a Bump) -> Result<&'a Request<'a>, Error> {
             match frame.template_id() {
                 $(message::$message::TEMPLATE_ID => {
                     let message::$message { $($field),* } = Message::decode(frame, scratch)?;
-                    Ok(Request::$kind($kind::$($request)*))
+                    Ok(scratch.alloc(Request::$kind($kind::$($request)*)))
                 })*
                 id => Err(Error::new(ErrorCode::UnknownCommand, format!("no request has the template id {id}"))),
             }

@@ -182,8 +182,8 @@ impl Service {
             let Some(Pop { frame, .. }) = service.stop_waiting(session) else { return };
             service.answer(session, session.correlation_id, |service, session, reply| {
                 let outcome = for_each_batch(&frame, &mut Bump::new(), |requests| {
-                    service.admit_request(session, &requests[0])?;
-                    service.execute(session, &requests[0], reply)
+                    service.admit_request(session, requests[0])?;
+                    service.execute(session, requests[0], reply)
                 });
                 outcome.unwrap_or_else(|error| reply.error(&error));
             });

@@ -107,6 +107,7 @@ impl Placement {
         answer.1
     }
 
+    #[inline(never)]
     fn route(&self, session: &Session, request: &Request<'_>, now_ms: i64) -> Outcome {
         let reach = match (request, &session.transaction) {
             (Request::Control(Control::Multi), None) => {

@@ -8,7 +8,7 @@ use crate::protocol::{Control, Error, ErrorCode, Read, Reply, Request, Topic};
 
 impl Service {
     /// Answers, queues or parks one request from a client.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run_call(&mut self, session: &mut Session, call: &Call<'_>, reply: &mut Replier<'_>) {
         if call.words.is_empty()
             && matches!(&call.request, Err(error) if error.code == ErrorCode::UnknownCommand)
@@ -40,12 +40,12 @@ impl Service {
     }
 
     /// Runs a request that was admitted, here or in a transaction, and replies whatever comes of it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run(
         &mut self,
         session: &mut Session,
         command: Option<usize>,
-        request: &Result<Request<'_>, Error>,
+        request: &Result<&Request<'_>, Error>,
         reply: &mut Replier<'_>,
     ) {
         let outcome = match request {
@@ -55,7 +55,7 @@ impl Service {
         self.conclude(command, outcome, reply);
     }
 
-    #[inline]
+    #[inline(always)]
     fn conclude(&mut self, command: Option<usize>, outcome: Outcome, reply: &mut Replier<'_>) {
         self.stats.count_call(command, &outcome);
         if let Err(error) = outcome {
@@ -64,7 +64,7 @@ impl Service {
     }
 
     /// Runs a request without ever waiting. On an error nothing has been replied.
-    #[inline]
+    #[inline(always)]
     pub(super) fn execute(
         &mut self,
         session: &mut Session,
@@ -79,7 +79,7 @@ impl Service {
     }
 
     /// The checks that come before queueing: failing one dooms a transaction. Bad arguments do not.
-    #[inline]
+    #[inline(always)]
     fn admit(&mut self, session: &Session, call: &Call<'_>) -> Outcome {
         match &call.request {
             Err(error)
@@ -99,7 +99,7 @@ impl Service {
     }
 
     /// Whether this node may run the request now.
-    #[inline]
+    #[inline(always)]
     pub(super) fn admit_request(&mut self, session: &Session, request: &Request<'_>) -> Outcome {
         self.route(session, request)?;
         match request {
@@ -123,6 +123,7 @@ impl Service {
         reply.error(&error);
     }
 
+    #[inline(never)]
     fn control(&mut self, session: &mut Session, control: &Control<'_>, reply: &mut Replier<'_>) -> Outcome {
         match *control {
             Control::Handshake { user, password, client_name } => {
@@ -173,13 +174,18 @@ impl Service {
 
     /// Tells everyone who cares about the keys that have changed. Never called within a transaction or a
     /// script, so nobody sees half of one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn follow_changes(&mut self) {
         while let Some(key) = self.engine.keyspace.poll_signal() {
-            self.watched.touch(&key);
-            self.tops.touch(&key);
-            self.serve_waiters(&key);
+            self.follow_change(&key);
         }
+    }
+
+    #[inline(never)]
+    fn follow_change(&mut self, key: &[u8]) {
+        self.watched.touch(key);
+        self.tops.touch(key);
+        self.serve_waiters(key);
     }
 }
 

@@ -9,7 +9,6 @@ use super::outbox::Outbox;
 use super::replier::Replier;
 use super::session::{MAX_PENDING_BYTES, Session};
 use super::{ClientId, Protocol, Service, Status};
-use crate::engine::Lookahead;
 use crate::gateway::{self, Scanner, Words};
 use crate::protocol::{Error, Request, limits};
 use crate::sbe::{self, Frame, message::TEMPLATES};
@@ -33,7 +32,7 @@ pub struct Consumed {
 
 /// One request as it arrived.
 pub struct Call<'a> {
-    pub request: Result<Request<'a>, Error>,
+    pub request: Result<&'a Request<'a>, Error>,
     /// Its place in the command table.
     pub command: Option<usize>,
     /// Its words, if it came as RESP.
@@ -43,60 +42,66 @@ pub struct Call<'a> {
     pub bytes: usize,
 }
 
-/// The next request, or `None` until all of it is there.
-#[inline]
-fn next_call<'a>(session: &mut Session, input: &'a [u8], scratch: &'a Bump) -> Option<Call<'a>> {
-    let mut call = match session.protocol {
-        Protocol::Sbe => sbe_call(session, input, scratch),
-        Protocol::Resp(_) => resp_call(session, input, scratch),
-    }
-    .unwrap_or_else(|error| {
-        Some(Call { request: Err(error), command: None, words: &[], correlation_id: 0, bytes: input.len() })
+/// Adds the request that `input` starts with to `calls`, and returns its length; `None` until all of it is there.
+#[inline(always)]
+fn decode_call<'a>(
+    session: &mut Session,
+    input: &'a [u8],
+    scratch: &'a Bump,
+    calls: &mut BumpVec<'a, Call<'a>>,
+) -> Option<usize> {
+    let decoded = match session.protocol {
+        Protocol::Sbe => sbe_call(session, input, scratch, calls),
+        Protocol::Resp(_) => resp_call(session, input, scratch, calls),
+    };
+    let bytes = decoded.unwrap_or_else(|error| {
+        let bytes = input.len();
+        calls.push(Call { request: Err(error), command: None, words: &[], correlation_id: 0, bytes });
+        Some(bytes)
     })?;
-    if call.bytes > limits::KEY.max
-        && let Ok(Err(error)) = call.request.as_ref().map(Request::check_sizes)
+    if bytes > limits::KEY.max
+        && let Some(call) = calls.last_mut()
+        && let Ok(Err(error)) = call.request.as_ref().map(|request| request.check_sizes())
     {
         call.request = Err(error);
     }
-    Some(call)
+    Some(bytes)
 }
 
-#[inline]
+#[inline(always)]
 fn resp_call<'a>(
     session: &mut Session,
     input: &'a [u8],
     scratch: &'a Bump,
-) -> Result<Option<Call<'a>>, Error> {
-    Ok(session.scanner.scan(input, session.authenticated, scratch)?.map(|(words, bytes)| {
-        let (command, request) = gateway::parse(words, scratch);
-        Call { request, command, words, correlation_id: 0, bytes }
-    }))
+    calls: &mut BumpVec<'a, Call<'a>>,
+) -> Result<Option<usize>, Error> {
+    let Some((words, bytes)) = session.scanner.scan(input, session.authenticated, scratch)? else {
+        return Ok(None);
+    };
+    let (command, request) = gateway::parse(words, scratch);
+    calls.push(Call { request, command, words, correlation_id: 0, bytes });
+    Ok(Some(bytes))
 }
 
-#[inline]
+#[inline(always)]
 fn sbe_call<'a>(
     session: &mut Session,
     input: &'a [u8],
     scratch: &'a Bump,
-) -> Result<Option<Call<'a>>, Error> {
+    calls: &mut BumpVec<'a, Call<'a>>,
+) -> Result<Option<usize>, Error> {
     let limit = if session.authenticated { &limits::REQUEST } else { &limits::UNAUTHENTICATED_REQUEST };
-    Ok(Frame::parse(input, limit)?.map(|frame| {
-        session.schema_version = frame.version();
-        let request = sbe::decode_request(&frame, scratch);
-        let command = command_of(frame.template_id(), &request);
-        Call {
-            request,
-            command,
-            words: &[],
-            correlation_id: frame.correlation_id(),
-            bytes: frame.bytes().len(),
-        }
-    }))
+    let Some(frame) = Frame::parse(input, limit)? else { return Ok(None) };
+    session.schema_version = frame.version();
+    let (request, bytes) = (sbe::decode_request(&frame, scratch), frame.bytes().len());
+    let command = command_of(frame.template_id(), &request);
+    calls.push(Call { request, command, words: &[], correlation_id: frame.correlation_id(), bytes });
+    Ok(Some(bytes))
 }
 
 /// The command that a message counts as.
 #[inline]
-fn command_of(template_id: u16, request: &Result<Request<'_>, Error>) -> Option<usize> {
+fn command_of(template_id: u16, request: &Result<&Request<'_>, Error>) -> Option<usize> {
     static BY_TEMPLATE: LazyLock<Vec<Option<usize>>> = LazyLock::new(|| {
         let name_of = |id| sbe::message::template(id).map_or("", |template| template.command);
         let last_id =
@@ -163,18 +168,12 @@ impl Service {
         let most = if session.authenticated { LOOKAHEAD } else { 1 };
         let (mut calls, mut decoded) = (BumpVec::with_capacity_in(most, scratch), Consumed::default());
         while calls.len() < most && !decoded.needs_input {
-            let Some(call) = next_call(session, &input[decoded.bytes..], scratch) else {
-                decoded.needs_input = true;
-                break;
-            };
-            decoded = Consumed {
-                bytes: decoded.bytes + call.bytes,
-                needs_input: decoded.bytes + call.bytes == input.len(),
-            };
-            calls.push(call);
+            let bytes = decode_call(session, &input[decoded.bytes..], scratch, &mut calls);
+            decoded.bytes += bytes.unwrap_or(0);
+            decoded.needs_input = bytes.is_none() || decoded.bytes == input.len();
         }
         if calls.len() > 1 && session.transaction.is_none() {
-            self.look_ahead(calls.iter().filter_map(|call| call.request.as_ref().ok()));
+            self.engine.look_ahead(calls.iter().filter_map(|call| call.request.as_deref().ok()));
         }
         if self.settings.times_each_command() {
             self.stats.start_turn(self.settings.stopwatch);
@@ -190,6 +189,7 @@ impl Service {
                 out: &mut out,
             };
             self.run_call(session, call, &mut reply);
+            let reply_bytes = out.len() - offset;
             session.drop_muted_reply(&mut out, offset);
             ran += call.bytes;
             let stops = session.wait.is_some()
@@ -197,7 +197,7 @@ impl Service {
                 || session.closing
                 || out.len() > most_bytes
                 || session.authenticated != authenticated;
-            self.time_call(session, call, calls.get(index + 1).filter(|_| !stops));
+            self.time_call(session, call, reply_bytes, calls.get(index + 1).filter(|_| !stops));
             if stops || self.stats.lap_ns() - started_ns > BATCH_NS {
                 // The rest is decoded again later, so the scanner's place in it is void.
                 session.scanner = Scanner::default();
@@ -207,14 +207,6 @@ impl Service {
         }
         session.outbox.bytes = out;
         decoded
-    }
-
-    /// Loads ahead for up to [`LOOKAHEAD`] requests.
-    #[inline]
-    pub(super) fn look_ahead<'r, 'a: 'r>(&self, requests: impl Iterator<Item = &'r Request<'a>>) {
-        let mut lookahead = Lookahead::default();
-        requests.for_each(|request| lookahead.push(request));
-        self.engine.look_ahead(&lookahead);
     }
 
     /// Writes a reply or a push for a client outside its own turn.

@@ -250,7 +250,7 @@ impl Run<'_> {
     fn admit(
         &mut self,
         command: Option<usize>,
-        request: &Result<Request<'_>, Error>,
+        request: &Result<&Request<'_>, Error>,
         bytes: usize,
     ) -> Outcome {
         let request = match request {

@@ -7,11 +7,10 @@ use super::operate::SlowLog;
 use super::session::Session;
 use super::{Outcome, Service};
 use crate::gateway::COMMANDS;
-use crate::protocol::{Error, ErrorCode, Read, Request, Selection, Write};
+use crate::protocol::{Error, ErrorCode, Read, Request, Write};
 
-/// A request that is shorter than this cannot name many members.
-const BRIEF_BYTES: usize = 256;
-const BRIEF_ENTRIES: u64 = 100;
+/// A request and reply that are shorter than this cannot hold many members.
+const BRIEF_BYTES: usize = 1024;
 /// Scripts make up error codes, so only this many are told apart.
 const MAX_ERROR_CODES: usize = 128;
 
@@ -134,40 +133,49 @@ impl Stats {
     }
 }
 
-/// Whether a request touches few entries, however many there are.
+/// Whether a request's work is in proportion to its own length and its reply's, however much data there is.
 #[inline]
-fn is_brief(call: &Call<'_>) -> bool {
-    call.bytes < BRIEF_BYTES
-        && match call.request {
-            Ok(Request::Read(Read::Range { selection, .. })) => match selection {
-                Selection::Rank { start, stop, .. } => {
-                    (start ^ stop) >= 0 && stop.abs_diff(start) < BRIEF_ENTRIES
-                }
-                Selection::Score { limit, .. } | Selection::Lex { limit, .. } => {
-                    limit.take.is_some_and(|take| take <= BRIEF_ENTRIES)
-                }
-            },
-            Ok(Request::Read(ref read)) => matches!(
-                read,
-                Read::Score { .. } | Read::Rank { .. } | Read::Card { .. } | Read::Count { .. }
-            ),
-            Ok(Request::Write(ref write)) => matches!(
-                write,
-                Write::Add { .. }
-                    | Write::Increment { .. }
-                    | Write::Remove { .. }
-                    | Write::Pop { take: None, .. }
-            ),
-            _ => false,
-        }
+fn is_proportionate(request: &Request<'_>) -> bool {
+    use {Read as R, Write as W};
+    match request {
+        Request::Read(read) => !matches!(
+            read,
+            R::Combine { .. }
+                | R::IntersectionSize { .. }
+                | R::Stats { .. }
+                | R::SetMemory { .. }
+                | R::ScanSet { .. }
+                | R::ScanKeys { .. }
+                | R::Keys { .. }
+        ),
+        Request::Write(write) => !matches!(
+            write,
+            W::RemoveSpan { .. }
+                | W::Window { .. }
+                | W::Optimize { .. }
+                | W::StoreRange { .. }
+                | W::StoreCombination { .. }
+                | W::Copy { .. }
+        ),
+        Request::Control(_) => false,
+    }
 }
 
 impl Service {
     /// Times a request that has just run. Reading the stopwatch costs a good part of a brief request, so a
     /// run of those with one command is timed as a whole.
-    #[inline]
-    pub(super) fn time_call(&mut self, session: &Session, call: &Call<'_>, next: Option<&Call<'_>>) {
-        if next.is_some_and(|next| next.command == call.command && is_brief(call) && is_brief(next))
+    #[inline(always)]
+    pub(super) fn time_call(
+        &mut self,
+        session: &Session,
+        call: &Call<'_>,
+        reply_bytes: usize,
+        next: Option<&Call<'_>>,
+    ) {
+        let is_brief =
+            call.bytes + reply_bytes < BRIEF_BYTES && call.request.as_deref().is_ok_and(is_proportionate);
+        if is_brief
+            && next.is_some_and(|next| next.command == call.command)
             && !self.settings.times_each_command()
         {
             return;

@@ -63,7 +63,7 @@ impl Transaction {
             Ok(Request::Control(Select { .. })) => {
                 (&stand_in, Some(Error::invalid("DB index is out of range")))
             }
-            Ok(request) => (request, None),
+            Ok(request) => (*request, None),
             Err(error) => (&stand_in, Some(error.clone())),
         };
         if self.doomed {
@@ -181,7 +181,7 @@ impl Service {
         let (mut queued, mut scratch) =
             (transaction.queued.into_iter(), self.watched.scratch.take().unwrap_or_default());
         let ran = for_each_batch(&transaction.frames, &mut scratch, |requests| {
-            self.look_ahead(requests.iter());
+            self.engine.look_ahead(requests.iter().copied());
             for (&request, Queued { command, correlation_id, error }) in requests.iter().zip(&mut queued) {
                 reply.correlation_id = correlation_id;
                 self.run(session, command, &error.map_or(Ok(request), |error| Err(*error)), reply);

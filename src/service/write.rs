@@ -45,7 +45,7 @@ pub struct Log {
 pub(super) fn for_each_batch(
     mut frames: &[u8],
     scratch: &mut Bump,
-    mut run: impl FnMut(&[Request<'_>]) -> Outcome,
+    mut run: impl FnMut(&[&Request<'_>]) -> Outcome,
 ) -> Outcome {
     while !frames.is_empty() {
         scratch.reset();
@@ -105,7 +105,7 @@ impl Service {
         let (mut scratch, journal) = (self.scratch.take().unwrap_or_default(), self.log.journal.take());
         self.now_ms = time_ms;
         let applied = for_each_batch(frames, &mut scratch, |requests| {
-            self.look_ahead(requests.iter());
+            self.engine.look_ahead(requests.iter().copied());
             requests.iter().try_for_each(|request| {
                 let Request::Write(write) = request else {
                     return Err(Error::protocol("a log record holds a read"));

@@ -87,7 +87,7 @@ impl Shell {
     fn run(&mut self, words: Words<'_>) -> Result<Outcome> {
         let Some((name, arguments)) = words.split_first() else { return Ok(Outcome::Done) };
         let scratch = Bump::new();
-        let answer = match (&name.to_ascii_lowercase()[..], gateway::parse(words, &scratch).1) {
+        let answer = match (&name.to_ascii_lowercase()[..], gateway::parse(words, &scratch).1.copied()) {
             (b"exit" | b"quit", _) => return Ok(Outcome::Quit),
             (b"help", _) => help::about(arguments).into(),
             (_, Ok(Request::Control(Control::WatchTop { key, order, take })))

@@ -7,16 +7,16 @@
 
 use std::num::NonZero;
 use std::ptr::{self, NonNull};
-use std::slice;
 
 use super::block::Block;
 use super::edit::Storage;
-use crate::memory::{Paged, Region, prefetch};
+use crate::memory::{Paged, Region, heap_size, prefetch};
 
 pub type BlockId = u32;
 
 const CLASS_STEP_BYTES: usize = 64;
-const MIN_BYTES_FOR_SLACK: usize = 832;
+/// Larger slots use every other class, which halves how often a growing block moves.
+const MAX_FINE_BYTES: usize = 512;
 const CLASSES: usize = 64;
 const PAGE_BYTES: usize = 32 << 10;
 const CHUNK_BYTES: usize = 512 << 10;
@@ -39,6 +39,11 @@ impl Slot {
     fn free(next: BlockId) -> Self {
         let start = NonNull::without_provenance(NonZero::<usize>::MIN.saturating_add(next as usize));
         Self { start, size: 0, in_page: false }
+    }
+
+    #[inline(always)]
+    fn bytes(self) -> NonNull<[u8]> {
+        NonNull::slice_from_raw_parts(self.start, self.size as usize)
     }
 
     fn next_free(self) -> BlockId {
@@ -76,7 +81,7 @@ impl Arena {
         }
         let id = self.first_free;
         (self.first_free, self.free_ids) = (self.directory[id].next_free(), self.free_ids - 1);
-        self.directory[id] = self.take_slot(id, slot_size(size));
+        self.directory[id] = self.take_slot(id, self.slot_size(size));
         id
     }
 
@@ -86,22 +91,20 @@ impl Arena {
         (self.first_free, self.free_ids) = (id, self.free_ids + 1);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&self, id: BlockId) -> &[u8] {
-        let Slot { start, size, .. } = self.directory[id];
         // SAFETY: see `Slot`; slots move or change only through `&mut self`.
-        let slot = unsafe { slice::from_raw_parts(start.as_ptr(), size as usize) };
-        &slot[OWNER_BYTES..]
+        &(unsafe { self.directory[id].bytes().as_ref() })[OWNER_BYTES..]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn block(&self, id: BlockId) -> Block<'_> {
         Block::new(self.bytes(id))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn storage(&mut self, id: BlockId) -> impl Storage {
-        Handle { arena: self, id }
+        Handle { slot: self.directory[id], arena: self, id }
     }
 
     #[inline]
@@ -158,19 +161,35 @@ impl Arena {
         true
     }
 
-    fn resize(&mut self, id: BlockId, size: usize) {
-        let (old, new) = (self.directory[id], self.take_slot(id, size));
+    #[inline]
+    fn slot_size(&self, block_size: usize) -> usize {
+        match (OWNER_BYTES + block_size).next_multiple_of(CLASS_STEP_BYTES) {
+            size @ ..=MAX_FINE_BYTES => size,
+            size if self.is_for_page(size) => size.next_multiple_of(2 * CLASS_STEP_BYTES),
+            size => heap_size(size),
+        }
+    }
+
+    #[inline]
+    fn is_for_page(&self, size: usize) -> bool {
+        size <= CLASSES * CLASS_STEP_BYTES && self.live_bytes > HEAP_ONLY_BYTES
+    }
+
+    #[inline(never)]
+    fn resize(&mut self, id: BlockId, block_size: usize) -> Slot {
+        let (old, new) = (self.directory[id], self.take_slot(id, self.slot_size(block_size)));
         // SAFETY: two distinct live slots, each at least as long as the copy.
         unsafe {
             ptr::copy_nonoverlapping(old.start.as_ptr(), new.start.as_ptr(), old.size.min(new.size) as usize)
         };
         self.directory[id] = new;
         self.release(old);
+        self.directory[id]
     }
 
     fn take_slot(&mut self, id: BlockId, size: usize) -> Slot {
+        let in_page = self.is_for_page(size);
         self.live_bytes += size;
-        let in_page = size <= CLASSES * CLASS_STEP_BYTES && self.live_bytes > HEAP_ONLY_BYTES;
         let start = if in_page {
             self.push_slot(size)
         } else {
@@ -283,10 +302,6 @@ impl Drop for Arena {
     }
 }
 
-fn slot_size(block_size: usize) -> usize {
-    (OWNER_BYTES + block_size).next_multiple_of(CLASS_STEP_BYTES)
-}
-
 fn class_of(slot_size: usize) -> usize {
     slot_size / CLASS_STEP_BYTES - 1
 }
@@ -294,30 +309,29 @@ fn class_of(slot_size: usize) -> usize {
 struct Handle<'a> {
     arena: &'a mut Arena,
     id: BlockId,
+    /// The block's directory entry, which only this handle can change.
+    slot: Slot,
 }
 
 impl Storage for Handle<'_> {
-    #[inline]
+    #[inline(always)]
     fn bytes(&self) -> &[u8] {
-        self.arena.bytes(self.id)
+        // SAFETY: see `Slot`; the handle borrows the whole arena.
+        &(unsafe { self.slot.bytes().as_ref() })[OWNER_BYTES..]
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes_mut(&mut self) -> &mut [u8] {
-        let Slot { start, size, .. } = self.arena.directory[self.id];
         // SAFETY: see `Slot`; the handle borrows the whole arena exclusively.
-        let slot = unsafe { slice::from_raw_parts_mut(start.as_ptr(), size as usize) };
-        &mut slot[OWNER_BYTES..]
+        &mut (unsafe { self.slot.bytes().as_mut() })[OWNER_BYTES..]
     }
 
-    #[inline]
+    #[inline(always)]
     fn fit(&mut self, size: usize) {
-        let (wanted, held) = (slot_size(size), self.arena.directory[self.id].size as usize);
-        // One class of slack, so that a block that hovers around one size does not move each time.
-        // A small block gets none: it is cheap to move, and a class would be a large share of it.
-        let slack = if held > MIN_BYTES_FOR_SLACK { CLASS_STEP_BYTES } else { 0 };
-        if wanted > held || wanted + slack < held {
-            self.arena.resize(self.id, wanted);
+        let held = self.slot.size as usize;
+        // A little slack, so that a block that hovers around one size does not move each time.
+        if OWNER_BYTES + size > held || self.arena.slot_size(size + size / 32) < held {
+            self.slot = self.arena.resize(self.id, size);
         }
     }
 }

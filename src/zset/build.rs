@@ -1,9 +1,12 @@
 //! Builds a set from sorted entries, a full block at a time.
 
-use super::block::{Item, MAX_ENTRIES, MAX_MEMBER_BYTES};
+use arrayvec::ArrayVec;
+
+use super::block::{BARE, FULL, Item};
 use super::edit::Storage;
+use super::encode::Part;
 use super::indexed::Indexed;
-use super::{COMPACT_ENTRIES, Form, SortedSet};
+use super::{Form, SortedSet};
 use crate::memory::Signature;
 use crate::protocol::Entry;
 
@@ -21,22 +24,7 @@ impl Builder {
 
     /// Appends entries. Each call ends a block, so runs of fewer than about 32 leave the set less tight.
     pub fn extend<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>) {
-        let mut items = [Item::default(); MAX_ENTRIES];
-        let mut signatures = [Signature::default(); MAX_ENTRIES];
-        let (mut count, mut member_bytes) = (0, 0);
-        entries.for_each(|entry| {
-            if count == MAX_ENTRIES || count > 0 && member_bytes + entry.member.len() > MAX_MEMBER_BYTES {
-                self.append(&items[..count], &signatures[..count]);
-                (count, member_bytes) = (0, 0);
-            }
-            signatures[count] = Signature::of(entry.member);
-            items[count] = Item { entry, fingerprint: signatures[count].fingerprint };
-            count += 1;
-            member_bytes += entry.member.len();
-        });
-        if count > 0 {
-            self.append(&items[..count], &signatures[..count]);
-        }
+        in_blocks(entries, |items| self.append(items));
     }
 
     /// The set.
@@ -48,7 +36,7 @@ impl Builder {
         self.set
     }
 
-    fn append(&mut self, items: &[Item<'_>], signatures: &[Signature]) {
+    fn append(&mut self, items: &[Item<'_>]) {
         let len = self.set.len() + items.len();
         if len > self.expected_len {
             self.expected_len = len * 2;
@@ -56,16 +44,36 @@ impl Builder {
                 set.members.reserve(&set.arena, self.expected_len);
             }
         }
+        let member_bytes = || items.iter().map(|item| item.entry.member.len()).sum();
         match &mut self.set.form {
-            Form::Compact(bytes) if len == items.len() && len <= COMPACT_ENTRIES => {
-                bytes.write(items.iter().copied())
+            Form::Compact(bytes) if len == items.len() => bytes.write(&[Part::Items(items)]),
+            Form::Compact(bytes)
+                if self.expected_len <= BARE.entries
+                    && bytes.block().has_room(items.len(), member_bytes(), BARE) =>
+            {
+                let earlier = bytes.copy();
+                bytes.write(&[Part::all_of(earlier.block()), Part::Items(items)]);
             }
-            Form::Compact(_) if len == items.len() => {
-                self.set.form =
-                    Form::Indexed(Box::new(Indexed::new(items.iter().copied(), self.expected_len)));
-            }
-            _ => self.set.promote(self.expected_len).append(items, signatures),
+            _ => self.set.promote(self.expected_len).append(items),
         }
+    }
+}
+
+/// Passes entries on a full block at a time, with their hashes.
+fn in_blocks<'a>(entries: impl Iterator<Item = Entry<'a>>, mut take: impl FnMut(&[Item<'a>])) {
+    let mut items = ArrayVec::<_, { FULL.entries }>::new();
+    let mut member_bytes = 0;
+    entries.for_each(|entry| {
+        if items.is_full() || !items.is_empty() && member_bytes + entry.member.len() > FULL.member_bytes {
+            take(&items);
+            items.clear();
+            member_bytes = 0;
+        }
+        items.push(Item { entry, signature: Signature::of(entry.member) });
+        member_bytes += entry.member.len();
+    });
+    if !items.is_empty() {
+        take(&items);
     }
 }
 
@@ -75,6 +83,28 @@ impl SortedSet {
         let mut builder = Builder::new(entries.len());
         builder.extend(entries);
         builder.finish()
+    }
+
+    /// The indexed form, built from the bare block if need be. The set is not empty.
+    #[inline]
+    pub(super) fn promote(&mut self, expected_len: usize) -> &mut Indexed {
+        if self.is_compact() {
+            self.form = Form::Indexed(self.indexed_copy(expected_len.max(self.len() + 8)));
+        }
+        match &mut self.form {
+            Form::Indexed(set) => set,
+            Form::Compact(_) => unreachable!("just promoted"),
+        }
+    }
+
+    #[cold]
+    fn indexed_copy(&self, expected_len: usize) -> Box<Indexed> {
+        let mut copy: Option<Box<Indexed>> = None;
+        in_blocks(self.iter(), |items| match &mut copy {
+            Some(set) => set.append(items),
+            None => copy = Some(Box::new(Indexed::new(items, expected_len))),
+        });
+        copy.expect("the set is not empty")
     }
 }
 

@@ -3,6 +3,7 @@
 
 use super::arena::{Arena, BlockId};
 use super::{Entries, Form, SortedSet};
+use crate::memory::prefetch_bytes;
 
 /// A smaller set is handed over at once.
 const MIN_GRADUAL_BYTES: usize = if cfg!(test) { 4 << 10 } else { 64 << 10 };
@@ -63,7 +64,7 @@ impl SortedSet {
                 let id = capture.sweep as u32 * 64 + word.trailing_zeros();
                 if id + 2 < set.arena.id_limit() && set.arena.is_live(id + 2) {
                     let ahead = set.arena.bytes(id + 2);
-                    crate::memory::prefetch_bytes(&ahead[..ahead.len().min(2048)]);
+                    prefetch_bytes(&ahead[..ahead.len().min(2048)]);
                 }
                 sent += capture.save(&set.arena, id);
             }

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use super::block::{Block, HEADER_BYTES, Item, Layout, MAX_ENTRIES, MAX_MEMBER_BYTES, MIN_BYTES};
+use super::block::{Block, HEADER_BYTES, Item, Layout, MIN_BYTES};
+use super::encode::{Draft, Part};
+use crate::memory::heap_size;
 use crate::protocol::{Entry, Score};
-
-/// The largest block that holds more than one entry.
-pub const MAX_SHARED_BYTES: usize = HEADER_BYTES + MAX_ENTRIES * 11 + MAX_MEMBER_BYTES;
 
 /// The bytes of one block.
 pub trait Storage {
@@ -15,20 +14,25 @@ pub trait Storage {
     /// Makes the capacity suit `size`, keeping the bytes that still fit.
     fn fit(&mut self, size: usize);
 
-    #[inline]
+    #[inline(always)]
     fn block(&self) -> Block<'_> {
         Block::new(self.bytes())
     }
 
-    /// Replaces the block with `items`, in the tightest layout.
-    fn write<'a>(&mut self, items: impl Iterator<Item = Item<'a>> + Clone) {
-        let (layout, size) = Layout::of(items.clone());
-        self.fit(size);
-        encode(self.bytes_mut(), layout, items);
+    /// A copy of the block, to read from while this one is rewritten.
+    fn copy(&self) -> Box<[u8]> {
+        self.bytes()[..self.block().size()].into()
+    }
+
+    /// Replaces the block.
+    fn write(&mut self, parts: &[Part<'_>]) {
+        let draft = Draft::new(parts);
+        self.fit(draft.size);
+        draft.write(self.bytes_mut());
     }
 
     /// Inserts an item; the block must have room.
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, index: usize, item: Item<'_>) {
         let block = self.block();
         let old = block.layout;
@@ -53,8 +57,8 @@ pub trait Storage {
             bytes[end_at + 1..][..2].copy_from_slice(&(offset as u16).to_le_bytes());
             shift_ends(&mut bytes[end_at + 1..][..2 * (old.count + 1 - index)], length as u16);
         }
-        bytes[0] += 1;
-        bytes[fingerprint_at] = item.fingerprint;
+        old.with_count(old.count + 1).write(bytes);
+        bytes[fingerprint_at] = item.signature.fingerprint;
         old.format.write(item.entry.score, &mut bytes[score_at + gaps[1]..]);
         bytes[member_at + gaps[2]..][..length].copy_from_slice(item.entry.member);
     }
@@ -63,11 +67,11 @@ pub trait Storage {
     #[cold]
     fn relayout(&mut self, index: usize, item: Item<'_>) {
         if self.block().len() == 0 {
-            return self.write([item].into_iter());
+            return self.write(&[Part::Items(&[item])]);
         }
-        let copy = BlockCopy::of(self.bytes());
+        let copy = self.copy();
         let old = copy.block();
-        self.write(old.items(0..index).chain([item]).chain(old.items(index..old.len())));
+        self.write(&[Part::Of(old, 0..index), Part::Items(&[item]), Part::Of(old, index..old.len())]);
     }
 
     /// Removes entries and leaves the capacity as it is.
@@ -79,15 +83,21 @@ pub trait Storage {
         let from = column_places(old, range.start, offsets.start);
         let to = column_places(old, range.end, offsets.end);
         let bytes = self.bytes_mut();
-        if old.end_width() != 0 {
-            shift_ends(&mut bytes[to[1]..old.scores_at()], (offsets.len() as u16).wrapping_neg());
-        }
         let mut free_at = from[0];
-        for kept in [to[0]..from[1], to[1]..from[2], to[2]..from[3], to[3]..size] {
+        let mut keep = |bytes: &mut [u8], kept: Range<usize>| {
             bytes.copy_within(kept.clone(), free_at);
             free_at += kept.len();
+        };
+        if old.end_width() == 0 {
+            keep(bytes, to[0]..from[2]);
+        } else {
+            shift_ends(&mut bytes[to[1]..old.scores_at()], (offsets.len() as u16).wrapping_neg());
+            keep(bytes, to[0]..from[1]);
+            keep(bytes, to[1]..from[2]);
         }
-        bytes[0] -= range.len() as u8;
+        keep(bytes, to[2]..from[3]);
+        keep(bytes, to[3]..size);
+        old.with_count(old.count - range.len()).write(bytes);
     }
 
     /// Gives back capacity that removals have freed.
@@ -139,39 +149,6 @@ fn shift_ends(ends: &mut [u8], by: u16) {
     }
 }
 
-/// Writes a whole block.
-pub fn encode<'a>(bytes: &mut [u8], layout: Layout, items: impl Iterator<Item = Item<'a>>) {
-    layout.write(bytes);
-    let mut offset = 0;
-    items.enumerate().for_each(|(index, Item { entry, fingerprint })| {
-        let [fingerprint_at, end_at, score_at, member_at] = column_places(layout, index, offset);
-        offset += entry.member.len();
-        bytes[fingerprint_at] = fingerprint;
-        if layout.end_width() != 0 {
-            bytes[end_at..end_at + 2].copy_from_slice(&(offset as u16).to_le_bytes());
-        }
-        layout.format.write(entry.score, &mut bytes[score_at..]);
-        bytes[member_at..][..entry.member.len()].copy_from_slice(entry.member);
-    });
-}
-
-/// A block on the stack, to read from while its storage is rewritten. Never one with a long member.
-pub struct BlockCopy([u8; MAX_SHARED_BYTES]);
-
-impl BlockCopy {
-    #[inline]
-    pub fn of(bytes: &[u8]) -> Self {
-        let (mut copy, size) = ([0; MAX_SHARED_BYTES], Block::new(bytes).size());
-        copy[..size].copy_from_slice(&bytes[..size]);
-        Self(copy)
-    }
-
-    #[inline]
-    pub fn block(&self) -> Block<'_> {
-        Block::new(&self.0)
-    }
-}
-
 /// A block on the heap: all that a small set is.
 impl Storage for Box<[u8]> {
     #[inline]
@@ -186,7 +163,7 @@ impl Storage for Box<[u8]> {
 
     #[inline]
     fn fit(&mut self, size: usize) {
-        let capacity = size.next_multiple_of(MIN_BYTES);
+        let capacity = heap_size(size.next_multiple_of(MIN_BYTES));
         // Some slack stays, so that a set that hovers around one size does not move each time.
         if capacity > self.len() || capacity + capacity / 4 + MIN_BYTES < self.len() {
             let mut bytes = Vec::with_capacity(capacity);

@@ -20,7 +20,7 @@ pub struct Entries<'a> {
 }
 
 impl<'a> Entries<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(set: &'a SortedSet, ranks: Range<usize>, order: Order) -> Self {
         let set = match &set.form {
             _ if ranks.is_empty() => return Self::of_block(Block::EMPTY),
@@ -68,7 +68,7 @@ impl<'a> Entries<'a> {
     #[inline]
     fn step(&mut self, load_ahead: impl Fn(&Indexed, BlockId)) -> Option<()> {
         let set = self.set.filter(|_| self.beyond > 0)?;
-        let side = if self.order == Order::Ascending { Side::After } else { Side::Before };
+        let side = Side::from(self.order);
         self.id = set.tree.neighbour(self.id, side)?;
         self.block = set.arena.block(self.id);
         let (len, taken) = (self.block.len(), self.block.len().min(self.beyond));

@@ -1,29 +1,37 @@
 //! Loads what coming operations will read, for many at once, so that their cache misses overlap.
 //!
-//! Each step of a [`Probe`] reads only what its previous step asked for. It is all a hint: nothing here
-//! changes a set or decides a result.
+//! Each stage reads only what the one before asked for. It is all a hint: nothing here changes a set or
+//! decides a result.
+
+use std::ops::Range;
+
+use arrayvec::ArrayVec;
 
 use super::arena::BlockId;
-use super::edit::MAX_SHARED_BYTES;
+use super::block::{Block, LONG_MEMBER_BYTES};
+use super::edit::Storage;
 use super::indexed::Indexed;
 use super::tree::{Key, Side};
 use super::{Form, SortedSet};
-use crate::memory::{Signature, prefetch_bytes, prefetch_value};
+use crate::memory::{Signature, prefetch_bytes, prefetch_lines, prefetch_value};
 use crate::protocol::{Entry, Order, Score};
 
 /// How many operations are worth loading for at once.
 pub const LOOKAHEAD: usize = 32;
+/// A set this small stays in the processor's cache while it is used again and again.
+const CACHED_BYTES: usize = 256 << 10;
 /// The header, the fingerprints and, in most blocks, the member ends.
-const HEAD_BYTES: usize = 188;
+const HEAD_LINES: usize = 3;
 /// Those and the scores.
 const COLUMN_BYTES: usize = 380;
+/// All of any block but one with a long member.
+const BLOCK_BYTES: usize = 4096;
+/// How many pops away the one is that a pop loads for.
+const POPS_AHEAD: usize = 3;
 
 /// What an operation will touch.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub enum Target<'a> {
-    /// Nothing known.
-    #[default]
-    Nothing,
     /// A member's score.
     Member(&'a [u8]),
     /// A member's rank.
@@ -36,205 +44,229 @@ pub enum Target<'a> {
     Count(Score, Score),
     /// The entries from a score on, in this direction.
     FromScore(Score, Order),
+    /// The entries from a member on, in this direction, where all scores are the same.
+    FromMember(&'a [u8], Order),
     /// The entries from a position on, counted in this direction.
     FromPosition(usize, Order),
 }
 
-/// The progress of loading one [`Target`].
-#[derive(Clone, Copy, Default)]
-pub struct Probe<'a> {
-    set: Option<&'a SortedSet>,
-    target: Target<'a>,
-    signature: Signature,
-    /// Blocks that may hold the member, or else the first that a range reads.
-    found: [Option<BlockId>; 2],
-    /// The block that the tree leads to.
-    sought: Option<BlockId>,
+/// What of a block is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Need {
+    /// The entries with this fingerprint.
+    Entry(u8),
+    /// Those, and the block's rank.
+    Rank(u8),
+    /// This many bytes, and its rank.
+    Start(u16),
 }
 
-impl<'a> Probe<'a> {
-    /// Asks for the set itself.
-    #[inline]
-    pub fn new(set: &'a SortedSet, target: Target<'a>) -> Self {
-        match &set.form {
-            Form::Compact(bytes) => {
-                prefetch_bytes(&bytes[..bytes.len().min(1024)]);
-                Self::default()
+const WHOLE: Need = Need::Start(BLOCK_BYTES as u16);
+
+/// What is known to be needed so far.
+#[derive(Default)]
+struct Loads<'a> {
+    members: ArrayVec<(&'a Indexed, Signature, Need), LOOKAHEAD>,
+    blocks: ArrayVec<(&'a Indexed, BlockId, Need), { 3 * LOOKAHEAD }>,
+}
+
+impl<'a> Loads<'a> {
+    #[inline(always)]
+    fn aim(&mut self, set: &'a Indexed, target: Target<'_>) {
+        let seek_score = |score, or_equal| set.tree.seek_ahead(Key::last_below(score, or_equal));
+        let (first, order) = match target {
+            Target::Member(member) => return self.want_member(set, member, Need::Entry),
+            Target::RankOf(member) => return self.want_member(set, member, Need::Rank),
+            Target::Change(member) => return self.want_member(set, member, |_| WHOLE),
+            Target::Add(entry) => {
+                self.want_member(set, entry.member, |_| WHOLE);
+                return self.want_block(set, set.tree.seek_ahead(set.key(entry)), WHOLE);
             }
-            Form::Indexed(indexed) => {
-                prefetch_value::<Indexed>(indexed);
-                Self { set: Some(set), target, ..Self::default() }
-            }
-        }
-    }
-
-    /// Takes probes of many sets, whose indexes may be anywhere, through all their steps.
-    #[inline]
-    pub fn run(probes: &mut [Self]) {
-        Self::step(probes, |_, set| {
-            set.tree.prefetch_root();
-            set.arena.prefetch_directory();
-        });
-        Self::step(probes, |_, set| set.tree.prefetch_root_columns());
-        Self::run_from_indexes(probes);
-    }
-
-    fn run_from_indexes(probes: &mut [Self]) {
-        Self::step(probes, Self::ask_for_bucket);
-        Self::step(probes, Self::ask_for_directory);
-        // Neighbours in a batch often want one block, as when all of them append.
-        let mut last_sought = None;
-        for probe in &mut *probes {
-            probe.sought.take_if(|&mut id| {
-                last_sought.replace((probe.set.map(std::ptr::from_ref), id)) == last_sought
-            });
-        }
-        Self::step(probes, Self::ask_for_blocks);
-        Self::step(probes, Self::ask_for_entry);
-    }
-
-    #[inline]
-    fn step(probes: &mut [Self], step: impl Fn(&mut Self, &'a Indexed)) {
-        for probe in probes {
-            if let Some(SortedSet { form: Form::Indexed(set) }) = probe.set {
-                step(probe, set);
-            }
-        }
-    }
-
-    #[inline]
-    fn ask_for_bucket(&mut self, set: &Indexed) {
-        use Target::{Add, Change, Member, RankOf};
-        if let Member(member) | RankOf(member) | Change(member) | Add(Entry { member, .. }) = self.target {
-            self.signature = Signature::of(member);
-            set.members.prefetch(self.signature);
-        }
-        self.sought = match self.target {
-            Add(entry) => Some(set.tree.seek_ahead(set.key(entry))),
             Target::Count(low, high) => {
-                self.found[0] = Some(set.tree.seek_ahead(Key::last_below(high, true)));
-                Some(set.tree.seek_ahead(Key::last_below(low, false)))
+                self.want_block(set, seek_score(low, false), Need::Start(COLUMN_BYTES as u16));
+                return self.want_block(set, seek_score(high, true), Need::Start(COLUMN_BYTES as u16));
             }
-            Target::FromScore(score, order) => {
-                Some(set.tree.seek_ahead(Key::last_below(score, order == Order::Descending)))
+            Target::FromScore(score, order) => (seek_score(score, order == Order::Descending), order),
+            Target::FromMember(member, order) => {
+                (set.tree.seek_ahead(Key { score: set.tree.first_score(), word: set.word(member) }), order)
             }
-            Target::FromPosition(position, order) if position < set.tree.len() => Some(
-                set.tree
-                    .select(if order == Order::Ascending { position } else { set.tree.len() - 1 - position })
-                    .0,
-            ),
-            _ => None,
+            Target::FromPosition(position, _) if position >= set.tree.len() => return,
+            Target::FromPosition(position, Order::Ascending) => {
+                (set.tree.select(position).0, Order::Ascending)
+            }
+            Target::FromPosition(position, order) => {
+                (set.tree.select(set.tree.len() - 1 - position).0, order)
+            }
         };
-        if let Some(id) = self.sought {
-            set.arena.prefetch_slot(id);
+        self.want_block(set, first, WHOLE);
+        if let Some(next) = set.tree.neighbour(first, order.into()) {
+            self.want_block(set, next, Need::Start(2 * COLUMN_BYTES as u16));
+        }
+    }
+
+    #[inline(always)]
+    fn want_member(&mut self, set: &'a Indexed, member: &[u8], need: impl Fn(u8) -> Need) {
+        // Hashing a long one twice takes longer than waiting for its bucket.
+        if member.len() > LONG_MEMBER_BYTES {
+            return;
+        }
+        let signature = Signature::of(member);
+        set.members.prefetch(signature);
+        let _ = self.members.try_push((set, signature, need(signature.fingerprint)));
+    }
+
+    #[inline(always)]
+    fn want_block(&mut self, set: &'a Indexed, id: BlockId, need: Need) {
+        // Neighbours in a batch often want one block, as when all of them append.
+        let is_repeat = |&(last_set, last_id, _): &(&Indexed, BlockId, Need)| {
+            last_id == id && std::ptr::eq(last_set, set)
+        };
+        if need == WHOLE && self.blocks.last().is_some_and(is_repeat) {
+            return;
+        }
+        set.arena.prefetch_slot(id);
+        if !matches!(need, Need::Entry(_)) {
             set.tree.prefetch_link(id);
         }
+        let _ = self.blocks.try_push((set, id, need));
     }
 
-    #[inline]
-    fn ask_for_directory(&mut self, set: &Indexed) {
-        match (self.target, self.sought) {
-            (Target::FromScore(_, order) | Target::FromPosition(_, order), Some(id)) => {
-                self.found[0] = set
-                    .tree
-                    .neighbour(id, if order == Order::Ascending { Side::After } else { Side::Before });
-            }
-            (Target::Member(_) | Target::RankOf(_) | Target::Change(_) | Target::Add(_), _) => {
-                let mut free = self.found.iter_mut();
-                set.members.find(self.signature, |id| {
-                    free.next().map(|found| *found = Some(id)).is_none().then_some(())
-                });
-            }
-            _ => {}
+    fn finish(&mut self) {
+        for index in 0..self.members.len() {
+            let (set, signature, need) = self.members[index];
+            set.members.find(
+                signature,
+                #[inline(always)]
+                |id| {
+                    self.want_block(set, id, need);
+                    None::<()>
+                },
+            );
         }
-        for id in self.found.into_iter().flatten() {
-            set.arena.prefetch_slot(id);
-            if !matches!(self.target, Target::Member(_)) {
-                set.tree.prefetch_link(id);
+        for &(set, id, need) in &self.blocks {
+            match need {
+                Need::Entry(_) | Need::Rank(_) => set.prefetch_head(id),
+                Need::Start(bytes) => set.prefetch_start(id, bytes.into()),
+            }
+            if !matches!(need, Need::Entry(_)) {
+                set.tree.prefetch_parent(id);
+            }
+        }
+        for &(set, id, need) in &self.blocks {
+            if let Need::Entry(fingerprint) | Need::Rank(fingerprint) = need {
+                prefetch_candidates(set.arena.block(id), fingerprint);
             }
         }
     }
+}
 
-    #[inline]
-    fn ask_for_blocks(&mut self, set: &Indexed) {
-        let (found_bytes, sought_bytes) = match self.target {
-            Target::Count(..) => (COLUMN_BYTES, COLUMN_BYTES),
-            Target::FromScore(..) | Target::FromPosition(..) => (2 * COLUMN_BYTES, MAX_SHARED_BYTES),
-            _ => (HEAD_BYTES, MAX_SHARED_BYTES),
-        };
-        for id in self.found.into_iter().flatten() {
-            set.prefetch_start(id, found_bytes);
-            match self.target {
-                Target::RankOf(_) => set.tree.prefetch_parent(id),
-                Target::Change(_) | Target::Add(_) => set.tree.prefetch_counts(id),
-                _ => {}
-            }
-        }
-        if let Some(id) = self.sought {
-            set.prefetch_start(id, sought_bytes);
-            match self.target {
-                Target::Add(_) => set.tree.prefetch_counts(id),
-                _ => set.tree.prefetch_parent(id),
-            }
-        }
-    }
-
-    #[inline]
-    fn ask_for_entry(&mut self, set: &Indexed) {
-        let will_change = match self.target {
-            Target::Member(_) | Target::RankOf(_) => false,
-            Target::Change(_) | Target::Add(_) => true,
-            _ => return,
-        };
-        for id in self.found.into_iter().flatten() {
-            if will_change {
-                set.prefetch_block(id);
-            } else {
-                let block = set.arena.block(id);
-                block.candidates(self.signature.fingerprint).for_each(|index| block.prefetch_entry(index));
-            }
-        }
-    }
+#[inline(always)]
+fn prefetch_candidates(block: Block<'_>, fingerprint: u8) {
+    block.find_by(
+        fingerprint,
+        #[inline(always)]
+        |index| {
+            block.prefetch_entry(index);
+            false
+        },
+    );
 }
 
 impl Indexed {
+    /// Taking `removed` from an end of the set is usually followed by more of the same, further `inward`.
+    #[inline(always)]
+    pub(super) fn prefetch_next_removal(
+        &self,
+        id: BlockId,
+        block: Block<'_>,
+        removed: Range<usize>,
+        inward: Side,
+    ) {
+        let (ahead, left) = match inward {
+            Side::After => (removed.end + POPS_AHEAD - 1, block.len() - removed.end),
+            Side::Before => (removed.start.wrapping_sub(POPS_AHEAD), removed.start),
+        };
+        if removed.len() == 1 && ahead < block.len() {
+            self.members.prefetch(Signature::of(block.member(ahead)));
+        } else if left < 2 * removed.len() {
+            self.prefetch_neighbour(id, inward);
+        }
+    }
+
+    pub(super) fn prefetch_neighbour(&self, id: BlockId, side: Side) {
+        self.tree.neighbour(id, side).into_iter().for_each(|next| self.prefetch_block(next));
+    }
+
     #[inline]
     pub(super) fn prefetch_block(&self, id: BlockId) {
-        self.prefetch_start(id, MAX_SHARED_BYTES);
+        self.prefetch_start(id, BLOCK_BYTES);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn prefetch_head(&self, id: BlockId) {
-        self.prefetch_start(id, HEAD_BYTES);
+        prefetch_lines::<HEAD_LINES>(self.arena.bytes(id).as_ptr());
     }
 
-    #[inline]
-    fn prefetch_start(&self, id: BlockId, bytes: usize) {
+    #[inline(always)]
+    pub(super) fn prefetch_start(&self, id: BlockId, bytes: usize) {
         let block = self.arena.bytes(id);
-        prefetch_bytes(&block[..block.len().min(bytes)]);
+        // Of a long member, the start is all that a search reads, and the processor sees the rest coming.
+        prefetch_bytes(
+            &block[..if block.len() > BLOCK_BYTES { COLUMN_BYTES } else { block.len().min(bytes) }],
+        );
     }
 }
 
 impl SortedSet {
-    /// Loads ahead for up to [`LOOKAHEAD`] operations on this set.
+    /// Loads ahead for up to [`LOOKAHEAD`] operations on this set, which is in use.
     #[inline]
-    pub fn look_ahead<'a>(&'a self, targets: impl ExactSizeIterator<Item = Target<'a>>) {
-        if targets.len() > 1 && !self.fits_cache() {
-            // The two ends of a set in use are in the cache.
-            let targets =
-                targets.filter(|target| !matches!(target, Target::Nothing | Target::FromPosition(0, _)));
-            let (mut probes, mut count) = ([Probe::default(); LOOKAHEAD], 0);
-            for (probe, target) in probes.iter_mut().zip(targets) {
-                (probe.set, probe.target) = (Some(self), target);
-                count += 1;
+    pub fn look_ahead<'a>(&self, targets: impl Iterator<Item = Target<'a>>) {
+        if targets.size_hint().1.is_none_or(|most| most > 1)
+            && let Form::Indexed(set) = &self.form
+            && set.arena.live_bytes() > CACHED_BYTES
+        {
+            let mut loads = Loads::default();
+            for target in targets.take(LOOKAHEAD) {
+                // The two ends of a set in use are in the cache.
+                if !matches!(target, Target::FromPosition(0, _)) {
+                    loads.aim(set, target);
+                }
             }
-            Probe::run_from_indexes(&mut probes[..count]);
+            loads.finish();
         }
     }
 
-    /// Whether using it again and again keeps all of it in the processor's cache.
+    /// Starts loading the set itself, which is the first stage of [`look_ahead_at_many`](Self::look_ahead_at_many).
     #[inline]
-    pub fn fits_cache(&self) -> bool {
-        !matches!(&self.form, Form::Indexed(set) if set.arena.live_bytes() > 256 << 10)
+    pub fn prefetch(&self) {
+        match &self.form {
+            Form::Compact(bytes) => prefetch_bytes(&bytes[..bytes.len().min(COLUMN_BYTES)]),
+            Form::Indexed(set) => prefetch_value::<Indexed>(set),
+        }
+    }
+
+    /// Loads ahead for up to [`LOOKAHEAD`] operations on sets that may be anywhere in memory.
+    pub fn look_ahead_at_many(wants: &[(&Self, Target<'_>)]) {
+        let mut indexed = ArrayVec::<_, LOOKAHEAD>::new();
+        for &(set, target) in wants {
+            match (&set.form, target) {
+                (Form::Compact(bytes), _) if bytes.len() <= COLUMN_BYTES => {}
+                (Form::Compact(bytes), Target::Member(member) | Target::RankOf(member)) => {
+                    prefetch_candidates(bytes.block(), Signature::of(member).fingerprint)
+                }
+                (Form::Compact(bytes), _) => {
+                    prefetch_bytes(&bytes[COLUMN_BYTES..bytes.len().min(BLOCK_BYTES)])
+                }
+                (Form::Indexed(set), _) => {
+                    set.tree.prefetch_tables();
+                    set.arena.prefetch_directory();
+                    indexed.push((&**set, target));
+                }
+            }
+        }
+        indexed.iter().for_each(|(set, _)| set.tree.prefetch_root());
+        let mut loads = Loads::default();
+        indexed.iter().for_each(|&(set, target)| loads.aim(set, target));
+        loads.finish();
     }
 }

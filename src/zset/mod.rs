@@ -5,6 +5,7 @@ mod block;
 mod build;
 mod capture;
 mod edit;
+mod encode;
 mod entries;
 mod format;
 mod indexed;
@@ -19,19 +20,16 @@ mod upkeep;
 use std::ops::Range;
 
 use arena::BlockId;
-use block::{Block, Item, MIN_BYTES};
+use block::{BARE, Block, Item, MIN_BYTES};
 pub use build::Builder;
 use edit::Storage;
 pub use entries::Entries;
 use indexed::Indexed;
-pub use lookahead::{LOOKAHEAD, Probe, Target};
+pub use lookahead::{LOOKAHEAD, Target};
 pub use upkeep::Footprint;
 
 use crate::memory::Signature;
 use crate::protocol::{Entry, Order, Score};
-
-/// The most entries in a set that is one bare block.
-pub const COMPACT_ENTRIES: usize = 32;
 
 /// Unique members, ordered by score and then by their bytes.
 pub struct SortedSet {
@@ -123,14 +121,14 @@ impl SortedSet {
         let old = found.map(|(_, score)| score);
         let Some(score) = decide(old).filter(|&score| Some(score) != old) else { return Update::Unchanged };
         let entry = Entry { score, member };
-        let item = Item { entry, fingerprint: signature.fingerprint };
+        let item = Item { entry, signature };
         match (&mut self.form, found) {
             (Form::Compact(bytes), Some((place, _))) => _ = bytes.rescore(place.index, item),
-            (Form::Indexed(set), Some((place, _))) => set.rescore(place, entry, signature),
-            (Form::Compact(bytes), None) if bytes.block().has_room(1, member.len(), COMPACT_ENTRIES) => {
+            (Form::Indexed(set), Some((place, _))) => set.rescore(place, item),
+            (Form::Compact(bytes), None) if bytes.block().has_room(1, member.len(), BARE) => {
                 bytes.insert(bytes.block().search(entry), item);
             }
-            (_, None) => self.promote(0).insert(entry, signature),
+            (_, None) => self.promote(0).insert(item),
         }
         if found.is_some() { Update::Rescored } else { Update::Added }
     }
@@ -181,11 +179,14 @@ impl SortedSet {
             self.iter().for_each(visit);
             return 0;
         }
-        for slots in set.members.scan(positions.clone()).chunks(2 * LOOKAHEAD) {
+        let mut slots = set.members.scan(positions.clone());
+        slots.sort_unstable();
+        slots.dedup();
+        for slots in slots.chunks(2 * LOOKAHEAD) {
             slots.iter().for_each(|&(id, _)| set.prefetch_head(id));
             let candidates = slots.iter().flat_map(|&(id, fingerprint)| {
                 let block = set.arena.block(id);
-                block.candidates(fingerprint).map(move |index| (block, index))
+                block.candidates(0, fingerprint).map(move |index| (block, index))
             });
             candidates.clone().for_each(|(block, index)| block.prefetch_entry(index));
             let entries = candidates.map(|(block, index)| block.entry(index));
@@ -196,7 +197,7 @@ impl SortedSet {
         positions.end % Signature::END
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&self, member: &[u8], signature: Signature) -> Option<(Place, Score)> {
         match &self.form {
             Form::Compact(bytes) => {
@@ -210,7 +211,7 @@ impl SortedSet {
     }
 
     /// The only block, or the one that `search` leads to; and the rank of its first entry.
-    #[inline]
+    #[inline(always)]
     fn block_by(&self, search: impl FnOnce(&Indexed) -> (BlockId, usize)) -> (Block<'_>, usize) {
         match &self.form {
             Form::Compact(bytes) => (bytes.block(), 0),
@@ -218,19 +219,6 @@ impl SortedSet {
                 let (id, first_rank) = search(set);
                 (set.arena.block(id), first_rank)
             }
-        }
-    }
-
-    /// The indexed form, built over the bare block if need be. The set is not empty.
-    #[inline]
-    fn promote(&mut self, expected_len: usize) -> &mut Indexed {
-        if let Form::Compact(bytes) = &self.form {
-            let block = bytes.block();
-            self.form = Form::Indexed(Box::new(Indexed::new(block.items(0..block.len()), expected_len)));
-        }
-        match &mut self.form {
-            Form::Indexed(set) => set,
-            Form::Compact(_) => unreachable!("just promoted"),
         }
     }
 }

@@ -14,16 +14,20 @@ const MARGIN_BYTES: usize = 2;
 const MAX_BLOCKS_TO_RECOMPUTE: usize = 4096;
 
 impl Indexed {
-    /// An entry's key. Members without the prefix get the lowest or highest word, so keys keep the order
-    /// of entries whatever the prefix is; a poor one only costs comparisons.
-    #[inline]
+    #[inline(always)]
     pub fn key(&self, Entry { score, member }: Entry<'_>) -> Key {
-        let word = match member.split_at_checked(self.prefix.len()) {
+        Key { score: score.sort_key(), word: self.word(member) }
+    }
+
+    /// A member's part of a key. Members without the prefix get the lowest or highest word, so keys keep the
+    /// order of entries whatever the prefix is; a poor one only costs comparisons.
+    #[inline(always)]
+    pub fn word(&self, member: &[u8]) -> u64 {
+        match member.split_at_checked(self.prefix.len()) {
             Some((start, rest)) if start.is_empty() || same_bytes(start, &self.prefix) => leading_word(rest),
             _ if member < &self.prefix[..] => 0,
             _ => u64::MAX,
-        };
-        Key { score: score.sort_key(), word }
+        }
     }
 
     /// Chooses the prefix again each time that a set of modest size has doubled.

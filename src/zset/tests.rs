@@ -95,10 +95,11 @@ impl Pair {
             let targets = [
                 Target::Add(entry),
                 Target::RankOf(b"?"),
+                Target::FromMember(&low.1, Order::Ascending),
                 Target::Count(low.0, high.0),
                 Target::FromPosition(all.len() - 1, Order::Descending),
             ];
-            Probe::run(&mut targets.map(|target| Probe::new(set, target)));
+            SortedSet::look_ahead_at_many(&targets.map(|target| (set, target)));
         }
     }
 }
@@ -162,7 +163,7 @@ fn churn(
 fn behaves_as_the_model_while_growing_and_shrinking() {
     for seed in 0..64 {
         let (random, kinds) = (&mut Rng::with_seed(seed), (seed % 8, seed / 8 % 4));
-        let universe = if seed < 32 { 60 } else { 2500 };
+        let universe = if seed < 32 { 200 } else { 2500 };
         let mut pair = Pair::default();
         for (round, add_percent) in [95, 95, 60, 10, 90, 0, 0, 70].into_iter().enumerate() {
             churn(&mut pair, kinds, universe, round * universe..(round + 1) * universe, add_percent, random);
@@ -175,14 +176,14 @@ fn behaves_as_the_model_while_growing_and_shrinking() {
 }
 
 #[test]
-fn promotes_past_32_entries_and_returns() {
+fn promotes_past_128_entries_and_returns() {
     let mut pair = Pair::default();
-    for id in 0..33 {
+    for id in 0..129 {
         assert!(pair.set.is_compact());
         pair.add(Score::from(id), member(0, id as usize));
     }
     assert!(!pair.set.is_compact());
-    pair.remove_range(0..17);
+    pair.remove_range(0..65);
     assert!(pair.set.is_compact());
     pair.check(&mut Rng::with_seed(0));
 }

@@ -1,9 +1,9 @@
 //! What a set has allocated, and giving it back.
 
-use super::block::MAX_MEMBER_BYTES;
+use super::block::BARE;
 use super::edit::Storage;
 use super::indexed::Indexed;
-use super::{COMPACT_ENTRIES, Form, SortedSet};
+use super::{Form, SortedSet};
 
 /// The member index has three bytes for a block's id.
 const MAX_BLOCKS: usize = 1 << 24;
@@ -110,7 +110,7 @@ impl SortedSet {
     pub(super) fn shrink(&mut self) {
         let Form::Indexed(set) = &self.form else { return };
         let bytes = set.arena.live_bytes();
-        let fits_one_block = set.tree.len() <= COMPACT_ENTRIES / 2 && bytes <= MAX_MEMBER_BYTES;
+        let fits_one_block = set.tree.len() <= BARE.entries / 2 && bytes <= BARE.member_bytes / 2;
         let is_remnant =
             bytes <= QUICK_REBUILD_BYTES && set.arena.id_limit() as usize > 4 * set.arena.live_blocks() + 4;
         if (fits_one_block || is_remnant) && set.capture.is_none() {

@@ -2,9 +2,9 @@
 
 use crate::harness::{WRONG_TYPE, Wire, World, on_both_protocols, words_of};
 
-/// Stretches each `~`, so that the same few members are one bare block, then share indexed blocks, then
-/// have a block each, and then outgrow one.
-const STRETCHES: [usize; 4] = [1, 1200, 2000, 5000];
+/// Stretches each `~`, so that the same few members are one bare block, short and then long, then have an
+/// indexed block each, and then outgrow a bare one.
+const STRETCHES: [usize; 4] = [1, 2000, 3000, 9000];
 
 fn stretched(script: &str, stretch: usize) -> String {
     script.replace("WRONGTYPE", WRONG_TYPE).replace('~', &"~".repeat(stretch))
@@ -32,7 +32,7 @@ fn check_resp2(script: &str) {
 
 #[test]
 fn stretching_changes_the_representation() {
-    for (stretch, encoding) in STRETCHES.into_iter().zip(["compact", "indexed", "indexed", "indexed"]) {
+    for (stretch, encoding) in STRETCHES.into_iter().zip(["compact", "compact", "indexed", "indexed"]) {
         let mut world = World::default();
         let client = world.connect(Wire::Resp3);
         let memory = world.run(client, &stretched("ZADD k 1 a~ 2 b~ 3 c~; GOBLIN.MEMORY k", stretch));

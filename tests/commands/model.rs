@@ -180,7 +180,7 @@ fn every_command_agrees_with_the_model() {
         Model::stats,
         Model::window,
     ];
-    for (size, rounds) in [(5, 1200), (45, 600), (300, 200)] {
+    for (size, rounds) in [(5, 1200), (45, 300), (200, 200), (700, 100)] {
         on_both_protocols(|world, wire| {
             let client = world.connect(wire);
             let mut model = Model { entries: Vec::new(), random: Rng::with_seed(wire as u64), size };

@@ -36,7 +36,7 @@ impl Pair {
         let name = String::from_utf8_lossy(&words[0]).to_lowercase();
         let Ok(frame) = encode_sbe(words) else { return };
         let parsed = Frame::parse(&frame, &SizeLimit::NONE).unwrap().unwrap();
-        with_request(words, |request| assert_eq!(request, decode_request(&parsed, &Bump::new())));
+        with_request(words, |request| assert_eq!(request, decode_request(&parsed, &Bump::new()).copied()));
         let [(resp, resp_client), (sbe, sbe_client)] = &mut self.sides;
         resp.send_bytes(*resp_client, &encode_resp(words));
         sbe.send_bytes(*sbe_client, &frame);
@@ -72,7 +72,7 @@ fn every_command_and_message_gives_the_same_result() {
         (world, client)
     });
     let mut pair = Pair { sides, commands: BTreeSet::new(), messages: BTreeSet::new() };
-    for (seed, members) in [(1, 6), (2, 120)] {
+    for (seed, members) in [(1, 6), (2, 300)] {
         let mut generator = Generator::new(seed, members);
         for step in (0..2500).map(|_| generator.step()) {
             let is_random = |words: &Command| step.len() > 1 && words[0].eq_ignore_ascii_case(b"zrandmember");

@@ -56,7 +56,7 @@ fn without_room_in_the_log_writes_are_refused_and_reads_go_on() {
 
 #[test]
 fn the_log_of_busy_clients_replays_to_the_same_data() {
-    for (seed, members) in [(1, 6), (2, 6), (3, 100)] {
+    for (seed, members) in [(1, 6), (2, 6), (3, 300)] {
         let (mut world, mut generator) = (World::default(), Generator::new(seed, members));
         let clients = [Wire::Resp2, Wire::Resp3, Wire::Sbe].map(|wire| (wire, world.connect(wire)));
         for round in 0..2000 {

@@ -2,13 +2,17 @@
 
 use std::ops::ControlFlow;
 
-use super::{Outcome, Reader, Writer, check_positive, check_reply};
+use arrayvec::ArrayVec;
+
+use super::{Outcome, Reader, Writer, check_positive, check_reply, list};
 use crate::engine::Engine;
-use crate::memory::{Index, Owners, Signature, prefetch};
-use crate::protocol::{Aggregate, Combination, Entry, Error, Operation, Reply, Score};
+use crate::memory::{Index, Owners, Signature, prefetch, same_bytes};
+use crate::protocol::{Aggregate, Combination, Entry, Error, Operation, Order, Reply, Score};
 use crate::zset::{LOOKAHEAD, SortedSet, Target};
 
 const NO_SOURCES: &str = "at least 1 input key is needed";
+
+type Batch<'a> = ArrayVec<Entry<'a>, LOOKAHEAD>;
 
 #[derive(Clone, Copy)]
 struct Input<'a> {
@@ -40,11 +44,12 @@ fn fold(aggregate: Aggregate, so_far: Score, value: f64) -> Score {
 
 /// Passes a set's entries on in batches that are worth loading ahead for.
 #[inline]
-fn in_batches<'a>(set: &'a SortedSet, mut visit: impl FnMut(&mut Vec<Entry<'a>>) -> ControlFlow<()>) {
-    let (mut entries, mut batch) = (set.iter(), Vec::with_capacity(LOOKAHEAD));
-    while entries.len() > 0 {
+fn in_batches<'a>(set: &'a SortedSet, mut visit: impl FnMut(&mut Batch<'a>) -> ControlFlow<()>) {
+    let mut batch = Batch::new();
+    for start in (0..set.len()).step_by(LOOKAHEAD) {
         batch.clear();
-        batch.extend(entries.by_ref().take(LOOKAHEAD));
+        set.entries(start..set.len().min(start + LOOKAHEAD), Order::Ascending)
+            .for_each(|entry| batch.push(entry));
         if visit(&mut batch).is_break() {
             return;
         }
@@ -53,13 +58,9 @@ fn in_batches<'a>(set: &'a SortedSet, mut visit: impl FnMut(&mut Vec<Entry<'a>>)
 
 /// Keeps the entries for which `keep`, shown their score in `other`, says so.
 #[inline]
-fn sift<'a>(
-    batch: &mut Vec<Entry<'a>>,
-    other: &SortedSet,
-    keep: impl Fn(&mut Entry<'a>, Option<Score>) -> bool,
-) {
+fn sift<'a>(batch: &mut Batch<'a>, other: &SortedSet, keep: impl Fn(&mut Entry<'a>, Option<Score>) -> bool) {
     other.look_ahead(batch.iter().map(|entry| Target::Member(entry.member)));
-    batch.retain_mut(|entry| keep(entry, other.score(entry.member)));
+    batch.retain(|entry| keep(entry, other.score(entry.member)));
 }
 
 /// Walks the first input, which is the smallest, and looks its members up in the others.
@@ -93,7 +94,7 @@ fn subtract<'a>(inputs: &[Input<'a>]) -> Vec<Entry<'a>> {
     let mut result = Vec::new();
     in_batches(first, |batch| {
         others.iter().for_each(|other| sift(batch, other, |_, score| score.is_none()));
-        result.append(batch);
+        result.extend_from_slice(batch);
         ControlFlow::Continue(())
     });
     result
@@ -104,8 +105,9 @@ impl Owners for Vec<Entry<'_>> {
         self.len() as u32
     }
 
-    fn for_each_key(&self, id: u32, mut visit: impl FnMut(&[u8])) {
-        visit(self[id as usize].member);
+    fn for_each_signature(&self, id: u32, mut visit: impl FnMut(Signature)) -> usize {
+        visit(Signature::of(self[id as usize].member));
+        self[id as usize].member.len()
     }
 }
 
@@ -120,23 +122,21 @@ fn unite<'a>(inputs: &[Input<'a>], aggregate: Aggregate) -> Vec<Entry<'a>> {
         }
         let earlier = result.len() as u32;
         in_batches(input.set, |batch| {
-            let mut signatures = [Signature::default(); LOOKAHEAD];
-            for (signature, entry) in signatures.iter_mut().zip(&*batch) {
-                *signature = Signature::of(entry.member);
-                index.prefetch(*signature);
+            let mut lookups = ArrayVec::<(Signature, Option<usize>), LOOKAHEAD>::new();
+            lookups.extend(batch.iter().map(|entry| (Signature::of(entry.member), None)));
+            lookups.iter().for_each(|&(signature, _)| index.prefetch(signature));
+            for (signature, candidate) in lookups.iter_mut().filter(|_| earlier > 0) {
+                *candidate = index.find(*signature, |id| (id < earlier).then_some(id as usize));
+                candidate.inspect(|&id| prefetch(&result[id]));
             }
-            let candidates = signatures.map(|signature| {
-                let id = if earlier == 0 {
-                    None
-                } else {
-                    index.find(signature, |id| (id < earlier).then_some(id as usize))
-                };
-                id.inspect(|&id| prefetch(&result[id]))
-            });
-            candidates.into_iter().flatten().for_each(|id| prefetch(result[id].member.as_ptr()));
-            for ((entry, signature), candidate) in batch.iter().zip(signatures).zip(candidates) {
+            lookups
+                .iter()
+                .filter_map(|&(_, candidate)| candidate)
+                .for_each(|id| prefetch(result[id].member.as_ptr()));
+            for (entry, &(signature, candidate)) in batch.iter().zip(&lookups) {
                 let score = or_zero(input.weigh(entry.score, aggregate));
-                let is_same = |id: u32| (result[id as usize].member == entry.member).then_some(id as usize);
+                let is_same =
+                    |id: u32| same_bytes(result[id as usize].member, entry.member).then_some(id as usize);
                 if let Some(id) = candidate.and_then(|_| index.find(signature, is_same)) {
                     result[id].score = fold(aggregate, result[id].score, score.get());
                 } else {
@@ -211,7 +211,7 @@ impl<R: Reply> Reader<'_, R> {
     pub fn combine(&mut self, combination: Combination<'_>, with_scores: bool) -> Outcome {
         let entries = self.engine.combine(combination, self.now_ms)?;
         check_reply(entries.iter().map(|entry| entry.member), with_scores)?;
-        self.list(loading_members(&entries), with_scores);
+        list(self.reply, loading_members(&entries), with_scores);
         Ok(())
     }
 

@@ -4,9 +4,7 @@ use super::strings::incremented;
 use super::{Outcome, Reader, Writer, check_reply};
 use crate::engine::{Hash, Stored};
 use crate::protocol::{Error, Pair, Reply};
-
-/// Up to here a removal keeps the order of the fields, as in Redis; beyond, it takes constant time.
-const MAX_ORDERED_FIELDS: usize = 512;
+use crate::zset::LOOKAHEAD;
 
 impl<'e, R: Reply> Reader<'e, R> {
     fn hash(&self, key: &[u8]) -> Result<Option<&'e Hash>, Error> {
@@ -24,7 +22,12 @@ impl<'e, R: Reply> Reader<'e, R> {
 
     pub fn fields(&mut self, key: &[u8], fields: &[&[u8]]) -> Outcome {
         let hash = self.hash(key)?;
-        self.list_values(&fields.iter().map(|field| value_of(hash, field)).collect::<Vec<_>>())
+        let mut values = Vec::with_capacity(fields.len());
+        for fields in fields.chunks(LOOKAHEAD) {
+            hash.inspect(|hash| hash.look_ahead(fields));
+            values.extend(fields.iter().map(|field| value_of(hash, field)));
+        }
+        self.list_values(&values)
     }
 
     pub fn has_field(&mut self, key: &[u8], field: &[u8]) -> Outcome {
@@ -38,8 +41,10 @@ impl<'e, R: Reply> Reader<'e, R> {
     }
 
     pub fn all_fields(&mut self, key: &[u8]) -> Outcome {
-        let pairs =
-            self.hash(key)?.map(Hash::iter).unwrap_or_default().map(|(name, value)| Pair { name, value });
+        let Some(pairs) = self.hash(key)?.map(Hash::iter) else {
+            self.reply.pairs(std::iter::empty());
+            return Ok(());
+        };
         check_reply(pairs.clone().flat_map(|pair| [pair.name, pair.value]), false)?;
         self.reply.pairs(pairs);
         Ok(())
@@ -47,7 +52,7 @@ impl<'e, R: Reply> Reader<'e, R> {
 }
 
 fn value_of<'a>(hash: Option<&'a Hash>, field: &[u8]) -> Option<&'a [u8]> {
-    hash?.get(field).map(|value| &**value)
+    hash?.get(field)
 }
 
 impl<R: Reply> Writer<'_, R> {
@@ -75,32 +80,16 @@ impl<R: Reply> Writer<'_, R> {
 
     pub fn set_fields(&mut self, key: &[u8], pairs: &[Pair<'_>], if_absent: bool) -> Outcome {
         self.change_hash(key, |hash| {
-            let before = hash.len();
-            for pair in pairs {
-                match hash.get_mut(pair.name) {
-                    Some(_) if if_absent => {}
-                    Some(value) => *value = pair.value.into(),
-                    None => _ = hash.insert(pair.name.into(), pair.value.into()),
-                }
-            }
-            Ok(((hash.len() - before) as i64, hash.len() > before || !if_absent))
+            let mut set = |pair: Pair<'_>| !(if_absent && hash.get(pair.name).is_some()) && hash.insert(pair);
+            let added = pairs.iter().filter(|&&pair| set(pair)).count();
+            Ok((added as i64, added > 0 || !if_absent))
         })
     }
 
     pub fn remove_fields(&mut self, key: &[u8], fields: &[&[u8]]) -> Outcome {
         self.change_hash(key, |hash| {
-            let before = hash.len();
-            for &field in fields {
-                let _ = if hash.len() <= MAX_ORDERED_FIELDS {
-                    hash.shift_remove(field)
-                } else {
-                    hash.swap_remove(field)
-                };
-            }
-            if hash.len() < hash.capacity() / 4 {
-                hash.shrink_to(hash.len() * 2);
-            }
-            Ok(((before - hash.len()) as i64, hash.len() < before))
+            let removed = fields.iter().filter(|field| hash.remove(field)).count();
+            Ok((removed as i64, removed > 0))
         })
     }
 
@@ -108,7 +97,7 @@ impl<R: Reply> Writer<'_, R> {
         self.change_hash(key, |hash| {
             let not_an_integer = || Error::invalid("hash value is not an integer");
             let (sum, text) = incremented(value_of(Some(hash), field), increment, not_an_integer)?;
-            hash.insert(field.into(), text);
+            hash.insert(Pair { name: field, value: &text });
             Ok((sum, true))
         })
     }

@@ -6,7 +6,7 @@ use crate::protocol::{Condition, Error, Reply, TimeKind};
 
 impl<R: Reply> Reader<'_, R> {
     pub fn exists(&mut self, keys: &[&[u8]]) -> Outcome {
-        self.reply.count(keys.iter().filter(|key| self.value(key).is_some()).count());
+        self.reply.count(self.engine.loading_keys(keys).filter(|key| self.value(key).is_some()).count());
         Ok(())
     }
 

@@ -12,12 +12,9 @@ mod write;
 use std::ops::Range;
 
 use super::{Engine, Outcome, Stored};
-use crate::protocol::{Entry, Error, Listing, Reply, limits};
+use crate::protocol::{Entry, Error, Listing, Order, Reply, limits};
 use crate::zset::SortedSet;
 
-/// The most that either protocol adds to a member, with its score or without.
-const SCORED_OVERHEAD_BYTES: usize = 48;
-const PLAIN_OVERHEAD_BYTES: usize = 14;
 /// The most that either protocol takes for a score alone.
 const SCORE_BYTES: usize = 32;
 
@@ -44,16 +41,6 @@ impl<'e, R: Reply> Reader<'e, R> {
     #[inline]
     fn value(&self, key: &[u8]) -> Option<&'e Stored> {
         self.engine.keyspace.get(key, self.now_ms).map(|record| record.value())
-    }
-
-    /// Replies with entries, or with their members alone.
-    #[inline]
-    fn list<'a>(&mut self, entries: impl ExactSizeIterator<Item = Entry<'a>>, with_scores: bool) {
-        if with_scores {
-            self.reply.entries(Listing::Plain, entries);
-        } else {
-            self.reply.members(None, entries.map(|entry| entry.member));
-        }
     }
 }
 
@@ -91,9 +78,29 @@ impl<R: Reply> Writer<'_, R> {
     }
 }
 
+/// The most that either protocol adds to a member, with its score or without.
+#[inline]
+pub fn overhead_bytes(with_scores: bool) -> usize {
+    if with_scores { 48 } else { 14 }
+}
+
+/// Replies with entries, or with their members alone.
+#[inline]
+pub fn list<'a>(
+    reply: &mut impl Reply,
+    entries: impl ExactSizeIterator<Item = Entry<'a>>,
+    with_scores: bool,
+) {
+    if with_scores {
+        reply.entries(Listing::Plain, entries);
+    } else {
+        reply.members(None, entries.map(|entry| entry.member));
+    }
+}
+
 /// Checks that a reply of these items keeps to the limit.
 fn check_reply<'a>(mut items: impl Iterator<Item = &'a [u8]>, with_scores: bool) -> Outcome {
-    let overhead = if with_scores { SCORED_OVERHEAD_BYTES } else { PLAIN_OVERHEAD_BYTES };
+    let overhead = overhead_bytes(with_scores);
     let add = |size: usize, item: &[u8]| {
         Some(size + item.len() + overhead).filter(|&size| size <= limits::REPLY.max)
     };
@@ -101,12 +108,13 @@ fn check_reply<'a>(mut items: impl Iterator<Item = &'a [u8]>, with_scores: bool)
 }
 
 /// The same for a range of a set, without a look at its entries unless the set is huge.
-#[inline]
+#[inline(always)]
 fn check_range_reply(set: &SortedSet, ranks: Range<usize>, with_scores: bool) -> Outcome {
-    if set.stored_bytes() + ranks.len() * SCORED_OVERHEAD_BYTES <= limits::REPLY.max {
+    if set.stored_bytes() + ranks.len() * overhead_bytes(true) <= limits::REPLY.max {
         return Ok(());
     }
-    check_reply(set.entries(ranks, Default::default()).map(|entry| entry.member), with_scores)
+    let overhead = ranks.len() * overhead_bytes(with_scores);
+    limits::REPLY.check(set.entries(ranks, Order::Ascending).member_bytes() + overhead)
 }
 
 fn check_positive(count: u64, complaint: &'static str) -> Outcome {

@@ -4,8 +4,7 @@ use fastrand::Rng;
 use foldhash::HashMap;
 
 use super::{
-    Outcome, PLAIN_OVERHEAD_BYTES, Reader, SCORE_BYTES, SCORED_OVERHEAD_BYTES, check_positive,
-    check_range_reply, check_reply,
+    Outcome, Reader, SCORE_BYTES, check_positive, check_range_reply, check_reply, list, overhead_bytes,
 };
 use crate::engine::Glob;
 use crate::protocol::{LexRange, Listing, Order, Reply, ScoreRange, Selection, Value, limits};
@@ -75,7 +74,7 @@ impl<R: Reply> Reader<'_, R> {
         let set = self.sorted_set(key)?;
         let ranks = set.select(selection);
         check_range_reply(set, ranks.clone(), with_scores)?;
-        self.list(set.entries(ranks, selection.order()), with_scores);
+        list(self.reply, set.entries(ranks, selection.order()), with_scores);
         Ok(())
     }
 
@@ -94,13 +93,13 @@ impl<R: Reply> Reader<'_, R> {
                 with_scores,
             );
         }
-        let overhead = if with_scores { SCORED_OVERHEAD_BYTES } else { PLAIN_OVERHEAD_BYTES };
+        let overhead = overhead_bytes(with_scores);
         limits::REPLY.check(count.saturating_mul(overhead))?;
         let picks = picks(set.len(), count, take < 0, random).map(|rank| set.entry(rank));
         if count.saturating_mul(set.stored_bytes().min(limits::VALUE.max) + overhead) > limits::REPLY.max {
             check_reply(picks.clone().map(|entry| entry.member), with_scores)?;
         }
-        self.list(picks, with_scores);
+        list(self.reply, picks, with_scores);
         Ok(())
     }
 

@@ -52,7 +52,8 @@ impl<R: Reply> Reader<'_, R> {
     }
 
     pub fn get_many(&mut self, keys: &[&[u8]]) -> Outcome {
-        let values: Vec<_> = keys.iter().map(|key| as_string(self.value(key)).unwrap_or(None)).collect();
+        let values: Vec<_> =
+            self.engine.loading_keys(keys).map(|key| as_string(self.value(key)).unwrap_or(None)).collect();
         self.list_values(&values)
     }
 

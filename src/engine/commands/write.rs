@@ -1,6 +1,6 @@
 //! Adding to and removing from one sorted set.
 
-use super::{Outcome, SCORED_OVERHEAD_BYTES, Writer, check_range_reply};
+use super::{Outcome, Writer, check_range_reply, overhead_bytes};
 use crate::protocol::{
     Condition, End, Entry, Error, ErrorCode, Listing, Order, Reply, Score, Selection, Span, limits,
 };
@@ -114,7 +114,7 @@ impl<R: Reply> Writer<'_, R> {
             // What is evicted is known only after the adds, so the limit is checked on the most it can be.
             let most_evicted = ((set.len() + entries.len()) as u64).saturating_sub(cap);
             check_range_reply(set, set.first(most_evicted, evicted_end), true)?;
-            limits::REPLY.check(entries.len().min(most_evicted as usize) * SCORED_OVERHEAD_BYTES)?;
+            limits::REPLY.check(entries.len().min(most_evicted as usize) * overhead_bytes(true))?;
             let (added, rescored) = add_entries(set, entries, condition)?;
             let evicted = set.first((set.len() as u64).saturating_sub(cap), evicted_end);
             reply.entries(Listing::Plain, set.entries(evicted.clone(), Order::Ascending));

@@ -35,7 +35,7 @@ pub struct Capture {
 
 impl Capture {
     /// Hands a record over if it is still due; returns about how many bytes that took.
-    #[inline]
+    #[inline(never)]
     pub fn save(&mut self, record: &mut Record, epoch: bool) -> usize {
         if std::mem::replace(&mut record.epoch, epoch) == epoch {
             return 0;

@@ -35,14 +35,14 @@ impl Garbage {
         if let Some(value) = self.values.last_mut() {
             let is_left = match value {
                 Stored::Set(set) => set.dismantle(),
-                Stored::Hash(hash) => (0..ITEMS_PER_SLICE).all(|_| hash.pop().is_some()),
+                Stored::Hash(hash) => hash.dismantle(ITEMS_PER_SLICE),
                 Stored::String(_) => false,
             };
             self.values.truncate(self.values.len() - usize::from(!is_left));
         } else if let Some(mut table) = self.tables.pop() {
             let mut budget_bytes = 4 * SMALL_BYTES;
             while budget_bytes > 0
-                && let Some(record) = table.records.pop()
+                && let Some(record) = table.records.dismantle_item()
             {
                 let bytes = if let Stored::Set(set) = &record.value { set.stored_bytes() } else { 0 };
                 budget_bytes = budget_bytes.saturating_sub(bytes.max(4 * SMALL_BYTES / ITEMS_PER_SLICE));

@@ -5,21 +5,22 @@
 
 mod capture;
 mod garbage;
+mod hash;
 mod record;
 mod table;
 
 use std::cell::Cell;
 use std::collections::VecDeque;
 
+use arrayvec::ArrayVec;
 use capture::Capture;
 pub use capture::Piece;
 use foldhash::HashMap;
 use garbage::Garbage;
-pub use record::{Hash, Record, Stored};
+pub use hash::Hash;
+pub use record::{Record, Stored};
 pub(super) use table::KeyId;
 use table::Table;
-
-use crate::memory::{Signature, prefetch};
 
 /// How much of a resize one slice of upkeep does, in changes that would have done the same.
 const SETTLE_CHANGES: usize = 64;
@@ -44,7 +45,7 @@ pub struct Keyspace {
     /// How many parties observe each key.
     observers: HashMap<Box<[u8]>, usize>,
     signals: VecDeque<Box<[u8]>>,
-    /// Keys of sets that were left halfway through a resize.
+    /// Keys of sets and hashes that were left halfway through a resize.
     unsettled: Vec<Box<[u8]>>,
     garbage: Garbage,
     capture: Option<Capture>,
@@ -81,7 +82,7 @@ impl Keyspace {
     }
 
     /// A key that exists.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: &[u8], now_ms: i64) -> Option<&Record> {
         let id = self.table.find(key);
         let record = id.map(|id| &self.table.records[id]).filter(|record| record.is_live(now_ms));
@@ -105,17 +106,13 @@ impl Keyspace {
         cursor: u64,
         page_size: u64,
         now_ms: i64,
-        visit: impl FnMut(&'a Record),
+        mut visit: impl FnMut(&'a Record),
     ) -> u64 {
-        let positions = self.table.index.page(cursor, page_size);
-        let mut slots = self.table.index.scan(positions.clone());
-        slots.dedup_by_key(|&mut (id, _)| id);
-        slots.iter().take(64).for_each(|&(id, _)| prefetch(&self.table.records[id]));
-        let is_due = |record: &&Record| {
-            positions.contains(&Signature::of(record.key()).position.into()) && record.is_live(now_ms)
-        };
-        slots.iter().map(|&(id, _)| &self.table.records[id]).filter(is_due).for_each(visit);
-        positions.end % Signature::END
+        self.table.records.scan(cursor, page_size, |record| {
+            if record.is_live(now_ms) {
+                visit(record);
+            }
+        })
     }
 
     /// Stores a value under a key, replacing any other. An empty set or hash only deletes.
@@ -175,7 +172,7 @@ impl Keyspace {
     }
 
     /// The next observed key that has changed.
-    #[inline]
+    #[inline(always)]
     pub fn poll_signal(&mut self) -> Option<Box<[u8]>> {
         self.signals.pop_front()
     }
@@ -196,7 +193,7 @@ impl Keyspace {
     /// Whether [`upkeep`](Self::upkeep) has memory to give back.
     #[inline]
     pub fn needs_upkeep(&self) -> bool {
-        !self.garbage.is_empty() || !self.unsettled.is_empty() || self.table.index.is_resizing()
+        !self.garbage.is_empty() || !self.unsettled.is_empty() || self.table.records.is_unsettled()
     }
 
     /// Does one short slice of freeing and resizing, which changes no data.
@@ -204,18 +201,17 @@ impl Keyspace {
         if !self.garbage.is_empty() {
             return self.garbage.free_slice();
         }
-        self.table.index.maintain(&self.table.records, SETTLE_CHANGES);
+        self.table.records.settle(SETTLE_CHANGES);
         let Some(key) = self.unsettled.pop() else { return };
-        if let Some(id) = self.table.find(&key)
-            && let Stored::Set(set) = &mut self.table.records[id].value
-        {
-            set.settle(SETTLE_CHANGES);
-            self.unsettled.extend(set.is_unsettled().then_some(key));
+        if let Some(id) = self.table.find(&key) {
+            let value = &mut self.table.records[id].value;
+            value.settle(SETTLE_CHANGES);
+            self.unsettled.extend(value.is_unsettled().then_some(key));
         }
     }
 
     /// A key that exists, for a write. Its id is good until a key is deleted.
-    #[inline]
+    #[inline(always)]
     pub(super) fn open(&mut self, key: &[u8], now_ms: i64) -> Option<KeyId> {
         let id = self.table.find(key)?;
         if self.table.records[id].is_live(now_ms) {
@@ -235,7 +231,7 @@ impl Keyspace {
         if let Some(capture) = &mut self.capture {
             capture.follow(&record);
         }
-        let id = self.table.insert(record);
+        let id = self.table.records.insert(record);
         self.table.set_expiry(id, expiry);
         self.commit(id);
     }
@@ -246,7 +242,7 @@ impl Keyspace {
     }
 
     /// A value to change; [`commit`](Self::commit) follows if it did change.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value_mut(&mut self, id: KeyId) -> &mut Stored {
         let record = &mut self.table.records[id];
         if let Some(capture) = &mut self.capture {
@@ -256,15 +252,13 @@ impl Keyspace {
     }
 
     /// Records a change to a value, and deletes the key if that emptied it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn commit(&mut self, id: KeyId) {
         let record = &self.table.records[id];
         if record.value.is_empty() {
             return self.delete(id);
         }
-        if matches!(&record.value, Stored::Set(set) if set.is_unsettled())
-            && self.unsettled.last().is_none_or(|last| **last != *record.key())
-        {
+        if record.value.is_unsettled() && self.unsettled.last().is_none_or(|last| **last != *record.key()) {
             self.unsettled.push(record.key().into());
         }
         self.signal(id);
@@ -289,23 +283,21 @@ impl Keyspace {
         self.discard(value);
     }
 
+    /// For each of up to `N` keys, the record that it most likely has, loaded ahead.
     #[inline]
-    pub(super) fn prefetch_bucket(&self, signature: Signature) {
-        self.table.index.prefetch(signature);
+    pub(super) fn look_ahead<const N: usize>(&self, keys: &[&[u8]]) -> ArrayVec<Option<&Record>, N> {
+        self.table.records.look_ahead(keys)
     }
 
     #[inline]
-    pub(super) fn prefetch_record(&self, signature: Signature) {
-        self.table.index.find(signature, |id| {
-            prefetch(&self.table.records[id]);
-            None::<()>
-        });
+    pub(super) fn prefetch_expiry(&self, record: &Record) {
+        self.table.prefetch_queue_place(record);
     }
 
-    /// A value whether or not it has expired, without counting a read.
+    /// A record whether or not it has expired, without counting a read.
     #[inline]
-    pub(super) fn peek(&self, key: &[u8], signature: Signature) -> Option<&Stored> {
-        self.table.search(key, signature).map(|id| &self.table.records[id].value)
+    pub(super) fn peek(&self, key: &[u8]) -> Option<&Record> {
+        self.table.find(key).map(|id| &self.table.records[id])
     }
 
     fn discard(&mut self, value: Stored) {
@@ -316,7 +308,7 @@ impl Keyspace {
         value.into_iter().for_each(|value| self.garbage.add(value));
     }
 
-    #[inline]
+    #[inline(always)]
     fn signal(&mut self, id: KeyId) {
         self.changes += 1;
         let record = &self.table.records[id];

@@ -1,12 +1,9 @@
-use indexmap::IndexMap;
-
+use super::Hash;
+use crate::memory::{Keyed, prefetch, prefetch_bytes, prefetch_value};
 use crate::zset::SortedSet;
 
 const INLINE_KEY_BYTES: usize = 22;
 pub(super) const NOT_QUEUED: u32 = u32::MAX;
-
-/// The fields of a hash, in the order that they were added.
-pub type Hash = IndexMap<Box<[u8]>, Box<[u8]>, foldhash::fast::RandomState>;
 
 /// What a key holds. A set or a hash is never empty.
 #[derive(Clone)]
@@ -37,6 +34,25 @@ impl Stored {
             Self::Hash(hash) => hash.is_empty(),
         }
     }
+
+    /// Whether it holds memory that [`settle`](Self::settle) would give back.
+    #[inline]
+    pub(super) fn is_unsettled(&self) -> bool {
+        match self {
+            Self::Set(set) => set.is_unsettled(),
+            Self::String(_) => false,
+            Self::Hash(hash) => hash.fields.is_unsettled(),
+        }
+    }
+
+    /// Does the upkeep that `changes` more changes would have done.
+    pub(super) fn settle(&mut self, changes: usize) {
+        match self {
+            Self::Set(set) => set.settle(changes),
+            Self::String(_) => {}
+            Self::Hash(hash) => hash.fields.settle(changes),
+        }
+    }
 }
 
 enum Key {
@@ -59,6 +75,13 @@ pub struct Record {
 }
 
 const _: () = assert!(size_of::<Record>() == 64);
+
+impl Keyed for Record {
+    #[inline]
+    fn key(&self) -> &[u8] {
+        self.key()
+    }
+}
 
 impl Record {
     pub(super) fn new(key: &[u8], value: Stored, observed: bool, epoch: bool) -> Self {
@@ -100,14 +123,22 @@ impl Record {
         let value = match &self.value {
             Stored::Set(set) => set.footprint().total(),
             Stored::String(bytes) => bytes.len(),
-            Stored::Hash(hash) => {
-                let slot = 2 * size_of::<Box<[u8]>>() + 2 * size_of::<usize>();
-                size_of::<Hash>()
-                    + hash.capacity() * slot
-                    + hash.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>()
-            }
+            Stored::Hash(hash) => hash.allocated_bytes(),
         };
         size_of::<Self>() + key + value
+    }
+
+    /// Starts loading a long key, and the start of the value.
+    #[inline]
+    pub(crate) fn prefetch_contents(&self) {
+        if let Key::Boxed(bytes) = &self.key {
+            prefetch(bytes.as_ptr());
+        }
+        match &self.value {
+            Stored::Set(set) => set.prefetch(),
+            Stored::String(bytes) => prefetch_bytes(&bytes[..bytes.len().min(128)]),
+            Stored::Hash(hash) => prefetch_value::<Hash>(hash),
+        }
     }
 
     #[inline]

@@ -1,17 +1,15 @@
-//! Records without gaps, a hash index over them, and a queue of those that expire.
+//! The records, and a queue of those that expire.
 
 use std::cell::Cell;
 
 use super::record::{NOT_QUEUED, Record};
-use crate::memory::{Index, Owners, Paged, Signature, prefetch, same_bytes};
+use crate::memory::{Map, Paged, prefetch, same_bytes};
 
 /// A record's place. Removing one record gives its id to another.
 pub type KeyId = u32;
 
 /// Four children share a cache line, and halve the depth of a binary heap.
 const QUEUE_FAN_OUT: u32 = 4;
-
-const MOVES_AHEAD: u32 = 4;
 
 /// An item of the expiry heap. `check_ms` may be earlier than the expiry, so that renewing one is free.
 #[derive(Clone, Copy)]
@@ -20,77 +18,35 @@ struct Due {
     id: KeyId,
 }
 
+#[derive(Default)]
 pub struct Table {
-    pub records: Paged<Record>,
-    pub index: Index<4>,
+    pub records: Map<Record>,
     queue: Paged<Due>,
     last_found: Cell<KeyId>,
 }
 
-impl Default for Table {
-    fn default() -> Self {
-        Self {
-            records: Paged::default(),
-            index: Index::for_len(0),
-            queue: Paged::default(),
-            last_found: Cell::new(0),
-        }
-    }
-}
-
-impl Owners for Paged<Record> {
-    fn id_limit(&self) -> u32 {
-        self.len() as u32
-    }
-
-    #[inline]
-    fn for_each_key(&self, id: u32, mut visit: impl FnMut(&[u8])) {
-        visit(self[id].key());
-    }
-}
-
 impl Table {
     /// Tries the last key found first: requests often come in runs on one.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, key: &[u8]) -> Option<KeyId> {
         let last = self.last_found.get();
         if (last as usize) < self.records.len() && same_bytes(self.records[last].key(), key) {
             return Some(last);
         }
-        self.search(key, Signature::of(key)).inspect(|&id| self.last_found.set(id))
+        self.search(key)
     }
 
-    #[inline]
-    pub fn search(&self, key: &[u8], signature: Signature) -> Option<KeyId> {
-        self.index.find(signature, |id| same_bytes(self.records[id].key(), key).then_some(id))
-    }
-
-    pub fn insert(&mut self, record: Record) -> KeyId {
-        let signature = Signature::of(record.key());
-        let id = self.records.push(record);
-        self.index.insert(signature, id);
-        self.index.maintain(&self.records, 1);
-        id
+    #[inline(never)]
+    fn search(&self, key: &[u8]) -> Option<KeyId> {
+        self.records.find(key).inspect(|&id| self.last_found.set(id))
     }
 
     pub fn remove(&mut self, id: KeyId) -> Record {
         self.set_expiry(id, None);
         let record = self.records.swap_remove(id);
-        self.index.remove(Signature::of(record.key()), id);
-        let last = self.records.len() as KeyId;
-        if id != last {
-            let moved = &self.records[id];
-            self.index.repoint(Signature::of(moved.key()), last, id);
-            if moved.queue_place != NOT_QUEUED {
-                self.queue[moved.queue_place].id = id;
-            }
+        if (id as usize) < self.records.len() && self.records[id].queue_place != NOT_QUEUED {
+            self.queue[self.records[id].queue_place].id = id;
         }
-        // Deletions come in runs, and each moves the last record: load what the coming ones will need.
-        if let Some(ahead) = last.checked_sub(MOVES_AHEAD) {
-            self.index.prefetch(Signature::of(self.records[ahead].key()));
-            prefetch(&self.records[ahead.saturating_sub(MOVES_AHEAD)]);
-        }
-        self.index.maintain(&self.records, 1);
         record
     }
 
@@ -112,6 +68,21 @@ impl Table {
                     self.sift(place, last);
                 }
             }
+        }
+    }
+
+    /// Starts loading what moving or dropping a record's expiry reads.
+    #[inline]
+    pub fn prefetch_queue_place(&self, &Record { queue_place: place, .. }: &Record) {
+        if place != NOT_QUEUED {
+            let near = [
+                place,
+                place.saturating_sub(1) / QUEUE_FAN_OUT,
+                place.saturating_mul(QUEUE_FAN_OUT).saturating_add(2),
+            ];
+            near.into_iter()
+                .filter(|&near| (near as usize) < self.queue.len())
+                .for_each(|near| prefetch(&self.queue[near]));
         }
     }
 
@@ -138,7 +109,7 @@ impl Table {
 
     /// Frees a part of a table with no records that will only be dropped; returns whether any is left.
     pub fn dismantle(&mut self) -> bool {
-        (0..16_384).all(|_| self.queue.pop().is_some()) || self.index.dismantle()
+        (0..16_384).all(|_| self.queue.pop().is_some()) || self.records.dismantle_index()
     }
 
     /// Puts `due` in the heap, starting from the vacant `place`.

@@ -12,6 +12,7 @@ use super::run::put_run;
 use super::{Chunks, Writer};
 use crate::engine::{Keyspace, Piece};
 use crate::journal::{Disk, Header};
+use crate::protocol::Pair;
 
 /// With this much unwritten, the thread that owns the data waits for the disk.
 const MAX_BACKLOG_BYTES: usize = 32 << 20;
@@ -89,7 +90,7 @@ impl Encoder {
             Piece::Hash { key, expiry, fields } => {
                 put_key(&mut self.chunk, HASH, key, expiry);
                 put_number(&mut self.chunk, fields.len() as u64);
-                for (name, value) in fields {
+                for Pair { name, value } in fields.iter() {
                     self.send_if_full();
                     self.chunk.push(FIELD);
                     put_bytes(&mut self.chunk, name);

@@ -8,6 +8,7 @@ use super::run::Run;
 use crate::engine::{Hash, Keyspace, Stored};
 use crate::journal::{Flaw, Header};
 use crate::protocol::Entry;
+use crate::protocol::Pair;
 use crate::zset::Builder;
 
 const STEPS_PER_SLICE: usize = 256;
@@ -91,7 +92,7 @@ impl<'a> Loader<'a> {
                 self.unfinished = Some(Unfinished::Hash { key, missing, fields: Box::default() });
             }
             (FIELD, Some(Unfinished::Hash { key, missing, mut fields })) => {
-                fields.insert(items.bytes()?.into(), items.bytes()?.into()).is_none().then_some(())?;
+                fields.insert(Pair { name: items.bytes()?, value: items.bytes()? }).then_some(())?;
                 match missing.checked_sub(1)? {
                     0 => self.store(keyspace, key, Stored::Hash(fields)),
                     missing => self.unfinished = Some(Unfinished::Hash { key, missing, fields }),

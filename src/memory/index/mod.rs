@@ -17,7 +17,8 @@ use table::Table;
 /// Percentages of a table's slots.
 const MAX_LOAD: usize = 85;
 const MIN_LOAD: usize = 42;
-const LOAD_AFTER_RESIZE: usize = 58;
+const LOAD_AFTER_GROWING: usize = 50;
+const LOAD_AFTER_SHRINKING: usize = 62;
 const LOAD_WHEN_BUILT: usize = 72;
 const CRITICAL_LOAD: usize = 95;
 /// Keys moved for each change while resizing, which ends a resize long before either table fills.
@@ -43,7 +44,7 @@ impl Signature {
     pub const END: u64 = 1 << 32;
 
     /// Hashes with a key chosen at random for each process, so that clients cannot plan collisions.
-    #[inline]
+    #[inline(always)]
     pub fn of(bytes: &[u8]) -> Self {
         static STATE: LazyLock<SeedableRandomState> = LazyLock::new(|| {
             let entropy = std::hash::RandomState::new();
@@ -61,8 +62,8 @@ impl Signature {
 pub trait Owners {
     /// One past the highest id.
     fn id_limit(&self) -> u32;
-    /// Visits the keys that `id` holds, if it is in use.
-    fn for_each_key(&self, id: u32, visit: impl FnMut(&[u8]));
+    /// Visits the signatures of the keys that `id` holds, if it is in use, and returns the bytes that it hashed.
+    fn for_each_signature(&self, id: u32, visit: impl FnMut(Signature)) -> usize;
 }
 
 /// See the module's description. Ids take `ID_BYTES`, 3 or 4.
@@ -97,12 +98,18 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
     /// Offers each id that may hold the signature to `accept`, until it returns something.
     #[inline(always)]
     pub fn find<T>(&self, signature: Signature, mut accept: impl FnMut(u32) -> Option<T>) -> Option<T> {
-        let found = self.table.find(signature, &mut accept);
-        match &self.resize {
-            Some(resize) if found.is_none() => {
-                resize.old.find(signature, |id| resize.unmoved.contains(&id).then(|| accept(id))?)
+        // One loop over both tables, so that `accept` is compiled in once.
+        let (mut table, mut ids, mut resize) = (&self.table, 0..u32::MAX, self.resize.as_deref());
+        loop {
+            let found = table.find(
+                signature,
+                #[inline(always)]
+                |id| if ids.contains(&id) { accept(id) } else { None },
+            );
+            match resize.take() {
+                Some(Resize { old, unmoved }) if found.is_none() => (table, ids) = (old, unmoved.clone()),
+                _ => return found,
             }
-            _ => found,
         }
     }
 
@@ -123,7 +130,7 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
     }
 
     /// Records that `id` holds a key no longer.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, signature: Signature, id: u32) {
         self.len -= 1;
         self.table_of(id).remove(signature, id);
@@ -141,7 +148,7 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
 
     /// Starts or continues a resize, in proportion to `changes`. Call it after each change, once the
     /// index and the owners agree.
-    #[inline]
+    #[inline(always)]
     pub fn maintain(&mut self, owners: &impl Owners, changes: usize) {
         if self.is_resizing() || self.needs_resize() {
             self.advance(owners, changes.saturating_mul(MOVES_PER_CHANGE));
@@ -172,17 +179,15 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
         start..start.saturating_add(width).min(Signature::END)
     }
 
-    /// The distinct (id, fingerprint) slots that keys with these positions are among.
+    /// The (id, fingerprint) slots that keys with these positions are among, one for each key.
     pub fn scan(&self, positions: Range<u64>) -> Vec<(u32, u8)> {
-        let mut slots = Vec::new();
+        let mut slots = Vec::with_capacity(256);
         self.table.scan(positions.clone(), |fingerprint, id| slots.push((id, fingerprint)));
         if let Some(Resize { old, unmoved }) = self.resize.as_deref() {
             old.scan(positions, |fingerprint, id| {
                 slots.extend(unmoved.contains(&id).then_some((id, fingerprint)))
             });
         }
-        slots.sort_unstable();
-        slots.dedup();
         slots
     }
 
@@ -217,6 +222,7 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
         self.len * 100 >= capacity * MAX_LOAD || (self.len + HEADROOM) * 100 < capacity * MIN_LOAD
     }
 
+    #[inline(never)]
     fn advance(&mut self, owners: &impl Owners, budget: usize) {
         let is_critical =
             |table: &Table<ID_BYTES>, used: usize| (used + HEADROOM) * 100 > table.capacity() * CRITICAL_LOAD;
@@ -247,10 +253,9 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
             }
             None if self.resize.is_some() => self.move_keys(owners, budget),
             None if self.needs_resize() => {
-                self.spare = Some(Box::new(Spare::Coming(
-                    Table::with_slots(self.len * 100 / LOAD_AFTER_RESIZE + 2),
-                    0,
-                )));
+                let is_growing = self.len * 100 >= self.table.capacity() * MAX_LOAD;
+                let load = if is_growing { LOAD_AFTER_GROWING } else { LOAD_AFTER_SHRINKING };
+                self.spare = Some(Box::new(Spare::Coming(Table::with_slots(self.len * 100 / load + 2), 0)));
             }
             None => return false,
         }
@@ -280,16 +285,19 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
             && let Some(id) = resize.unmoved.next()
         {
             hashed_bytes += BYTES_PER_MOVE / 8; // an unused id costs something too
-            owners.for_each_key(id, |key| {
-                let signature = Signature::of(key);
-                self.table.prefetch(signature);
-                let (ready, owner) = std::mem::replace(&mut waiting[moved % waiting.len()], (signature, id));
-                if moved >= waiting.len() {
-                    self.table.insert(ready, owner);
-                }
-                moved += 1;
-                hashed_bytes += key.len();
-            });
+            hashed_bytes += owners.for_each_signature(
+                id,
+                #[inline(always)]
+                |signature| {
+                    self.table.prefetch(signature);
+                    let (ready, owner) =
+                        std::mem::replace(&mut waiting[moved % waiting.len()], (signature, id));
+                    if moved >= waiting.len() {
+                        self.table.insert(ready, owner);
+                    }
+                    moved += 1;
+                },
+            );
         }
         waiting.iter().take(moved).for_each(|&(signature, id)| self.table.insert(signature, id));
         if let Some(done) = self.resize.take_if(|resize| resize.unmoved.is_empty()) {

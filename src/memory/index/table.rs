@@ -1,11 +1,12 @@
 //! A fixed-size hash table of (fingerprint, id) slots in cache-line buckets.
 //!
 //! ```text
-//! | fingerprints, 0 if free: 15 bytes | overflow count | ids: 48 bytes |
+//! | a fingerprint for each slot, 0 if free | four overflow counts | an id for each slot |
 //! ```
 //!
 //! A full bucket spills into the next one and counts how many have passed it, so that a search knows when
-//! to stop and a removal leaves no tombstone. Equal slots are interchangeable.
+//! to stop and a removal leaves no tombstone. Each count serves a quarter of the fingerprints, which keeps
+//! searches for missing keys short. Equal slots are interchangeable.
 
 use std::ops::Range;
 
@@ -13,8 +14,7 @@ use super::Signature;
 use crate::memory::{Region, SetBits, matching_bytes, prefetch};
 
 const BUCKET_BYTES: usize = 64;
-const OVERFLOW_AT: usize = 15;
-const IDS_AT: usize = 16;
+const OVERFLOW_COUNTS: usize = 4;
 
 type Bucket = [u8; BUCKET_BYTES];
 
@@ -24,7 +24,8 @@ pub struct Table<const ID_BYTES: usize> {
 }
 
 impl<const ID_BYTES: usize> Table<ID_BYTES> {
-    const SLOTS: usize = if ID_BYTES == 3 { 15 } else { 12 };
+    const SLOTS: usize = (BUCKET_BYTES - OVERFLOW_COUNTS) / (1 + ID_BYTES);
+    const IDS_AT: usize = Self::SLOTS + OVERFLOW_COUNTS;
 
     pub fn with_slots(slots: usize) -> Self {
         Self { buckets: Region::zeroed(slots.div_ceil(Self::SLOTS).max(1) * BUCKET_BYTES), used: 0 }
@@ -52,7 +53,11 @@ impl<const ID_BYTES: usize> Table<ID_BYTES> {
     /// Offers each id that may hold the signature to `accept`, until it returns something.
     #[inline(always)]
     pub fn find<T>(&self, signature: Signature, mut accept: impl FnMut(u32) -> Option<T>) -> Option<T> {
-        self.search(signature, |_, _, id| accept(id))
+        self.search(
+            signature,
+            #[inline(always)]
+            |_, _, id| accept(id),
+        )
     }
 
     #[inline]
@@ -66,7 +71,8 @@ impl<const ID_BYTES: usize> Table<ID_BYTES> {
                 bucket[slot] = signature.fingerprint;
                 return Self::set_id(bucket, slot, id);
             }
-            bucket[OVERFLOW_AT] = bucket[OVERFLOW_AT].saturating_add(1);
+            let overflow = &mut bucket[Self::overflow_at(signature)];
+            *overflow = overflow.saturating_add(1);
             at = self.after(at);
         }
     }
@@ -78,7 +84,7 @@ impl<const ID_BYTES: usize> Table<ID_BYTES> {
         self.used -= 1;
         let mut at = self.home(signature.position);
         while at != found_at {
-            let overflow = &mut self.bucket_mut(at)[OVERFLOW_AT];
+            let overflow = &mut self.bucket_mut(at)[Self::overflow_at(signature)];
             // A saturated count no longer knows its value, so it stays.
             *overflow -= u8::from(*overflow != u8::MAX);
             at = self.after(at);
@@ -100,7 +106,7 @@ impl<const ID_BYTES: usize> Table<ID_BYTES> {
             (0..Self::SLOTS)
                 .filter(|&slot| bucket[slot] != 0)
                 .for_each(|slot| visit(bucket[slot], Self::id(bucket, slot)));
-            if visited >= homes && bucket[OVERFLOW_AT] == 0 {
+            if visited >= homes && bucket[Self::SLOTS..Self::IDS_AT] == [0; OVERFLOW_COUNTS] {
                 break;
             }
             at = self.after(at);
@@ -128,10 +134,10 @@ impl<const ID_BYTES: usize> Table<ID_BYTES> {
                     return Some(found);
                 }
             }
-            at = self.after(at);
-            if bucket[OVERFLOW_AT] == 0 || at == home {
+            if bucket[Self::overflow_at(signature)] == 0 || self.after(at) == home {
                 return None;
             }
+            at = self.after(at);
         }
     }
 
@@ -162,13 +168,19 @@ impl<const ID_BYTES: usize> Table<ID_BYTES> {
     }
 
     #[inline]
+    fn overflow_at(signature: Signature) -> usize {
+        Self::SLOTS + usize::from(signature.fingerprint) % OVERFLOW_COUNTS
+    }
+
+    /// Reads the four bytes that end with the id.
+    #[inline]
     fn id(bucket: &Bucket, slot: usize) -> u32 {
-        let word = bucket[IDS_AT + slot * ID_BYTES..].first_chunk().expect("the last id ends in the bucket");
-        u32::from_le_bytes(*word) & (u32::MAX >> (32 - 8 * ID_BYTES))
+        let word = bucket[..Self::IDS_AT + (slot + 1) * ID_BYTES].last_chunk().expect("more comes before it");
+        u32::from_le_bytes(*word) >> (32 - 8 * ID_BYTES)
     }
 
     #[inline]
     fn set_id(bucket: &mut Bucket, slot: usize, id: u32) {
-        bucket[IDS_AT + slot * ID_BYTES..][..ID_BYTES].copy_from_slice(&id.to_le_bytes()[..ID_BYTES]);
+        bucket[Self::IDS_AT + slot * ID_BYTES..][..ID_BYTES].copy_from_slice(&id.to_le_bytes()[..ID_BYTES]);
     }
 }

@@ -35,7 +35,8 @@ fn list(words: Words<'_>) -> Answer {
     match words {
         [] => {}
         [filter, by, pattern] if is(filter, "filterby") && is(by, "pattern") => {
-            let mut glob = Glob::new(&pattern.to_ascii_lowercase())?;
+            let pattern = pattern.to_ascii_lowercase();
+            let mut glob = Glob::new(&pattern)?;
             commands.retain(|command| glob.matches(command.name.as_bytes()));
         }
         [filter, by, wanted] if is(filter, "filterby") && is(by, "aclcat") => {

@@ -96,7 +96,8 @@ fn get(service: &mut Service, _: &mut Session, patterns: Words<'_>) -> Answer {
     });
     let (mut unmatched, mut matched): (Vec<_>, _) = (tunables.chain(fixed(service)).collect(), Vec::new());
     for pattern in patterns {
-        let mut glob = Glob::new(&pattern.to_ascii_lowercase())?;
+        let pattern = pattern.to_ascii_lowercase();
+        let mut glob = Glob::new(&pattern)?;
         matched.extend(unmatched.extract_if(.., |(name, _)| glob.matches(name.as_bytes())));
     }
     Ok(Value::map(matched.into_iter().map(|(name, value)| (name, value.as_str().into()))))

@@ -45,7 +45,7 @@ fn redis_encoding(value: &Stored, settings: &Settings) -> &'static str {
         }
         Stored::Hash(hash) => {
             let is_small =
-                hash.len() <= 512 && hash.iter().all(|(name, value)| name.len().max(value.len()) <= 64);
+                hash.len() <= 512 && hash.iter().all(|pair| pair.name.len().max(pair.value.len()) <= 64);
             if is_small { "listpack" } else { "hashtable" }
         }
         Stored::String(bytes) if parse_integer(bytes).is_some() => "int",

@@ -11,6 +11,7 @@ use node::{Link, MAX_CHILDREN, Node};
 
 use super::arena::BlockId;
 use crate::memory::Paged;
+use crate::protocol::Order;
 
 /// Which neighbour.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,8 +20,17 @@ pub enum Side {
     After,
 }
 
+impl From<Order> for Side {
+    /// Where reading in that order goes next.
+    #[inline]
+    fn from(order: Order) -> Self {
+        if order == Order::Ascending { Self::After } else { Self::Before }
+    }
+}
+
 pub struct Tree {
-    nodes: Vec<Node>,
+    /// By id; the unused ids are in `free_nodes`.
+    nodes: Vec<Option<Box<Node>>>,
     free_nodes: Vec<u32>,
     root: u32,
     len: u32,
@@ -30,7 +40,7 @@ pub struct Tree {
 impl Tree {
     /// A tree over one block.
     pub fn new(block: BlockId, key: Key, count: usize) -> Self {
-        let nodes = vec![Node::empty(true)];
+        let nodes = vec![Some(Node::empty(true))];
         let mut tree =
             Self { nodes, free_nodes: Vec::new(), root: 0, len: count as u32, block_links: Paged::default() };
         tree.insert_child(0, 0, block, key, count as u32);
@@ -67,8 +77,8 @@ impl Tree {
         self.add_upward(self.node(node).link, -(self.node(node).count_of(place) as i32));
         self.remove_child(node, place);
         self.block_links[block] = Link::NONE;
-        while let Node { is_leaf: false, children, .. } = self.node(self.root)
-            && let [only] = children[..]
+        while let root @ Node { is_leaf: false, .. } = self.node(self.root)
+            && let &[only] = root.children()
         {
             self.free_node(self.root);
             self.root = only;
@@ -77,8 +87,7 @@ impl Tree {
     }
 
     pub fn allocated_bytes(&self) -> usize {
-        self.nodes.capacity() * size_of::<Node>()
-            + self.nodes.iter().map(Node::allocated_bytes).sum::<usize>()
+        size_of_val(&self.nodes[..]) + (self.nodes.len() - self.free_nodes.len()) * size_of::<Node>()
     }
 
     /// The memory of the links from blocks to their parents.
@@ -92,22 +101,22 @@ impl Tree {
         !self.nodes.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     fn node(&self, id: u32) -> &Node {
-        &self.nodes[id as usize]
+        self.nodes[id as usize].as_deref().expect("the id is in use")
     }
 
-    #[inline]
+    #[inline(always)]
     fn node_mut(&mut self, id: u32) -> &mut Node {
-        &mut self.nodes[id as usize]
+        self.nodes[id as usize].as_deref_mut().expect("the id is in use")
     }
 
-    #[inline]
+    #[inline(always)]
     fn parent_of(&self, block: BlockId) -> (u32, usize) {
         self.block_links[block].get().expect("every block has a parent")
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_upward(&mut self, mut link: Link, delta: i32) {
         self.len = self.len.wrapping_add_signed(delta);
         while let Some((node, place)) = link.get() {
@@ -169,7 +178,7 @@ impl Tree {
 
     /// Joins the children of `parent` at `place` and after it, if they fit one node with room to spare.
     fn merge(&mut self, parent: u32, place: usize) -> bool {
-        let [left, right, ..] = self.node(parent).children[place..] else { return false };
+        let [left, right, ..] = self.node(parent).children()[place..] else { return false };
         let kept = self.node(left).len();
         if kept + self.node(right).len() > MAX_CHILDREN * 3 / 4 {
             return false;
@@ -184,9 +193,10 @@ impl Tree {
 
     /// Tells the children from `first` on where they are.
     fn relink(&mut self, id: u32, first: usize) {
-        for place in first..self.node(id).len() {
-            let (child, link) = (self.node(id).children[place], Link::new(id, place));
-            if !self.node(id).is_leaf {
+        let node = self.nodes[id as usize].take().expect("the id is in use");
+        for (place, &child) in node.children().iter().enumerate().skip(first) {
+            let link = Link::new(id, place);
+            if !node.is_leaf {
                 self.node_mut(child).link = link;
             } else if child as usize == self.block_links.len() {
                 self.block_links.push(link);
@@ -194,20 +204,21 @@ impl Tree {
                 self.block_links[child] = link;
             }
         }
+        self.nodes[id as usize] = Some(node);
     }
 
-    fn add_node(&mut self, node: Node) -> u32 {
+    fn add_node(&mut self, node: Box<Node>) -> u32 {
         let id = self.free_nodes.pop().unwrap_or_else(|| {
-            self.nodes.push(Node::empty(true));
+            self.nodes.push(None);
             self.nodes.len() as u32 - 1
         });
-        *self.node_mut(id) = node;
+        self.nodes[id as usize] = Some(node);
         self.relink(id, 0);
         id
     }
 
-    fn free_node(&mut self, id: u32) -> Node {
+    fn free_node(&mut self, id: u32) -> Box<Node> {
         self.free_nodes.push(id);
-        std::mem::replace(self.node_mut(id), Node::empty(true))
+        self.nodes[id as usize].take().expect("the id is in use")
     }
 }

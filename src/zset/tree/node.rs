@@ -1,13 +1,13 @@
 //! One node of the tree, column by column.
 
-use std::ops::{Deref, DerefMut};
-
+use crate::memory::prefetch;
 use crate::protocol::Score;
 
-/// One more must fit a [`Column`], just before a split.
-pub const MAX_CHILDREN: usize = if cfg!(test) { 11 } else { 63 };
-/// A set has under 2^30 entries, so this stays above every count however the total then changes.
-const END_PADDING: u32 = 1 << 31;
+/// Children come in groups of eight, so that a search or a count reads one cache line of each of two levels.
+const GROUP: usize = 8;
+const PLACES: usize = GROUP * GROUP;
+/// One more must fit, just before a split.
+pub const MAX_CHILDREN: usize = if cfg!(test) { 11 } else { PLACES - 1 };
 const NO_NODE: u32 = u32::MAX >> 8;
 
 /// An entry's score and eight bytes of its member: entries with different keys order as the keys do.
@@ -43,160 +43,215 @@ impl Link {
     }
 }
 
-/// Ascending numbers, padded to 8 or 64 with one above them all, so that a search has no loop to end.
-pub struct Column<T>(Box<[T]>);
-
-impl<T: Copy + Ord> Column<T> {
-    /// How many are not above `bound`. Two rounds of independent comparisons finish sooner than a
-    /// bisection's six that wait for each other.
-    #[inline(always)]
-    pub fn count_up_to(&self, bound: T) -> usize {
-        let eights = self.0.as_chunks::<8>().0;
-        let skipped = match eights.first_chunk::<8>() {
-            Some(eights) => eights[..7].iter().map(|eight| usize::from(eight[7] <= bound)).sum(),
-            None => 0,
-        };
-        8 * skipped + eights[skipped].iter().map(|&value| usize::from(value <= bound)).sum::<usize>()
-    }
-
-    fn insert(&mut self, len: usize, place: usize, value: T, padding: T) {
-        if len == self.0.len() {
-            self.0 = self
-                .0
-                .iter()
-                .copied()
-                .chain(std::iter::repeat(padding))
-                .take(if len == 0 { 8 } else { 64 })
-                .collect();
-        }
-        self.0.copy_within(place..len, place + 1);
-        self.0[place] = value;
-    }
-
-    fn remove(&mut self, len: usize, place: usize, padding: T) {
-        self.0.copy_within(place + 1..len, place);
-        self.0[len - 1] = padding;
-    }
-}
-
-impl<T> Deref for Column<T> {
-    type Target = [T];
-
-    #[inline]
-    fn deref(&self) -> &[T] {
-        &self.0
-    }
-}
-
-impl<T> DerefMut for Column<T> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut [T] {
-        &mut self.0
-    }
-}
-
-/// For each child: the key of its first entry, the entries of it and of those before it, and its id.
+/// For each child: the key of its first entry, the entries before it, and its id. Unused places have a score
+/// above all and no entries, so that no search has a loop to end.
+#[repr(C, align(64))]
 pub struct Node {
-    pub scores: Column<u64>,
-    pub ends: Column<u32>,
-    pub children: Vec<u32>,
-    pub words: Vec<u64>,
+    /// The first score of each group.
+    group_scores: [u64; GROUP],
+    scores: [u64; PLACES],
+    /// The entries before each child within its group.
+    starts: [u32; PLACES],
+    children: [u32; PLACES],
+    words: [u64; PLACES],
+    /// The entries before each group.
+    group_starts: [u32; GROUP],
+    total: u32,
+    len: u32,
     pub link: Link,
     /// Whether its children are blocks.
     pub is_leaf: bool,
 }
 
+/// The last of eight ascending numbers that is not above `bound`, or else the first. Independent comparisons
+/// finish sooner than a bisection's, which wait for each other.
+#[inline(always)]
+fn last_up_to<T: Ord>(numbers: &[T; GROUP], bound: T) -> usize {
+    numbers[1..].iter().map(|number| usize::from(*number <= bound)).sum()
+}
+
+/// Adds to the numbers after `place`, under a mask: a loop from there on would end unpredictably.
+#[inline(always)]
+fn add_after(numbers: &mut [u32; GROUP], place: usize, delta: i32) {
+    static AFTER: [[u32; GROUP]; 2] = [[0; GROUP], [u32::MAX; GROUP]];
+    let mask = &AFTER.as_flattened()[GROUP - 1 - place % GROUP..][..GROUP];
+    *numbers = std::array::from_fn(|lane| numbers[lane].wrapping_add(delta as u32 & mask[lane]));
+}
+
 impl Node {
-    pub fn empty(is_leaf: bool) -> Self {
-        let (scores, ends) = (Column(Box::default()), Column(Box::default()));
-        Self { scores, ends, children: Vec::new(), words: Vec::new(), link: Link::NONE, is_leaf }
+    pub fn empty(is_leaf: bool) -> Box<Self> {
+        Box::new(Self {
+            group_starts: [0; GROUP],
+            total: 0,
+            len: 0,
+            link: Link::NONE,
+            is_leaf,
+            group_scores: [u64::MAX; GROUP],
+            scores: [u64::MAX; PLACES],
+            starts: [0; PLACES],
+            children: [0; PLACES],
+            words: [0; PLACES],
+        })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn len(&self) -> usize {
-        self.children.len()
+        self.len as usize
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn total(&self) -> u32 {
+        self.total
+    }
+
+    #[inline(always)]
+    pub fn children(&self) -> &[u32] {
+        &self.children[..self.len()]
+    }
+
+    #[inline(always)]
+    pub fn child(&self, place: usize) -> u32 {
+        self.children[place % PLACES]
+    }
+
+    #[inline(always)]
+    pub fn words(&self) -> &[u64] {
+        &self.words
+    }
+
+    #[inline(always)]
+    pub fn score(&self, place: usize) -> u64 {
+        self.scores[place % PLACES]
+    }
+
+    #[inline(always)]
     pub fn key(&self, place: usize) -> Key {
-        Key { score: self.scores[place], word: self.words[place] }
+        Key { score: self.score(place), word: self.words[place % PLACES] }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_key(&mut self, place: usize, key: Key) {
+        let place = place % PLACES;
         (self.scores[place], self.words[place]) = (key.score, key.word);
+        self.group_scores[place / GROUP] = self.scores[place / GROUP * GROUP];
     }
 
     /// Whether a child's key is below `key`; its word is read only on a tie.
-    #[inline]
+    #[inline(always)]
     pub fn starts_before(&self, place: usize, key: Key) -> bool {
-        self.scores[place] < key.score || self.scores[place] == key.score && self.words[place] < key.word
+        self.score(place) < key.score || self.score(place) == key.score && self.key(place).word < key.word
     }
 
     /// Whether a child's key is above `key`.
-    #[inline]
+    #[inline(always)]
     pub fn starts_after(&self, place: usize, key: Key) -> bool {
-        self.scores[place] > key.score || self.scores[place] == key.score && self.words[place] > key.word
+        self.score(place) > key.score || self.score(place) == key.score && self.key(place).word > key.word
     }
 
-    #[inline]
+    /// The last child whose first score is not above `score`, or else the first child.
+    #[inline(always)]
+    pub fn place_of_score(&self, score: u64) -> usize {
+        let group = last_up_to(&self.group_scores, score) % GROUP;
+        GROUP * group + last_up_to(&self.scores.as_chunks().0[group], score)
+    }
+
+    /// The child that holds a rank below the total.
+    #[inline(always)]
+    pub fn place_of_rank(&self, rank: u32) -> usize {
+        let group = last_up_to(&self.group_starts, rank) % GROUP;
+        GROUP * group + last_up_to(&self.starts.as_chunks().0[group], rank - self.group_starts[group])
+    }
+
+    #[inline(always)]
     pub fn count_before(&self, place: usize) -> u32 {
-        if place == 0 { 0 } else { self.ends[place - 1] }
+        self.group_starts[place / GROUP % GROUP] + self.starts[place % PLACES]
     }
 
+    #[inline(always)]
     pub fn count_of(&self, place: usize) -> u32 {
-        self.ends[place] - self.count_before(place)
-    }
-
-    #[inline]
-    pub fn total(&self) -> u32 {
-        self.count_before(self.len())
+        (if place + 1 == PLACES { self.total } else { self.count_before(place + 1) })
+            - self.count_before(place)
     }
 
     /// Records that the child at `place` has gained or lost entries.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, place: usize, delta: i32) {
-        // The padding moves along, which keeps the loop in whole vectors.
-        static FROM: [[u32; 8]; 2] = [[0; 8], [u32::MAX; 8]];
-        let (first, rest) =
-            self.ends.as_chunks_mut::<8>().0[place / 8..].split_first_mut().expect("it is a child");
-        let mask = &FROM.as_flattened()[8 - place % 8..][..8];
-        *first = std::array::from_fn(|lane| first[lane].wrapping_add(delta as u32 & mask[lane]));
-        rest.iter_mut().for_each(|eight| *eight = eight.map(|end| end.wrapping_add_signed(delta)));
+        add_after(&mut self.starts.as_chunks_mut().0[place / GROUP % GROUP], place, delta);
+        add_after(&mut self.group_starts, place / GROUP, delta);
+        self.total = self.total.wrapping_add_signed(delta);
     }
 
     pub fn insert(&mut self, place: usize, child: u32, key: Key, count: u32) {
-        let (len, start) = (self.len(), self.count_before(place));
-        self.scores.insert(len, place, key.score, u64::MAX);
-        self.ends.insert(len, place, start, END_PADDING);
-        self.words.insert(place, key.word);
-        self.children.insert(place, child);
-        self.add(place, count as i32);
+        let (len, mut counts) = (self.len(), self.counts());
+        insert(&mut self.scores[place..=len], key.score);
+        insert(&mut self.words[place..=len], key.word);
+        insert(&mut self.children[place..=len], child);
+        insert(&mut counts[place..=len], count);
+        self.summarise(len + 1, counts);
     }
 
-    /// Takes a child out, and returns its id, key and count.
-    pub fn remove(&mut self, place: usize) -> (u32, Key, u32) {
-        let (len, key, count) = (self.len(), self.key(place), self.count_of(place));
-        self.add(place, -(count as i32));
-        self.scores.remove(len, place, u64::MAX);
-        self.ends.remove(len, place, END_PADDING);
-        self.words.remove(place);
-        (self.children.remove(place), key, count)
+    pub fn remove(&mut self, place: usize) {
+        let (len, mut counts) = (self.len(), self.counts());
+        self.scores.copy_within(place + 1..len, place);
+        self.words.copy_within(place + 1..len, place);
+        self.children.copy_within(place + 1..len, place);
+        counts.copy_within(place + 1..len, place);
+        self.summarise(len - 1, counts);
     }
 
     /// Moves the children from `place` on to the end of `other`.
     pub fn move_to(&mut self, place: usize, other: &mut Self) {
-        let end = other.len();
-        while self.len() > place {
-            let (child, key, count) = self.remove(self.len() - 1);
-            other.insert(end, child, key, count);
-        }
+        let (from, to) = (place..self.len(), other.len()..other.len() + self.len() - place);
+        let (counts, mut other_counts) = (self.counts(), other.counts());
+        other.scores[to.clone()].copy_from_slice(&self.scores[from.clone()]);
+        other.words[to.clone()].copy_from_slice(&self.words[from.clone()]);
+        other.children[to.clone()].copy_from_slice(&self.children[from.clone()]);
+        other_counts[to.clone()].copy_from_slice(&counts[from]);
+        other.summarise(to.end, other_counts);
+        self.summarise(place, counts);
     }
 
-    pub fn allocated_bytes(&self) -> usize {
-        size_of_val(&*self.scores)
-            + size_of_val(&*self.ends)
-            + self.words.capacity() * size_of::<u64>()
-            + self.children.capacity() * size_of::<u32>()
+    /// Starts loading what counting the entries before a child, or changing its own, reads.
+    #[inline(always)]
+    pub fn prefetch_counts(&self, place: usize) {
+        prefetch(&self.group_starts);
+        prefetch(&self.starts[place % PLACES]);
     }
+
+    /// Starts loading what a search of its first three groups reads.
+    #[inline]
+    pub fn prefetch_start(&self) {
+        prefetch(&self.group_scores);
+        for place in [0, 2 * GROUP] {
+            self.prefetch_counts(place);
+            prefetch(&self.children[place]);
+        }
+        (0..3).for_each(|group| prefetch(&self.scores[group * GROUP]));
+    }
+
+    fn counts(&self) -> [u32; PLACES] {
+        let mut starts = [self.total; PLACES + 1];
+        (0..PLACES).for_each(|place| starts[place] = self.count_before(place));
+        std::array::from_fn(|place| starts[place + 1] - starts[place])
+    }
+
+    /// Sets all that follows from the first `len` scores and counts.
+    fn summarise(&mut self, len: usize, mut counts: [u32; PLACES]) {
+        self.scores[len..].fill(u64::MAX);
+        counts[len..].fill(0);
+        (self.len, self.total) = (len as u32, 0);
+        for group in 0..GROUP {
+            (self.group_scores[group], self.group_starts[group]) = (self.scores[group * GROUP], self.total);
+            self.total += (group * GROUP..(group + 1) * GROUP).fold(0, |start, place| {
+                self.starts[place] = start;
+                start + counts[place]
+            });
+        }
+    }
+}
+
+/// Puts a value first, and drops the last.
+fn insert<T: Copy>(values: &mut [T], value: T) {
+    values.copy_within(..values.len() - 1, 1);
+    values[0] = value;
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::node::{Key, Link, Node};
 use super::{Side, Tree};
-use crate::memory::{prefetch, prefetch_value};
+use crate::memory::prefetch;
 use crate::zset::arena::BlockId;
 
 thread_local! {
@@ -27,7 +27,7 @@ impl Tree {
 
     /// The block that an entry with this key belongs in. Where keys cannot tell, `starts_by` says whether
     /// a block's first entry is no later than that entry.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, key: Key, starts_by: impl Fn(BlockId) -> bool) -> BlockId {
         let hint = HINTS.with(|hints| hints[hint_slot(key)].get());
         if self.encloses(hint, key) { hint } else { self.search(key, starts_by) }
@@ -42,20 +42,23 @@ impl Tree {
     }
 
     /// The block that holds `rank`, and the rank of its first entry.
-    #[inline]
+    #[inline(always)]
     pub fn select(&self, rank: usize) -> (BlockId, usize) {
         let mut left = rank as u32;
-        let block = self.descend(|node| {
-            // Pops and leaderboards work at the two ends, where a predicted branch beats a search.
-            let last = node.len() - 1;
-            let place = match left {
-                _ if left < node.ends[0] => 0,
-                _ if left >= node.count_before(last) => last,
-                _ => node.ends.count_up_to(left),
-            };
-            left -= node.count_before(place);
-            place
-        });
+        let block = self.descend(
+            #[inline(always)]
+            |node| {
+                // Pops and leaderboards work at the two ends, where a predicted branch beats a search.
+                let last = node.len() - 1;
+                let place = match left {
+                    _ if left < node.count_before(1) => 0,
+                    _ if left >= node.count_before(last) => last,
+                    _ => node.place_of_rank(left),
+                };
+                left -= node.count_before(place);
+                place
+            },
+        );
         (block, rank - left as usize)
     }
 
@@ -80,52 +83,47 @@ impl Tree {
                 Side::Before => (place.wrapping_sub(1), Side::After),
                 Side::After => (place + 1, Side::Before),
             };
-            if let Some(&child) = node.children.get(place) {
+            if let Some(&child) = node.children().get(place) {
                 return Some(self.edge_block(node, child, inner_edge));
             }
             link = node.link;
         }
     }
 
-    /// Starts loading the root, and the first links.
+    /// Starts loading what `prefetch_root` reads, and the first links.
     #[inline]
-    pub fn prefetch_root(&self) {
-        prefetch_value(self.node(self.root));
+    pub fn prefetch_tables(&self) {
+        prefetch(&self.nodes[self.root as usize]);
         self.block_links.prefetch_start();
     }
 
-    /// Starts loading the root's columns.
+    /// Starts loading what a search reads first.
     #[inline]
-    pub fn prefetch_root_columns(&self) {
-        let root = self.node(self.root);
-        prefetch(root.scores.as_ptr());
-        prefetch(root.ends.as_ptr());
-        prefetch(root.children.as_ptr());
-        prefetch(root.words.as_ptr());
+    pub fn prefetch_root(&self) {
+        self.node(self.root).prefetch_start();
     }
 
     /// Starts loading what `prefetch_parent` reads.
-    #[inline]
+    #[inline(always)]
     pub fn prefetch_link(&self, block: BlockId) {
         prefetch(&self.block_links[block]);
     }
 
     /// Starts loading what a walk upward reads first.
-    #[inline]
+    #[inline(always)]
     pub fn prefetch_parent(&self, block: BlockId) {
         let (node, place) = self.parent_of(block);
-        prefetch(self.node(node).ends.as_ptr().wrapping_add(place.saturating_sub(1)));
+        self.node(node).prefetch_counts(place);
     }
 
-    /// Starts loading the counts that a change to a block updates in its parent.
+    /// The score in the first key.
     #[inline]
-    pub fn prefetch_counts(&self, block: BlockId) {
-        let ends = self.node(self.parent_of(block).0).ends.as_ptr();
-        (0..4).for_each(|line| prefetch(ends.wrapping_add(16 * line)));
+    pub fn first_score(&self) -> u64 {
+        self.node(self.root).score(0)
     }
 
     /// Whether `block` is in this tree, with `key` strictly between its first key and the next block's.
-    #[inline]
+    #[inline(always)]
     fn encloses(&self, block: BlockId, key: Key) -> bool {
         let mut link =
             if (block as usize) < self.block_links.len() { self.block_links[block] } else { Link::NONE };
@@ -144,28 +142,34 @@ impl Tree {
 
     #[inline]
     fn search(&self, key: Key, starts_by: impl Fn(BlockId) -> bool) -> BlockId {
-        self.descend(|node| {
-            // Queues and time series only ever append.
-            if key.score > node.scores[node.len() - 1] {
-                return node.len() - 1;
-            }
-            let place = node.scores.count_up_to(key.score).saturating_sub(1);
-            if node.scores[place] == key.score {
-                self.among_ties(node, place, key, &starts_by)
-            } else {
-                place
-            }
-        })
+        self.descend(
+            #[inline(always)]
+            |node| {
+                // Queues and time series only ever add at an end.
+                if node.starts_before(node.len() - 1, key) {
+                    return node.len() - 1;
+                }
+                if key.score < node.score(0) {
+                    return 0;
+                }
+                let place = node.place_of_score(key.score);
+                if node.score(place) == key.score {
+                    self.among_ties(node, place, key, &starts_by)
+                } else {
+                    place
+                }
+            },
+        )
     }
 
     /// The child to take, when those up to `last` that matter start with the key's own score.
     fn among_ties(&self, node: &Node, last: usize, key: Key, starts_by: impl Fn(BlockId) -> bool) -> usize {
-        let first = node.scores.count_up_to(key.score - 1);
-        let words = &node.words[first..=last];
+        let first = if node.score(0) == key.score { 0 } else { node.place_of_score(key.score - 1) + 1 };
+        let words = &node.words()[first..=last];
         let mut not_after = words.partition_point(|&word| word <= key.word);
         if words[..not_after].last() == Some(&key.word) {
             let before = words.partition_point(|&word| word < key.word);
-            let tied = &node.children[first + before..first + not_after];
+            let tied = &node.children()[first + before..first + not_after];
             not_after =
                 before + tied.partition_point(|&child| starts_by(self.edge_block(node, child, Side::Before)));
         }
@@ -177,7 +181,7 @@ impl Tree {
     fn descend(&self, mut choose: impl FnMut(&Node) -> usize) -> BlockId {
         let mut node = self.node(self.root);
         loop {
-            let child = node.children[choose(node)];
+            let child = node.child(choose(node));
             if node.is_leaf {
                 return child;
             }
@@ -190,7 +194,7 @@ impl Tree {
     fn edge_block<'t>(&'t self, mut parent: &'t Node, mut child: u32, edge: Side) -> BlockId {
         while !parent.is_leaf {
             parent = self.node(child);
-            child = parent.children[if edge == Side::Before { 0 } else { parent.len() - 1 }];
+            child = parent.child(if edge == Side::Before { 0 } else { parent.len() - 1 });
         }
         child
     }

@@ -23,7 +23,7 @@ const CONTROLS: [&str; 10] = [
 
 /// A request or a transaction, as sound or unsound as the generator makes them.
 pub fn sample(wire: Wire, seed: u64) -> Vec<u8> {
-    let mut generator = Generator::new(seed, if seed.is_multiple_of(4) { 90 } else { 8 });
+    let mut generator = Generator::new(seed, if seed.is_multiple_of(4) { 300 } else { 8 });
     let commands = match CONTROLS.get(generator.random.usize(..8 * CONTROLS.len())) {
         Some(control) => vec![generator.expand(control)],
         None => generator.step(),
@@ -76,8 +76,8 @@ fn asks_for_millions(wire: Wire, mut bytes: &[u8]) -> bool {
 fn first_request<'a>(wire: Wire, bytes: &'a [u8], scratch: &'a Bump) -> Option<(Option<Request<'a>>, usize)> {
     if wire == Wire::Sbe {
         let frame = Frame::parse(bytes, &limits::REQUEST).ok()??;
-        return Some((decode_request(&frame, scratch).ok(), frame.bytes().len()));
+        return Some((decode_request(&frame, scratch).ok().copied(), frame.bytes().len()));
     }
     let (words, length) = Scanner::default().scan(bytes, true, scratch).ok()??;
-    Some((gateway::parse(words, scratch).1.ok(), length))
+    Some((gateway::parse(words, scratch).1.ok().copied(), length))
 }

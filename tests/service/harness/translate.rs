@@ -25,7 +25,7 @@ pub fn words_of(line: &str) -> Command {
 
 pub fn with_request<T>(words: &[Vec<u8>], work: impl FnOnce(Result<Request<'_>, Error>) -> T) -> T {
     let (words, scratch) = (words.iter().map(Vec::as_slice).collect::<Vec<_>>(), Bump::new());
-    work(gateway::parse(&words, &scratch).1)
+    work(gateway::parse(&words, &scratch).1.copied())
 }
 
 pub fn may_wait_past(words: &[Vec<u8>], most_ms: u64) -> bool {

@@ -185,7 +185,7 @@ impl World {
         let describe = |value: &Stored| match value {
             Stored::Set(set) => format!("{:?}", set.iter().collect::<Vec<_>>()),
             Stored::String(bytes) => format!("{bytes:?}"),
-            Stored::Hash(hash) => format!("{hash:?}"),
+            Stored::Hash(hash) => format!("{:?}", hash.iter().collect::<Vec<_>>()),
         };
         records.map(|it| (it.key().to_vec(), format!("{:?} {}", it.expiry(), describe(it.value())))).collect()
     }

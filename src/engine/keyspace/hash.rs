@@ -1,0 +1,105 @@
+//! The value of a hash key.
+
+use crate::memory::{Keyed, Map, prefetch};
+use crate::protocol::Pair;
+use crate::zset::LOOKAHEAD;
+
+/// Up to here a removal keeps the order of the fields, as in Redis; beyond, it takes constant time.
+const MAX_ORDERED_FIELDS: usize = 512;
+/// A hash this small stays in the processor's cache while it is used again and again.
+const CACHED_FIELDS: usize = 2048;
+
+/// Names with values, in the order that they were added.
+#[derive(Default)]
+pub struct Hash {
+    pub(super) fields: Map<Field>,
+}
+
+/// A name and its value in one allocation, and so usually in one cache line.
+#[derive(Clone)]
+pub(super) struct Field {
+    bytes: Box<[u8]>,
+    name_len: usize,
+}
+
+impl Field {
+    #[inline]
+    fn pair(&self) -> Pair<'_> {
+        let (name, value) = self.bytes.split_at(self.name_len);
+        Pair { name, value }
+    }
+}
+
+impl Keyed for Field {
+    #[inline]
+    fn key(&self) -> &[u8] {
+        self.pair().name
+    }
+}
+
+impl Hash {
+    /// The number of fields.
+    pub fn len(&self) -> usize {
+        self.fields.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.fields.is_empty()
+    }
+
+    /// A field's value.
+    #[inline]
+    pub fn get(&self, name: &[u8]) -> Option<&[u8]> {
+        self.fields.find(name).map(|id| self.fields[id].pair().value)
+    }
+
+    /// Every field.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Pair<'_>> + Clone {
+        (0..self.len() as u32).map(|id| self.fields[id].pair())
+    }
+
+    /// Sets a field, and returns whether it is new.
+    pub fn insert(&mut self, Pair { name, value }: Pair<'_>) -> bool {
+        let (field, found) =
+            (Field { bytes: [name, value].concat().into(), name_len: name.len() }, self.fields.find(name));
+        match found {
+            Some(id) => self.fields[id] = field,
+            None => _ = self.fields.insert(field),
+        }
+        found.is_none()
+    }
+
+    /// Removes a field, and returns whether it was there.
+    pub fn remove(&mut self, name: &[u8]) -> bool {
+        let remove = if self.len() <= MAX_ORDERED_FIELDS { Map::shift_remove } else { Map::swap_remove };
+        self.fields.find(name).map(|id| remove(&mut self.fields, id)).is_some()
+    }
+
+    /// Starts loading up to [`LOOKAHEAD`] fields.
+    #[inline]
+    pub(crate) fn look_ahead(&self, names: &[&[u8]]) {
+        if names.len() > 1 && self.len() > CACHED_FIELDS {
+            let fields = self.fields.look_ahead::<LOOKAHEAD>(names);
+            fields.iter().flatten().for_each(|field| prefetch(field.bytes.as_ptr()));
+        }
+    }
+
+    pub(super) fn allocated_bytes(&self) -> usize {
+        let contents = self.fields.iter().map(|field| field.bytes.len()).sum::<usize>();
+        size_of::<Self>() + self.fields.allocated_bytes() + contents
+    }
+
+    /// Frees up to `fields` of a hash that will only be dropped; returns whether any of it is left.
+    pub(super) fn dismantle(&mut self, fields: usize) -> bool {
+        (0..fields).all(|_| self.fields.dismantle_item().is_some()) || self.fields.dismantle_index()
+    }
+}
+
+impl Clone for Hash {
+    fn clone(&self) -> Self {
+        let mut fields = Map::default();
+        self.fields.iter().for_each(|field| _ = fields.insert(field.clone()));
+        Self { fields }
+    }
+}
