@@ -157,7 +157,7 @@ impl Service {
                 break;
             }
         }
-        self.ticker.busy_ns += self.stats.lap_ns() - started_ns;
+        self.ticker.count_turn(self.stats.lap_ns() - started_ns);
         self.scratch = Some(scratch).filter(|scratch| scratch.allocated_bytes() <= MAX_SCRATCH_BYTES);
         consumed
     }

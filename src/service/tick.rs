@@ -7,6 +7,7 @@ use super::replier::Replier;
 use crate::protocol::Write;
 
 const MIN_SLICE_NS: u64 = 100_000;
+const MAX_COUNTED_TURN_NS: u64 = 500_000;
 /// Bounds a slice on a stopwatch that stands still.
 const MAX_SLICE_ROUNDS: usize = 4096;
 const EXPIRIES_PER_ROUND: usize = 16;
@@ -17,11 +18,19 @@ pub struct Ticker {
     /// Whom to wake, if a tick is needed before the time that they wait for.
     armed: Option<(Waker, i64)>,
     /// Time spent on requests since the last tick.
-    pub busy_ns: u64,
-    /// Whether the last tick left work that was due.
+    busy_ns: u64,
+    /// Whether work has been due ever since the last tick.
     is_behind: bool,
     /// With no room in the log, expired keys stay, invisible, until this time.
     expiry_retry_ms: i64,
+}
+
+impl Ticker {
+    /// Counts a client's turn towards the next slice. One long command must not earn a long slice too.
+    #[inline]
+    pub fn count_turn(&mut self, elapsed_ns: u64) {
+        self.busy_ns += elapsed_ns.min(MAX_COUNTED_TURN_NS);
+    }
 }
 
 impl Service {
@@ -56,8 +65,8 @@ impl Service {
     #[inline]
     pub(super) fn rearm_ticker(&mut self) {
         let next_ms = self.next_tick_ms();
+        self.ticker.is_behind &= next_ms <= self.now_ms;
         if let Some((waker, _)) = self.ticker.armed.take_if(|&mut (_, armed_ms)| next_ms < armed_ms) {
-            self.ticker.busy_ns = 0;
             waker.wake();
         }
     }

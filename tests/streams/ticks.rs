@@ -45,19 +45,32 @@ fn stopwatch() -> u64 {
     NOW_NS.replace(NOW_NS.get() + 50_000)
 }
 
+fn deleted_by_tick(world: &mut World) -> usize {
+    let before = world.service.engine.keyspace.len();
+    world.service.handle_tick(world.now_ms);
+    before - world.service.engine.keyspace.len()
+}
+
 #[test]
 fn a_slice_grows_only_with_the_load_that_it_has_fallen_behind() {
     let mut world = World::with(Settings { stopwatch, ..Settings::default() });
     let client = world.connect(Wire::Resp3);
     (0..3000).for_each(|key| _ = world.run(client, &format!("SET {key} v PX 5")));
     world.now_ms += 10;
-    let deleted_by_tick = |world: &mut World| {
-        let before = world.service.engine.keyspace.len();
-        world.service.handle_tick(world.now_ms);
-        before - world.service.engine.keyspace.len()
-    };
     let first = deleted_by_tick(&mut world);
     assert!((1..100).contains(&first), "{first}");
     (0..100).for_each(|_| world.check(client, "PING => PONG"));
     assert!(deleted_by_tick(&mut world) > 5 * first);
+}
+
+#[test]
+fn load_after_requests_have_caught_up_earns_no_longer_slice() {
+    let mut world = World::with(Settings { stopwatch, ..Settings::default() });
+    let client = world.connect(Wire::Resp3);
+    (0..200).for_each(|key| _ = world.run(client, &format!("SET {key} v PX 5")));
+    world.now_ms += 10;
+    let first = deleted_by_tick(&mut world);
+    (0..3000).for_each(|key| _ = world.run(client, &format!("SET {key} v PX 5")));
+    world.now_ms += 10;
+    assert_eq!(deleted_by_tick(&mut world), first);
 }
