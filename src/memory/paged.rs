@@ -1,22 +1,20 @@
 use std::ops::{Index, IndexMut};
 
-const PAGE_ITEMS: usize = 4096;
-
 /// A vector that grows and shrinks a page at a time, so that no push copies more than a page.
-pub struct Paged<T> {
+pub struct Paged<T, const PAGE_ITEMS: usize = 4096> {
     /// The items until they outgrow a page, so that a short vector is one pointer away.
     short: Vec<T>,
     pages: Vec<Vec<T>>,
     len: usize,
 }
 
-impl<T> Default for Paged<T> {
+impl<T, const PAGE_ITEMS: usize> Default for Paged<T, PAGE_ITEMS> {
     fn default() -> Self {
         Self { short: Vec::new(), pages: Vec::new(), len: 0 }
     }
 }
 
-impl<T> Paged<T> {
+impl<T, const PAGE_ITEMS: usize> Paged<T, PAGE_ITEMS> {
     /// The number of items.
     #[inline]
     pub fn len(&self) -> usize {
@@ -78,7 +76,7 @@ impl<T> Paged<T> {
     }
 }
 
-impl<T> Index<u32> for Paged<T> {
+impl<T, const PAGE_ITEMS: usize> Index<u32> for Paged<T, PAGE_ITEMS> {
     type Output = T;
 
     #[inline(always)]
@@ -90,7 +88,7 @@ impl<T> Index<u32> for Paged<T> {
     }
 }
 
-impl<T> IndexMut<u32> for Paged<T> {
+impl<T, const PAGE_ITEMS: usize> IndexMut<u32> for Paged<T, PAGE_ITEMS> {
     #[inline(always)]
     fn index_mut(&mut self, position: u32) -> &mut T {
         &mut self.page_mut(position as usize)[position as usize % PAGE_ITEMS]
@@ -103,7 +101,8 @@ mod tests {
 
     #[test]
     fn keeps_its_items_across_pages_both_ways() {
-        let mut paged = Paged::default();
+        const PAGE_ITEMS: usize = 16;
+        let mut paged = Paged::<_, PAGE_ITEMS>::default();
         for len in [10, 3 * PAGE_ITEMS, PAGE_ITEMS, PAGE_ITEMS + 1, 0, 2 * PAGE_ITEMS + 1] {
             (paged.len()..len).for_each(|item| assert_eq!(paged.push(item), item as u32));
             (len..paged.len()).rev().for_each(|item| assert_eq!(paged.pop(), Some(item)));

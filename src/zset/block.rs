@@ -323,7 +323,7 @@ impl<'a> Block<'a> {
     }
 
     /// Where a member goes among some that share a score, of which there is at least one.
-    fn search_tied(&self, tied: Range<usize>, member: &[u8]) -> usize {
+    pub fn search_tied(&self, tied: Range<usize>, member: &[u8]) -> usize {
         let word = leading_word(member);
         let (mut low, mut size) = (tied.start, tied.len());
         // The last one first, since counters and times in members make most of them go after it.

@@ -258,13 +258,12 @@ impl SortedSet {
                     prefetch_bytes(&bytes[COLUMN_BYTES..bytes.len().min(BLOCK_BYTES)])
                 }
                 (Form::Indexed(set), _) => {
-                    set.tree.prefetch_tables();
+                    set.tree.prefetch_root();
                     set.arena.prefetch_directory();
                     indexed.push((&**set, target));
                 }
             }
         }
-        indexed.iter().for_each(|(set, _)| set.tree.prefetch_root());
         let mut loads = Loads::default();
         indexed.iter().for_each(|&(set, target)| loads.aim(set, target));
         loads.finish();

@@ -3,8 +3,13 @@
 use std::ops::Range;
 
 use super::SortedSet;
+use super::block::Block;
 use super::tree::Key;
+use crate::memory::same_bytes;
 use crate::protocol::{Entry, LexBound, LexKind, LexRange, Limit, Order, Score, ScoreRange, Selection, Span};
+
+/// The block in which a range starts, with the rank of its first entry. A short range also ends there.
+type Near<'a> = Option<(Block<'a>, usize)>;
 
 impl SortedSet {
     /// The ranks that a selection reads.
@@ -45,19 +50,14 @@ impl SortedSet {
     /// The ranks of the scores in a range.
     #[inline]
     pub fn score_ranks(&self, range: ScoreRange) -> Range<usize> {
-        let start = self.count_below(range.min, range.min_exclusive);
-        start..self.count_below(range.max, !range.max_exclusive).max(start)
+        let (start, near) = self.seek_score(range.min, range.min_exclusive, None);
+        start..self.seek_score(range.max, !range.max_exclusive, near).0.max(start)
     }
 
     /// How many scores are below `score`, or with `or_equal` not above it.
     #[inline]
     pub fn count_below(&self, score: Score, or_equal: bool) -> usize {
-        if score == if or_equal { Score::MAX } else { Score::MIN } {
-            return if or_equal { self.len() } else { 0 };
-        }
-        let (block, first_rank) =
-            self.block_by(|set| set.ranked(set.tree.seek(Key::last_below(score, or_equal))));
-        first_rank + block.count_below(score, or_equal)
+        self.seek_score(score, or_equal, None).0
     }
 
     /// The ranks of the members in a range.
@@ -66,8 +66,22 @@ impl SortedSet {
             return 0..0;
         }
         let tied_score = Some(self.entry(0).score).filter(|&score| score == self.entry(self.len() - 1).score);
-        let start = self.count_members_below(range.min, LexKind::Exclusive, tied_score);
-        start..self.count_members_below(range.max, LexKind::Inclusive, tied_score).max(start)
+        let (start, near) = self.seek_member(range.min, LexKind::Exclusive, tied_score, None);
+        start..self.seek_member(range.max, LexKind::Inclusive, tied_score, near).0.max(start)
+    }
+
+    /// The same count as [`count_below`](Self::count_below), and where it ends. With `near`, the end of an
+    /// earlier count, a lower result than that one may come out as high as it.
+    #[inline(always)]
+    fn seek_score<'a>(&'a self, score: Score, or_equal: bool, near: Near<'a>) -> (usize, Near<'a>) {
+        if score == if or_equal { Score::MAX } else { Score::MIN } {
+            return (if or_equal { self.len() } else { 0 }, None);
+        }
+        let near = near.filter(|(block, _)| block.len() > 0 && score < block.score(block.len() - 1));
+        let (block, first_rank) = near.unwrap_or_else(|| {
+            self.block_by(|set| set.ranked(set.tree.seek(Key::last_below(score, or_equal))))
+        });
+        (first_rank + block.count_below(score, or_equal), Some((block, first_rank)))
     }
 
     /// Inclusive positions, negative ones from the end, cut to the set.
@@ -79,22 +93,27 @@ impl SortedSet {
         start as usize..resolve(stop).saturating_add(1).clamp(start, len) as usize
     }
 
-    /// How many members are below a bound; an equal one counts if the bound is of the kind `or_equal`.
-    fn count_members_below(
-        &self,
+    /// Like [`seek_score`](Self::seek_score) for members; an equal one counts if the bound is of the kind `or_equal`.
+    #[inline(always)]
+    fn seek_member<'a>(
+        &'a self,
         LexBound { kind, member }: LexBound<'_>,
         or_equal: LexKind,
         tied_score: Option<Score>,
-    ) -> usize {
-        let is_below = |other: &[u8]| other < member || kind == or_equal && other == member;
+        near: Near<'a>,
+    ) -> (usize, Near<'a>) {
+        let is_below = |other: &[u8]| if kind == or_equal { other <= member } else { other < member };
         match (kind, tied_score) {
-            (LexKind::Lowest, _) => 0,
-            (LexKind::Highest, _) => self.len(),
+            (LexKind::Lowest, _) => (0, None),
+            (LexKind::Highest, _) => (self.len(), None),
             (_, Some(score)) => {
-                let (block, first_rank) =
-                    self.block_by(|set| set.ranked(set.locate(Entry { score, member })));
-                let index = block.search(Entry { score, member });
-                first_rank + index + usize::from(index < block.len() && is_below(block.member(index)))
+                let near = near.filter(|(block, _)| member <= block.member(block.len() - 1));
+                let (block, first_rank) = near
+                    .unwrap_or_else(|| self.block_by(|set| set.ranked(set.locate(Entry { score, member }))));
+                let index = block.search_tied(0..block.len(), member);
+                let is_counted =
+                    kind == or_equal && index < block.len() && same_bytes(block.member(index), member);
+                (first_rank + index + usize::from(is_counted), Some((block, first_rank)))
             }
             // Members are out of order, so no answer is right. Bisecting ranks at least gives one that
             // does not depend on how the set is stored.
@@ -108,7 +127,7 @@ impl SortedSet {
                         ranks.start..middle
                     };
                 }
-                ranks.start
+                (ranks.start, None)
             }
         }
     }

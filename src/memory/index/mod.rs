@@ -16,7 +16,7 @@ use table::Table;
 
 /// Percentages of a table's slots.
 const MAX_LOAD: usize = 85;
-const MIN_LOAD: usize = 42;
+const MIN_LOAD: usize = 35;
 const LOAD_AFTER_GROWING: usize = 50;
 const LOAD_AFTER_SHRINKING: usize = 62;
 const LOAD_WHEN_BUILT: usize = 72;

@@ -13,6 +13,8 @@ use super::arena::BlockId;
 use crate::memory::Paged;
 use crate::protocol::Order;
 
+const NODES_PER_PAGE: usize = 32;
+
 /// Which neighbour.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -29,9 +31,8 @@ impl From<Order> for Side {
 }
 
 pub struct Tree {
-    /// By id; the unused ids are in `free_nodes`.
-    nodes: Vec<Option<Box<Node>>>,
-    free_nodes: Vec<u32>,
+    /// Without gaps, so that a set that shrinks gives whole pages back.
+    nodes: Paged<Node, NODES_PER_PAGE>,
     root: u32,
     len: u32,
     block_links: Paged<Link>,
@@ -40,9 +41,9 @@ pub struct Tree {
 impl Tree {
     /// A tree over one block.
     pub fn new(block: BlockId, key: Key, count: usize) -> Self {
-        let nodes = vec![Some(Node::empty(true))];
         let mut tree =
-            Self { nodes, free_nodes: Vec::new(), root: 0, len: count as u32, block_links: Paged::default() };
+            Self { nodes: Paged::default(), root: 0, len: count as u32, block_links: Paged::default() };
+        tree.add_node(Node::empty(true));
         tree.insert_child(0, 0, block, key, count as u32);
         tree
     }
@@ -75,19 +76,22 @@ impl Tree {
     pub fn remove(&mut self, block: BlockId) {
         let (node, place) = self.parent_of(block);
         self.add_upward(self.node(node).link, -(self.node(node).count_of(place) as i32));
-        self.remove_child(node, place);
+        let mut unused = Vec::new();
+        self.remove_child(node, place, &mut unused);
         self.block_links[block] = Link::NONE;
         while let root @ Node { is_leaf: false, .. } = self.node(self.root)
             && let &[only] = root.children()
         {
-            self.free_node(self.root);
-            self.root = only;
+            unused.push(std::mem::replace(&mut self.root, only));
             self.node_mut(only).link = Link::NONE;
         }
+        // The highest first, so that the node that takes an id over is always one in use.
+        unused.sort_unstable();
+        unused.into_iter().rev().for_each(|id| self.free_node(id));
     }
 
     pub fn allocated_bytes(&self) -> usize {
-        size_of_val(&self.nodes[..]) + (self.nodes.len() - self.free_nodes.len()) * size_of::<Node>()
+        self.nodes.allocated_bytes()
     }
 
     /// The memory of the links from blocks to their parents.
@@ -97,18 +101,17 @@ impl Tree {
 
     /// Frees a part of a tree that will only be dropped; returns whether any is left.
     pub fn dismantle(&mut self) -> bool {
-        self.nodes.truncate(self.nodes.len().saturating_sub(128));
-        !self.nodes.is_empty()
+        (0..4 * NODES_PER_PAGE).all(|_| self.nodes.pop().is_some())
     }
 
     #[inline(always)]
     fn node(&self, id: u32) -> &Node {
-        self.nodes[id as usize].as_deref().expect("the id is in use")
+        &self.nodes[id]
     }
 
     #[inline(always)]
     fn node_mut(&mut self, id: u32) -> &mut Node {
-        self.nodes[id as usize].as_deref_mut().expect("the id is in use")
+        &mut self.nodes[id]
     }
 
     #[inline(always)]
@@ -160,65 +163,71 @@ impl Tree {
         self.insert_child(parent, place + 1, right, key, count);
     }
 
-    /// Takes out a child whose entries the nodes above count no longer.
-    fn remove_child(&mut self, id: u32, place: usize) {
+    /// Takes out a child whose entries the nodes above count no longer, and lists the nodes that fall `unused`.
+    fn remove_child(&mut self, id: u32, place: usize, unused: &mut Vec<u32>) {
         self.node_mut(id).remove(place);
         self.relink(id, place);
         let (link, len) = (self.node(id).link, self.node(id).len());
         let Some((parent, own_place)) = link.get() else { return };
         if len == 0 {
-            self.free_node(id);
-            return self.remove_child(parent, own_place);
+            unused.push(id);
+            return self.remove_child(parent, own_place, unused);
         }
         self.set_key_upward(link, self.node(id).key(0));
-        if len <= MAX_CHILDREN / 3 && !self.merge(parent, own_place) && own_place > 0 {
-            self.merge(parent, own_place - 1);
+        if len <= MAX_CHILDREN / 3 && !self.merge(parent, own_place, unused) && own_place > 0 {
+            self.merge(parent, own_place - 1, unused);
         }
     }
 
     /// Joins the children of `parent` at `place` and after it, if they fit one node with room to spare.
-    fn merge(&mut self, parent: u32, place: usize) -> bool {
+    fn merge(&mut self, parent: u32, place: usize, unused: &mut Vec<u32>) -> bool {
         let [left, right, ..] = self.node(parent).children()[place..] else { return false };
         let kept = self.node(left).len();
         if kept + self.node(right).len() > MAX_CHILDREN * 3 / 4 {
             return false;
         }
-        let mut moved = self.free_node(right);
+        let mut moved = self.node(right).clone();
+        unused.push(right);
         self.node_mut(parent).add(place, moved.total() as i32);
         moved.move_to(0, self.node_mut(left));
         self.relink(left, kept);
-        self.remove_child(parent, place + 1);
+        self.remove_child(parent, place + 1, unused);
         true
     }
 
     /// Tells the children from `first` on where they are.
     fn relink(&mut self, id: u32, first: usize) {
-        let node = self.nodes[id as usize].take().expect("the id is in use");
-        for (place, &child) in node.children().iter().enumerate().skip(first) {
-            let link = Link::new(id, place);
-            if !node.is_leaf {
-                self.node_mut(child).link = link;
-            } else if child as usize == self.block_links.len() {
-                self.block_links.push(link);
-            } else {
-                self.block_links[child] = link;
+        let Self { nodes, block_links, .. } = self;
+        if !nodes[id].is_leaf {
+            for place in first..nodes[id].len() {
+                let child = nodes[id].child(place);
+                nodes[child].link = Link::new(id, place);
             }
+            return;
         }
-        self.nodes[id as usize] = Some(node);
+        for (place, &block) in nodes[id].children().iter().enumerate().skip(first) {
+            if block as usize == block_links.len() {
+                block_links.push(Link::NONE);
+            }
+            block_links[block] = Link::new(id, place);
+        }
     }
 
-    fn add_node(&mut self, node: Box<Node>) -> u32 {
-        let id = self.free_nodes.pop().unwrap_or_else(|| {
-            self.nodes.push(None);
-            self.nodes.len() as u32 - 1
-        });
-        self.nodes[id as usize] = Some(node);
+    fn add_node(&mut self, node: Node) -> u32 {
+        let id = self.nodes.push(node);
         self.relink(id, 0);
         id
     }
 
-    fn free_node(&mut self, id: u32) -> Box<Node> {
-        self.free_nodes.push(id);
-        self.nodes[id as usize].take().expect("the id is in use")
+    /// Drops a node that nothing points to, and gives its id to the last one.
+    fn free_node(&mut self, id: u32) {
+        self.nodes.swap_remove(id);
+        if (id as usize) < self.nodes.len() {
+            match self.node(id).link.get() {
+                Some((parent, place)) => self.node_mut(parent).set_child(place, id),
+                None => self.root = id,
+            }
+            self.relink(id, 0);
+        }
     }
 }

@@ -45,6 +45,7 @@ impl Link {
 
 /// For each child: the key of its first entry, the entries before it, and its id. Unused places have a score
 /// above all and no entries, so that no search has a loop to end.
+#[derive(Clone)]
 #[repr(C, align(64))]
 pub struct Node {
     /// The first score of each group.
@@ -79,8 +80,8 @@ fn add_after(numbers: &mut [u32; GROUP], place: usize, delta: i32) {
 }
 
 impl Node {
-    pub fn empty(is_leaf: bool) -> Box<Self> {
-        Box::new(Self {
+    pub fn empty(is_leaf: bool) -> Self {
+        Self {
             group_starts: [0; GROUP],
             total: 0,
             len: 0,
@@ -91,7 +92,7 @@ impl Node {
             starts: [0; PLACES],
             children: [0; PLACES],
             words: [0; PLACES],
-        })
+        }
     }
 
     #[inline(always)]
@@ -112,6 +113,10 @@ impl Node {
     #[inline(always)]
     pub fn child(&self, place: usize) -> u32 {
         self.children[place % PLACES]
+    }
+
+    pub fn set_child(&mut self, place: usize, child: u32) {
+        self.children[place] = child;
     }
 
     #[inline(always)]

@@ -90,17 +90,11 @@ impl Tree {
         }
     }
 
-    /// Starts loading what `prefetch_root` reads, and the first links.
-    #[inline]
-    pub fn prefetch_tables(&self) {
-        prefetch(&self.nodes[self.root as usize]);
-        self.block_links.prefetch_start();
-    }
-
-    /// Starts loading what a search reads first.
+    /// Starts loading what a search reads first, and the first links.
     #[inline]
     pub fn prefetch_root(&self) {
         self.node(self.root).prefetch_start();
+        self.block_links.prefetch_start();
     }
 
     /// Starts loading what `prefetch_parent` reads.
