@@ -13,5 +13,5 @@ pub use index::{Index, Owners, Signature};
 pub use map::{Keyed, Map};
 pub use paged::Paged;
 pub use region::Region;
-pub use search::{count_leading, same_bytes};
+pub use search::{count_leading, same_bytes, shared_len};
 pub use simd::{SetBits, matching_bytes, prefetch, prefetch_bytes, prefetch_lines, prefetch_value};

@@ -1,20 +1,33 @@
 //! Comparisons and searches over a few bytes or items, without calls or unpredictable branches.
 
-/// For how many of at most 128 items the test holds, given that those come first.
+/// For how many of the indexes below `len`, at most 128, the test holds, given that those come first.
 #[inline(always)]
-pub fn count_leading<T>(items: &[T], holds: impl Fn(&T) -> bool) -> usize {
-    debug_assert!(items.len() <= 128);
-    let skipped = if items.len() > 64 { 64 * usize::from(holds(&items[63])) } else { 0 };
-    skipped + count_among_64(&items[skipped..], holds)
+pub fn count_leading(len: usize, holds: impl Fn(usize) -> bool) -> usize {
+    debug_assert!(len <= 128);
+    let Some(last) = len.checked_sub(1) else { return 0 };
+    let mut base = if len > 64 && holds(63) { 64 } else { 0 };
+    // Two rounds of independent probes finish sooner than a bisection's six that wait for each other.
+    for step in [8, 1] {
+        let mut passed = 0;
+        for nth in 1..8 + usize::from(step == 1) {
+            passed += usize::from(holds(last.min(base + step * nth - 1)));
+        }
+        base += step * passed;
+    }
+    base.min(len)
 }
 
-/// Two rounds of independent probes finish sooner than a bisection's six that wait for each other.
-#[inline(always)]
-fn count_among_64<T>(items: &[T], holds: impl Fn(&T) -> bool) -> usize {
-    let Some(last) = items.len().checked_sub(1) else { return 0 };
-    let probe = |index: usize| usize::from(holds(&items[index.min(last)]));
-    let base = 8 * (1..8).map(|eighth| probe(8 * eighth - 1)).sum::<usize>();
-    (base + (0..8).map(|offset| probe(base + offset)).sum::<usize>()).min(items.len())
+/// How many bytes two texts start with in common.
+#[inline]
+pub fn shared_len(a: &[u8], b: &[u8]) -> usize {
+    let words = a.as_chunks::<8>().0.iter().zip(b.as_chunks().0);
+    for (index, (&a, &b)) in words.enumerate() {
+        if a != b {
+            return 8 * index + (u64::from_le_bytes(a) ^ u64::from_le_bytes(b)).trailing_zeros() as usize / 8;
+        }
+    }
+    let whole = a.len().min(b.len()) / 8 * 8;
+    whole + a[whole..].iter().zip(&b[whole..]).take_while(|(a, b)| a == b).count()
 }
 
 /// `a == b`, inline for the lengths that keys and members usually have.
@@ -40,9 +53,8 @@ mod tests {
 
     #[test]
     fn counts_every_prefix_of_every_length() {
-        let numbers: Vec<usize> = (0..128).collect();
         for (len, count) in (0..=128).flat_map(|len| (0..=len).map(move |count| (len, count))) {
-            assert_eq!(count_leading(&numbers[..len], |&number| number < count), count);
+            assert_eq!(count_leading(len, |index| index < count), count);
         }
     }
 
@@ -51,7 +63,11 @@ mod tests {
         for len in 0..40 {
             let bytes = vec![7; len];
             assert!(same_bytes(&bytes, &bytes.clone()) && !same_bytes(&bytes, &vec![7; len + 1]));
-            assert!((0..len).all(|at| !same_bytes(&bytes, &[&bytes[..at], &[8], &bytes[at + 1..]].concat())));
+            assert_eq!(shared_len(&bytes, &vec![7; len + 1]), len);
+            for at in 0..len {
+                let other = [&bytes[..at], &[8], &bytes[at + 1..]].concat();
+                assert_eq!((same_bytes(&bytes, &other), shared_len(&bytes, &other)), (false, at));
+            }
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::block::{Block, HEADER_BYTES, Item, Layout, MIN_BYTES};
+use super::block::{Block, Item, MIN_BYTES};
 use super::encode::{Draft, Part};
+use super::layout::{HEADER_BYTES, Layout};
 use crate::memory::heap_size;
 use crate::protocol::{Entry, Score};
 
@@ -55,7 +56,7 @@ pub trait Storage {
             bytes.copy_within(end_at..score_at, end_at + gaps[1]);
             bytes.copy_within(fingerprint_at..end_at, fingerprint_at + 1);
             bytes[end_at + 1..][..2].copy_from_slice(&(offset as u16).to_le_bytes());
-            shift_ends(&mut bytes[end_at + 1..][..2 * (old.count + 1 - index)], length as u16);
+            shift_ends(&mut bytes[end_at + 1..], old.count + 1 - index, length as u16);
         }
         old.with_count(old.count + 1).write(bytes);
         bytes[fingerprint_at] = item.signature.fingerprint;
@@ -91,7 +92,7 @@ pub trait Storage {
         if old.end_width() == 0 {
             keep(bytes, to[0]..from[2]);
         } else {
-            shift_ends(&mut bytes[to[1]..old.scores_at()], (offsets.len() as u16).wrapping_neg());
+            shift_ends(&mut bytes[to[1]..], old.count - range.end, (offsets.len() as u16).wrapping_neg());
             keep(bytes, to[0]..from[1]);
             keep(bytes, to[1]..from[2]);
         }
@@ -142,10 +143,20 @@ fn column_places(layout: Layout, index: usize, offset: usize) -> [usize; 4] {
     ]
 }
 
-#[inline]
-fn shift_ends(ends: &mut [u8], by: u16) {
-    for end in ends.as_chunks_mut().0 {
-        *end = u16::from_le_bytes(*end).wrapping_add(by).to_le_bytes();
+/// Adds to the `count` member ends that `bytes` starts with.
+#[inline(always)]
+fn shift_ends(bytes: &mut [u8], count: usize, by: u16) {
+    static FIRST: [[u16; 64]; 2] = [[u16::MAX; 64], [0; 64]];
+    let shift = |end: &mut [u8; 2], by: u16| *end = u16::from_le_bytes(*end).wrapping_add(by).to_le_bytes();
+    let ends = bytes.as_chunks_mut().0;
+    match ends.first_chunk_mut::<64>() {
+        // Going past the column under a mask is cheaper than a loop whose length cannot be predicted.
+        Some(all) if count <= 64 => {
+            let mask = &FIRST.as_flattened()[64 - count..][..64];
+            let by: [u16; 64] = std::array::from_fn(|lane| by & mask[lane]);
+            all.iter_mut().zip(by).for_each(|(end, by)| shift(end, by));
+        }
+        _ => ends[..count].iter_mut().for_each(|end| shift(end, by)),
     }
 }
 

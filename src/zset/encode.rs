@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::block::{Block, HEADER_BYTES, Item, LONG_MEMBER_BYTES, Layout};
+use super::block::{Block, Item, LONG_MEMBER_BYTES};
 use super::format::ScoreFormat;
+use super::layout::{HEADER_BYTES, Layout};
 use crate::protocol::Score;
 
 /// Consecutive entries for a new block.
@@ -67,6 +68,26 @@ impl<'a> Part<'a> {
                 common_formats([range.start, range.end - 1].into_iter().map(|index| block.score(index)))
             }
             Self::Of(block, range) => common_formats(range.clone().map(|index| block.score(index))),
+        }
+    }
+
+    /// Writes where each member ends, given where the first starts.
+    fn write_ends(&self, offset: usize, ends: &mut [[u8; 2]]) {
+        let mut put = |index: usize, end: usize| ends[index] = (end as u16).to_le_bytes();
+        match self {
+            Self::Items(items) => {
+                let mut end = offset;
+                for (index, item) in items.iter().enumerate() {
+                    end += item.entry.member.len();
+                    put(index, end);
+                }
+            }
+            Self::Of(block, range) => {
+                let base = block.member_offset(range.start);
+                for (index, own) in range.clone().enumerate() {
+                    put(index, offset + block.member_offset(own + 1) - base);
+                }
+            }
         }
     }
 
@@ -140,10 +161,8 @@ impl<'a> Draft<'a> {
         let (scores, members) = rest.split_at_mut(layout.count * format.width());
         let (mut index, mut offset) = (0, 0);
         for part in self.parts {
-            let mut end = offset;
-            for (place, slot) in ends.as_chunks_mut().0.iter_mut().skip(index).take(part.len()).enumerate() {
-                end += part.member_len(place);
-                *slot = (end as u16).to_le_bytes();
+            if layout.end_width() != 0 {
+                part.write_ends(offset, &mut ends.as_chunks_mut().0[index..]);
             }
             let (fingerprints, scores) = (&mut fingerprints[index..], &mut scores[index * format.width()..]);
             offset += part.write(format, fingerprints, scores, &mut members[offset..]);

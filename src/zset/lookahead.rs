@@ -3,6 +3,7 @@
 //! Each stage reads only what the one before asked for. It is all a hint: nothing here changes a set or
 //! decides a result.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
@@ -18,8 +19,9 @@ use crate::protocol::{Entry, Order, Score};
 
 /// How many operations are worth loading for at once.
 pub const LOOKAHEAD: usize = 32;
-/// A set this small stays in the processor's cache while it is used again and again.
-const CACHED_BYTES: usize = 256 << 10;
+/// A set this small is soon in the processor's cache, and one this large stays there while it alone is used.
+const SOON_CACHED_BYTES: usize = 256 << 10;
+const MAX_CACHED_BYTES: usize = 2 << 20;
 /// The header, the fingerprints and, in most blocks, the member ends.
 const HEAD_LINES: usize = 3;
 /// Those and the scores.
@@ -173,6 +175,19 @@ fn prefetch_candidates(block: Block<'_>, fingerprint: u8) {
 }
 
 impl Indexed {
+    /// Counts a batch of operations on this set, and guesses whether loading ahead for it would be for nothing.
+    #[inline]
+    fn is_cached(&self) -> bool {
+        thread_local!(static STREAK: Cell<(*const Indexed, usize)> = const { Cell::new((std::ptr::null(), 0)) });
+        let (last, batches) = STREAK.get();
+        let batches = if std::ptr::eq(last, self) { batches + 1 } else { 0 };
+        STREAK.set((self, batches));
+        match self.arena.live_bytes() {
+            ..=SOON_CACHED_BYTES => true,
+            bytes => bytes <= MAX_CACHED_BYTES && batches * LOOKAHEAD > 2 * self.arena.live_blocks(),
+        }
+    }
+
     /// Taking `removed` from an end of the set is usually followed by more of the same, further `inward`.
     #[inline(always)]
     pub(super) fn prefetch_next_removal(
@@ -223,7 +238,7 @@ impl SortedSet {
     pub fn look_ahead<'a>(&self, targets: impl Iterator<Item = Target<'a>>) {
         if targets.size_hint().1.is_none_or(|most| most > 1)
             && let Form::Indexed(set) = &self.form
-            && set.arena.live_bytes() > CACHED_BYTES
+            && !set.is_cached()
         {
             let mut loads = Loads::default();
             for target in targets.take(LOOKAHEAD) {

@@ -9,6 +9,7 @@ mod encode;
 mod entries;
 mod format;
 mod indexed;
+mod layout;
 mod lookahead;
 mod prefix;
 mod ranks;

@@ -4,7 +4,7 @@
 use super::block::leading_word;
 use super::indexed::Indexed;
 use super::tree::Key;
-use crate::memory::same_bytes;
+use crate::memory::{same_bytes, shared_len};
 use crate::protocol::Entry;
 
 const MAX_PREFIX_BYTES: usize = 256;
@@ -46,8 +46,7 @@ impl Indexed {
         let mut firsts = ids.clone().map(|id| self.arena.block(id).member(0));
         let first = firsts.next().unwrap_or_default();
         let shared = firsts.try_fold(first.len().min(MAX_PREFIX_BYTES), |shared, other| {
-            Some(first[..shared].iter().zip(other).take_while(|(a, b)| a == b).count())
-                .filter(|&shared| shared > MARGIN_BYTES)
+            Some(shared_len(&first[..shared], other)).filter(|&shared| shared > MARGIN_BYTES)
         });
         let prefix = &first[..shared.unwrap_or(0).saturating_sub(MARGIN_BYTES)];
         if *self.prefix != *prefix {

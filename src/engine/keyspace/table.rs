@@ -101,6 +101,7 @@ impl Table {
         let id = self.queue[0].id;
         let record = &self.records[id];
         if !record.is_live(now_ms) {
+            self.last_found.set(id); // its deletion follows
             return Some(id);
         }
         self.sift(0, Due { check_ms: record.expires_ms, id });

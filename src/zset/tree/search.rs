@@ -158,7 +158,7 @@ impl Tree {
 
     /// The child to take, when those up to `last` that matter start with the key's own score.
     fn among_ties(&self, node: &Node, last: usize, key: Key, starts_by: impl Fn(BlockId) -> bool) -> usize {
-        let first = if node.score(0) == key.score { 0 } else { node.place_of_score(key.score - 1) + 1 };
+        let first = node.place_of_score(key.score - 1) + usize::from(node.score(0) < key.score);
         let words = &node.words()[first..=last];
         let mut not_after = words.partition_point(|&word| word <= key.word);
         if words[..not_after].last() == Some(&key.word) {
