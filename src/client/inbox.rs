@@ -6,10 +6,10 @@ use std::ops::Range;
 
 use bumpalo::Bump;
 
-use super::{Error, Result, header};
+use super::{Error, Result};
 use crate::protocol::{self, limits::SizeLimit};
 use crate::sbe::message::{ErrorReply, ExecReply, Message, RedirectReply, WatchPush};
-use crate::sbe::{Frame, Response, frame_length};
+use crate::sbe::{Frame, Response, frame_length, header};
 
 /// Every read has at least this much room.
 const MIN_ROOM_BYTES: usize = 32 << 10;

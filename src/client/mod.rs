@@ -23,7 +23,6 @@ mod commands;
 mod config;
 mod connection;
 mod error;
-mod header;
 mod inbox;
 mod pipeline;
 #[cfg(target_os = "linux")]

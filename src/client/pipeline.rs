@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::answer::{self, Answer};
 use super::connection::{encode, may_block};
 use super::inbox::Inbox;
-use super::{Commands, Error, Result, header};
+use super::{Commands, Error, Result};
 use crate::protocol::{self, Control, Request};
-use crate::sbe::Response;
+use crate::sbe::{Response, header};
 
 /// Requests to send together, with [`run`](super::Client::run) or [`transact`](super::Client::transact).
 /// Each of its [`Commands`] returns a [`Ticket`] for the reply. It can be run any number of times.

@@ -6,6 +6,7 @@
 //! |      big-endian     |                 little-endian
 //! ```
 
+use super::header;
 use super::message::{SCHEMA_ID, SCHEMA_VERSION, template};
 use crate::protocol::Error;
 use crate::protocol::limits::SizeLimit;
@@ -94,7 +95,7 @@ impl<'a> Frame<'a> {
     /// Which message it holds.
     #[inline]
     pub fn template_id(&self) -> u16 {
-        self.header_field(8)
+        header::template_id(self.header)
     }
 
     /// The sender's schema version.
@@ -106,7 +107,7 @@ impl<'a> Frame<'a> {
     /// The first field of every message.
     #[inline]
     pub fn correlation_id(&self) -> u64 {
-        u64::from_le_bytes(*self.header.last_chunk().expect("the header is longer"))
+        header::correlation_id(self.header)
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! SBE frames to and from requests and replies, over the codecs that sbe-tool generates.
 
 mod frame;
+pub(crate) mod header;
 pub mod message;
 mod request;
 mod response;

@@ -16,11 +16,9 @@ use tokio_rustls::TlsAcceptor;
 
 use super::{Listen, Shared, connection};
 use crate::cluster::{Node, is_replica};
-use crate::service::{Peer, Protocol};
+use crate::service::{Peer, Protocol, RESERVED_FILES};
 
 const BACKLOG: u32 = 4096;
-/// File descriptors that clients may not take, so that the log and snapshots never lack one.
-const RESERVED_FILES: usize = 64;
 const TLS_HANDSHAKE: Duration = Duration::from_secs(10);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 

@@ -156,7 +156,7 @@ impl Service {
     pub(super) fn fire_timer(&mut self) -> bool {
         match self.waiters.timers.first().filter(|&&(at_ms, _)| at_ms <= self.now_ms).cloned() {
             Some((_, Timer::Due(key))) => self.serve_waiters(&key),
-            Some((_, Timer::Timeout(client))) => self.time_out(client),
+            Some((_, Timer::Timeout(client))) => _ = self.give_up_wait(client, None),
             None => return false,
         }
         self.follow_changes();
@@ -190,14 +190,19 @@ impl Service {
         });
     }
 
-    /// Replies that nothing came. The pop does not run, as it could fail for what its keys hold by now.
-    fn time_out(&mut self, client: ClientId) {
-        self.with_session(client, |service, session| {
-            let Some(Pop { is_for_due, .. }) = service.stop_waiting(session) else { return };
-            service.answer(session, session.correlation_id, |_, _, reply| {
-                if is_for_due { reply.entries(Listing::Plain, std::iter::empty()) } else { reply.null_list() }
+    /// Ends a wait for a pop with an error, or with the reply that nothing came, and returns whether there was
+    /// one. The pop does not run: it could fail for what its keys hold by now, or land within a transaction.
+    pub(super) fn give_up_wait(&mut self, client: ClientId, error: Option<&Error>) -> bool {
+        let ended = self.with_session(client, |service, session| {
+            let Pop { is_for_due, .. } = service.stop_waiting(session)?;
+            service.answer(session, session.correlation_id, |_, _, reply| match error {
+                Some(error) => reply.error(error),
+                None if is_for_due => reply.entries(Listing::Plain, std::iter::empty()),
+                None => reply.null_list(),
             });
+            Some(())
         });
+        ended.flatten().is_some()
     }
 
     fn schedule_due(&mut self, key: &[u8]) {

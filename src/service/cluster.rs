@@ -168,6 +168,10 @@ impl Service {
         self.placement.as_ref().is_none_or(|placement| placement.leads())
     }
 
+    pub(super) fn is_clustered(&self) -> bool {
+        self.placement.is_some()
+    }
+
     /// Whether this node is the one to answer a request.
     #[inline]
     pub(super) fn route(&self, session: &Session, request: &Request<'_>) -> Outcome {

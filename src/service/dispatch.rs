@@ -1,6 +1,6 @@
 //! Decides whether a request may run, and runs it.
 
-use super::input::Call;
+use super::call::Call;
 use super::replier::Replier;
 use super::session::Session;
 use super::{Outcome, Protocol, Service};

@@ -1,17 +1,15 @@
 //! A client's bytes become a batch of requests, which is loaded ahead for and then run in order.
 
-use std::sync::LazyLock;
-
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
+use super::call::decode_call;
 use super::outbox::Outbox;
 use super::replier::Replier;
 use super::session::{MAX_PENDING_BYTES, Session};
-use super::{ClientId, Protocol, Service, Status};
-use crate::gateway::{self, Scanner, Words};
-use crate::protocol::{Error, Request, limits};
-use crate::sbe::{self, Frame, message::TEMPLATES};
+use super::{ClientId, Service, Status};
+use crate::gateway::Scanner;
+use crate::protocol::limits;
 use crate::zset::LOOKAHEAD;
 
 /// After this long, other clients get their turn.
@@ -19,7 +17,8 @@ const TURN_NS: u64 = 250_000;
 /// After this long they get it even within a batch, whose rest must then be decoded again.
 const BATCH_NS: u64 = 10_000_000;
 const TURN_BYTES: usize = 256 << 10;
-const MAX_SCRATCH_BYTES: usize = 1 << 20;
+/// Scratch space that has grown past this is not kept for the next requests.
+pub const MAX_SCRATCH_BYTES: usize = 1 << 20;
 
 /// What became of some input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,92 +27,6 @@ pub struct Consumed {
     pub bytes: usize,
     /// Whether the rest is known to hold no whole request.
     pub needs_input: bool,
-}
-
-/// One request as it arrived.
-pub struct Call<'a> {
-    pub request: Result<&'a Request<'a>, Error>,
-    /// Its place in the command table.
-    pub command: Option<usize>,
-    /// Its words, if it came as RESP.
-    pub words: Words<'a>,
-    pub correlation_id: u64,
-    /// Its length on the wire.
-    pub bytes: usize,
-}
-
-/// Adds the request that `input` starts with to `calls`, and returns its length; `None` until all of it is there.
-#[inline(always)]
-fn decode_call<'a>(
-    session: &mut Session,
-    input: &'a [u8],
-    scratch: &'a Bump,
-    calls: &mut BumpVec<'a, Call<'a>>,
-) -> Option<usize> {
-    let decoded = match session.protocol {
-        Protocol::Sbe => sbe_call(session, input, scratch, calls),
-        Protocol::Resp(_) => resp_call(session, input, scratch, calls),
-    };
-    let bytes = decoded.unwrap_or_else(|error| {
-        let bytes = input.len();
-        calls.push(Call { request: Err(error), command: None, words: &[], correlation_id: 0, bytes });
-        Some(bytes)
-    })?;
-    if bytes > limits::KEY.max
-        && let Some(call) = calls.last_mut()
-        && let Ok(Err(error)) = call.request.as_ref().map(|request| request.check_sizes())
-    {
-        call.request = Err(error);
-    }
-    Some(bytes)
-}
-
-#[inline(always)]
-fn resp_call<'a>(
-    session: &mut Session,
-    input: &'a [u8],
-    scratch: &'a Bump,
-    calls: &mut BumpVec<'a, Call<'a>>,
-) -> Result<Option<usize>, Error> {
-    let Some((words, bytes)) = session.scanner.scan(input, session.authenticated, scratch)? else {
-        return Ok(None);
-    };
-    let (command, request) = gateway::parse(words, scratch);
-    calls.push(Call { request, command, words, correlation_id: 0, bytes });
-    Ok(Some(bytes))
-}
-
-#[inline(always)]
-fn sbe_call<'a>(
-    session: &mut Session,
-    input: &'a [u8],
-    scratch: &'a Bump,
-    calls: &mut BumpVec<'a, Call<'a>>,
-) -> Result<Option<usize>, Error> {
-    let limit = if session.authenticated { &limits::REQUEST } else { &limits::UNAUTHENTICATED_REQUEST };
-    let Some(frame) = Frame::parse(input, limit)? else { return Ok(None) };
-    session.schema_version = frame.version();
-    let (request, bytes) = (sbe::decode_request(&frame, scratch), frame.bytes().len());
-    let command = command_of(frame.template_id(), &request);
-    calls.push(Call { request, command, words: &[], correlation_id: frame.correlation_id(), bytes });
-    Ok(Some(bytes))
-}
-
-/// The command that a message counts as.
-#[inline]
-fn command_of(template_id: u16, request: &Result<&Request<'_>, Error>) -> Option<usize> {
-    static BY_TEMPLATE: LazyLock<Vec<Option<usize>>> = LazyLock::new(|| {
-        let name_of = |id| sbe::message::template(id).map_or("", |template| template.command);
-        let last_id =
-            TEMPLATES.iter().filter(|template| template.command != "reply").map(|template| template.id).max();
-        (0..=last_id.unwrap_or(0)).map(|id| gateway::find_command(name_of(id).as_bytes())).collect()
-    });
-    match request {
-        Ok(Request::Control(crate::protocol::Control::Operate { topic, .. })) => {
-            gateway::find_command(format!("{topic:?}").as_bytes())
-        }
-        _ => *BY_TEMPLATE.get(usize::from(template_id))?,
-    }
 }
 
 impl Service {
@@ -207,52 +120,5 @@ impl Service {
         }
         session.outbox.bytes = out;
         decoded
-    }
-
-    /// Writes a reply or a push for a client outside its own turn.
-    pub(super) fn answer(
-        &mut self,
-        session: &mut Session,
-        correlation_id: u64,
-        write: impl FnOnce(&mut Self, &mut Session, &mut Replier<'_>),
-    ) {
-        let mut out = std::mem::take(&mut session.outbox.bytes);
-        let offset = out.len();
-        write(
-            self,
-            session,
-            &mut Replier { protocol: Some(session.protocol), correlation_id, out: &mut out },
-        );
-        if out.get(offset) != Some(&b'>') {
-            session.drop_muted_reply(&mut out, offset); // pushes are sent regardless
-        }
-        session.outbox.bytes = out;
-        self.hold_replies(session, offset);
-        session.waker.wake_by_ref();
-    }
-
-    /// Closes a client at once, with its replies unsent.
-    pub(super) fn evict(&mut self, client: ClientId) {
-        self.with_session(client, |service, session| {
-            (session.outbox, session.input_bytes) = (Outbox::default(), 0);
-            service.drop_stream(session);
-        });
-        self.close(client);
-    }
-
-    /// Closes the clients with the largest buffers until all fit the limit.
-    #[inline]
-    pub(super) fn limit_buffers(&mut self) {
-        while self.sessions.buffered_bytes > self.settings.max_buffered_bytes
-            && let Some(largest) = self.sessions.iter().max_by_key(|session| session.buffered_bytes())
-        {
-            let (client, bytes) = (largest.id, largest.buffered_bytes());
-            tracing::warn!(
-                "closing {}: it holds {bytes} bytes, and clients' buffers are past their limit",
-                largest.peer.address
-            );
-            self.stats.evicted_clients += 1;
-            self.evict(client);
-        }
     }
 }

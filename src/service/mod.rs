@@ -3,6 +3,8 @@
 //! the effects out. So whole conversations run in memory, on a virtual clock.
 
 mod blocking;
+mod call;
+mod closing;
 mod cluster;
 mod dispatch;
 mod handshake;
@@ -28,9 +30,10 @@ use bumpalo::Bump;
 pub use cluster::*;
 pub use input::Consumed;
 pub use persistence::*;
+use replier::Replier;
 pub use session::{ClientId, Peer, Protocol, Status};
 use session::{Session, Sessions};
-pub use settings::{Password, Settings};
+pub use settings::{Password, RESERVED_FILES, Settings};
 pub use stats::*;
 pub use write::Journal;
 
@@ -139,40 +142,31 @@ impl Service {
         });
     }
 
-    /// Runs nothing more for a client, and closes its connection once its replies are sent.
-    pub fn close(&mut self, client: ClientId) {
-        self.with_session(client, |service, session| {
-            service.release(session);
-            session.closing = true;
-            session.waker.wake_by_ref();
-        });
-    }
-
-    /// The same for every client.
-    pub fn close_all(&mut self) {
-        let clients: Vec<ClientId> = self.sessions.iter().map(|session| session.id).collect();
-        clients.into_iter().for_each(|client| self.close(client));
-    }
-
     /// The number of connected clients.
     pub fn client_count(&self) -> usize {
         self.sessions.len()
     }
 
-    fn close_with(&mut self, client: ClientId, error: &Error) {
-        self.with_session(client, |service, session| {
-            service.answer(session, 0, |_, _, reply| crate::protocol::Reply::error(reply, error));
-        });
-        self.close(client);
-    }
-
-    /// Drops all that a session has registered elsewhere.
-    fn release(&mut self, session: &mut Session) {
-        session.transaction = None;
-        session.muted_replies = 0;
-        self.unwatch(session);
-        self.stop_waiting(session);
-        self.unwatch_tops(session);
+    /// Writes a reply or a push for a client outside its own turn.
+    fn answer(
+        &mut self,
+        session: &mut Session,
+        correlation_id: u64,
+        write: impl FnOnce(&mut Self, &mut Session, &mut Replier<'_>),
+    ) {
+        let mut out = std::mem::take(&mut session.outbox.bytes);
+        let offset = out.len();
+        write(
+            self,
+            session,
+            &mut Replier { protocol: Some(session.protocol), correlation_id, out: &mut out },
+        );
+        if out.get(offset) != Some(&b'>') {
+            session.drop_muted_reply(&mut out, offset); // pushes are sent regardless
+        }
+        session.outbox.bytes = out;
+        self.hold_replies(session, offset);
+        session.waker.wake_by_ref();
     }
 
     /// Lends out a session, which meanwhile is not among `self.sessions`.

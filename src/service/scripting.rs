@@ -191,7 +191,7 @@ impl Service {
 
     /// A script that declares that it writes is refused before it starts, rather than at its first write.
     fn admit_script(&mut self, flags: Flags, read_only: bool) -> Outcome {
-        if flags.no_cluster && self.mode_and_role().0 == "cluster" {
+        if flags.no_cluster && self.is_clustered() {
             return Err(Error::invalid("Can not run script on cluster, 'no-cluster' flag is set."));
         }
         match flags.declared && !flags.no_writes {

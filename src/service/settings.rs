@@ -3,6 +3,9 @@ use std::net::SocketAddr;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
+/// File descriptors that clients may not take, so that the log, snapshots and listeners never lack one.
+pub const RESERVED_FILES: usize = 64;
+
 /// What the operator has chosen.
 #[derive(Clone)]
 pub struct Settings {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::input::Call;
+use super::call::Call;
 use super::operate::SlowLog;
 use super::session::Session;
 use super::{Outcome, Service};

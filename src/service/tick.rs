@@ -3,7 +3,6 @@
 use std::task::Waker;
 
 use super::Service;
-use super::replier::Replier;
 use crate::protocol::Write;
 
 const MIN_SLICE_NS: u64 = 100_000;
@@ -89,9 +88,11 @@ impl Service {
             let Some(key) = self.engine.keyspace.check_expiry(self.now_ms).map(<[u8]>::to_vec) else {
                 continue;
             };
-            let (delete, mut unread) = (Write::Delete { keys: &[&key] }, Vec::new());
-            let mut reply = Replier { protocol: None, correlation_id: 0, out: &mut unread };
-            if self.admit_write(false).and_then(|()| self.write(&delete, &mut reply)).is_err() {
+            if self
+                .admit_write(false)
+                .and_then(|()| self.write_silently(&Write::Delete { keys: &[&key] }))
+                .is_err()
+            {
                 self.ticker.expiry_retry_ms = self.now_ms + EXPIRY_RETRY_MS;
                 break;
             }

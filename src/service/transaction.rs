@@ -4,7 +4,8 @@ use bumpalo::Bump;
 use foldhash::{HashMap, HashSet};
 
 use super::blocking::observed_bytes;
-use super::input::Call;
+use super::call::Call;
+use super::input::MAX_SCRATCH_BYTES;
 use super::replier::Replier;
 use super::scripting::{RESERVED_BYTES, expected_log_bytes};
 use super::session::Session;
@@ -191,7 +192,7 @@ impl Service {
             }
             Ok(())
         });
-        self.watched.scratch = Some(scratch).filter(|scratch| scratch.allocated_bytes() <= 1 << 20);
+        self.watched.scratch = Some(scratch).filter(|scratch| scratch.allocated_bytes() <= MAX_SCRATCH_BYTES);
         ran
     }
 

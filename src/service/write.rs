@@ -110,7 +110,7 @@ impl Service {
                 let Request::Write(write) = request else {
                     return Err(Error::protocol("a log record holds a read"));
                 };
-                self.write_silently(write);
+                let _ = self.write_silently(write); // it fails as it did at first
                 Ok(())
             })
         });
@@ -170,8 +170,8 @@ impl Service {
         self.reserve_log(rest.unwrap_or(own_bytes))
     }
 
-    pub(super) fn write_silently(&mut self, write: &Write<'_>) {
-        let _ = self.write(write, &mut Replier { protocol: None, correlation_id: 0, out: &mut Vec::new() });
+    pub(super) fn write_silently(&mut self, write: &Write<'_>) -> Outcome {
+        self.write(write, &mut Replier { protocol: None, correlation_id: 0, out: &mut Vec::new() })
     }
 
     /// Whether there is room on disk and, for a write that may grow the data, in memory.

@@ -6,11 +6,10 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
 use tempfile::tempdir;
 
-use crate::support::{Resp, Server, ZEDLINE, encode};
+use crate::support::{Resp, Server, ZEDLINE, encode, eventually};
 
 fn try_start(dir: &Path, flags: &[&str]) -> Result<Server, String> {
     Server::try_start(Command::new(ZEDLINE).arg("serve").arg("--dir").arg(dir).args(flags))
@@ -29,11 +28,6 @@ fn check(dir: &Path, flags: &[&str]) -> (bool, String) {
 fn names(dir: &Path) -> Vec<String> {
     let entries = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
     entries.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
-}
-
-fn wait_until(mut is_so: impl FnMut() -> bool) {
-    let sleep = |_: &u32| std::thread::sleep(Duration::from_millis(2));
-    assert!((0..60_000).inspect(sleep).any(|_| is_so()));
 }
 
 /// Adds members 1, 2, 3… to a set, each in a transaction that also counts it, until the server is gone.
@@ -67,7 +61,7 @@ fn kill_9_loses_no_acknowledged_write_and_halves_no_transaction() {
                 let client = server.connect();
                 scope.spawn(move || count_up(client, key, acknowledged));
             }
-            wait_until(|| counts[0].1.load(Relaxed) >= goal);
+            eventually(|| counts[0].1.load(Relaxed) >= goal);
             drop(server);
         });
     }
@@ -110,7 +104,7 @@ fn a_growing_log_is_replaced_by_a_snapshot_unasked() {
     let dir = tempdir().unwrap();
     let (server, value) = (start(dir.path()), "v".repeat(22 << 20));
     (0..3).for_each(|_| assert_eq!(server.connect().call(&["SET", "k", &value]), b"+OK\r\n"));
-    wait_until(|| names(dir.path()) == ["0000000002.log", "0000000002.snapshot"]);
+    eventually(|| names(dir.path()) == ["0000000002.log", "0000000002.snapshot"]);
     drop(server);
     assert_eq!(start(dir.path()).connect().run("STRLEN k"), format!(":{}", value.len()));
 }

@@ -9,8 +9,8 @@ use zedline::gateway::COMMANDS;
 use zedline::service::{Password, Settings, Status};
 
 use crate::harness::{Generator, TEMPLATES, Wire, World, encode_sbe, words_of};
-use crate::link::{Link, WIRES, eventually, socket};
-use crate::support::{Server, ZEDLINE};
+use crate::link::{Link, WIRES, socket};
+use crate::support::{Server, ZEDLINE, eventually};
 
 const NO_AUTH: &str = "NOAUTH Authentication required.";
 const WRONG_PASSWORD: &str = "WRONGPASS invalid username-password pair or user is disabled.";

@@ -23,15 +23,6 @@ pub fn socket(server: &Server, wire: Wire) -> TcpStream {
     stream
 }
 
-/// Waits for something that must happen, however slow the machine.
-pub fn eventually(mut has_happened: impl FnMut() -> bool) {
-    let mut attempts = std::iter::repeat_n((), 12_000);
-    while !has_happened() {
-        attempts.next().expect("it never happened");
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
-
 impl Link {
     pub fn connect(server: &Server, wire: Wire) -> Self {
         let mut link = Self::over(socket(server, wire), wire);

@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
-use crate::link::{Link, WIRES, eventually, socket};
-use crate::support::Server;
+use crate::link::{Link, WIRES, socket};
+use crate::support::{Server, eventually};
 
 fn info(link: &mut Link, field: &str) -> usize {
     link.run("INFO")

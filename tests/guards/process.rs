@@ -4,8 +4,8 @@ use std::net::Shutdown;
 
 use rustix::process::Signal;
 
-use crate::link::{Link, WIRES, eventually};
-use crate::support::Server;
+use crate::link::{Link, WIRES};
+use crate::support::{Server, eventually};
 
 #[test]
 fn sigint_and_sigterm_stop_it_cleanly_whatever_clients_are_doing() {

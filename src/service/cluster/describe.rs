@@ -24,7 +24,7 @@ impl Listed<'_> {
 impl Service {
     /// What HELLO and INFO call them.
     pub(in crate::service) fn mode_and_role(&self) -> (&'static str, &'static str) {
-        let mode = if self.placement.is_some() { "cluster" } else { "standalone" };
+        let mode = if self.is_clustered() { "cluster" } else { "standalone" };
         (mode, if self.is_primary() { "master" } else { "replica" })
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{ANY, Answer, Subcommand, at_least, is, ok, too_many_arguments};
 use crate::gateway::{COMMANDS, RespVersion, Words};
-use crate::protocol::{Error, ErrorCode, Listing, Reply, Value, limits, parse_integer, printable};
+use crate::protocol::{Error, ErrorCode, Value, limits, parse_integer, printable};
 use crate::service::blocking::Wait;
 use crate::service::handshake::check_client_name;
 use crate::service::session::Session;
@@ -190,22 +190,8 @@ fn unblock(service: &mut Service, _: &mut Session, words: Words<'_>) -> Answer {
     let is_wanted =
         |client: &&Session| client.id.serial == serial && matches!(client.wait, Some(Wait::Pop(_)));
     let client = service.sessions.iter().find(is_wanted).map(|client| client.id);
-    let ended =
-        client.and_then(|id| service.with_session(id, |service, waiter| end_wait(service, waiter, fails)));
-    Ok(Value::Integer(ended.is_some().into()))
-}
-
-/// The pop is not run, as a real time-out would do, because this may be halfway through a transaction.
-fn end_wait(service: &mut Service, waiter: &mut Session, fails: bool) {
-    service.stop_waiting(waiter);
-    let waited_for_due = waiter.last_command.is_some_and(|command| COMMANDS[command].name == "zl.popdue");
-    service.answer(waiter, waiter.correlation_id, |_, _, reply| match (fails, waited_for_due) {
-        (true, _) => {
-            reply.error(&Error::new(ErrorCode::Script, "UNBLOCKED client unblocked via CLIENT UNBLOCK"))
-        }
-        (false, true) => reply.entries(Listing::Plain, std::iter::empty()),
-        (false, false) => reply.null_list(),
-    });
+    let error = fails.then(|| Error::new(ErrorCode::Script, "UNBLOCKED client unblocked via CLIENT UNBLOCK"));
+    Ok(Value::Integer(client.is_some_and(|client| service.give_up_wait(client, error.as_ref())).into()))
 }
 
 fn choose_replies(_: &mut Service, session: &mut Session, words: Words<'_>) -> Answer {

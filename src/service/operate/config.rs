@@ -5,10 +5,7 @@ use crate::engine::Glob;
 use crate::gateway::Words;
 use crate::protocol::{Error, Value, limits, parse_integer, printable};
 use crate::service::session::Session;
-use crate::service::{Service, Settings};
-
-/// The descriptors that more clients must leave for the log, snapshots and listeners.
-const SPARE_FILES: usize = 64;
+use crate::service::{RESERVED_FILES, Service, Settings};
 
 pub const SUBCOMMANDS: &[Subcommand] = &[
     Subcommand { usage: "GET pattern [pattern ...]", arguments: (1, ANY), run: get },
@@ -148,7 +145,7 @@ fn set_buffer_limit(settings: &mut Settings, text: &[u8]) -> Checked<()> {
 
 fn set_max_clients(settings: &mut Settings, text: &[u8]) -> Checked<()> {
     let clients = integer(text, 1, u32::MAX.into())? as usize;
-    let fitting = process::open_file_limit().saturating_sub(SPARE_FILES).max(settings.max_clients);
+    let fitting = process::open_file_limit().saturating_sub(RESERVED_FILES).max(settings.max_clients);
     if clients > fitting {
         return Err(format!(
             "The operating system is not able to handle the specified number of clients, try with {fitting}"

@@ -50,10 +50,6 @@ impl Service {
         sections.collect::<Vec<_>>().join("\r\n")
     }
 
-    pub(super) fn is_clustered(&self) -> bool {
-        self.mode_and_role().0 == "cluster"
-    }
-
     /// The commands that have been used, by name.
     pub(super) fn used_commands(&self) -> impl Iterator<Item = (&'static str, &CommandStats)> {
         let all = COMMANDS.iter().map(|command| command.name).zip(&self.stats.commands);

@@ -6,7 +6,7 @@ use super::{ANY, Answer, Subcommand, at_least, config, is, ok, too_many_argument
 use crate::gateway::Words;
 use crate::protocol::{Control, Request, Value, parse_integer};
 use crate::service::Service;
-use crate::service::input::Call;
+use crate::service::call::Call;
 use crate::service::session::Session;
 
 const MAX_WORDS: usize = 32;

@@ -21,13 +21,12 @@ use crate::protocol::limits::UNAUTHENTICATED_REQUEST;
 use crate::protocol::{Error, ErrorCode, Reply};
 use crate::ring::{Endpoint, Mapping, Side, doorbell};
 use crate::sbe::message::{Hello, HelloReply, Message, RingHello};
-use crate::sbe::{Frame, SbeWriter};
+use crate::sbe::{Frame, SbeWriter, header};
 use crate::server::{clock, connection};
 use crate::service::Status;
 
 /// Each takes a quarter of a MiB.
 const MAX_RINGS: usize = 1024;
-const TEMPLATE_ID: std::ops::Range<usize> = 8..10;
 
 /// Serves a client of the Unix socket: over a ring if it starts with a `RingHello` that succeeds.
 pub async fn serve(client: connection::Client, mut socket: UnixStream, poller: Rc<Poller>) -> io::Result<()> {
@@ -73,16 +72,16 @@ fn poll_first_frame(
 /// Runs a `RingHello` as the `Hello` that it is laid out as, and takes the `HelloReply`. Any other reply
 /// stays in the client's output.
 async fn greet(client: &connection::Client, frame: &mut [u8]) -> Option<Vec<u8>> {
-    frame[TEMPLATE_ID].copy_from_slice(&Hello::TEMPLATE_ID.to_le_bytes());
+    header::set_template_id(frame, Hello::TEMPLATE_ID);
     client.shared.service.borrow_mut().handle_input(client.id, frame, clock::now_ms());
     poll_fn(|context| {
         let mut service = client.shared.service.borrow_mut();
         let is_open = service.poll_status(client.id, context.waker()) == Status::Ready;
         let reply = service.output(client.id).to_vec();
-        match reply.get(TEMPLATE_ID) {
+        match (!reply.is_empty()).then(|| header::template_id(&reply)) {
             // Like any reply, it waits for the log.
             None if is_open => Poll::Pending,
-            Some(id) if id == HelloReply::TEMPLATE_ID.to_le_bytes() => {
+            Some(HelloReply::TEMPLATE_ID) => {
                 service.handle_sent(client.id, reply.len());
                 Poll::Ready(Some(reply))
             }

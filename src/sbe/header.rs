@@ -19,3 +19,8 @@ pub fn correlation_id(frame: &[u8]) -> u64 {
 pub fn set_correlation_id(frame: &mut [u8], id: u64) {
     frame[CORRELATION_ID].copy_from_slice(&id.to_le_bytes());
 }
+
+#[cfg(all(feature = "server", target_os = "linux"))]
+pub fn set_template_id(frame: &mut [u8], id: u16) {
+    frame[TEMPLATE_ID].copy_from_slice(&id.to_le_bytes());
+}
