@@ -309,10 +309,7 @@ fn update_index(
     update: impl Fn(&mut Index<3>, Signature),
 ) {
     if range.len() == 1 {
-        return update(
-            members,
-            block.stored_signature().unwrap_or_else(|| Signature::of(block.member(range.start))),
-        );
+        return update(members, block.signature(range.start));
     }
     let mut signatures = ArrayVec::<_, { FULL.entries }>::new();
     block.for_each_signature(

@@ -190,10 +190,9 @@ impl SortedSet {
                 block.candidates(0, fingerprint).map(move |index| (block, index))
             });
             candidates.clone().for_each(|(block, index)| block.prefetch_entry(index));
-            let entries = candidates.map(|(block, index)| block.entry(index));
-            entries
-                .filter(|entry| positions.contains(&Signature::of(entry.member).position.into()))
-                .for_each(&mut visit);
+            candidates
+                .filter(|(block, index)| positions.contains(&block.signature(*index).position.into()))
+                .for_each(|(block, index)| visit(block.entry(index)));
         }
         positions.end % Signature::END
     }

@@ -253,3 +253,14 @@ fn an_emptied_set_takes_a_very_long_member() {
     pair.add(Score::ONE, vec![b'b'; 70_000]);
     pair.check(&mut Rng::with_seed(0));
 }
+
+#[test]
+fn short_members_find_their_place_beside_long_ones_that_start_with_them() {
+    let (mut pair, random) = (Pair::default(), &mut Rng::with_seed(0));
+    for length in [70_000, 9, 0, 8, 9000, 1, 1700, 17, 7, 1699] {
+        for last in [&b""[..], b"\0", b"z"] {
+            pair.add(Score::ONE, [&vec![b'm'; length], last].concat());
+            pair.check(random);
+        }
+    }
+}

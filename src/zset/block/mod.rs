@@ -194,15 +194,20 @@ impl<'a> Block<'a> {
         })
     }
 
+    /// The hash of one member.
+    #[inline(always)]
+    pub fn signature(&self, index: usize) -> Signature {
+        self.stored_signature().unwrap_or_else(
+            #[inline(always)]
+            || Signature::of(self.member(index)),
+        )
+    }
+
     /// Calls `visit` with the hashes of the members in `range`.
     #[inline(always)]
     pub fn for_each_signature(&self, range: Range<usize>, mut visit: impl FnMut(Signature)) {
-        let stored = self.stored_signature();
         for index in range {
-            visit(stored.unwrap_or_else(
-                #[inline(always)]
-                || Signature::of(self.member(index)),
-            ));
+            visit(self.signature(index));
         }
     }
 

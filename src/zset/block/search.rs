@@ -71,7 +71,8 @@ impl Block<'_> {
         let mut skipped = 0;
         if self.word(tied.start, 0) == self.word(tied.end - 1, 0) {
             let (first, last) = (self.member(tied.start), self.member(tied.end - 1));
-            skipped = shared_len(first, last);
+            // A long member that is alone is both, and must not be read further than the one sought.
+            skipped = shared_len(&first[..first.len().min(member.len())], last);
             if !member.starts_with(&first[..skipped]) || last[skipped..] < member[skipped..] {
                 return if member < first { tied.start } else { tied.end };
             }
