@@ -1,5 +1,8 @@
 use std::ops::{Index, IndexMut};
 
+/// Less capacity than this is not worth giving back.
+const MIN_SHRUNK_BYTES: usize = 512;
+
 /// A vector that grows and shrinks a page at a time, so that no push copies more than a page.
 pub struct Paged<T, const PAGE_ITEMS: usize = 4096> {
     /// The items until they outgrow a page, so that a short vector is one pointer away.
@@ -44,7 +47,12 @@ impl<T, const PAGE_ITEMS: usize> Paged<T, PAGE_ITEMS> {
         self.len = self.len.checked_sub(1)?;
         // Half a page of slack, so that a length that hovers at a boundary does not allocate each time.
         self.pages.truncate((self.len + PAGE_ITEMS / 2) / PAGE_ITEMS + 1);
-        self.page_mut(self.len).pop()
+        let (len, page) = (self.len, self.page_mut(self.len));
+        let item = page.pop();
+        if len < page.capacity() / 4 && page.capacity() * size_of::<T>() > MIN_SHRUNK_BYTES {
+            self.shorten();
+        }
+        item
     }
 
     /// Removes an item, and moves the last one into its place.
@@ -68,6 +76,14 @@ impl<T, const PAGE_ITEMS: usize> Paged<T, PAGE_ITEMS> {
     #[inline]
     pub fn prefetch_start(&self) {
         super::prefetch(self.short.as_ptr());
+    }
+
+    /// Moves what is left of the first page to an allocation that suits it.
+    #[cold]
+    fn shorten(&mut self) {
+        let mut short = Vec::with_capacity((2 * self.len).next_power_of_two());
+        short.append(self.page_mut(0));
+        (self.short, self.pages) = (short, Vec::new());
     }
 
     #[inline(always)]
@@ -107,6 +123,16 @@ mod tests {
             (paged.len()..len).for_each(|item| assert_eq!(paged.push(item), item as u32));
             (len..paged.len()).rev().for_each(|item| assert_eq!(paged.pop(), Some(item)));
             assert!(paged.iter().copied().eq(0..len) && (0..len).all(|item| paged[item as u32] == item));
+        }
+    }
+
+    #[test]
+    fn gives_memory_back_down_to_the_last_items() {
+        let mut paged = Paged::<usize>::default();
+        for len in [4000, 10_000, 10_000] {
+            (paged.len()..len).for_each(|item| _ = paged.push(item));
+            (3..len).rev().for_each(|item| assert_eq!(paged.pop(), Some(item)));
+            assert!(paged.iter().copied().eq(0..3) && paged.allocated_bytes() <= MIN_SHRUNK_BYTES);
         }
     }
 }
