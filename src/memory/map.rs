@@ -13,6 +13,12 @@ const REMOVALS_AHEAD: u32 = 4;
 pub trait Keyed {
     /// Its key, which never changes.
     fn key(&self) -> &[u8];
+
+    /// The hash of its key. Changes to other items ask for it too, so one whose key may be very long keeps it.
+    #[inline(always)]
+    fn signature(&self) -> Signature {
+        Signature::of(self.key())
+    }
 }
 
 /// An item's id is its position, so removing one item changes the ids of others.
@@ -38,7 +44,7 @@ impl<T: Keyed> Owners for Paged<T> {
         if id + 8 < self.id_limit() {
             prefetch(self[id + 8].key().as_ptr());
         }
-        visit(Signature::of(self[id].key()));
+        visit(self[id].signature());
         self[id].key().len()
     }
 }
@@ -56,7 +62,7 @@ impl<T: Keyed> Map<T> {
 
     /// Adds an item whose key is new, and returns its id.
     pub fn insert(&mut self, item: T) -> u32 {
-        let signature = Signature::of(item.key());
+        let signature = item.signature();
         let id = self.items.push(item);
         self.index.insert(signature, id);
         self.index.maintain(&self.items, 1);
@@ -66,16 +72,16 @@ impl<T: Keyed> Map<T> {
     /// Removes an item, and gives its id to the last one.
     pub fn swap_remove(&mut self, id: u32) -> T {
         let item = self.items.swap_remove(id);
-        self.index.remove(Signature::of(item.key()), id);
+        self.index.remove(item.signature(), id);
         let last = self.items.len() as u32;
         if id != last {
-            self.index.repoint(Signature::of(self.items[id].key()), last, id);
+            self.index.repoint(self.items[id].signature(), last, id);
         }
         // Removals come in runs, and each moves the last item: load what the coming ones will need.
         if let Some(ahead) = last.checked_sub(3 * REMOVALS_AHEAD) {
             prefetch(&self.items[ahead]);
             prefetch(self.items[ahead + REMOVALS_AHEAD].key().as_ptr());
-            self.index.prefetch(Signature::of(self.items[ahead + 2 * REMOVALS_AHEAD].key()));
+            self.index.prefetch(self.items[ahead + 2 * REMOVALS_AHEAD].signature());
         }
         self.index.maintain(&self.items, 1);
         item
@@ -83,10 +89,10 @@ impl<T: Keyed> Map<T> {
 
     /// Removes an item, and moves each later one up.
     pub fn shift_remove(&mut self, id: u32) -> T {
-        self.index.remove(Signature::of(self.items[id].key()), id);
+        self.index.remove(self.items[id].signature(), id);
         let mut carried = self.items.pop().expect("the id is in use");
         for to in (id..self.items.len() as u32).rev() {
-            self.index.repoint(Signature::of(carried.key()), to + 1, to);
+            self.index.repoint(carried.signature(), to + 1, to);
             carried = std::mem::replace(&mut self.items[to], carried);
         }
         self.index.maintain(&self.items, 1);
@@ -107,7 +113,7 @@ impl<T: Keyed> Map<T> {
         let positions = self.index.page(cursor, page_size);
         let slots = self.index.scan(positions.clone());
         slots.iter().take(256).for_each(|&(id, _)| prefetch(&self.items[id]));
-        let is_due = |item: &&T| positions.contains(&Signature::of(item.key()).position.into());
+        let is_due = |item: &&T| positions.contains(&item.signature().position.into());
         slots.iter().map(|&(id, _)| &self.items[id]).filter(is_due).for_each(visit);
         positions.end % Signature::END
     }
@@ -172,6 +178,27 @@ mod tests {
     impl Keyed for String {
         fn key(&self) -> &[u8] {
             self.as_bytes()
+        }
+    }
+
+    /// An item whose key is not what its hash was made from, so that hashing it again would lose it.
+    impl Keyed for Signature {
+        fn key(&self) -> &[u8] {
+            b""
+        }
+
+        fn signature(&self) -> Signature {
+            *self
+        }
+    }
+
+    #[test]
+    fn never_hashes_an_item_that_keeps_its_hash() {
+        let mut map = Map::default();
+        (0..1000u32).for_each(|number| _ = map.insert(Signature::of(&number.to_le_bytes())));
+        (0..450).for_each(|_| _ = (map.shift_remove(0), map.swap_remove(0)));
+        for id in 0..100 {
+            assert!(map.index.find(map[id], |found| (found == id).then_some(())).is_some());
         }
     }
 

@@ -1,6 +1,6 @@
 //! The value of a hash key.
 
-use crate::memory::{Keyed, Map, prefetch};
+use crate::memory::{Keyed, Map, Signature, prefetch};
 use crate::protocol::Pair;
 use crate::zset::LOOKAHEAD;
 
@@ -19,13 +19,14 @@ pub struct Hash {
 #[derive(Clone)]
 pub(super) struct Field {
     bytes: Box<[u8]>,
-    name_len: usize,
+    name_len: u32,
+    signature: Signature,
 }
 
 impl Field {
     #[inline]
     fn pair(&self) -> Pair<'_> {
-        let (name, value) = self.bytes.split_at(self.name_len);
+        let (name, value) = self.bytes.split_at(self.name_len as usize);
         Pair { name, value }
     }
 }
@@ -34,6 +35,11 @@ impl Keyed for Field {
     #[inline]
     fn key(&self) -> &[u8] {
         self.pair().name
+    }
+
+    #[inline]
+    fn signature(&self) -> Signature {
+        self.signature
     }
 }
 
@@ -61,11 +67,11 @@ impl Hash {
 
     /// Sets a field, and returns whether it is new.
     pub fn insert(&mut self, Pair { name, value }: Pair<'_>) -> bool {
-        let (field, found) =
-            (Field { bytes: [name, value].concat().into(), name_len: name.len() }, self.fields.find(name));
+        let (bytes, name_len) = ([name, value].concat().into(), name.len() as u32);
+        let found = self.fields.find(name);
         match found {
-            Some(id) => self.fields[id] = field,
-            None => _ = self.fields.insert(field),
+            Some(id) => self.fields[id].bytes = bytes,
+            None => _ = self.fields.insert(Field { bytes, name_len, signature: Signature::of(name) }),
         }
         found.is_none()
     }
