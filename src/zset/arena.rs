@@ -329,8 +329,9 @@ impl Storage for Handle<'_> {
     #[inline(always)]
     fn fit(&mut self, size: usize) {
         let held = self.slot.size as usize;
-        // A little slack, so that a block that hovers around one size does not move each time.
-        if OWNER_BYTES + size > held || self.arena.slot_size(size + size / 32) < held {
+        // Slack for about two entries, so that a block that hovers around one size does not move each time.
+        let slack = || 2 * size / self.block().len().clamp(12, 64);
+        if OWNER_BYTES + size > held || self.arena.slot_size(size + slack()) < held {
             self.slot = self.arena.resize(self.id, size);
         }
     }

@@ -14,9 +14,9 @@ use super::tree::{Key, Side, Tree};
 use crate::memory::{Index, Owners, Signature};
 use crate::protocol::{Entry, Score};
 
-/// A block with fewer entries joins a neighbour, if together they are within `MERGED`.
-const SPARSE_ENTRIES: usize = FULL.entries * 3 / 8;
-const MERGED: Capacity = Capacity { entries: FULL.entries * 7 / 8, ..FULL };
+/// A block within `SPARSE` joins a neighbour, if together they are within `MERGED`.
+const SPARSE: Capacity = FULL.eighths(3);
+const MERGED: Capacity = FULL.eighths(7);
 /// In a set of this many blocks, room to spare in the two at its ends is no share of its memory to speak of.
 const MIN_BLOCKS_FOR_LOOSE_ENDS: usize = 8;
 
@@ -115,12 +115,34 @@ impl Indexed {
             }
             return;
         }
+        if block.stored_signature().is_some() {
+            return self.move_block(from, target, item);
+        }
         // Placing first keeps `target` valid; it can touch `from` only by putting the entry at its front.
         let to = self.place(target, item);
         self.members.repoint(signature, from, to);
         let index = index + usize::from(to == from);
         self.cut(from, index..index + 1, false);
         self.members.maintain(&self.arena, 1);
+    }
+
+    /// Re-scores a long member that is alone, whose block moves in the tree so that it is not copied.
+    #[inline(never)]
+    fn move_block(&mut self, id: BlockId, target: BlockId, item: Item<'_>) {
+        let block = self.arena.block(target);
+        let index = block.search(item.entry);
+        if (1..block.len()).contains(&index) {
+            self.split(target, index);
+        }
+        self.edit(id).rescore(0, item);
+        self.tree.remove(id);
+        self.tree.insert(
+            target,
+            if index == 0 { Side::Before } else { Side::After },
+            id,
+            self.key(item.entry),
+            1,
+        );
     }
 
     /// Removes an entry that is not the only one.
@@ -242,7 +264,8 @@ impl Indexed {
         }
         self.edit(id).trim();
         // Looking only now and then spares the neighbours' cache misses when they keep refusing.
-        if left < SPARSE_ENTRIES && (left.is_multiple_of(4) || range.len() > 1) {
+        let is_time_to_look = left < 4 || left.is_multiple_of(4) || range.len() > 1;
+        if is_time_to_look && self.arena.block(id).has_room(1, 0, SPARSE) {
             let _ = self.merge(id, Side::After) || self.merge(id, Side::Before);
         }
     }

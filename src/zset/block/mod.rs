@@ -30,6 +30,12 @@ pub struct Capacity {
     pub member_bytes: usize,
 }
 
+impl Capacity {
+    pub const fn eighths(self, eighths: usize) -> Self {
+        Self { entries: self.entries * eighths / 8, member_bytes: self.member_bytes * eighths / 8 }
+    }
+}
+
 /// An entry with its member's hash.
 #[derive(Clone, Copy)]
 pub struct Item<'a> {
