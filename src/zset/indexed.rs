@@ -176,7 +176,8 @@ impl Indexed {
             });
             self.cut(id, range, inward.is_some());
         }
-        self.members.maintain(&self.arena, ranks.len());
+        // Shrinking the index in proportion would double the pause; upkeep does the rest in slices.
+        self.members.maintain(&self.arena, 1);
     }
 
     /// Puts an item in the block that it belongs in, or beside it, and returns where.

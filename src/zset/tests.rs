@@ -203,6 +203,8 @@ fn gives_memory_back_after_a_large_removal() {
     (0..20_000).for_each(|id| pair.add(score(4, id, random), format!("{id:0300}").into_bytes()));
     let full = pair.set.footprint().total();
     pair.remove_range(1000..19_000);
+    assert!(pair.set.is_unsettled());
+    pair.set.settle(usize::MAX);
     pair.check(random);
     assert!(pair.set.footprint().total() < full / 3);
     pair.remove_range(10..2000);
