@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """A 1,000-entry scored range: the generated Python client on Zedline, against redis-py on Redis.
 
     cargo build --release && ZEDLINE_PEERS=... python3 benches/python_client.py

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Times `zedline import` and `export` on one large sorted set and on many small ones."""
 
 import random

@@ -1,5 +1,6 @@
 //! Moves one client's bytes between a stream and the service.
 
+use std::cell::Cell;
 use std::future::poll_fn;
 use std::io;
 use std::pin::Pin;
@@ -36,6 +37,11 @@ struct Input {
     is_runnable: bool,
     read_size: usize,
     has_ended: bool,
+}
+
+thread_local! {
+    /// Passed between the connections that send little, so that it stays in the cache however many they are.
+    static SHARED_INPUT: Cell<BytesMut> = Cell::default();
 }
 
 enum Turn {
@@ -159,9 +165,17 @@ impl Input {
         context: &mut Context<'_>,
         stream: &mut (impl AsyncRead + Unpin),
     ) -> Poll<io::Result<()>> {
+        if self.bytes.capacity() == 0 {
+            self.bytes = SHARED_INPUT.take();
+        }
         self.bytes.reserve(self.read_size);
         let mut room = bytes::BufMut::limit(&mut self.bytes, MAX_TRANSFER_BYTES);
-        let received = ready!(poll_read_buf(Pin::new(stream), context, &mut room))?;
+        let Poll::Ready(received) = poll_read_buf(Pin::new(stream), context, &mut room)? else {
+            if self.bytes.is_empty() && self.read_size == MIN_READ_BYTES {
+                SHARED_INPUT.set(std::mem::take(&mut self.bytes));
+            }
+            return Poll::Pending;
+        };
         self.read_size = self.read_size.max(received * 2).min(MAX_READ_BYTES);
         (self.has_ended, self.is_runnable) = (received == 0, self.is_runnable || received > 0);
         Poll::Ready(Ok(()))

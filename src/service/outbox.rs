@@ -1,6 +1,6 @@
 use std::collections::VecDeque;
 
-/// A connection keeps a buffer up to this size; larger ones are shared, so that idle clients stay cheap.
+/// The largest buffer is shared, so that it stays in the cache. A connection keeps any other up to this size.
 const OWN_BUFFER_BYTES: usize = 16 << 10;
 const MAX_SPARE_BYTES: usize = 4 << 20;
 
@@ -38,7 +38,7 @@ impl Outbox {
     /// Takes the shared buffer if that is roomier and nothing is pending.
     #[inline]
     pub fn borrow_spare(&mut self, spare: &mut Vec<u8>) {
-        if self.bytes.is_empty() && spare.capacity() > self.bytes.capacity().max(OWN_BUFFER_BYTES) {
+        if self.bytes.is_empty() && spare.capacity() > self.bytes.capacity() {
             std::mem::swap(&mut self.bytes, spare);
         }
     }
@@ -61,7 +61,7 @@ impl Outbox {
     #[inline]
     pub fn trim(&mut self, spare: &mut Vec<u8>) {
         let (len, capacity) = (self.bytes.len(), self.bytes.capacity());
-        if len == 0 && capacity > OWN_BUFFER_BYTES {
+        if len == 0 {
             if capacity > spare.capacity() && capacity <= MAX_SPARE_BYTES {
                 std::mem::swap(&mut self.bytes, spare);
             }
