@@ -1,20 +1,23 @@
 //! Comparisons and searches over a few bytes or items, without calls or unpredictable branches.
 
-/// For how many of the indexes below `len`, at most 128, the test holds, given that those come first.
+/// For how many of at most 128 items the test, which is also given their index, holds, if those come first.
 #[inline(always)]
-pub fn count_leading(len: usize, holds: impl Fn(usize) -> bool) -> usize {
-    debug_assert!(len <= 128);
-    let Some(last) = len.checked_sub(1) else { return 0 };
-    let mut base = if len > 64 && holds(63) { 64 } else { 0 };
+pub fn count_leading<T>(items: &[T], holds: impl Fn(usize, &T) -> bool) -> usize {
+    debug_assert!(items.len() <= 128);
+    let skipped = if items.len() > 64 && holds(63, &items[63]) { 64 } else { 0 };
+    let items = &items[skipped..];
+    let Some(last) = items.len().checked_sub(1) else { return 0 };
     // Two rounds of independent probes finish sooner than a bisection's six that wait for each other.
-    for step in [8, 1] {
+    let mut count = 0;
+    for (step, probes) in [(8, 7), (1, 8)] {
         let mut passed = 0;
-        for nth in 1..8 + usize::from(step == 1) {
-            passed += usize::from(holds(last.min(base + step * nth - 1)));
+        for nth in 1..probes + 1 {
+            let index = last.min(count + step * nth - 1);
+            passed += usize::from(holds(skipped + index, &items[index]));
         }
-        base += step * passed;
+        count += step * passed;
     }
-    base.min(len)
+    skipped + count.min(items.len())
 }
 
 /// How many bytes two texts start with in common.
@@ -54,7 +57,7 @@ mod tests {
     #[test]
     fn counts_every_prefix_of_every_length() {
         for (len, count) in (0..=128).flat_map(|len| (0..=len).map(move |count| (len, count))) {
-            assert_eq!(count_leading(len, |index| index < count), count);
+            assert_eq!(count_leading(&vec![(); len], |index, ()| index < count), count);
         }
     }
 

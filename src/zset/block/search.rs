@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Block;
+use super::{BARE, Block};
 use crate::memory::{count_leading, shared_len};
 use crate::protocol::{Entry, Score};
 use crate::zset::format::ScoreFormat;
@@ -32,9 +32,9 @@ impl Block<'_> {
         };
         macro_rules! count {
             ($stored:ty, $wide:ty, $least:expr) => {{
-                let (least, scores) = ($least, scores.as_chunks().0);
-                count_leading(scores.len(), |index| {
-                    <$wide>::from(<$stored>::from_le_bytes(scores[index])) < least
+                let least = $least;
+                count_leading(scores.as_chunks().0, |_, &stored| {
+                    <$wide>::from(<$stored>::from_le_bytes(stored)) < least
                 })
             }};
         }
@@ -80,9 +80,9 @@ impl Block<'_> {
         let word = leading_word(&member[skipped..]);
         let mut rest = tied.clone();
         rest.start += count_leading(
-            tied.len(),
+            &[(); BARE.entries][tied.clone()],
             #[inline(always)]
-            |index| self.word(tied.start + index, skipped) < word,
+            |index, ()| self.word(tied.start + index, skipped) < word,
         );
         if rest.is_empty() || self.word(rest.start, skipped) != word {
             return rest.start;

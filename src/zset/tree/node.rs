@@ -1,7 +1,5 @@
 //! One node of the tree, column by column.
 
-use std::hint::select_unpredictable;
-
 use crate::memory::prefetch;
 use crate::protocol::Score;
 
@@ -24,11 +22,6 @@ impl Key {
     #[inline]
     pub fn last_below(score: Score, or_equal: bool) -> Self {
         Self { score: score.sort_key() - u64::from(!or_equal), word: u64::MAX }
-    }
-
-    #[inline(always)]
-    fn as_number(self) -> u128 {
-        u128::from(self.score) << 64 | u128::from(self.word)
     }
 }
 
@@ -148,24 +141,16 @@ impl Node {
         self.group_scores[place / GROUP] = self.scores[place / GROUP * GROUP];
     }
 
-    /// Whether a child's key is below `key`.
+    /// Whether a child's key is below `key`; its word is read only on a tie.
     #[inline(always)]
     pub fn starts_before(&self, place: usize, key: Key) -> bool {
-        self.key_against(place, key) < key.as_number()
+        self.score(place) < key.score || self.score(place) == key.score && self.key(place).word < key.word
     }
 
     /// Whether a child's key is above `key`.
     #[inline(always)]
     pub fn starts_after(&self, place: usize, key: Key) -> bool {
-        self.key_against(place, key) > key.as_number()
-    }
-
-    /// A child's key, as far as comparing it with `key` needs it. Its word, which is in another cache line,
-    /// is read only on a tie, and with no branch, as ties come unpredictably.
-    #[inline(always)]
-    fn key_against(&self, place: usize, key: Key) -> u128 {
-        let (score, word) = (&self.scores[place % PLACES], &self.words[place % PLACES]);
-        Key { score: *score, word: *select_unpredictable(*score == key.score, word, score) }.as_number()
+        self.score(place) > key.score || self.score(place) == key.score && self.key(place).word > key.word
     }
 
     /// The last child whose first score is not above `score`, or else the first child.
