@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 use crate::proxy::Proxy;
-use crate::support::{Resp, Server, ZEDLINE, free_port, peer_program};
+use crate::support::{Server, ZEDLINE, free_port, peer_program};
 
 pub fn sleep_ms(ms: u64) {
     std::thread::sleep(Duration::from_millis(ms));
@@ -95,11 +95,27 @@ impl Node {
         self.server().connect().run(line)
     }
 
-    /// A connection that accepts stale reads.
-    pub fn reader(&self) -> Resp {
+    /// Asks, accepting a stale read. A node whose role changes meanwhile may hang up instead of answering.
+    pub fn poll(&self, line: &str) -> Option<String> {
         let mut connection = self.server().connect();
-        connection.run("READONLY");
-        connection
+        connection.try_run("READONLY").and_then(|_| connection.try_run(line)).ok()
+    }
+
+    /// Waits until a write has run. The node cannot be asked: it holds all replies while one waits for replicas.
+    #[track_caller]
+    pub fn await_logged(&self, member: &str) {
+        eventually(&format!("{member} is logged"), || {
+            let mut files =
+                std::fs::read_dir(&self.dir).unwrap().flatten().flat_map(|file| std::fs::read(file.path()));
+            files.find(|bytes| String::from_utf8_lossy(bytes).contains(member))
+        });
+    }
+
+    #[track_caller]
+    pub fn await_reply(&self, line: &str, start: &str) {
+        eventually(&format!("{line} gives {start}"), || {
+            self.poll(line).filter(|reply| reply.starts_with(start))
+        });
     }
 }
 
@@ -231,7 +247,8 @@ impl Cluster {
             let standings = self.standings();
             let is_ready = |(node, standing): (&Node, &String)| {
                 node.server.is_none()
-                    || (standing.ends_with("yes") && !node.run("DBSIZE").starts_with("-CLUSTERDOWN"))
+                    || (standing.ends_with("yes")
+                        && node.poll("DBSIZE").is_some_and(|size| size.starts_with(':')))
             };
             let primary = standings.iter().position(|standing| standing == "primary yes")?;
             (self.nodes[primary].server.is_some() && self.nodes.iter().zip(&standings).all(is_ready))

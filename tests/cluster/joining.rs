@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::harness::{Cluster, eventually, sleep_ms, write_certificate};
-use crate::proxy::Proxy;
+use crate::proxy::{Flow, Proxy};
 use crate::replication::CALM;
 use crate::support::{Server, ZEDLINE};
 
@@ -57,7 +57,7 @@ fn standalone_data_starts_a_shard_but_is_never_discarded() {
     assert_eq!(standalone(&cluster.nodes[2].dir).unwrap().connect().run("ZCARD bar"), ":1");
     cluster.add(0, &[]).start();
     cluster.settle();
-    assert_eq!(cluster.nodes[3].reader().run("ZCARD bar"), ":1");
+    assert_eq!(cluster.nodes[3].poll("ZCARD bar").unwrap(), ":1");
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn an_old_copy_of_a_directory_is_not_in_sync() {
     assert!(cluster.nodes[1].run("ZCARD board").starts_with("-CLUSTERDOWN"));
     cluster.nodes[0].start();
     cluster.settle();
-    assert_eq!(cluster.nodes[1].reader().run("ZCARD board"), ":1");
+    assert_eq!(cluster.nodes[1].poll("ZCARD board").unwrap(), ":1");
 }
 
 #[test]
@@ -139,9 +139,13 @@ fn a_clone_of_a_running_node_is_refused() {
 #[test]
 #[ignore = "needs etcd"]
 fn a_primary_steps_down_when_its_cluster_is_deleted() {
-    let cluster = Cluster::start(CALM, 1, &[]);
+    let cluster = Cluster::start(CALM, 2, &[]);
+    let primary = &cluster.nodes[cluster.settle()];
+    primary.sbe.set(Flow::Broken);
+    let mut writer = primary.server().connect();
+    writer.send(b"ZADD board 1 doomed\r\n").unwrap();
+    primary.await_logged("doomed");
     cluster.delete();
-    eventually("it refuses", || {
-        cluster.nodes[0].run("ZADD board 1 a").starts_with("-CLUSTERDOWN").then_some(())
-    });
+    assert!(writer.receive().is_err(), "a write that no replica holds is never answered");
+    assert!(primary.run("ZADD board 2 b").starts_with("-CLUSTERDOWN"));
 }

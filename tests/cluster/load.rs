@@ -69,7 +69,7 @@ impl Recorder {
 
 /// The score that a reply ends with; 0 for a null.
 fn counter_in(reply: &[u8]) -> u64 {
-    let last = std::str::from_utf8(reply).unwrap().lines().last().unwrap();
+    let last = std::str::from_utf8(reply).unwrap().split_whitespace().last().unwrap();
     if last == "$-1" { 0 } else { last.parse().unwrap() }
 }
 
@@ -121,11 +121,9 @@ impl Drop for Load {
 
 /// What a node holds, if it will say.
 pub fn data_of(node: &Node) -> Option<Data> {
-    let mut reader = node.reader();
-    let (members, counter) =
-        (reader.run("ZRANGE {k}members 0 -1"), reader.call(&["ZSCORE", "{k}counter", "n"]));
-    (!members.starts_with('-') && !counter.starts_with(b"-")).then(|| Data {
-        counter: counter_in(&counter),
+    let (members, counter) = (node.poll("ZRANGE {k}members 0 -1")?, node.poll("ZSCORE {k}counter n")?);
+    (!members.starts_with('-') && !counter.starts_with('-')).then(|| Data {
+        counter: counter_in(counter.as_bytes()),
         members: members.split(' ').filter(|word| word.starts_with('m')).map(String::from).collect(),
     })
 }

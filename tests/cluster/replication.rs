@@ -6,16 +6,12 @@ use std::net::TcpStream;
 use zedline::client::{Client, Commands, Config};
 use zedline::sbe::message::{Follow, Message};
 
-use crate::harness::{Cluster, Node, eventually, sleep_ms, write_certificate, write_file};
+use crate::harness::{Cluster, eventually, sleep_ms, write_certificate, write_file};
 use crate::proxy::Flow;
 use crate::support::{encode, free_port};
 
 /// So that a loaded machine causes no failover of its own.
 pub const CALM: &[&str] = &["--lease-seconds", "60", "--max-lag-ms", "60000"];
-
-fn await_reply(node: &Node, line: &str, reply: &str) {
-    eventually(&format!("{line} gives {reply}"), || node.reader().run(line).starts_with(reply).then_some(()));
-}
 
 #[test]
 #[ignore = "needs etcd"]
@@ -31,9 +27,9 @@ fn a_replica_takes_a_snapshot_and_resumes_after_a_break() {
         writer.run("HSET hash field value");
         cluster.add(0, &flags).start();
         cluster.settle();
-        assert_eq!(cluster.nodes[1].reader().run("ZCARD big"), ":30");
-        assert_eq!(cluster.nodes[1].reader().run("HGET hash field"), "$5 value");
-        await_reply(&cluster.nodes[1], "DBSIZE", ":2");
+        assert_eq!(cluster.nodes[1].poll("ZCARD big").unwrap(), ":30");
+        assert_eq!(cluster.nodes[1].poll("HGET hash field").unwrap(), "$5 value");
+        cluster.nodes[1].await_reply("DBSIZE", ":2");
 
         cluster.nodes[0].sbe.set(Flow::Broken);
         writer
@@ -42,7 +38,7 @@ fn a_replica_takes_a_snapshot_and_resumes_after_a_break() {
         sleep_ms(200);
         cluster.nodes[0].sbe.set(Flow::Open);
         assert_eq!(writer.receive().unwrap(), b":1\r\n");
-        assert_eq!(cluster.nodes[1].reader().run("ZRANK big late"), ":0", "acknowledged, so it is there");
+        assert_eq!(cluster.nodes[1].poll("ZRANK big late").unwrap(), ":0", "acknowledged, so it is there");
         eventually("it says that it resumed", || cluster.log(1).contains("resuming").then_some(()));
         assert_eq!(cluster.log(1).matches("from a snapshot").count(), 1);
     }
@@ -58,19 +54,19 @@ fn an_old_primary_discards_its_unacknowledged_tail() {
     assert_eq!(writer.run("ZADD board 1 kept"), ":1");
     cluster.nodes[old].sbe.set(Flow::Broken);
     writer.send(&encode(&["ZADD", "board", "2", "doomed"])).unwrap();
-    sleep_ms(500);
+    cluster.nodes[old].await_logged("doomed");
     reader.send(&encode(&["ZCARD", "board"])).unwrap();
     cluster.nodes[old].to_etcd.set(Flow::Broken);
     assert!(writer.receive().is_err(), "the write is never answered");
     assert!(!reader.receive().is_ok_and(|reply| reply == b":2\r\n"), "nor shown");
-    assert!(cluster.nodes[old].reader().run("ZCARD board").starts_with("-CLUSTERDOWN"));
+    assert!(cluster.nodes[old].poll("ZCARD board").unwrap().starts_with("-CLUSTERDOWN"));
     assert!(cluster.nodes[old].run("CLUSTER SLOTS").starts_with("-CLUSTERDOWN"));
-    await_reply(&cluster.nodes[1 - old], "ZADD board 3 new", ":");
+    cluster.nodes[1 - old].await_reply("ZADD board 3 new", ":");
     cluster.nodes[old].kill();
     cluster.nodes[old].sbe.set(Flow::Open);
     cluster.nodes[old].to_etcd.set(Flow::Open);
     cluster.nodes[old].start();
-    await_reply(&cluster.nodes[old], "ZRANGE board 0 -1", "*2 $4 kept $3 new");
+    cluster.nodes[old].await_reply("ZRANGE board 0 -1", "*2 $4 kept $3 new");
 }
 
 #[test]
@@ -112,17 +108,17 @@ fn a_replica_that_fell_out_of_sync_is_promoted_only_on_request() {
     let primary = cluster.settle();
     let (replica, address) = (1 - primary, cluster.nodes[1 - primary].sbe.address.clone());
     cluster.nodes[primary].sbe.set(Flow::Broken);
-    await_reply(&cluster.nodes[primary], "ZADD board 1 alone", ":");
+    cluster.nodes[primary].await_reply("ZADD board 1 alone", ":");
     assert_eq!(cluster.standings()[replica], "replica no");
     let flags = ["--to", &address, "--accept-data-loss"];
     assert!(cluster.operate("switchover", &flags).unwrap_err().contains("would lose writes"));
     cluster.nodes[primary].kill();
-    await_reply(&cluster.nodes[replica], "ZADD board 2 b", "-CLUSTERDOWN");
+    cluster.nodes[replica].await_reply("ZADD board 2 b", "-CLUSTERDOWN");
     sleep_ms(1000);
     assert!(cluster.operate("status", &[]).unwrap().contains("no primary"));
     assert!(cluster.operate("switchover", &flags[..2]).unwrap_err().contains("--accept-data-loss"));
     cluster.operate("switchover", &flags).unwrap();
-    await_reply(&cluster.nodes[replica], "ZADD board 2 b", ":1");
+    cluster.nodes[replica].await_reply("ZADD board 2 b", ":1");
 }
 
 #[test]
@@ -167,7 +163,7 @@ fn a_stranger_or_a_weaker_node_never_counts_as_in_sync() {
 
     cluster.add(0, &["--durability", "write"]).start();
     cluster.nodes[0].run("ZADD board 1 a");
-    await_reply(&cluster.nodes[1], "ZCARD board", ":1");
+    cluster.nodes[1].await_reply("ZCARD board", ":1");
     sleep_ms(1000);
     assert_eq!(cluster.standings(), ["primary yes", "replica no"]);
 }

@@ -23,8 +23,12 @@ impl Resp {
 
     /// Sends the blank-separated words of `line`, and returns the reply with blanks for its line ends.
     pub fn run(&mut self, line: &str) -> String {
-        let reply = self.call(&line.split(' ').collect::<Vec<_>>());
-        String::from_utf8_lossy(&reply).trim_end().replace("\r\n", " ")
+        self.try_run(line).unwrap()
+    }
+
+    pub fn try_run(&mut self, line: &str) -> io::Result<String> {
+        self.send(&encode(&line.split(' ').collect::<Vec<_>>()))?;
+        Ok(String::from_utf8_lossy(&self.receive()?).trim_end().replace("\r\n", " "))
     }
 
     pub fn call(&mut self, words: &[impl AsRef<[u8]>]) -> Vec<u8> {
