@@ -175,26 +175,18 @@ impl Cluster {
     }
 
     pub fn start_etcd(&mut self) {
-        // Another process may take the port before etcd does.
-        let (child, address) = eventually("etcd starts", || {
-            let address = format!("127.0.0.1:{}", free_port());
-            let url = format!("{}://{address}", if self.etcd_flags.is_empty() { "http" } else { "https" });
-            let mut command = Command::new(peer_program("etcd/bin/etcd"));
-            command.args(&self.etcd_flags);
-            command.args(["--listen-client-urls", &url, "--advertise-client-urls", &url]);
-            command
-                .args(["--listen-peer-urls", "http://127.0.0.1:0", "--data-dir"])
-                .arg(self.root.path().join("etcd"));
-            let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
-            let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
-            if !lines.any(|line| line.contains("ready to serve client requests")) {
-                return child.wait().ok().and(None);
-            }
-            std::thread::spawn(move || lines.count());
-            Some((child, address))
-        });
+        let address = format!("127.0.0.1:{}", free_port());
+        let url = format!("{}://{address}", if self.etcd_flags.is_empty() { "http" } else { "https" });
+        let mut command = Command::new(peer_program("etcd/bin/etcd"));
+        command.args(&self.etcd_flags);
+        command.args(["--listen-client-urls", &url, "--advertise-client-urls", &url]);
+        command.args(["--listen-peer-urls", "http://127.0.0.1:0", "--data-dir"]).arg(self.root.path().join("etcd"));
+        let etcd = self.etcd.insert(command.stderr(Stdio::piped()).spawn().unwrap());
+        let mut lines = BufReader::new(etcd.stderr.take().unwrap()).lines().map_while(Result::ok);
+        assert!(lines.any(|line| line.contains("ready to serve client requests")), "etcd did not start");
+        std::thread::spawn(move || lines.count());
         self.nodes.iter().for_each(|node| node.to_etcd.point_at(Some(&address)));
-        (self.etcd, self.etcd_address) = (Some(child), address);
+        self.etcd_address = address;
     }
 
     pub fn kill_etcd(&mut self) {

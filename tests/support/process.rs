@@ -11,8 +11,14 @@ use super::Resp;
 
 pub const ZEDLINE: &str = env!("CARGO_BIN_EXE_zedline");
 
+/// A port for a program that cannot choose its own. It is left in TIME_WAIT, so for a minute the system gives
+/// it to nobody who asks for just any port.
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let _closed_last = TcpStream::connect(address).unwrap();
+    drop(listener.accept().unwrap());
+    address.port()
 }
 
 /// Polls until something that another process or connection causes has happened.
