@@ -60,14 +60,26 @@ impl Outbox {
     /// Gives up room that is mostly unused, since only what a buffer holds counts towards the limit.
     #[inline]
     pub fn trim(&mut self, spare: &mut Vec<u8>) {
-        let (len, capacity) = (self.bytes.len(), self.bytes.capacity());
-        if len == 0 {
+        let capacity = self.bytes.capacity();
+        if self.bytes.is_empty() {
             if capacity > spare.capacity() && capacity <= MAX_SPARE_BYTES {
                 std::mem::swap(&mut self.bytes, spare);
             }
             self.bytes.shrink_to(OWN_BUFFER_BYTES);
-        } else if capacity > MAX_SPARE_BYTES.max(4 * len) {
-            self.bytes.shrink_to(2 * len);
+        } else if capacity > MAX_SPARE_BYTES {
+            self.tighten();
+        }
+    }
+
+    #[inline]
+    pub fn is_roomy(&self) -> bool {
+        self.bytes.capacity() > OWN_BUFFER_BYTES.max(4 * self.bytes.len())
+    }
+
+    #[inline]
+    pub fn tighten(&mut self) {
+        if self.is_roomy() {
+            self.bytes.shrink_to(2 * self.bytes.len());
         }
     }
 }

@@ -159,6 +159,8 @@ pub struct Sessions {
     /// What all clients' buffers hold, as of when each was last put back.
     pub buffered_bytes: usize,
     pub spare_buffer: Vec<u8>,
+    /// The one client whose unsent replies may sit in a far larger buffer, as unused room is not counted.
+    roomy: Option<ClientId>,
 }
 
 impl Sessions {
@@ -202,6 +204,11 @@ impl Sessions {
     #[inline]
     pub fn put_back(&mut self, mut session: Box<Session>) {
         session.outbox.trim(&mut self.spare_buffer);
+        if session.outbox.is_roomy()
+            && let Some(earlier) = self.roomy.replace(session.id).and_then(|id| self.get_mut(id))
+        {
+            earlier.outbox.tighten();
+        }
         self.buffered_bytes = self.buffered_bytes - session.counted_bytes + session.buffered_bytes();
         session.counted_bytes = session.buffered_bytes();
         let slot = session.id.slot as usize;

@@ -180,7 +180,9 @@ impl Cluster {
         let mut command = Command::new(peer_program("etcd/bin/etcd"));
         command.args(&self.etcd_flags);
         command.args(["--listen-client-urls", &url, "--advertise-client-urls", &url]);
-        command.args(["--listen-peer-urls", "http://127.0.0.1:0", "--data-dir"]).arg(self.root.path().join("etcd"));
+        command
+            .args(["--listen-peer-urls", "http://127.0.0.1:0", "--data-dir"])
+            .arg(self.root.path().join("etcd"));
         let etcd = self.etcd.insert(command.stderr(Stdio::piped()).spawn().unwrap());
         let mut lines = BufReader::new(etcd.stderr.take().unwrap()).lines().map_while(Result::ok);
         assert!(lines.any(|line| line.contains("ready to serve client requests")), "etcd did not start");

@@ -1,7 +1,9 @@
 //! A server process under clients that ask for too much, or read too little.
 
-use std::io::Read;
+use std::io::{BufRead, Read};
+use std::os::unix::net::UnixStream;
 
+use crate::harness::Wire;
 use crate::link::{Link, WIRES, socket};
 use crate::support::{Server, eventually};
 
@@ -70,6 +72,29 @@ fn a_slow_reader_or_a_declared_length_costs_little_and_holds_nobody_up() {
         (0..50).for_each(|_| assert!(info(&mut other, "used_memory") < 30 << 20));
         assert!((1..200).all(|_| slow.receive_bytes().unwrap().len() > value.len()));
     }
+}
+
+#[test]
+fn stalled_readers_do_not_each_keep_the_room_that_a_large_reply_left() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("socket");
+    let server = Server::start(&["--socket", path.to_str().unwrap()]);
+    let mut other = Link::connect(&server, Wire::Resp2);
+    other.run(&format!("SET large {}", "v".repeat(2_000_000)));
+    // A little more than a Unix socket takes.
+    other.run(&format!("SET medium {}", "v".repeat(400_000)));
+    let stall = |_| {
+        other.run("GET large");
+        let mut stalled = Link::over(UnixStream::connect(&path).unwrap(), Wire::Sbe);
+        stalled.log_in("").unwrap();
+        stalled.send(&stalled.encode("GET medium")).unwrap();
+        stalled.stream.fill_buf().unwrap();
+        stalled
+    };
+    let mut readers: Vec<_> = (0..30).map(stall).collect();
+    let used = info(&mut other, "used_memory");
+    assert!(used < 50 << 20, "{used}");
+    assert!(readers.iter_mut().all(|reader| reader.receive().unwrap().len() == 400_000));
 }
 
 #[test]
