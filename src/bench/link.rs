@@ -5,9 +5,8 @@ use bumpalo::Bump;
 
 use super::reply::{Gist, Last};
 use super::resp;
-use crate::client::{Client, Config};
+use crate::client::{Client, Config, Pipeline};
 use crate::gateway::{self, Words};
-use crate::protocol::Request;
 
 /// A server to measure.
 pub enum Endpoint {
@@ -46,16 +45,16 @@ pub enum Link {
 }
 
 /// Requests that are ready to leave together.
-pub enum Encoded<'a> {
+pub enum Encoded {
     Resp(Vec<u8>),
-    Sbe(Vec<Request<'a>>),
+    Sbe(Pipeline),
 }
 
-impl<'a> Encoded<'a> {
-    pub fn push(&mut self, words: Words<'a>, scratch: &'a Bump) -> Result<()> {
+impl Encoded {
+    pub fn push<'a>(&mut self, words: Words<'a>, scratch: &'a Bump) -> Result<()> {
         match self {
             Self::Resp(bytes) => resp::encode(words, bytes),
-            Self::Sbe(requests) => requests.push(*gateway::parse(words, scratch).1?),
+            Self::Sbe(pipeline) => _ = pipeline.push(gateway::parse(words, scratch).1?),
         }
         Ok(())
     }
@@ -63,19 +62,19 @@ impl<'a> Encoded<'a> {
 
 impl Link {
     /// No requests yet, in this link's protocol.
-    pub fn start_encoding<'a>(&self) -> Encoded<'a> {
+    pub fn start_encoding(&self) -> Encoded {
         match self {
             Self::Resp(_) => Encoded::Resp(Vec::new()),
-            Self::Sbe(_) => Encoded::Sbe(Vec::new()),
+            Self::Sbe(_) => Encoded::Sbe(Pipeline::new()),
         }
     }
 
     #[inline]
-    pub fn send(&mut self, encoded: &Encoded<'_>) -> Result<()> {
+    pub fn send(&mut self, encoded: &Encoded) -> Result<()> {
         match (self, encoded) {
             (Self::Resp(connection), Encoded::Resp(bytes)) => connection.send(bytes),
-            (Self::Sbe(client), Encoded::Sbe(requests)) => {
-                requests.iter().try_for_each(|request| client.send(request))?;
+            (Self::Sbe(client), Encoded::Sbe(pipeline)) => {
+                client.send_all(pipeline)?;
                 Ok(client.flush()?)
             }
             _ => unreachable!("all links to one endpoint speak the same"),

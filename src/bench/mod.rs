@@ -2,8 +2,8 @@
 //! an SBE server through the gateway's parser.
 //!
 //! It runs in rounds. A round's requests are made first, then sent on the clock, and then what they changed
-//! is undone, so every round meets the same data. RESP is encoded beforehand and its replies are only
-//! counted; SBE goes through the real client, which encodes and decodes on the clock.
+//! is undone, so every round meets the same data. Requests are encoded beforehand. RESP replies are only
+//! counted; SBE replies go through the real client, which decodes them on the clock.
 
 mod data;
 mod draw;

@@ -24,7 +24,7 @@ pub enum Framing {
 
 /// What one connection sends at once.
 struct Batch<'a> {
-    encoded: Encoded<'a>,
+    encoded: Encoded,
     /// For each reply, the command that it answers.
     expected: Vec<(&'a str, Expect)>,
 }

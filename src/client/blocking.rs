@@ -113,6 +113,11 @@ impl Client {
         self.connection.queue(request).map(drop)
     }
 
+    /// Like [`send`](Self::send), for each request of a pipeline.
+    pub fn send_all(&mut self, pipeline: &Pipeline) -> Result<()> {
+        self.connection.queue_pipeline(pipeline).map(drop)
+    }
+
     /// Writes the queued requests. Replies that arrive meanwhile are kept.
     pub fn flush(&mut self) -> Result<()> {
         self.finish(self.timeout, Link::poll_flush)
