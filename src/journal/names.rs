@@ -42,15 +42,21 @@ impl fmt::Display for Name {
 }
 
 /// Deletes the files that the snapshot of `generation`, whose name must be durable, makes needless.
+/// Snapshots go first, so that one without its log is never the work of a crash.
 pub fn remove_older(disk: &dyn Disk, generation: u64) -> io::Result<Deleted> {
-    let is_older = |name: &&String| match Name::parse(name) {
-        Some(Name::Snapshot(number) | Name::Log(number)) => number < generation,
-        _ => false,
-    };
-    let mut deleted = Deleted::new();
-    for name in disk.list()?.iter().filter(is_older) {
-        deleted.extend(disk.open(name).ok());
-        disk.remove(name)?;
+    let (files, mut deleted) = (disk.list()?, Deleted::new());
+    for kind in [Name::Snapshot, Name::Log] {
+        let is_older = |file: &&String| match Name::parse(file) {
+            Some(name @ (Name::Snapshot(number) | Name::Log(number))) => {
+                name == kind(number) && number < generation
+            }
+            _ => false,
+        };
+        for file in files.iter().filter(is_older) {
+            deleted.extend(disk.open(file).ok());
+            disk.remove(file)?;
+        }
+        disk.sync()?;
     }
     Ok(deleted)
 }

@@ -86,9 +86,7 @@ impl Recovery {
 
     /// The last process may have died before it synced the directory, so that comes before any deleting.
     fn tidy(&self, disk: &dyn Disk, segment: Option<Segment>) -> std::io::Result<Segment> {
-        for name in [Name::NewLog, Name::NewSnapshot] {
-            let _ = disk.remove(&name.to_string());
-        }
+        let _ = disk.remove(&Name::NewSnapshot.to_string());
         // Files that were just copied here may be only in the system's memory.
         let snapshot = self.snapshot.map(|saved| Name::Snapshot(saved.generation));
         let earlier_segments = (self.first_generation()..self.last_segment.unwrap_or(0)).map(Name::Log);
@@ -98,6 +96,7 @@ impl Recovery {
             .try_for_each(|name| disk.sync_file(&name.to_string()))?;
         disk.sync()?;
         remove_older(disk, self.first_generation())?;
+        let _ = disk.remove(&Name::NewLog.to_string());
         if let Some(segment) = segment {
             return Ok(segment);
         }
@@ -185,13 +184,29 @@ fn read(disk: &dyn Disk, name: Name) -> Result<Contents> {
 /// The newest snapshot, and the segments from there on in order.
 fn list_generations(disk: &dyn Disk) -> Result<(Option<u64>, Vec<u64>)> {
     let files = disk.list().with_context(|| format!("cannot list {}", disk.path().display()))?;
-    let (mut snapshot, mut segments) = (None, Vec::new());
+    let (mut snapshots, mut segments, mut was_installing) = (Vec::new(), Vec::new(), false);
     for name in files.iter().filter_map(|file| Name::parse(file)) {
         match name {
-            Name::Snapshot(generation) => snapshot = snapshot.max(Some(generation)),
+            Name::Snapshot(generation) => snapshots.push(generation),
             Name::Log(generation) => segments.push(generation),
-            Name::NewSnapshot | Name::NewLog => {}
+            Name::NewLog => was_installing = true,
+            Name::NewSnapshot => {}
         }
+    }
+    let snapshot = snapshots.iter().copied().max();
+    // Going on would delete either it or the data that it was put beside.
+    let is_stray = |&&generation: &&u64| {
+        let replaces_nothing = snapshots.len() == 1 && segments.iter().all(|&other| other > generation);
+        !(segments.contains(&generation)
+            || replaces_nothing
+            || was_installing && Some(generation) == snapshot)
+    };
+    if let Some(&stray) = snapshots.iter().find(is_stray) {
+        bail!(
+            "{} does not belong with the other files there. Nothing was changed. To restore it, put it in an \
+             empty directory; to keep the present data, move it away",
+            disk.path().join(Name::Snapshot(stray).to_string()).display()
+        );
     }
     if let Some(file) = files.iter().find(|file| file.ends_with(".snapshot"))
         && snapshot.is_none()

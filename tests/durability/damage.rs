@@ -110,6 +110,24 @@ fn files_that_do_not_join_up_are_damage() {
 }
 
 #[test]
+fn a_backup_that_is_put_beside_other_data_deletes_neither() {
+    let (log, snapshot) = (segment().0, snapshot());
+    for (used, backup) in [(LOG, "0000000002.snapshot"), ("0000000003.snapshot", SNAPSHOT)] {
+        let disk = FakeDisk::new(0);
+        let start = || Recovery::resume(disk.shared(), &mut Node::new(0).service, Commit::Synced).map(drop);
+        disk.put(used, if used == LOG { &log } else { &snapshot }).unwrap();
+        start().unwrap();
+        disk.put(backup, &snapshot).unwrap();
+        let files = disk.list().unwrap();
+        let refusal = start().unwrap_err().to_string();
+        assert!(refusal.contains(&format!("{backup} does not belong")), "{refusal}");
+        assert_eq!(disk.list().unwrap(), files);
+        disk.remove(backup).unwrap();
+        start().unwrap();
+    }
+}
+
+#[test]
 fn a_refused_start_changes_nothing() {
     let (disk, mut file) = (FakeDisk::new(0), segment().0);
     file[100] ^= 1;

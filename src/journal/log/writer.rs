@@ -62,7 +62,7 @@ impl Writer {
         on_commit();
         match order {
             None => self.reserve_ahead(),
-            Some(Order::Rotate(reply)) => _ = reply.send(self.rotate(self.segment.sequence)?),
+            Some(Order::Rotate(reply)) => _ = reply.send(self.rotate()?),
             Some(Order::Replace { snapshot, sequence, reply }) => {
                 _ = reply.send(self.replace(&snapshot, sequence)?)
             }
@@ -103,35 +103,54 @@ impl Writer {
     }
 
     /// Goes on in a new segment. After the inner error, it can go on in the old one.
-    fn rotate(&mut self, sequence: u64) -> Result<io::Result<u64>> {
-        let (disk, generation) = (&*self.disk, self.segment.generation + 1);
-        let published = Segment::prepare(disk, generation, sequence).and_then(|segment| {
-            self.log.space.move_to(&segment.file, self.position, || segment.publish(disk)).map(|()| segment)
-        });
-        let segment = match published {
+    fn rotate(&mut self) -> Result<io::Result<u64>> {
+        let published = self.prepare(self.segment.sequence).and_then(|segment| self.publish(segment));
+        match published {
+            Ok(segment) => self.switch_to(segment).map(Ok),
+            Err(error) => Ok(Err(self.abandon_segment(error))),
+        }
+    }
+
+    /// Once the snapshot has its name, recovery ignores every older file. Until its segment has one too,
+    /// that unnamed segment shows that nobody just copied the snapshot in.
+    fn replace(&mut self, snapshot: &Path, sequence: u64) -> Result<io::Result<u64>> {
+        let segment = match self.prepare(sequence) {
             Ok(segment) => segment,
-            Err(error) => {
-                let _ = disk.remove(&Name::NewLog.to_string());
-                return Ok(Err(error));
-            }
+            Err(error) => return Ok(Err(self.abandon_segment(error))),
         };
         self.sync_directory()?;
-        let old = std::mem::replace(&mut self.segment, segment);
-        let _ = old.file.truncate(old.end);
+        let name = Name::Snapshot(segment.generation);
+        if let Err(error) = self.disk.rename(snapshot, &name.to_string()) {
+            return Ok(Err(self.abandon_segment(error)));
+        }
+        self.sync_directory()?;
+        let segment = self.publish(segment).with_context(|| format!("cannot start a log after {name}"))?;
+        let generation = self.switch_to(segment)?;
+        self.log.set_committed(sequence);
         Ok(Ok(generation))
     }
 
-    /// The snapshot gets its name first: from then on, recovery ignores every older file.
-    fn replace(&mut self, snapshot: &Path, sequence: u64) -> Result<io::Result<u64>> {
-        let name = Name::Snapshot(self.segment.generation + 1);
-        if let Err(error) = self.disk.rename(snapshot, &name.to_string()) {
-            return Ok(Err(error));
-        }
+    fn prepare(&self, sequence: u64) -> io::Result<Segment> {
+        Segment::prepare(&*self.disk, self.segment.generation + 1, sequence)
+    }
+
+    fn publish(&self, segment: Segment) -> io::Result<Segment> {
+        self.log
+            .space
+            .move_to(&segment.file, self.position, || segment.publish(&*self.disk))
+            .map(|()| segment)
+    }
+
+    fn abandon_segment(&self, cause: io::Error) -> io::Error {
+        let _ = self.disk.remove(&Name::NewLog.to_string());
+        cause
+    }
+
+    fn switch_to(&mut self, segment: Segment) -> Result<u64> {
         self.sync_directory()?;
-        let generation =
-            self.rotate(sequence)?.with_context(|| format!("cannot start a log after {name}"))?;
-        self.log.set_committed(sequence);
-        Ok(Ok(generation))
+        let old = std::mem::replace(&mut self.segment, segment);
+        let _ = old.file.truncate(old.end);
+        Ok(self.segment.generation)
     }
 
     /// Ends with an empty record, which proves to recovery that all before it was synced.
