@@ -114,9 +114,9 @@ impl Import {
         survey.look_up()?;
         let Survey { mut summary, existing, of_another_type, .. } = survey;
         self.check_unsupported(&omissions.unsupported)?;
-        if let Some(key) = self.key.as_ref().filter(|_| summary.keys() == 0) {
-            let key = quoted(key.as_encoded_bytes());
-            bail!("database {} of the file has no key {key} that is supported and unexpired", self.database);
+        if summary.keys() == 0 && (self.key.is_some() || self.database != 0) {
+            let key = self.key.as_ref().map(|key| quoted(key.as_encoded_bytes()) + " ").unwrap_or_default();
+            bail!("database {} of the file has no key {key}that is supported and unexpired", self.database);
         }
         match self.if_exists {
             IfExists::Refuse => ensure!(

@@ -14,6 +14,7 @@ fn reads_files_as_people_save_them() {
         ("sep=;\nann;1.5\nbob;20\n", ""),
         ("ann\t1.5\rbob\t 2e1 \r", ""),
         ("\"ann\",\"1,5\",\nbob,+20,\n", ""),
+        ("\u{feff}\"ann\",\"1.5\" \n\"bob\",\"20\"", ""),
         ("1.5,ann\n20,bob\n", ""),
         ("ann;1,5\nbob;20\n", ""),
         (",ann,,1.5\n,bob,,20\n", ""),
@@ -44,8 +45,9 @@ fn a_header_tells_numeric_members_from_scores() {
 #[test]
 fn members_keep_what_only_looks_like_syntax() {
     let site = Site::new();
-    site.import("in.csv", "007,1\n\"a,\"\"b\n\"\"\",2\n'tis,3\n=A1,4\nname,inf\n", "--key k").unwrap();
-    assert_eq!(site.entries("k"), "007=1 a,\"b\n\"=2 'tis=3 =A1=4 name=inf");
+    site.import("in.csv", "007,1\n\"a,\"\"b\n\"\"\",2\n'tis,3\n6'2\",3.5\n=A1,4\nname,inf\n", "--key k")
+        .unwrap();
+    assert_eq!(site.entries("k"), "007=1 a,\"b\n\"=2 'tis=3 6'2\"=3.5 =A1=4 name=inf");
 }
 
 #[test]
@@ -75,6 +77,11 @@ fn a_doubtful_file_is_refused_with_its_line() {
         (b"ann,1\nbob,2\nann,3\n", "line 3: the member is on line 1 too"),
         (b"ann ,1\n", "line 1: the member 'ann ' has spaces"),
         (b"1,ann\n2,\"bob\n3,cy\n", "line 2: a quote is never closed"),
+        (b"ann,5\n\"Ace,7\nbob,4\n\"Big\" Al,9\n", "line 2: a cell goes on after its closing quote"),
+        (b"\xef\xbb\xbf\"Big\" Al\t1\n", "line 1: a cell goes on after its closing quote"),
+        (b"ann,5\n\"Ace,7\nbob,4\nsix feet 2\",9\n", "line 2: the member runs on"),
+        (b"5,ann\n7,\"Ace\n9,Al\"\n", "line 2: the member runs on"),
+        (b"ann,1\nbob,2\nSUM:,3\n", "line 3: the last row looks like a total"),
         (b"ann,1\nRen\xe9,2\n", "line 2: this is not UTF-8"),
         (b"a\0,\x001\0", "line 1: this is not UTF-8"),
         (b"Season 4\nann,1\n", "line 1: expected a member and a score"),

@@ -42,6 +42,18 @@ fn valkey_to_zedline_to_redis() {
     round_trip("valkey", "redis");
 }
 
+#[test]
+#[ignore = "needs Redis and Valkey"]
+fn the_base_of_an_append_only_file_is_refused() {
+    for peer in ["redis", "valkey"] {
+        let site = Site::new();
+        let origin = Server::start_peer(peer, site.folder.path(), &["--appendonly", "yes"]);
+        assert_eq!(origin.connect().run("ZADD board 1 a"), ":1");
+        let refusal = site.zedline("import appendonlydir/appendonly.aof.1.base.rdb").unwrap_err();
+        assert_says(&refusal, &["append-only file", "redis-cli --rdb"]);
+    }
+}
+
 fn skips_all_else(peer: &str, own_commands: &[&str], own_kinds: &[&str]) {
     let site = Site::new();
     let server = Server::start_peer(peer, site.folder.path(), &["--maxmemory-policy", "allkeys-lfu"]);

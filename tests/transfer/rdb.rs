@@ -51,6 +51,8 @@ fn what_is_unsupported_is_named_first_and_skipped_on_request() {
     let named = ["lists: 'queue'", "database 3 (see --database): 'text'"];
     assert_says(&site.import("in.rdb", &file, "").unwrap_err(), &named);
     assert_says(&site.import("in.rdb", &file, "--key text").unwrap_err(), &["no key 'text'"]);
+    let missing = site.import("in.rdb", &file, "--database 5 --skip-unsupported").unwrap_err();
+    assert_says(&missing, &["database 5 of the file has no key that"]);
     assert_eq!(site.run("DBSIZE"), ":0");
     assert_says(&site.import("in.rdb", &file, "--skip-unsupported").unwrap(), &named);
     assert_eq!(site.run("KEYS *"), "*1 $4 pack");

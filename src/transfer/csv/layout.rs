@@ -5,7 +5,7 @@ use clap::ValueEnum;
 
 use super::number::is_numeric;
 use super::rows::{Row, Rows, at};
-use super::{Delimiter, Hints};
+use super::{Delimiter, Hints, quotes};
 use crate::transfer::quoted;
 use crate::transfer::source::Source;
 
@@ -76,11 +76,14 @@ fn first_row(source: &Source, hints: &Hints) -> Result<(Delimiter, Row)> {
     let best = readings.pop().expect("there is a delimiter");
     let mut rows = Rows::new(source, source.reader(), best.delimiter);
     let first = rows.next()?.context("the file has no rows")?;
+    quotes::check(source, best.delimiter)?;
     // A comma is also a decimal mark, so it yields to any other delimiter that every row has.
     let is_rival =
         |other: &Reading| other.sense == best.sense || best.delimiter == Delimiter::Comma && other.splits_all;
     let complaint = match first.width() {
-        ..2 => "expected a member and a score, separated by a comma, a semicolon or a tab",
+        ..2 => {
+            "expected a member and a score, separated by a comma, a semicolon or a tab: if this is a title, remove it"
+        }
         _ if readings.iter().any(is_rival) => "the row can be split in more than one way: add --delimiter",
         _ => return Ok((best.delimiter, first.clone())),
     };

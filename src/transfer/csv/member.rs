@@ -12,7 +12,8 @@ const ENCODED: &str = "'base64:";
 
 /// Whether a cell is what spreadsheets call the row of sums.
 pub fn is_total(cell: &str) -> bool {
-    ["total", "totals", "grand total"].iter().any(|name| cell.trim().eq_ignore_ascii_case(name))
+    let label = cell.trim().trim_end_matches(':');
+    ["total", "totals", "grand total", "sum"].iter().any(|name| label.eq_ignore_ascii_case(name))
 }
 
 /// Apostrophes are looked past, so that a member which starts with one gets another and stays distinct.

@@ -3,6 +3,7 @@
 mod layout;
 mod member;
 mod number;
+mod quotes;
 mod read;
 mod rows;
 mod write;

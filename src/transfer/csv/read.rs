@@ -94,10 +94,19 @@ impl<'a> Sheet<'a> {
             format!("the score {} is not a number such as 1234.5, -2e9 or inf", quoted(cell.as_bytes()))
         })?;
         ensure!(!(is_reversed_by_guess && number::is_numeric(member)), EITHER_COLUMN);
+        ensure!(!self.holds_rows(member), "the member runs on over what look like rows: is a quote astray?");
         let is_padded = cell.starts_with(' ') && cell.ends_with(' ') && !member.contains('"');
         let member = member::from_cell(member, self.hints.spaces.or(is_padded.then_some(Spaces::Trim)))?;
         ensure!(member.len() <= limits::VALUE.max, limits::VALUE.error().text);
         Ok((member, score))
+    }
+
+    /// Two stray quotes make one well-formed cell of all the rows between them.
+    fn holds_rows(&self, member: &str) -> bool {
+        let ends_cell = ['\r', '\n', char::from(self.layout.delimiter as u8)];
+        member.bytes().any(|byte| byte == b'\r' || byte == b'\n')
+            && member.contains(ends_cell[2])
+            && member.split(ends_cell).any(number::is_numeric)
     }
 
     /// A file has one decimal mark, and something must show that it is no separator of thousands.

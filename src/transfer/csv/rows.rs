@@ -1,6 +1,6 @@
 //! The rows of a file that are not blank, and the lines that they are on.
 
-use std::io::{BufReader, Chain, Read};
+use std::io::{BufReader, Read};
 
 use anyhow::{Error, Result, anyhow};
 use csv::{ByteRecord, ReaderBuilder, StringRecord};
@@ -8,12 +8,9 @@ use csv::{ByteRecord, ReaderBuilder, StringRecord};
 use super::Delimiter;
 use crate::transfer::source::Source;
 
-/// A row put after the file's last. The parser forgives a quote that is never closed, which then swallows this.
-const LAST_ROW: &[u8] = b"\n\xff";
-
 pub struct Rows<'s, R> {
     source: &'s Source,
-    reader: csv::Reader<Chain<R, &'static [u8]>>,
+    reader: csv::Reader<R>,
     row: Option<Row>,
 }
 
@@ -49,23 +46,15 @@ impl<'s, R: Read> Rows<'s, R> {
     pub fn new(source: &'s Source, reader: R, delimiter: Delimiter) -> Self {
         let mut builder = ReaderBuilder::new();
         builder.delimiter(delimiter as u8).has_headers(false).flexible(true).buffer_capacity(1 << 16);
-        Self { source, reader: builder.from_reader(reader.chain(LAST_ROW)), row: None }
+        Self { source, reader: builder.from_reader(reader), row: None }
     }
 
     pub fn next(&mut self) -> Result<Option<&Row>> {
         loop {
             let mut cells = self.row.take().map_or_else(ByteRecord::new, |row| row.cells.into_byte_record());
             let offset = self.reader.position().byte();
-            self.reader.read_byte_record(&mut cells)?;
-            if self.reader.is_done()
-                || self.reader.position().byte() >= self.source.length + LAST_ROW.len() as u64
-            {
-                let is_closed = cells.is_empty() || cells.as_slice() == &LAST_ROW[1..];
-                return if is_closed {
-                    Ok(None)
-                } else {
-                    Err(at(self.source, offset, "a quote is never closed"))
-                };
+            if !self.reader.read_byte_record(&mut cells)? {
+                return Ok(None);
             }
             let cells =
                 StringRecord::from_byte_record(cells).ok().filter(|cells| !cells.as_slice().contains('\0'));

@@ -88,7 +88,7 @@ impl<R: Read> Reader<'_, R> {
                 opcode::EXPIRY_SECONDS => {
                     next.expiry_ms = Some(i64::from(i32::from_le_bytes(input.array()?)) * 1000)
                 }
-                opcode::PROPERTY => input.skip_strings(2)?,
+                opcode::PROPERTY => self.property()?,
                 opcode::FREQUENCY => input.skip(1)?,
                 opcode::IDLE_TIME => input.skip_numbers(1)?,
                 opcode::TABLE_SIZES => input.skip_numbers(2)?,
@@ -108,6 +108,17 @@ impl<R: Read> Reader<'_, R> {
                 }
             }
         }
+    }
+
+    fn property(&mut self) -> Result<()> {
+        let [name, value] = &mut self.buffers;
+        self.input.string(&limits::VALUE, name)?;
+        self.input.string(&limits::VALUE, value)?;
+        ensure!(
+            name != b"aof-base" || value == b"0",
+            "this is the base of an append-only file, and lacks the later writes: take a dump with `redis-cli --rdb`"
+        );
+        Ok(())
     }
 
     fn function_library(&mut self) -> Result<()> {
