@@ -121,7 +121,7 @@ impl<T: Keyed> Map<T> {
     /// Whether it holds memory that [`settle`](Self::settle) would give back.
     #[inline]
     pub fn is_unsettled(&self) -> bool {
-        self.index.is_resizing()
+        self.index.is_unsettled()
     }
 
     /// Does the upkeep that `changes` more changes would have done.

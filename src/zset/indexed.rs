@@ -135,6 +135,7 @@ impl Indexed {
             self.split(target, index);
         }
         self.edit(id).rescore(0, item);
+        let parted = self.parted_by(id);
         self.tree.remove(id);
         self.tree.insert(
             target,
@@ -143,6 +144,7 @@ impl Indexed {
             self.key(item.entry),
             1,
         );
+        self.rejoin(parted);
     }
 
     /// Removes an entry that is not the only one.
@@ -250,9 +252,12 @@ impl Indexed {
     /// Takes entries out of a block and the tree; the member index has forgotten them already.
     #[inline(always)]
     fn cut(&mut self, id: BlockId, range: Range<usize>, is_at_end: bool) {
-        let left = self.arena.block(id).len() - range.len();
+        let block = self.arena.block(id);
+        let (left, member_bytes) = (block.len() - range.len(), block.member_bytes());
         if left == 0 {
-            return self.drop_block(id);
+            let parted = if is_at_end { [None; 2] } else { self.parted_by(id) };
+            self.drop_block(id);
+            return self.rejoin(parted);
         }
         self.tree.add(id, -(range.len() as i32));
         self.edit(id).remove(range.clone());
@@ -264,9 +269,32 @@ impl Indexed {
             return;
         }
         self.edit(id).trim();
+        if member_bytes > LONG_MEMBER_BYTES + self.arena.block(id).member_bytes() {
+            return self.rejoin([Some(id), self.parted_by(id)[1]]);
+        }
         // Looking only now and then spares the neighbours' cache misses when they keep refusing.
-        let is_time_to_look = left < 4 || left.is_multiple_of(4) || range.len() > 1;
-        if is_time_to_look && self.arena.block(id).has_room(1, 0, SPARSE) {
+        if left < 4 || left.is_multiple_of(4) || range.len() > 1 {
+            self.merge_if_sparse(id);
+        }
+    }
+
+    /// The blocks on both sides, which a long member may have split. Where blocks are large on average,
+    /// the few small ones are not worth the cache misses.
+    fn parted_by(&self, id: BlockId) -> [Option<BlockId>; 2] {
+        if self.arena.live_bytes() > self.arena.live_blocks() * LONG_MEMBER_BYTES {
+            return [None; 2];
+        }
+        [Side::Before, Side::After].map(|side| self.tree.neighbour(id, side))
+    }
+
+    #[inline(never)]
+    fn rejoin(&mut self, parted: [Option<BlockId>; 2]) {
+        parted.into_iter().flatten().for_each(|id| self.merge_if_sparse(id));
+    }
+
+    #[inline(always)]
+    fn merge_if_sparse(&mut self, id: BlockId) {
+        if self.arena.block(id).has_room(1, 0, SPARSE) {
             let _ = self.merge(id, Side::After) || self.merge(id, Side::Before);
         }
     }

@@ -212,6 +212,37 @@ fn gives_memory_back_after_a_large_removal() {
 }
 
 #[test]
+fn upkeep_catches_up_with_a_removal_during_a_resize() {
+    let mut pair = Pair::default();
+    (0..40_000).for_each(|id| pair.add(id.into(), format!("{id:0100}").into_bytes()));
+    pair.remove_range(0..24_000);
+    pair.remove_range(0..12_000);
+    while pair.set.is_unsettled() {
+        pair.set.settle(1);
+    }
+    assert!(pair.set.footprint().member_index < 4000 * 12, "{:?}", pair.set.footprint());
+}
+
+#[test]
+fn a_long_member_that_passes_through_leaves_no_fragments() {
+    for (length, is_readded) in [(1700, false), (1700, true), (3250, true), (5000, true)] {
+        let (mut pair, long) = (Pair::default(), vec![b'x'; length]);
+        (0..3000).for_each(|id| pair.add(id.into(), format!("{id:010}").into_bytes()));
+        let before = pair.set.footprint().total();
+        for score in 0..3000 {
+            if is_readded {
+                pair.remove(long.clone());
+            }
+            pair.add(score.into(), long.clone());
+        }
+        pair.remove(long);
+        pair.check(&mut Rng::with_seed(7));
+        let after = pair.set.footprint().total();
+        assert!(after < 2 * before, "{length} bytes: from {before} to {after}");
+    }
+}
+
+#[test]
 fn a_scan_returns_what_stays_through_growth_and_rescoring() {
     let (mut pair, random) = (Pair::default(), &mut Rng::with_seed(4));
     (0..1000).for_each(|id| pair.add(score(2, id, random), member(0, id)));

@@ -89,7 +89,7 @@ impl SortedSet {
     /// Whether it holds memory that [`settle`](Self::settle) would give back.
     #[inline]
     pub fn is_unsettled(&self) -> bool {
-        matches!(&self.form, Form::Indexed(set) if set.members.is_resizing())
+        matches!(&self.form, Form::Indexed(set) if set.members.is_unsettled())
     }
 
     /// Does the upkeep that `changes` more changes would have done.

@@ -150,15 +150,15 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
     /// index and the owners agree.
     #[inline(always)]
     pub fn maintain(&mut self, owners: &impl Owners, changes: usize) {
-        if self.is_resizing() || self.needs_resize() {
+        if self.is_unsettled() {
             self.advance(owners, changes.saturating_mul(MOVES_PER_CHANGE));
         }
     }
 
-    /// Whether two tables are held for now.
+    /// Whether a resize is under way or due.
     #[inline]
-    pub fn is_resizing(&self) -> bool {
-        self.resize.is_some() || self.spare.is_some()
+    pub fn is_unsettled(&self) -> bool {
+        self.resize.is_some() || self.spare.is_some() || self.needs_resize()
     }
 
     /// Rebuilds the index at once, as close to `density` full as searches allow.
