@@ -1,4 +1,4 @@
-//! Long range replies that are written as their clients take them. A write to the key first finishes the
+//! Long range replies that are written as their clients take them. A change to its entries first finishes the
 //! reply, so that it shows one moment.
 
 use foldhash::HashMap;
@@ -53,14 +53,32 @@ impl Service {
     #[cold]
     pub(super) fn finish_streams_before(&mut self, write: &Write<'_>) {
         let mut clients = Vec::new();
-        Request::Write(*write)
-            .for_each_key(|key| clients.extend(self.streams.remove(key).unwrap_or_default()));
+        Request::Write(*write).for_each_key(|key| {
+            if !self.keeps_entries(write, key) {
+                clients.extend(self.streams.remove(key).unwrap_or_default());
+            }
+        });
         if matches!(write, Write::Flush) {
             clients.extend(self.streams.drain().flat_map(|(_, clients)| clients));
         }
         for client in clients {
             self.finish_stream(client);
         }
+    }
+
+    /// Whether a write is sure to leave the entries of one of its keys as they are.
+    fn keeps_entries(&self, write: &Write<'_>, key: &[u8]) -> bool {
+        let only_looks = match *write {
+            Write::StoreRange { destination, .. }
+            | Write::StoreCombination { destination, .. }
+            | Write::Copy { destination, .. } => key != destination,
+            Write::Expire { time, time_kind, .. } => {
+                time_kind.to_unix_ms(time, self.now_ms) > Some(self.now_ms)
+            }
+            Write::Persist { .. } => true,
+            _ => false,
+        };
+        only_looks && self.engine.keyspace.expiry(key).is_none_or(|at_ms| at_ms >= self.now_ms)
     }
 
     /// Goes a slice at a time, so that a reply too large for the buffers is never built.

@@ -58,6 +58,11 @@ fn it_is_the_same_reply_whatever_happens_to_the_key_meanwhile() {
         "RENAME k elsewhere",
         "ZUNIONSTORE k 1 k WEIGHTS -1",
         "MULTI; ZPOPMAX k 5; EXEC",
+        "ZRANGESTORE k k 0 3",
+        "EXPIRE k 0",
+        "PEXPIREAT k 1",
+        "COPY k other",
+        "PEXPIRE k 5",
     ];
     for (turn, change) in changes.into_iter().enumerate() {
         let mut world = World::default();
@@ -88,6 +93,22 @@ fn a_key_that_expires_undeleted_is_still_sent() {
     world.now_ms += 20;
     world.check(writer, "EXISTS k; DBSIZE => 0; 1");
     assert!(world.receive_bytes(reader) == expected);
+}
+
+#[test]
+fn a_write_that_only_finds_the_key_expired_finishes_it_too() {
+    for write in
+        ["PERSIST k", "EXPIRE k 100", "ZRANGESTORE other k 0 0", "ZUNIONSTORE other 1 k", "COPY k other"]
+    {
+        let mut world = World::default();
+        let writer = load(&mut world, 4500, 50);
+        world.run(writer, "PEXPIRE k 10");
+        let (expected, reader) =
+            (unstreamed(&mut world, Wire::Sbe, RANGES[0]), begin(&mut world, Wire::Sbe, RANGES[0]));
+        world.now_ms += 20;
+        world.check(writer, &format!("{write} => 0"));
+        assert!(world.receive_bytes(reader) == expected, "{write}");
+    }
 }
 
 #[test]
@@ -130,6 +151,10 @@ fn it_needs_no_buffer_of_its_size_until_the_key_changes() {
         let writer = load(&mut world, len, member_bytes);
         world.service.settings = Settings { max_buffered_bytes: 1 << 20, ..Settings::default() };
         let [quick, stalled, leaving] = WIRES.map(|wire| begin(&mut world, wire, "ZRANGE k 0 -1"));
+        world.check(
+            writer,
+            "ZRANGESTORE a k 0 0; ZINTERSTORE b 2 k a; COPY k c; EXPIRE k 99; PERSIST k => 1; 1; 1; 1; 1",
+        );
         assert_eq!(world.receive(quick)[0].items.len(), len);
         world.disconnect(leaving);
         world.check(writer, "DEL k => 1");
