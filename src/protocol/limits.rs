@@ -57,3 +57,5 @@ pub const WATCHED_ENTRIES: SizeLimit = limit(1000, "a watch exceeds the limit of
 pub const WATCHES: SizeLimit = limit(1024, "connection exceeds the limit of 1024 watches");
 /// Bytes in a client's or its library's name, which are not counted among its buffers.
 pub const CLIENT_NAME: SizeLimit = limit(4 << 10, "client or library name exceeds the limit of 4 KiB");
+/// Names in one `COMMAND INFO` or `DOCS`, each of which makes a reply hundreds of times its size.
+pub const DESCRIBED_COMMANDS: SizeLimit = limit(1024, "request exceeds the limit of 1024 command names");

@@ -3,7 +3,7 @@
 use super::{ANY, Answer, Subcommand, is};
 use crate::engine::Glob;
 use crate::gateway::{COMMANDS, Command, Keys, Parser, Words, find_command};
-use crate::protocol::{Error, Value, parse_integer};
+use crate::protocol::{Error, Value, limits, parse_integer};
 
 pub const SUBCOMMANDS: &[Subcommand] = &[
     Subcommand { usage: "COUNT", arguments: (0, 0), run: |_, _, _| Ok(COMMANDS.len().into()) },
@@ -12,9 +12,8 @@ pub const SUBCOMMANDS: &[Subcommand] = &[
         arguments: (0, ANY),
         run: |_, _, words| list(words),
     },
-    // Each name makes a reply hundreds of times its size, so their number is bounded.
-    Subcommand { usage: "INFO [name ...]", arguments: (0, 1024), run: |_, _, names| Ok(info(names)) },
-    Subcommand { usage: "DOCS [name ...]", arguments: (0, 1024), run: |_, _, names| Ok(docs(names)) },
+    Subcommand { usage: "INFO [name ...]", arguments: (0, ANY), run: |_, _, names| info(names) },
+    Subcommand { usage: "DOCS [name ...]", arguments: (0, ANY), run: |_, _, names| docs(names) },
     Subcommand {
         usage: "GETKEYS command [argument ...]",
         arguments: (1, ANY),
@@ -23,11 +22,12 @@ pub const SUBCOMMANDS: &[Subcommand] = &[
 ];
 
 /// The commands with these names, or all if there are none.
-fn named(names: Words<'_>) -> Vec<Option<&'static Command>> {
-    match names {
+fn named(names: Words<'_>) -> Result<Vec<Option<&'static Command>>, Error> {
+    limits::DESCRIBED_COMMANDS.check(names.len())?;
+    Ok(match names {
         [] => COMMANDS.iter().map(Some).collect(),
         _ => names.iter().map(|name| find_command(name).map(|index| &COMMANDS[index])).collect(),
-    }
+    })
 }
 
 fn list(words: Words<'_>) -> Answer {
@@ -48,8 +48,8 @@ fn list(words: Words<'_>) -> Answer {
     Ok(Value::Array(commands.iter().map(|command| command.name.into()).collect()))
 }
 
-pub fn info(names: Words<'_>) -> Value {
-    Value::Array(named(names).into_iter().map(|command| command.map_or(Value::Nil, describe)).collect())
+pub fn info(names: Words<'_>) -> Answer {
+    Ok(Value::Array(named(names)?.into_iter().map(|command| command.map_or(Value::Nil, describe)).collect()))
 }
 
 fn describe(command: &Command) -> Value {
@@ -110,17 +110,22 @@ fn key_specifications(command: &Command) -> Vec<Value> {
         let fields = fields.iter().map(|&(name, number)| (name, Value::Integer(number.into())));
         Value::map([("type", kind.into()), ("spec", Value::map(fields))])
     };
-    let specification = |start: i32, find_keys: Value| {
+    let specification = |start: i32, is_only_read: bool, find_keys: Value| {
         Value::map([
-            ("flags", statuses([if only_reads(command) { "RO" } else { "RW" }])),
+            ("flags", statuses([if is_only_read { "RO" } else { "RW" }])),
             ("begin_search", step("index", &[("index", start)])),
             ("find_keys", find_keys),
         ])
     };
     let range = [("lastkey", if last < 0 { last } else { last - first }), ("keystep", 1), ("limit", 0)];
-    let fixed = (first > 0).then(|| specification(first, step("range", &range)));
+    let fixed = (first > 0).then(|| specification(first, only_reads(command), step("range", &range)));
     let counted = counted_at.map(|word| {
-        specification(word as i32, step("keynum", &[("keynumidx", 0), ("firstkey", 1), ("keystep", 1)]))
+        // Counted keys after a destination are sources.
+        specification(
+            word as i32,
+            only_reads(command) || first > 0,
+            step("keynum", &[("keynumidx", 0), ("firstkey", 1), ("keystep", 1)]),
+        )
     });
     fixed.into_iter().chain(counted).collect()
 }
@@ -146,13 +151,13 @@ fn keys_of(words: Words<'_>) -> Answer {
     Ok(Value::Array(fixed.iter().chain(counted).map(|key| Value::Bytes(key.to_vec())).collect()))
 }
 
-fn docs(names: Words<'_>) -> Value {
-    Value::map(named(names).into_iter().flatten().map(|command| {
+fn docs(names: Words<'_>) -> Answer {
+    Ok(Value::map(named(names)?.into_iter().flatten().map(|command| {
         let arguments = Value::Array(top_level_parts(command.syntax).map(document_argument).collect());
         let fields =
             [("summary", command.summary.into()), ("group", command.group.into()), ("arguments", arguments)];
         (command.name, Value::map(fields))
-    }))
+    })))
 }
 
 /// Splits a command's syntax at the blanks that are outside brackets.

@@ -47,7 +47,7 @@ impl Service {
     ) -> Outcome {
         let mut choose = |name, choices| self.run_subcommand(session, name, choices, arguments);
         let value = match topic {
-            Topic::Command if arguments.is_empty() => command::info(&[]),
+            Topic::Command if arguments.is_empty() => command::info(&[])?,
             Topic::Command => choose("command", command::SUBCOMMANDS)?,
             Topic::Client => choose("client", client::SUBCOMMANDS)?,
             Topic::Config => choose("config", config::SUBCOMMANDS)?,
