@@ -138,11 +138,15 @@ fn raw_messages_come_in_their_order_of_arrival() -> Result<()> {
         client.call(&Request::Read(Read::KeyCount))?;
         assert!(matches!(client.call(&Request::Control(Control::Exec))?, Response::Exec(_)));
         client.send(&Request::Control(Control::Exec))?;
-        client.send(&Request::Control(Control::Ping))?;
+        let mut pipeline = Pipeline::new();
+        pipeline.echo("queued");
+        pipeline.ping();
+        client.send_all(&pipeline)?;
         client.flush()?;
         assert!(matches!(client.receive()?, Response::Push(_)));
         assert!(matches!(client.receive()?, Response::Integer(_)));
         assert_eq!(client.receive().unwrap_err().code(), Some(ErrorCode::Invalid));
+        assert!(matches!(client.receive()?, Response::Bytes(reply) if reply.value == b"queued"));
         assert_eq!(client.echo("not the ping's reply")?, b"not the ping's reply");
     }
     Ok(())
