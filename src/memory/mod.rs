@@ -7,6 +7,7 @@ mod paged;
 mod region;
 mod search;
 mod simd;
+mod sparse;
 
 pub use accounting::{CountingAllocator, allocated_bytes, heap_size, trim_heap_in_background};
 pub use index::{Index, Owners, Signature};
@@ -15,3 +16,4 @@ pub use paged::Paged;
 pub use region::Region;
 pub use search::{count_leading, same_bytes, shared_len};
 pub use simd::{SetBits, matching_bytes, prefetch, prefetch_bytes, prefetch_lines, prefetch_value};
+pub use sparse::remove_and_shrink;

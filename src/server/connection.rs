@@ -1,6 +1,6 @@
 //! Moves one client's bytes between a stream and the service.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::future::poll_fn;
 use std::io;
 use std::pin::Pin;
@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
+use arrayvec::ArrayVec;
 use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio_util::io::poll_read_buf;
@@ -15,9 +16,8 @@ use tokio_util::io::poll_read_buf;
 use super::{Shared, clock};
 use crate::service::{ClientId, Peer, Protocol, Status};
 
-const MIN_READ_BYTES: usize = 4 << 10;
-const MAX_READ_BYTES: usize = 64 << 10;
-const MAX_IDLE_INPUT_BYTES: usize = 4 * MAX_READ_BYTES;
+const READ_BYTES: usize = 64 << 10;
+const MAX_IDLE_INPUT_BYTES: usize = 4 * READ_BYTES;
 /// The most that one turn reads or writes, so that a fast peer cannot hold the thread.
 const MAX_TRANSFER_BYTES: usize = 512 << 10;
 const FAREWELL: Duration = Duration::from_secs(1);
@@ -35,13 +35,14 @@ struct Input {
     peak_bytes: usize,
     /// Whether it may hold a whole request.
     is_runnable: bool,
-    read_size: usize,
+    /// Whether it is in a buffer to read into, and not in one that just fits.
+    has_room: bool,
     has_ended: bool,
 }
 
 thread_local! {
-    /// Passed between the connections that send little, so that it stays in the cache however many they are.
-    static SHARED_INPUT: Cell<BytesMut> = Cell::default();
+    /// Lent to whoever reads, so that they stay in the cache and a silent connection holds no unused room.
+    static SPARE_INPUTS: RefCell<ArrayVec<BytesMut, 8>> = RefCell::default();
 }
 
 enum Turn {
@@ -74,7 +75,7 @@ impl Client {
             is_runnable: !received.is_empty(),
             bytes: received,
             peak_bytes: 0,
-            read_size: MIN_READ_BYTES,
+            has_room: false,
             has_ended: false,
         };
         let mut unflushed = 0;
@@ -165,20 +166,29 @@ impl Input {
         context: &mut Context<'_>,
         stream: &mut (impl AsyncRead + Unpin),
     ) -> Poll<io::Result<()>> {
-        if self.bytes.capacity() == 0 {
-            self.bytes = SHARED_INPUT.take();
+        if !std::mem::replace(&mut self.has_room, true) {
+            self.move_to(SPARE_INPUTS.with_borrow_mut(ArrayVec::pop).unwrap_or_default());
         }
-        self.bytes.reserve(self.read_size);
+        self.bytes.reserve(READ_BYTES);
         let mut room = bytes::BufMut::limit(&mut self.bytes, MAX_TRANSFER_BYTES);
         let Poll::Ready(received) = poll_read_buf(Pin::new(stream), context, &mut room)? else {
-            if self.bytes.is_empty() && self.read_size == MIN_READ_BYTES {
-                SHARED_INPUT.set(std::mem::take(&mut self.bytes));
+            if self.bytes.len() < READ_BYTES {
+                let spare = self.move_to(BytesMut::new());
+                _ = SPARE_INPUTS.with_borrow_mut(|spares| spares.try_push(spare));
+                self.has_room = false;
             }
             return Poll::Pending;
         };
-        self.read_size = self.read_size.max(received * 2).min(MAX_READ_BYTES);
         (self.has_ended, self.is_runnable) = (received == 0, self.is_runnable || received > 0);
         Poll::Ready(Ok(()))
+    }
+
+    /// Returns the buffer that it was in, emptied.
+    fn move_to(&mut self, mut buffer: BytesMut) -> BytesMut {
+        buffer.extend_from_slice(&self.bytes);
+        self.bytes.clear();
+        self.peak_bytes = 0;
+        std::mem::replace(&mut self.bytes, buffer)
     }
 
     /// Also gives up room that is mostly unused, since only what is left counts towards the limit.
@@ -190,7 +200,7 @@ impl Input {
             left => self.peak_bytes > MAX_IDLE_INPUT_BYTES.max(4 * left),
         };
         if is_oversized {
-            (self.bytes, self.peak_bytes) = (BytesMut::from(&self.bytes[..]), 0);
+            self.move_to(BytesMut::new());
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -46,14 +47,14 @@ pub struct Options {
     #[arg(long, env = "ZEDLINE_MAXMEMORY", value_name = "SIZE")]
     maxmemory: Option<ByteSize>,
     /// The most connections
-    #[arg(long, env = "ZEDLINE_MAXCLIENTS", value_name = "N", default_value_t = 10_000)]
-    maxclients: usize,
-    /// The most that all clients' buffers may hold together [default: 25% of memory]
+    #[arg(long, env = "ZEDLINE_MAXCLIENTS", value_name = "N", default_value = "10000")]
+    maxclients: NonZeroUsize,
+    /// The most that all clients' buffers may hold together, at least 128KiB; 0 for no limit [default: 25% of memory]
     #[arg(long, env = "ZEDLINE_MAX_CLIENT_BUFFERS", value_name = "SIZE")]
     max_client_buffers: Option<ByteSize>,
     /// Stop a Lua script after this long; the writes that it has made stay
     #[arg(long, env = "ZEDLINE_SCRIPT_TIME_LIMIT_MS", value_name = "MS", default_value = "5000")]
-    script_time_limit_ms: std::num::NonZeroU64,
+    script_time_limit_ms: NonZeroU64,
     /// A file whose first line is the password that clients must give
     #[arg(long, env = "ZEDLINE_PASSWORD_FILE", value_name = "FILE")]
     pub(super) password_file: Option<PathBuf>,
@@ -89,8 +90,8 @@ impl Options {
         let size_or = |size: Option<ByteSize>, default| size.map_or(default, |size| size.as_u64() as usize);
         Ok(Settings {
             max_memory_bytes: size_or(self.maxmemory, memory / 5 * 4),
-            max_buffered_bytes: size_or(self.max_client_buffers, memory / 4),
-            max_clients: self.maxclients,
+            max_buffered_bytes: Settings::buffer_limit(size_or(self.max_client_buffers, memory / 4)),
+            max_clients: self.maxclients.get(),
             script_time_limit_ms: self.script_time_limit_ms.get(),
             password: password.map(|password| Password::new(password.as_bytes())),
             stopwatch: clock::stopwatch,

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use super::session::Session;
 use super::write::for_each_batch;
 use super::{ClientId, Service};
+use crate::memory::remove_and_shrink;
 use crate::protocol::{Error, Listing, Reply, Request, Score, Value, Write};
 use crate::sbe::encode_request;
 
@@ -131,7 +132,7 @@ impl Service {
                 let is_unused = queue.for_any.is_empty();
                 self.waiters.set_due_timer(key, None);
                 if is_unused {
-                    self.waiters.queues.remove(key);
+                    remove_and_shrink(&mut self.waiters.queues, key);
                 }
             }
         }

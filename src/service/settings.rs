@@ -55,6 +55,12 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The value of `max_buffered_bytes` for an operator's size, in which 0 means no limit.
+    pub fn buffer_limit(bytes: usize) -> usize {
+        // A smaller limit would close the very client that tried to raise it again.
+        if bytes == 0 { usize::MAX } else { bytes.max(128 << 10) }
+    }
+
     /// Whether the slow log's threshold is so low that each command must be timed alone.
     #[inline]
     pub(super) fn times_each_command(&self) -> bool {

@@ -12,6 +12,7 @@ use super::session::{MAX_PENDING_BYTES, Session};
 use super::{ClientId, Outcome, Protocol, Service};
 use crate::engine::Engine;
 use crate::gateway::RespVersion;
+use crate::memory::remove_and_shrink;
 use crate::protocol::{Error, Listing, Order, Reply, limits};
 use crate::zset::Entries;
 
@@ -213,7 +214,7 @@ impl Service {
             views.remove(view);
         }
         if views.is_empty() {
-            self.tops.watchers.remove(key);
+            remove_and_shrink(&mut self.tops.watchers, key);
         }
     }
 }

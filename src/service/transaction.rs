@@ -11,6 +11,7 @@ use super::scripting::{RESERVED_BYTES, expected_log_bytes};
 use super::session::Session;
 use super::write::for_each_batch;
 use super::{ClientId, Outcome, Service};
+use crate::memory::remove_and_shrink;
 use crate::protocol::{Control, Error, ErrorCode, Reply, Request, Topic, limits};
 use crate::sbe::encode_request;
 
@@ -220,7 +221,7 @@ impl Service {
             self.engine.keyspace.unobserve(&key);
             match self.watched.keys.get_mut(&key) {
                 Some((_, watchers)) if watchers.len() > 1 => _ = watchers.remove(&session.id),
-                _ => _ = self.watched.keys.remove(&key),
+                _ => remove_and_shrink(&mut self.watched.keys, &key),
             }
         }
     }

@@ -2,10 +2,11 @@
 
 use std::io::{BufRead, Read};
 use std::os::unix::net::UnixStream;
+use std::process::Command;
 
 use crate::harness::Wire;
 use crate::link::{Link, WIRES, socket};
-use crate::support::{Server, eventually};
+use crate::support::{Server, ZEDLINE, eventually};
 
 fn info(link: &mut Link, field: &str) -> usize {
     link.run("INFO")
@@ -98,6 +99,38 @@ fn stalled_readers_do_not_each_keep_the_room_that_a_large_reply_left() {
 }
 
 #[test]
+fn silent_clients_hold_no_room_from_their_earlier_requests() {
+    let server = Server::start(&[]);
+    let fall_silent = |number: usize| {
+        let mut link = Link::connect(&server, Wire::Resp2);
+        let request = link.encode(&format!("EXISTS {0} {0}", "k".repeat(60_000)));
+        // Half of them within their next request.
+        link.send(&[&request, &request[..number % 2]].concat()).unwrap();
+        assert_eq!(link.receive().unwrap(), "0");
+        link
+    };
+    let mut links: Vec<_> = (0..200).map(fall_silent).collect();
+    let used = info(&mut links[0], "used_memory");
+    assert!(used < 5 << 20, "{used}");
+    let rest = &links[1].encode("EXISTS a b")[1..];
+    links[1].send(rest).unwrap();
+    assert_eq!(links[1].receive().unwrap(), "0");
+}
+
+#[test]
+fn keys_that_were_watched_or_awaited_leave_nothing_behind() {
+    let server = Server::start(&[]);
+    let mut link = Link::connect(&server, Wire::Resp2);
+    let keys: String = (0..40_000).map(|number| format!("{number} ")).collect();
+    for command in [format!("WATCH {keys}last"), format!("BZPOPMIN {keys}0.001")] {
+        link.run(&command);
+        link.run("UNWATCH");
+        let used = info(&mut link, "used_memory");
+        assert!(used < 1 << 20, "{used}");
+    }
+}
+
+#[test]
 fn past_the_buffer_limit_only_the_largest_offender_is_closed() {
     for wire in WIRES {
         let server = Server::start(&["--max-client-buffers", "2MiB"]);
@@ -107,6 +140,21 @@ fn past_the_buffer_limit_only_the_largest_offender_is_closed() {
         assert!((0..2000).any(|_| greedy.send(&request).is_err()));
         modest.send(&request[request.len() - 1..]).unwrap();
         assert_eq!(modest.receive().unwrap().len(), 100_000);
+    }
+}
+
+#[test]
+fn no_flag_sets_a_limit_that_shuts_everyone_out() {
+    let mut command = Command::new(ZEDLINE);
+    let refusal =
+        Server::try_start(command.args(["serve", "--durability", "none", "--maxclients", "0"])).err();
+    assert!(refusal.unwrap().contains("--maxclients"));
+    for (flag, limit) in [("0", "0"), ("512", "131072")] {
+        let server = Server::start(&["--max-client-buffers", flag]);
+        let mut connection = server.connect();
+        assert!(connection.run("CONFIG GET maxmemory-clients").ends_with(&format!(" {limit}")));
+        assert_eq!(connection.run("CONFIG SET maxmemory-clients 1MiB"), "+OK");
+        assert!(connection.run("CONFIG GET maxmemory-clients").ends_with(" 1048576"));
     }
 }
 

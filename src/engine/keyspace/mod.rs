@@ -22,6 +22,8 @@ pub use record::{Record, Stored};
 pub(super) use table::KeyId;
 use table::Table;
 
+use crate::memory::remove_and_shrink;
+
 /// How much of a resize one slice of upkeep does, in changes that would have done the same.
 const SETTLE_CHANGES: usize = 64;
 
@@ -165,7 +167,8 @@ impl Keyspace {
         match self.observers.get_mut(key) {
             Some(count @ 2..) => *count -= 1,
             _ => {
-                self.observers.remove(key);
+                remove_and_shrink(&mut self.observers, key);
+                self.signals.shrink_to(self.observers.len().max(64).next_power_of_two());
                 self.mark_observed(key, false);
             }
         }

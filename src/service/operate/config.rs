@@ -37,7 +37,9 @@ const TUNABLES: &[Tunable] = &[
     Tunable {
         names: &["maxmemory-clients"],
         get: |settings| i64::try_from(settings.max_buffered_bytes).unwrap_or(0),
-        set: set_buffer_limit,
+        set: |settings, text| {
+            size(text).map(|bytes| settings.max_buffered_bytes = Settings::buffer_limit(bytes))
+        },
     },
     Tunable { names: &["maxclients"], get: |settings| settings.max_clients as i64, set: set_max_clients },
     Tunable {
@@ -134,15 +136,6 @@ fn reset_statistics(service: &mut Service, _: &mut Session, _: Words<'_>) -> Ans
     ok()
 }
 
-fn set_buffer_limit(settings: &mut Settings, text: &[u8]) -> Checked<()> {
-    settings.max_buffered_bytes = match size(text)? {
-        0 => usize::MAX,
-        // A smaller limit would close the very client that tried to raise it again.
-        bytes => bytes.max(128 << 10),
-    };
-    Ok(())
-}
-
 fn set_max_clients(settings: &mut Settings, text: &[u8]) -> Checked<()> {
     let clients = integer(text, 1, u32::MAX.into())? as usize;
     let fitting = process::open_file_limit().saturating_sub(RESERVED_FILES).max(settings.max_clients);
@@ -165,7 +158,7 @@ fn integer(text: &[u8], min: i64, max: i64) -> Checked<i64> {
 
 /// Redis's units differ from the flags': `1k` is 1000 bytes and `1kb` is 1024.
 fn size(text: &[u8]) -> Checked<usize> {
-    const UNITS: [(&str, i64); 8] = [
+    const UNITS: [(&str, i64); 11] = [
         ("", 1),
         ("b", 1),
         ("k", 1_000),
@@ -174,6 +167,9 @@ fn size(text: &[u8]) -> Checked<usize> {
         ("mb", 1 << 20),
         ("g", 1_000_000_000),
         ("gb", 1 << 30),
+        ("kib", 1 << 10),
+        ("mib", 1 << 20),
+        ("gib", 1 << 30),
     ];
     let (digits, unit) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
     let unit = UNITS.iter().find(|(name, _)| is(unit, name));
