@@ -67,7 +67,8 @@ fn describe(recovery: &Recovery, keys: usize) -> String {
 fn salvage(keyspace: &mut Keyspace, sequence: u64, target: &Path) -> Result<()> {
     let directory = Arc::new(Directory::create(target)?);
     ensure!(directory.list()?.is_empty(), "it is not empty");
-    let header = Header::new(sequence, clock::now_ms());
+    // A damaged snapshot gives keys but no record, and to a replica record 0 means that there is no data.
+    let header = Header::new(sequence.max(1), clock::now_ms());
     let (feed, mut writer) = Feed::begin(keyspace, directory, header, Feed::CHUNK_BYTES);
     let writing = std::thread::spawn(move || {
         while writer.step()? {}

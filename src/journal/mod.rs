@@ -6,6 +6,7 @@
 mod directory;
 mod disk;
 mod header;
+mod listing;
 pub mod log;
 mod names;
 mod recovery;

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
+use super::listing::{self, read};
 use super::log::{Commit, Reader, Record, Segment, Writer};
 use super::snapshot::{Loader, Saved};
-use super::{Contents, Disk, Flaw, Header, Name, remove_older};
+use super::{Disk, Flaw, Header, Name, remove_older};
 use crate::engine::Keyspace;
-use crate::protocol::{Error, printable};
+use crate::protocol::Error;
 
 /// What recovery fills.
 pub trait Replay {
@@ -111,7 +112,7 @@ impl Recovery {
         target: &mut impl Replay,
         at_end: impl FnOnce(u64, &[u8], &Reader<'_>) -> Result<T>,
     ) -> Result<(Self, Option<T>)> {
-        let (mut recovery, (snapshot, segments)) = (Self::default(), list_generations(disk)?);
+        let (mut recovery, (snapshot, segments)) = (Self::default(), listing::generations(disk)?);
         let damaged = |recovery: Self, name, flaw| {
             let damage = Some(Damage { directory: disk.path().into(), name, flaw });
             Ok((Self { damage, ..recovery }, None))
@@ -174,47 +175,4 @@ impl Recovery {
         self.torn_bytes = reader.torn_bytes;
         Ok(reader)
     }
-}
-
-fn read(disk: &dyn Disk, name: Name) -> Result<Contents> {
-    let name = name.to_string();
-    disk.read(&name).with_context(|| format!("cannot read {}", disk.path().join(name).display()))
-}
-
-/// The newest snapshot, and the segments from there on in order.
-fn list_generations(disk: &dyn Disk) -> Result<(Option<u64>, Vec<u64>)> {
-    let files = disk.list().with_context(|| format!("cannot list {}", disk.path().display()))?;
-    let (mut snapshots, mut segments, mut was_installing) = (Vec::new(), Vec::new(), false);
-    for name in files.iter().filter_map(|file| Name::parse(file)) {
-        match name {
-            Name::Snapshot(generation) => snapshots.push(generation),
-            Name::Log(generation) => segments.push(generation),
-            Name::NewLog => was_installing = true,
-            Name::NewSnapshot => {}
-        }
-    }
-    let snapshot = snapshots.iter().copied().max();
-    // Going on would delete either it or the data that it was put beside.
-    let is_stray = |&&generation: &&u64| {
-        let replaces_nothing = snapshots.len() == 1 && segments.iter().all(|&other| other > generation);
-        !(segments.contains(&generation)
-            || replaces_nothing
-            || was_installing && Some(generation) == snapshot)
-    };
-    if let Some(&stray) = snapshots.iter().find(is_stray) {
-        bail!(
-            "{} does not belong with the other files there. Nothing was changed. To restore it, put it in an \
-             empty directory; to keep the present data, move it away",
-            disk.path().join(Name::Snapshot(stray).to_string()).display()
-        );
-    }
-    if let Some(file) = files.iter().find(|file| file.ends_with(".snapshot"))
-        && snapshot.is_none()
-        && segments.is_empty()
-    {
-        bail!("to restore {}, name it {}", printable(file.as_bytes()), Name::Snapshot(1));
-    }
-    segments.retain(|&generation| Some(generation) >= snapshot);
-    segments.sort_unstable();
-    Ok((snapshot, segments))
 }

@@ -118,6 +118,7 @@ fn a_backup_that_is_put_beside_other_data_deletes_neither() {
         disk.put(used, if used == LOG { &log } else { &snapshot }).unwrap();
         start().unwrap();
         disk.put(backup, &snapshot).unwrap();
+        disk.put("new-log.tmp", &log[..Header::BYTES]).unwrap();
         let files = disk.list().unwrap();
         let refusal = start().unwrap_err().to_string();
         assert!(refusal.contains(&format!("{backup} does not belong")), "{refusal}");

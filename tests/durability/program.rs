@@ -164,6 +164,17 @@ fn a_torn_tail_is_reported_and_damage_stops_the_start_until_salvaged() {
     assert_eq!(fs::read(&log).unwrap(), bytes);
 }
 
+/// A new replica would take data as of record 0 for none, and count as in sync without it.
+#[test]
+fn keys_from_a_damaged_snapshot_are_salvaged_as_of_a_record() {
+    let (dir, elsewhere) = (tempdir().unwrap(), tempdir().unwrap());
+    let damaged = [crate::damage::snapshot(), vec![0]].concat();
+    fs::write(dir.path().join("0000000001.snapshot"), damaged).unwrap();
+    assert!(check(dir.path(), &["--salvage", elsewhere.path().to_str().unwrap()]).0);
+    let (is_intact, report) = check(elsewhere.path(), &[]);
+    assert!(is_intact && report.contains("4 keys, as of record 1"), "{report}");
+}
+
 /// A limit on the size of files stands in for a full disk.
 #[test]
 fn a_full_disk_refuses_writes_and_goes_on_serving() {

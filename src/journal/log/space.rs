@@ -58,6 +58,14 @@ impl Space {
         Ok(())
     }
 
+    /// Gives a new segment as much room as is left after `position`.
+    pub fn allocate_in(&self, file: &dyn DiskFile, position: u64) -> io::Result<()> {
+        match self.limit().saturating_sub(position) {
+            0 => Ok(()),
+            room => file.allocate(Header::BYTES as u64..Header::BYTES as u64 + room),
+        }
+    }
+
     /// Moves the room that is left after `position` to a new segment, if that succeeds and so does `publish`.
     pub fn move_to(
         &self,
@@ -66,9 +74,7 @@ impl Space {
         publish: impl FnOnce() -> io::Result<()>,
     ) -> io::Result<()> {
         let (mut segment, origin) = (self.lock(), position - Header::BYTES as u64);
-        if self.limit() > position {
-            file.allocate(position - origin..self.limit() - origin)?;
-        }
+        self.allocate_in(&**file, position)?;
         publish()?;
         *segment = (Arc::clone(file), origin);
         Ok(())

@@ -130,8 +130,10 @@ impl Writer {
         Ok(Ok(generation))
     }
 
+    /// With its room, so that a full disk shows while the segment can still be abandoned.
     fn prepare(&self, sequence: u64) -> io::Result<Segment> {
-        Segment::prepare(&*self.disk, self.segment.generation + 1, sequence)
+        let segment = Segment::prepare(&*self.disk, self.segment.generation + 1, sequence)?;
+        self.log.space.allocate_in(&*segment.file, self.position).map(|()| segment)
     }
 
     fn publish(&self, segment: Segment) -> io::Result<Segment> {
