@@ -13,6 +13,8 @@ macro_rules! example {
 }
 
 pub mod client;
+#[cfg(feature = "tls")]
+mod pem;
 pub mod protocol;
 #[cfg(target_os = "linux")]
 pub mod ring;

@@ -54,6 +54,7 @@ impl AsyncClient {
     }
 
     async fn open(config: &Config) -> Result<Self> {
+        config.check_encryption()?;
         let transport: Box<dyn Transport> = match config.scheme {
             Scheme::Tcp => Box::new(Stream(connect_tcp(config).await?)),
             #[cfg(feature = "tls")]

@@ -28,6 +28,7 @@ impl Client {
 
     /// Connects and authenticates.
     pub fn with_config(config: &Config) -> Result<Self> {
+        config.check_encryption()?;
         let transport: Box<dyn Waitable> = match config.scheme {
             Scheme::Tcp => Box::new(Socket::tcp(config)?),
             #[cfg(feature = "tls")]

@@ -191,8 +191,8 @@ impl Commands for ClusterClient {
     type Output<'c, A: Answer> = Result<A::Value<'c>>;
 
     fn request<A: Answer>(&mut self, request: Result<Request<'_>, protocol::Error>) -> Result<A::Value<'_>> {
-        let (request, mut slot) = (request?, None);
-        request.for_each_key(|key| _ = slot.get_or_insert_with(|| hash_slot(key)));
+        let request = request?;
+        let slot = request.first_key().map(hash_slot);
         let advice = "this names no key, so no one node can answer it: send it to each of `primaries()`";
         let node = self.deliver(slot.ok_or_else(|| protocol::Error::invalid(advice))?, &request)?;
         self.nodes[node].client()?.answer::<A>()

@@ -20,7 +20,8 @@ pub struct Config {
     pub(super) address: String,
     /// The server's password.
     pub password: Option<String>,
-    /// The PEM file of the authority that signed the server's certificate. `sbes://` needs it.
+    /// The PEM file of the authority that signed the server's certificate. `sbes://` needs it, and
+    /// `sbe://` refuses it.
     pub tls_ca: Option<PathBuf>,
     /// The connection's name in `CLIENT LIST`.
     pub name: String,
@@ -89,6 +90,15 @@ impl Config {
             _ => Scheme::Tcp,
         };
         Self { scheme, address: address.to_owned(), ..self.clone() }
+    }
+
+    /// Whoever names an authority counts on TLS, so the password must not leave without it.
+    pub(super) fn check_encryption(&self) -> Result<()> {
+        if self.scheme == Scheme::Tcp && self.tls_ca.is_some() {
+            let text = "an authority is given, but sbe:// is not encrypted: use sbes://";
+            return Err(Error::io(ErrorKind::InvalidInput, text));
+        }
+        Ok(())
     }
 
     pub(super) fn password(&self) -> &[u8] {

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName};
-use rustls::{ClientConfig, ClientConnection, RootCertStore};
+use rustls::pki_types::ServerName;
+use rustls::{CertificateError, ClientConfig, ClientConnection, RootCertStore};
 
 use super::Config;
 use super::config::host_of;
@@ -21,18 +20,25 @@ pub fn settings(config: &Config) -> io::Result<(Arc<ClientConfig>, ServerName<'s
     let file = config.tls_ca.as_ref().ok_or_else(|| {
         invalid("sbes:// needs the PEM file of the authority that signed the server's certificate".into())
     })?;
-    let certificates: Vec<_> = CertificateDer::pem_file_iter(file)
-        .and_then(Iterator::collect)
-        .map_err(|error| invalid(format!("cannot read certificates from {}: {error}", file.display())))?;
     let mut roots = RootCertStore::empty();
-    if roots.add_parsable_certificates(certificates).0 == 0 {
-        return Err(invalid(format!("{} holds no certificate", file.display())));
+    if roots.add_parsable_certificates(crate::pem::certificates(file)?).0 == 0 {
+        return Err(invalid(format!("{} holds no valid certificate", file.display())));
     }
     let builder = ClientConfig::builder_with_provider(crate::crypto_provider());
     let builder = builder.with_safe_default_protocol_versions().map_err(io::Error::other)?;
     let host = host_of(&config.address).unwrap_or_default().to_owned();
     let name = ServerName::try_from(host).map_err(|error| invalid(error.to_string()))?;
     Ok((Arc::new(builder.with_root_certificates(roots).with_no_client_auth()), name))
+}
+
+/// OpenSSL's defaults make certificates that only OpenSSL accepts, and rustls has no words for that.
+fn explain(error: rustls::Error) -> io::Error {
+    match error {
+        rustls::Error::InvalidCertificate(CertificateError::Other(_)) => io::Error::other(format!(
+            "{error}: the server's certificate needs a subjectAltName, and basicConstraints=CA:FALSE"
+        )),
+        error => io::Error::other(error),
+    }
 }
 
 /// TLS for the blocking client. Unlike `rustls::Stream`, it reads while a write is stuck.
@@ -70,7 +76,7 @@ impl Transport for TlsSocket {
             // The handshake writes too. A failure to write is for a sender to report.
             let _ = self.poll_flush(context);
             ready!(as_poll(self.session.read_tls(&mut self.socket)))?;
-            self.session.process_new_packets().map_err(io::Error::other)?;
+            self.session.process_new_packets().map_err(explain)?;
         }
     }
 }

@@ -8,9 +8,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
+use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
 use super::EtcdOptions;
+use crate::pem;
 use crate::protocol::printable;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -160,23 +161,12 @@ fn tls_config(options: &EtcdOptions) -> Result<TlsConfig> {
     }
     if let (Some(chain), Some(key)) = (&options.etcd_cert, &options.etcd_key) {
         let key =
-            PrivateKey::from_pem(&read(key)?).with_context(|| format!("no key in {}", key.display()))?;
+            PrivateKey::from_pem(&pem::read(key)?).with_context(|| format!("no key in {}", key.display()))?;
         config = config.client_cert(Some(ClientCert::new_with_certs(&certificates(chain)?, key)));
     }
     Ok(config.build())
 }
 
 fn certificates(file: &Path) -> Result<Vec<Certificate<'static>>> {
-    let mut certificates = Vec::new();
-    for item in parse_pem(&read(file)?) {
-        if let PemItem::Certificate(certificate) = item? {
-            certificates.push(certificate);
-        }
-    }
-    ensure!(!certificates.is_empty(), "no certificate in {}", file.display());
-    Ok(certificates)
-}
-
-fn read(file: &Path) -> Result<Vec<u8>> {
-    std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))
+    Ok(pem::certificates(file)?.iter().map(|der| Certificate::from_der(der).to_owned()).collect())
 }

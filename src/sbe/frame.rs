@@ -11,6 +11,7 @@ use super::message::{SCHEMA_ID, SCHEMA_VERSION, template};
 use crate::protocol::Error;
 use crate::protocol::limits::SizeLimit;
 
+const TLS_ALERT: u8 = 0x15;
 const ENCODING: [u8; 2] = [0xEB, 0x50];
 const HEADER_BYTES: usize = 14;
 const CORRELATION_BYTES: usize = 8;
@@ -47,7 +48,10 @@ pub fn frame_length(input: &[u8], limit: &SizeLimit) -> Result<Option<usize>, Er
     let Some(&[a, b, c, d, encoding @ ..]) = input.first_chunk::<6>() else { return Ok(None) };
     let length = u32::from_be_bytes([a, b, c, d]) as usize;
     if encoding != ENCODING {
-        return Err(Error::protocol("not an SBE frame; Redis clients belong on the RESP port"));
+        return Err(Error::protocol(match a {
+            TLS_ALERT => "not an SBE frame, but TLS: connect with sbes://",
+            _ => "not an SBE frame; Redis clients belong on the RESP port",
+        }));
     }
     if length < HEADER_BYTES + CORRELATION_BYTES {
         return Err(Error::protocol("frame is shorter than its header"));

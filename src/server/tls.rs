@@ -2,9 +2,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
+
+use crate::pem;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct TlsOptions {
@@ -18,12 +20,14 @@ pub struct TlsOptions {
 
 pub fn acceptor(options: &TlsOptions) -> Result<Option<TlsAcceptor>> {
     let (Some(chain_file), Some(key_file)) = (&options.tls_cert, &options.tls_key) else { return Ok(None) };
-    let chain = CertificateDer::pem_file_iter(chain_file).and_then(Iterator::collect);
-    let chain = chain.with_context(|| format!("cannot read certificates from {}", chain_file.display()))?;
-    let key = PrivateKeyDer::from_pem_file(key_file)
-        .with_context(|| format!("cannot read a private key from {}", key_file.display()))?;
+    let chain = pem::certificates(chain_file)?;
+    let key = PrivateKeyDer::from_pem_slice(&pem::read(key_file)?).with_context(|| {
+        format!("{} holds no private key in PEM without a passphrase", key_file.display())
+    })?;
     let builder = rustls::ServerConfig::builder_with_provider(crate::crypto_provider());
     let config =
         builder.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key);
-    Ok(Some(Arc::new(config.context("--tls-cert and --tls-key do not make an identity")?).into()))
+    let needs =
+        "--tls-cert must start with the certificate of --tls-key, and that must have a subjectAltName";
+    Ok(Some(Arc::new(config.context(needs)?).into()))
 }

@@ -16,6 +16,13 @@ fn io_kind<T: std::fmt::Debug>(outcome: Result<T, Error>) -> ErrorKind {
 }
 
 #[test]
+fn an_authority_with_a_plain_url_is_refused_before_the_password_leaves() {
+    let mut site = Site::start("sbe");
+    site.config.tls_ca = Some(site.dir.path().join("certificate"));
+    assert!(Client::with_config(&site.config).unwrap_err().to_string().contains("use sbes://"));
+}
+
+#[test]
 fn a_bad_url_gets_the_forms_and_is_not_quoted() {
     for url in ["", "localhost:1", "redis://h:1", "sbe://h", "sbe://h:70000", "sbe://:secret@h:1", "unix:"] {
         let text = Config::new(url).unwrap_err().to_string();

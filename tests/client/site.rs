@@ -27,9 +27,10 @@ impl Site {
             dir.path().join(name).display().to_string()
         };
         let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        let certificate = file("certificate", &identity.cert.pem());
-        let (key, password) =
-            (file("key", &identity.signing_key.serialize_pem()), file("password", PASSWORD));
+        // As Notepad saves it.
+        let pem = |name, text: String| file(name, &format!("\u{feff}{}", text.replace('\n', "\r\n")));
+        let certificate = pem("certificate", identity.cert.pem());
+        let (key, password) = (pem("key", identity.signing_key.serialize_pem()), file("password", PASSWORD));
         let socket = dir.path().join("socket").display().to_string();
         let listening: &[&str] = match scheme {
             "sbe" => &[],
@@ -42,7 +43,8 @@ impl Site {
             _ => format!("{scheme}:{socket}"),
         };
         let mut config = Config::new(&url).unwrap();
-        (config.password, config.tls_ca) = (Some(PASSWORD.to_owned()), Some(certificate.into()));
+        (config.password, config.tls_ca) =
+            (Some(PASSWORD.to_owned()), (scheme == "sbes").then(|| certificate.into()));
         (config.connect_timeout, config.timeout) = (PATIENCE, Some(PATIENCE));
         Self { server, config, dir }
     }
