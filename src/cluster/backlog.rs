@@ -5,11 +5,13 @@ use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
 use std::task::{Context, Poll, Waker};
 
-use crate::protocol::limits::SizeLimit;
+use crate::protocol::limits::{self, SizeLimit};
 use crate::sbe::frame_length;
 use crate::sbe::message::{LogRecord, Message};
 
 const CHUNK_BYTES: usize = 256 << 10;
+/// How many times its size it may keep for a reader that is behind.
+const STRETCH: u64 = 16;
 /// More than a `LogRecord` adds to its frames.
 const RECORD_OVERHEAD: usize = 64;
 
@@ -29,6 +31,8 @@ pub struct Backlog {
     /// The last record, and the offset after it.
     sequence: u64,
     end: u64,
+    /// What the operator has asked for, and what of that the memory limit allows.
+    wanted_bytes: u64,
     kept_bytes: u64,
     /// The most that is kept for readers that are behind.
     max_bytes: u64,
@@ -37,9 +41,20 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    pub fn new(sequence: u64, kept_bytes: u64, max_bytes: u64) -> Self {
-        let (chunks, spare, cursors, wakers) = Default::default();
-        Self { chunks, spare, sequence, end: 0, kept_bytes, max_bytes, cursors, wakers }
+    pub fn new(sequence: u64, wanted_bytes: u64, max_memory_bytes: usize) -> Self {
+        let (chunks, spare, kept_bytes, max_bytes, cursors, wakers) = Default::default();
+        let mut backlog =
+            Self { chunks, spare, sequence, end: 0, wanted_bytes, kept_bytes, max_bytes, cursors, wakers };
+        backlog.fit(max_memory_bytes);
+        backlog
+    }
+
+    /// It counts as used memory, so it must leave most of the limit, if there is one, to the data.
+    pub fn fit(&mut self, max_memory_bytes: usize) {
+        let limit = if max_memory_bytes == 0 { u64::MAX } else { max_memory_bytes as u64 };
+        self.kept_bytes = self.wanted_bytes.min(limit / 8);
+        self.max_bytes =
+            self.kept_bytes.saturating_mul(STRETCH).max(limits::REQUEST.max as u64).min(limit / 4);
     }
 
     /// Forgets every record, and loses every reader; the next record follows `sequence`.
@@ -56,6 +71,11 @@ impl Backlog {
         }
         let size = frames.len() + RECORD_OVERHEAD;
         if self.chunks.back().is_none_or(|chunk| chunk.bytes.capacity() - chunk.bytes.len() < size) {
+            // Only the bytes in use count towards its size.
+            let roomy = |chunk: &&mut Chunk| chunk.bytes.len() < chunk.bytes.capacity() / 8 * 7;
+            if let Some(last) = self.chunks.back_mut().filter(roomy) {
+                last.bytes = last.bytes.clone();
+            }
             self.trim(true);
             let mut bytes = std::mem::take(&mut self.spare);
             bytes.reserve_exact(size.max(CHUNK_BYTES));
@@ -138,7 +158,7 @@ mod tests {
 
     #[test]
     fn recent_records_are_found_and_old_ones_forgotten() {
-        let mut backlog = Backlog::new(10, 1 << 20, 4 << 20);
+        let mut backlog = Backlog::new(10, 1 << 20, 16 << 20);
         assert!(backlog.cursor_after(9).is_none() && backlog.cursor_after(11).is_none());
         fill(&mut backlog, 11..=1000);
         for sequence in 900..1000 {
@@ -150,7 +170,7 @@ mod tests {
 
     #[test]
     fn a_reader_keeps_its_records_up_to_the_limit() {
-        let mut backlog = Backlog::new(0, 1 << 20, 4 << 20);
+        let mut backlog = Backlog::new(0, 1 << 20, 16 << 20);
         let cursor = backlog.cursor_after(0).unwrap();
         fill(&mut backlog, 1..=400);
         assert_eq!(sequence_at(&backlog, &cursor), Some(1));
@@ -160,7 +180,7 @@ mod tests {
 
     #[test]
     fn a_shortage_of_memory_ends_the_stretch_and_a_lost_reader_keeps_nothing() {
-        let mut backlog = Backlog::new(0, 1 << 20, 4 << 20);
+        let mut backlog = Backlog::new(0, 1 << 20, 16 << 20);
         let cursor = backlog.cursor_after(0).unwrap();
         fill(&mut backlog, 1..=300);
         backlog.trim(false);
@@ -170,8 +190,20 @@ mod tests {
     }
 
     #[test]
+    fn its_memory_keeps_to_its_share_of_a_limit_that_changes() {
+        let mut backlog = Backlog::new(0, 8 << 20, 0);
+        let held =
+            |backlog: &Backlog| backlog.chunks.iter().map(|chunk| chunk.bytes.capacity()).sum::<usize>();
+        (1..200).for_each(|sequence| backlog.push(sequence, 0, &[0; CHUNK_BYTES / 2]));
+        assert!((8 << 20..9 << 20).contains(&held(&backlog)));
+        backlog.fit(16 << 20);
+        backlog.trim(true);
+        assert!((2 << 20..3 << 20).contains(&held(&backlog)));
+    }
+
+    #[test]
     fn a_record_too_large_to_keep_is_never_skipped() {
-        let mut backlog = Backlog::new(0, 1000, 20_000);
+        let mut backlog = Backlog::new(0, 1000, 80_000);
         let cursor = backlog.cursor_after(0).unwrap();
         backlog.push(1, 0, &[0; 20_001]);
         fill(&mut backlog, 2..=2);

@@ -3,7 +3,7 @@
 use std::cell::{Ref, RefCell};
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -76,7 +76,7 @@ impl Identity {
 
     fn write(mut self, dir: &Path) -> Result<()> {
         let draft = dir.join("cluster.incoming");
-        let mut file = File::create(&draft)?;
+        let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
         self.fingerprint = fingerprint(&file.metadata()?);
         file.write_all(&serde_json::to_vec_pretty(&self)?)?;
         file.sync_all()?;

@@ -19,15 +19,13 @@ use super::options::advertised;
 use super::store::Store;
 use super::{ClusterOptions, Member, Registry, ShardState, View};
 use crate::client;
-use crate::protocol::{hash_slot, limits, printable};
+use crate::protocol::{hash_slot, printable};
 use crate::server::{Addresses, Shared, StorageHandle, clock};
 use crate::service::{Placement, Service};
 
 /// How long a starting node waits for etcd, which may be starting too.
 const ETCD_PATIENCE: Duration = Duration::from_secs(30);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
-/// How far the backlog stretches for a connected replica: to a multiple of its size, or a whole request.
-const BACKLOG_STRETCH: u64 = 16;
 
 /// What the rest of the server contributes to a node.
 pub struct Setup<'a> {
@@ -97,7 +95,14 @@ pub async fn join(
     tracing::info!("joining shard {shard} of the cluster {} as node {}", registry.name, member.id);
 
     let (attention, sequence) = (Arc::new(Notify::new()), shared.service.borrow().sequence());
-    let backlog = new_backlog(options, &shared.service.borrow());
+    let backlog = {
+        let service = shared.service.borrow();
+        Backlog::new(
+            service.sequence(),
+            options.replication_backlog.as_u64(),
+            service.settings.max_memory_bytes,
+        )
+    };
     let node = Rc::new(Node {
         shared: Rc::clone(shared),
         store,
@@ -132,14 +137,6 @@ fn start(node: Rc<Node>, registry: Registry, member: Member) -> Result<Membershi
         [spawn_local(Rc::clone(&node).supervise()), spawn_local(Rc::clone(&node).keep_checkpoints())];
     let coordinator = spawn_local(Coordinator::new(Rc::clone(&node), registry, member).run());
     Ok(Membership { node, coordinator, helpers })
-}
-
-/// It counts as used memory, so it must leave most of the limit to the data.
-fn new_backlog(options: &ClusterOptions, service: &Service) -> Backlog {
-    let limit = Some(service.settings.max_memory_bytes as u64).filter(|&bytes| bytes > 0).unwrap_or(u64::MAX);
-    let kept_bytes = options.replication_backlog.as_u64().min(limit / 8);
-    let max_bytes = kept_bytes.saturating_mul(BACKLOG_STRETCH).max(limits::REQUEST.max as u64);
-    Backlog::new(service.sequence(), kept_bytes, max_bytes.min(limit / 4))
 }
 
 /// How to be let in by a primary that is set up as this node is.

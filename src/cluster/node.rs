@@ -192,6 +192,7 @@ impl Node {
             }
             // No replica may make its primary refuse writes for lack of memory.
             let limit = self.shared.service.borrow().settings.max_memory_bytes;
+            self.backlog.borrow_mut().fit(limit);
             self.backlog.borrow_mut().trim(limit == 0 || allocated_bytes() < limit);
             if self.tenure().is_some_and(|tenure| !tenure.lease.is_safe()) {
                 self.step_down("the lease was not renewed in time");

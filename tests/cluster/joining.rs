@@ -1,5 +1,6 @@
 //! Which data directories and flags a node accepts.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -129,6 +130,7 @@ fn etcd_is_reached_with_certificates_and_past_a_dead_endpoint() {
 fn a_clone_of_a_running_node_is_refused() {
     let mut cluster = Cluster::start(&[], 1, &[]);
     let original = cluster.nodes[0].dir.join("cluster.json");
+    assert_eq!(original.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     let clone = cluster.add(0, &[]);
     // Like a cloned disk, a hard link keeps the inode and its time of birth.
     std::fs::create_dir(&clone.dir).unwrap();
