@@ -43,6 +43,12 @@ fn a_header_tells_numeric_members_from_scores() {
 }
 
 #[test]
+fn the_summary_points_to_a_note_that_may_have_swallowed_rows() {
+    let printed = Site::new().import("in.csv", "name,score,notes\nann,1,\"oops\nbob,2,12\"\n", "--key k");
+    assert_says(&printed.unwrap(), &["1 member", "the row at line 2 is the first that spans"]);
+}
+
+#[test]
 fn members_keep_what_only_looks_like_syntax() {
     let site = Site::new();
     site.import("in.csv", "007,1\n\"a,\"\"b\n\"\"\",2\n'tis,3\n6'2\",3.5\n=A1,4\nname,inf\n", "--key k")
@@ -82,6 +88,8 @@ fn a_doubtful_file_is_refused_with_its_line() {
         (b"ann,5\n\"Ace,7\nbob,4\nsix feet 2\",9\n", "line 2: the member runs on"),
         (b"5,ann\n7,\"Ace\n9,Al\"\n", "line 2: the member runs on"),
         (b"ann,1\nbob,2\nSUM:,3\n", "line 3: the last row looks like a total"),
+        (b"1,ann\n2, \"bob\"\n", "line 2: remove the space before the opening quote"),
+        (b"ann,1\nTotal,1\nAverage,1\n", "line 3: the last row looks like a total"),
         (b"ann,1\nRen\xe9,2\n", "line 2: this is not UTF-8"),
         (b"a\0,\x001\0", "line 1: this is not UTF-8"),
         (b"Season 4\nann,1\n", "line 1: expected a member and a score"),

@@ -13,7 +13,9 @@ const ENCODED: &str = "'base64:";
 /// Whether a cell is what spreadsheets call the row of sums.
 pub fn is_total(cell: &str) -> bool {
     let label = cell.trim().trim_end_matches(':');
-    ["total", "totals", "grand total", "sum"].iter().any(|name| label.eq_ignore_ascii_case(name))
+    ["total", "totals", "grand total", "total result", "sum", "average"]
+        .iter()
+        .any(|name| label.eq_ignore_ascii_case(name))
 }
 
 /// Apostrophes are looked past, so that a member which starts with one gets another and stays distinct.

@@ -18,15 +18,19 @@ pub struct Sheet<'a> {
     hints: &'a Hints,
     layout: Layout,
     pub entries: u64,
+    /// The first row with a line break in a cell.
+    tall_row: Option<u64>,
 }
 
 impl<'a> Sheet<'a> {
     pub fn check(source: &'a Source, hints: &'a Hints) -> Result<Self> {
-        let sheet = Self { source, hints, layout: Layout::detect(source, hints)?, entries: 0 };
+        let sheet =
+            Self { source, hints, layout: Layout::detect(source, hints)?, entries: 0, tall_row: None };
         let (mut members, mut marks) = (Vec::new(), Marks::default());
-        let mut total_row = None;
+        let (mut total_row, mut tall_row) = (None, None);
         sheet.for_each("Checking", |row, entry| {
             total_row = member::is_total(row.cell(sheet.layout.member)).then_some(row.offset);
+            tall_row = tall_row.or(has_line_break(row.cells.as_slice()).then_some(row.offset));
             let digest = xxh3_128(entry.member);
             members.push(([(digest >> 64) as u64, digest as u64], row.offset));
             marks.note(row, sheet.layout.score);
@@ -46,7 +50,7 @@ impl<'a> Sheet<'a> {
         if let Some((second, first)) = repeats.map(|[first, second]| (second.1, first.1)).min() {
             bail!(at(source, second, format_args!("the member is on line {} too", line(source, first))));
         }
-        Ok(Self { entries: members.len() as u64, ..sheet })
+        Ok(Self { entries: members.len() as u64, tall_row, ..sheet })
     }
 
     pub fn pour(&self, key: Key<'_>, sink: &mut dyn Sink) -> Result<()> {
@@ -62,7 +66,10 @@ impl<'a> Sheet<'a> {
             Some(header) => quoted(header.cell(column).trim().as_bytes()),
             None => (column + 1).to_string(),
         });
-        format!("members from column {member}, scores from column {score}")
+        let tall_row = self.tall_row.map(|offset| line(self.source, offset));
+        let doubt =
+            tall_row.map(|line| format!("; the row at line {line} is the first that spans several lines"));
+        format!("members from column {member}, scores from column {score}{}", doubt.unwrap_or_default())
     }
 
     fn for_each(
@@ -95,7 +102,7 @@ impl<'a> Sheet<'a> {
         })?;
         ensure!(!(is_reversed_by_guess && number::is_numeric(member)), EITHER_COLUMN);
         ensure!(!self.holds_rows(member), "the member runs on over what look like rows: is a quote astray?");
-        let is_padded = cell.starts_with(' ') && cell.ends_with(' ') && !member.contains('"');
+        let is_padded = cell.starts_with(' ') && cell.ends_with(' ');
         let member = member::from_cell(member, self.hints.spaces.or(is_padded.then_some(Spaces::Trim)))?;
         ensure!(member.len() <= limits::VALUE.max, limits::VALUE.error().text);
         Ok((member, score))
@@ -104,7 +111,7 @@ impl<'a> Sheet<'a> {
     /// Two stray quotes make one well-formed cell of all the rows between them.
     fn holds_rows(&self, member: &str) -> bool {
         let ends_cell = ['\r', '\n', char::from(self.layout.delimiter as u8)];
-        member.bytes().any(|byte| byte == b'\r' || byte == b'\n')
+        has_line_break(member)
             && member.contains(ends_cell[2])
             && member.split(ends_cell).any(number::is_numeric)
     }
@@ -130,6 +137,10 @@ impl<'a> Sheet<'a> {
         };
         Err(at(self.source, *offset, format_args!("the score {score} {advice}")))
     }
+}
+
+fn has_line_break(text: &str) -> bool {
+    text.bytes().any(|byte| byte == b'\r' || byte == b'\n')
 }
 
 /// The points and commas in a file's scores.
