@@ -1,4 +1,4 @@
-//! Generates the SBE codecs from `schema/zedline.xml`.
+//! Generates the SBE codecs from `schema/zedline.xml`, and compiles Lua for the server.
 //!
 //! `schema/generated/codecs.rs` is sbe-tool's output for the committed schema, so that installing needs no
 //! Java. Any other schema, or `ZEDLINE_REGENERATE=1`, runs sbe-tool; `ZEDLINE_REGENERATE=commit` also
@@ -28,6 +28,20 @@ fn main() {
         eprintln!("cannot generate codecs from {SCHEMA}: {error}");
         std::process::exit(1);
     }
+    #[cfg(feature = "server")]
+    compile_lua();
+}
+
+#[cfg(feature = "server")]
+fn compile_lua() {
+    println!("cargo::rerun-if-changed=src/script/whole_hash.h");
+    let flags = env::var("CFLAGS").unwrap_or_default() + " -Isrc/script -DLUA_USER_H=<whole_hash.h>";
+    // SAFETY: this program has no other thread.
+    unsafe { env::set_var("CFLAGS", flags) };
+    let lua = lua_src::Build::new().build(lua_src::Lua51);
+    println!("cargo::rustc-link-search=native={}", lua.lib_dir().display());
+    // Whole, as the bindings that call it come later on the linker's command line.
+    println!("cargo::rustc-link-lib=static:+whole-archive={}", lua.libs()[0]);
 }
 
 fn generate() -> Result<()> {

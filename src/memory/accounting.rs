@@ -55,6 +55,13 @@ pub fn allocated_bytes() -> usize {
     ALLOCATED.get().wrapping_sub(freed) + MAPPED.load(Relaxed)
 }
 
+/// Records that memory which [`allocated_bytes`] never included went back to the heap, so that it is trimmed too.
+#[inline]
+pub fn note_uncounted_free(bytes: usize) {
+    ALLOCATED.add(bytes);
+    FREED.add(bytes);
+}
+
 /// Starts a thread that gives the heap's unused pages back to the system. Left alone, the allocator would
 /// do that in the middle of some request, and on an idle server never.
 pub fn trim_heap_in_background() -> std::io::Result<()> {

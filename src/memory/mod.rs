@@ -9,7 +9,9 @@ mod search;
 mod simd;
 mod sparse;
 
-pub use accounting::{CountingAllocator, allocated_bytes, heap_size, trim_heap_in_background};
+pub use accounting::{
+    CountingAllocator, allocated_bytes, heap_size, note_uncounted_free, trim_heap_in_background,
+};
 pub use index::{Index, Owners, Signature};
 pub use map::{Keyed, Map};
 pub use paged::Paged;

@@ -8,7 +8,7 @@ use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
 use libmimalloc_sys::{mi_free, mi_malloc, mi_realloc};
-use mlua::ffi::{self, lua_State};
+use mlua_sys::{self as ffi, lua_State};
 
 use super::stack::{Context, Fallible, Fault};
 
@@ -34,6 +34,7 @@ pub struct Budget {
     /// Whether Lua's own code is running. Only that can be refused memory: a refusal jumps over the caller.
     pub in_lua: Cell<bool>,
     used_bytes: Cell<usize>,
+    freed_bytes: Cell<usize>,
     most_bytes: Cell<usize>,
     largest_block: Cell<usize>,
     deadline_ns: Cell<u64>,
@@ -48,6 +49,7 @@ impl Budget {
             main_thread: Cell::new(null_mut()),
             in_lua: Cell::new(false),
             used_bytes: Cell::new(0),
+            freed_bytes: Cell::new(0),
             most_bytes: Cell::new(usize::MAX),
             largest_block: Cell::new(0),
             deadline_ns: Cell::new(u64::MAX),
@@ -67,6 +69,12 @@ impl Budget {
 
     pub fn used_bytes(&self) -> usize {
         self.used_bytes.get()
+    }
+
+    /// Lets the heap's trimmer know of what Lua has freed.
+    #[inline]
+    pub fn report_freed(&self) {
+        crate::memory::note_uncounted_free(self.freed_bytes.take());
     }
 
     pub fn halted(&self) -> Option<Halt> {
@@ -163,6 +171,7 @@ pub unsafe extern "C" fn allocate(
         budget.note_block(new);
     }
     budget.used_bytes.set(budget.used_bytes.get() - old + new);
+    budget.freed_bytes.update(|freed| freed + old);
     // SAFETY: the block is null or mimalloc's.
     unsafe {
         if new == 0 {

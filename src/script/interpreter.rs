@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use std::ptr::NonNull;
 use std::rc::Rc;
 
-use mlua::ffi::{self, LUA_GLOBALSINDEX, LUA_REGISTRYINDEX, lua_State};
+use mlua_sys::{self as ffi, LUA_GLOBALSINDEX, LUA_REGISTRYINDEX, lua_State};
 
 use super::budget::{self, Budget, Halt};
 use super::result::{self, Name};
@@ -154,6 +154,7 @@ impl Interpreter {
             let _ = [Name::Keys, Name::Arguments].map(|name| set_list(&mut stack, name, &[]));
             release_garbage(&mut stack);
         }
+        stack.budget().report_freed();
         result
     }
 }
@@ -162,7 +163,8 @@ impl Drop for Interpreter {
     fn drop(&mut self) {
         self.context.budget.main_thread.set(std::ptr::null_mut());
         // SAFETY: nothing uses the state after this, and the context is still there.
-        unsafe { ffi::lua_close(self.state.as_ptr()) }
+        unsafe { ffi::lua_close(self.state.as_ptr()) };
+        self.context.budget.report_freed();
     }
 }
 

@@ -1,7 +1,7 @@
 //! Lua 5.1 in a sandbox, with Redis's libraries and conversion rules. It knows nothing of the data: a
 //! script's commands go to a [`Host`].
 //!
-//! It drives mlua's C bindings through the small layer in `stack`, because the limits need an allocator and
+//! It drives Lua's C interface through the small layer in `stack`, because the limits need an allocator and
 //! a hook of their own, and because a command then costs no allocation and no protected call.
 
 mod budget;

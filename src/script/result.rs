@@ -131,7 +131,8 @@ impl Conversion<'_> {
                 (Double, Kind::Number(number)) => return Ok(Value::Real(number)),
                 (BigNumber, Kind::String) => return self.bytes(stack, field).map(Value::Bytes),
                 (Verbatim, Kind::Table) if stack.push_field(field, "string")? == Kind::String => {
-                    return self.text_on_top(stack).map(Value::Text);
+                    let text = String::from_utf8(self.bytes(stack, -1)?);
+                    return Ok(text.map_or_else(|binary| Value::Bytes(binary.into_bytes()), Value::Text));
                 }
                 (Map, Kind::Table) => {
                     let mut pairs = Vec::new();

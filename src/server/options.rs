@@ -77,6 +77,10 @@ impl Options {
     }
 
     pub(super) fn settings(&self, password: Option<&str>) -> Result<Settings> {
+        ensure!(
+            self.resp.0.or(self.sbe.0).is_some() || self.local.socket.is_some(),
+            "no client could connect: --resp and --sbe are off, and there is no --socket"
+        );
         for address in [self.resp, self.sbe].into_iter().filter_map(|listen| listen.0) {
             ensure!(
                 address.ip().to_canonical().is_loopback()

@@ -49,6 +49,7 @@ impl Shell {
     pub fn run_lines(&mut self, input: impl BufRead) -> Result<()> {
         for (number, line) in (1..).zip(input.split(b'\n')) {
             let line = line?;
+            ensure!(!line.starts_with(b"\xff\xfe"), "the input is UTF-16: save it as UTF-8");
             let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
             if self.run_line(line).with_context(|| format!("line {number}"))? == Outcome::Quit {
                 break;

@@ -131,6 +131,21 @@ fn keys_that_were_watched_or_awaited_leave_nothing_behind() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_memory_that_a_script_used_goes_back_to_the_system() {
+    let server = Server::start(&[]);
+    let mut link = Link::connect(&server, Wire::Resp2);
+    let before = info(&mut link, "used_memory_rss");
+    let script = "local t = {} for i = 1, 1e5 do t[i] = i .. ARGV[1] end return #t";
+    assert_eq!(link.run(&format!("EVAL '{script}' 0 {}", "x".repeat(1000))), "100000");
+    // Not INFO, whose own garbage would bring a trim about in the end.
+    let resident_pages = || std::fs::read_to_string(format!("/proc/{}/statm", server.child.id())).unwrap();
+    let resident =
+        || resident_pages().split(' ').nth(1).unwrap().parse::<usize>().unwrap() * rustix::param::page_size();
+    eventually(|| resident() < before + (50 << 20));
+}
+
+#[test]
 fn past_the_buffer_limit_only_the_largest_offender_is_closed() {
     for wire in WIRES {
         let server = Server::start(&["--max-client-buffers", "2MiB"]);
@@ -145,10 +160,11 @@ fn past_the_buffer_limit_only_the_largest_offender_is_closed() {
 
 #[test]
 fn no_flag_sets_a_limit_that_shuts_everyone_out() {
-    let mut command = Command::new(ZEDLINE);
-    let refusal =
-        Server::try_start(command.args(["serve", "--durability", "none", "--maxclients", "0"])).err();
-    assert!(refusal.unwrap().contains("--maxclients"));
+    for flags in [&["--maxclients", "0"][..], &["--resp", "off", "--sbe", "off"]] {
+        let refusal =
+            Server::try_start(Command::new(ZEDLINE).args(["serve", "--durability", "none"]).args(flags));
+        assert!(refusal.err().unwrap().contains(flags[0]));
+    }
     for (flag, limit) in [("0", "0"), ("512", "131072")] {
         let server = Server::start(&["--max-client-buffers", flag]);
         let mut connection = server.connect();

@@ -114,6 +114,11 @@ fn the_scripts_of_a_transaction_share_one_limit_on_writes() {
 
 #[test]
 fn excesses_get_errors() {
+    // The server's own thread has this much stack, and a test's only a quarter.
+    std::thread::Builder::new().stack_size(8 << 20).spawn(try_excesses).unwrap().join().unwrap();
+}
+
+fn try_excesses() {
     let mut it = Harness::new();
     for (script, complaint) in [
         ("local t = {} t[1] = t return t", "128 levels"),

@@ -98,6 +98,13 @@ fn the_history_is_private_and_has_no_password() {
 }
 
 #[test]
+fn lines_that_arrive_together_all_run() {
+    let server = Server::start(&[]);
+    let mut terminal = Terminal::open(cli(&server).args(["--history", "off"]));
+    terminal.converse(&[("incrby n 100\rincrby n 20\rincrby n 3", "123\r\n")]);
+}
+
+#[test]
 fn no_part_of_a_transaction_runs_after_a_mistake_or_a_lost_connection() {
     let server = Server::start(&[]);
     let mut terminal = Terminal::open(cli(&server).args(["--history", "off"]));

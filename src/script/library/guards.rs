@@ -3,7 +3,7 @@
 
 use std::ffi::c_int;
 
-use mlua::ffi::LUA_MULTRET;
+use mlua_sys::LUA_MULTRET;
 
 use super::Functions;
 use crate::script::stack::{Fallible, Fault, Kind, RUN_GUARDED, Stack};
@@ -38,10 +38,14 @@ fn pcall(stack: &mut Stack<'_>) -> Fallible<c_int> {
     if stack.arguments == 0 {
         return Err(Fault::Argument(1, "value expected".into()));
     }
-    stack.push_boolean(true)?;
-    (1..=stack.arguments).try_for_each(|index| stack.push_copy(index))?;
-    match stack.call(stack.arguments - 1, LUA_MULTRET, 0) {
-        Ok(()) => Ok(stack.top() - stack.arguments),
+    // SAFETY: no argument is borrowed.
+    unsafe { stack.release_arguments() };
+    match stack.call(stack.top() - 1, LUA_MULTRET, 0) {
+        Ok(()) => {
+            stack.push_boolean(true)?;
+            stack.insert(1);
+            Ok(stack.top())
+        }
         Err(Fault::Thrown) => {
             let mut error = stack.top();
             if stack.kind(error) == Kind::Table && stack.push_field(error, "err")? == Kind::String {

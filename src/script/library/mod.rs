@@ -11,7 +11,7 @@ mod redis;
 mod strings;
 
 pub use json::JsonOptions;
-use mlua::ffi::{LUA_GLOBALSINDEX, LUA_REGISTRYINDEX};
+use mlua_sys::{LUA_GLOBALSINDEX, LUA_REGISTRYINDEX};
 
 use super::stack::{Fallible, Kind, Native, Stack};
 

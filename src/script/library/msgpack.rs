@@ -118,7 +118,7 @@ fn unpack_some(stack: &mut Stack<'_>, most: i64, offset_argument: c_int) -> Fall
     })?;
     let count = unpack(stack, &mut rest, most)?;
     stack.push_number(if rest.is_empty() { -1.0 } else { (data.len() - rest.len()) as f64 })?;
-    (1..=count).try_for_each(|value| stack.push_copy(stack.arguments + value))?;
+    stack.insert(stack.arguments + 1);
     Ok(count + 1)
 }
 

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use super::Functions;
 use crate::script::budget::{Budget, Buffer};
-use crate::script::stack::{Fallible, Fault, Kind, Stack};
+use crate::script::stack::{Fallible, Fault, Stack};
 
 const MOST_INTEGER_BYTES: usize = 32;
 
@@ -144,10 +144,8 @@ fn unpack(stack: &mut Stack<'_>) -> Fallible<c_int> {
         if field == Field::ZeroTerminated {
             size = rest.iter().position(|&byte| byte == 0).ok_or("unfinished string in data")?;
         } else if field == Field::Chars && size == 0 {
-            let (Kind::Number(length), true) = (stack.kind(-1), stack.top() > stack.arguments) else {
-                return Err("format 'c0' needs a previous size".into());
-            };
-            size = length as usize;
+            let previous = stack.number(-1).filter(|_| stack.top() > stack.arguments);
+            size = previous.ok_or("format 'c0' needs a previous size")? as usize;
             stack.pop();
         }
         let bytes = rest.get(..size).ok_or_else(too_short)?;

@@ -29,7 +29,8 @@ fn search_arguments<'a>(stack: &Stack<'a>) -> Fallible<(&'a [u8], &'a [u8], usiz
 fn find(stack: &mut Stack<'_>) -> Fallible<c_int> {
     let (subject, pattern, from) = search_arguments(stack)?;
     let mut matcher = Matcher::new(subject, pattern, stack.budget());
-    let found = if stack.is_truthy(4) || !pattern.iter().any(|byte| b"^$*+?.([%-".contains(byte)) {
+    let is_plain = || !pattern.iter().take_while(|&&byte| byte != 0).any(|byte| b"^$*+?.([%-".contains(byte));
+    let found = if stack.is_truthy(4) || is_plain() {
         find_plain(stack, subject, pattern, from)?
     } else {
         let anchored = matcher.take_anchor();
@@ -128,7 +129,7 @@ fn expand(template: &[u8], matcher: &Matcher<'_>, bounds: Bounds, out: &mut Buff
 /// Writes the replacement that a function or a table gives.
 fn look_up(stack: &mut Stack<'_>, matcher: &Matcher<'_>, bounds: Bounds, out: &mut Buffer<'_>) -> Fallible {
     if stack.kind(3) == Kind::Table {
-        stack.push_field(mlua::ffi::LUA_REGISTRYINDEX, super::INDEXER)?;
+        stack.push_field(mlua_sys::LUA_REGISTRYINDEX, super::INDEXER)?;
     }
     stack.push_copy(3)?;
     push_captures(stack, matcher, bounds)?;

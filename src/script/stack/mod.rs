@@ -13,7 +13,7 @@ use std::ptr::{NonNull, null_mut};
 
 use bumpalo::Bump;
 pub use calls::{Native, RUN_GUARDED, SCRIPT_NAME};
-use mlua::ffi::{self, lua_State};
+use mlua_sys::{self as ffi, lua_State};
 
 use super::Host;
 use super::budget::Budget;
@@ -141,6 +141,20 @@ impl<'a> Stack<'a> {
         self.truncate(self.top() - 1);
     }
 
+    /// Moves the top value down to `index`.
+    pub fn insert(&mut self, index: c_int) {
+        assert!(index > self.arguments && index <= self.top());
+        api!(self.lua_insert(index));
+    }
+
+    /// Makes the arguments ordinary values, which a call can take without a copy of each.
+    ///
+    /// # Safety
+    /// Nothing from [`string_argument`](Self::string_argument) is used afterwards.
+    pub unsafe fn release_arguments(&mut self) {
+        self.arguments = 0;
+    }
+
     #[inline]
     pub fn kind(&self, index: c_int) -> Kind {
         match api!(self.lua_type(index)) {
@@ -182,6 +196,11 @@ impl<'a> Stack<'a> {
         Some(unsafe { std::slice::from_raw_parts(start.as_ptr().cast(), length) })
     }
 
+    /// A number, or a string that spells one.
+    pub fn number(&self, index: c_int) -> Option<f64> {
+        (api!(self.lua_isnumber(index)) != 0).then(|| api!(self.lua_tonumber(index)))
+    }
+
     /// An argument that must be a string or a number.
     #[inline]
     pub fn string_argument(&self, index: c_int) -> Fallible<&'a [u8]> {
@@ -194,14 +213,10 @@ impl<'a> Stack<'a> {
 
     /// An argument that must be a number or spell one.
     pub fn number_argument(&self, index: c_int) -> Fallible<f64> {
-        match self.kind(index) {
-            Kind::Number(number) if index <= self.arguments => Ok(number),
-            Kind::String if index <= self.arguments && api!(self.lua_isnumber(index)) != 0 => {
-                self.budget().spend(self.len(index))?;
-                Ok(api!(self.lua_tonumber(index)))
-            }
-            _ => Err(self.expected(index, "number")),
+        if self.kind(index) == Kind::String {
+            self.budget().spend(self.len(index))?;
         }
+        self.number(index).filter(|_| index <= self.arguments).ok_or_else(|| self.expected(index, "number"))
     }
 
     pub fn optional_integer(&self, index: c_int) -> Fallible<Option<i64>> {

@@ -22,7 +22,7 @@ const BACKLOG: u32 = 4096;
 pub struct LocalOptions {
     /// A Unix socket, private to this user, for unix:PATH and ring:PATH clients
     #[arg(long, env = "ZEDLINE_SOCKET", value_name = "PATH")]
-    socket: Option<PathBuf>,
+    pub socket: Option<PathBuf>,
 }
 
 /// The socket's file, which is removed when this is dropped.
