@@ -36,7 +36,8 @@ pub fn generations(disk: &dyn Disk) -> Result<(Option<u64>, Vec<u64>)> {
             disk.path().join(Name::Snapshot(generation).to_string()).display()
         );
     }
-    if let Some(file) = files.iter().find(|file| file.contains(".snapshot"))
+    // Some file systems keep a folder `.snapshots` of their own.
+    if let Some(file) = files.iter().find(|file| file.contains(".snapshot") && !file.starts_with('.'))
         && newest.is_none()
         && segments.is_empty()
     {

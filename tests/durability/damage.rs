@@ -129,6 +129,17 @@ fn a_backup_that_is_put_beside_other_data_deletes_neither() {
 }
 
 #[test]
+fn a_packed_backup_is_pointed_out_and_a_file_systems_own_folder_is_not() {
+    let start_beside = |name| {
+        let disk = FakeDisk::new(0);
+        disk.put(name, b"").unwrap();
+        Recovery::resume(disk.shared(), &mut Node::new(0).service, Commit::Synced).map(drop)
+    };
+    assert!(start_beside("0000000002.snapshot.gz").unwrap_err().to_string().contains("unpack it"));
+    start_beside(".snapshots").unwrap();
+}
+
+#[test]
 fn a_refused_start_changes_nothing() {
     let (disk, mut file) = (FakeDisk::new(0), segment().0);
     file[100] ^= 1;

@@ -21,6 +21,7 @@ fn reads_files_as_people_save_them() {
         (",score\nann,1.5\nbob,20\n", ""),
         (" ann , 1.5 \n bob , 20 \n", ""),
         ("id,score,member\n1,1.5,ann\n2,20,bob\n", ""),
+        ("name,score,notes\nann,1.5, \"hello\" she said\nbob,20\n", ""),
         ("word,count\nann,1.5\nbob,20\n", ""),
         ("Player Name;High Score\nann;1,5\nbob;20\n", ""),
         ("Player,2024\nann,1.5\nbob,20\n", "--header yes"),

@@ -14,7 +14,6 @@ const REMEDY: &str = "put a member that has quotes in quotes, and double its own
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
     CellStart,
-    Indented,
     Unquoted,
     Quoted,
     /// Just after a quote that either closes the cell or is the first of two.
@@ -36,11 +35,7 @@ pub fn check(source: &Source, delimiter: Delimiter) -> Result<()> {
                 Place::Quoted
             }
             (Place::CellStart, _) if BYTE_ORDER_MARK.get(offset as usize) == Some(&byte) => Place::CellStart,
-            (Place::CellStart | Place::Indented, b' ') => Place::Indented,
-            (Place::Indented, b'"') => {
-                return Err(at(source, offset, "remove the space before the opening quote"));
-            }
-            (Place::CellStart | Place::Indented | Place::Unquoted, _) => Place::Unquoted,
+            (Place::CellStart | Place::Unquoted, _) => Place::Unquoted,
             (_, b' ') => Place::Closed,
             _ => {
                 return Err(at(
