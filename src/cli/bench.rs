@@ -76,6 +76,7 @@ fn endpoint(target: &Target) -> Result<Endpoint> {
     };
     let address = address.trim_end_matches("/0").trim_end_matches('/');
     ensure!(!address.contains(['@', '/']), "give redis://HOST:PORT, and any password with --password-file");
+    ensure!(target.tls_ca.is_none(), "--tls-ca is given, but redis:// is not encrypted");
     Ok(Endpoint::Resp { address: address.to_owned(), password: target.password()? })
 }
 

@@ -95,7 +95,7 @@ impl Config {
     /// Whoever names an authority counts on TLS, so the password must not leave without it.
     pub(super) fn check_encryption(&self) -> Result<()> {
         if self.scheme == Scheme::Tcp && self.tls_ca.is_some() {
-            let text = "an authority is given, but sbe:// is not encrypted: use sbes://";
+            let text = "a TLS authority is given, but sbe:// is not encrypted: use sbes://";
             return Err(Error::io(ErrorKind::InvalidInput, text));
         }
         Ok(())

@@ -57,13 +57,13 @@ async fn a_wrong_password_is_refused() {
 
 #[tokio::test]
 async fn a_certificate_of_another_authority_is_refused() {
-    let (mut site, other) = (Site::start("sbes"), Site::start("sbe"));
-    for authority in [other.config.tls_ca.clone(), None] {
+    let (mut site, other) = (Site::start("sbes"), Site::start("sbes"));
+    for (authority, complaint) in
+        [(other.config.tls_ca.clone(), "invalid peer certificate"), (None, "needs the PEM file")]
+    {
         site.config.tls_ca = authority;
-        assert!(Client::with_config(&site.config).unwrap_err().to_string().contains("certificate"));
-        assert!(
-            AsyncClient::with_config(&site.config).await.unwrap_err().to_string().contains("certificate")
-        );
+        assert!(Client::with_config(&site.config).unwrap_err().to_string().contains(complaint));
+        assert!(AsyncClient::with_config(&site.config).await.unwrap_err().to_string().contains(complaint));
     }
 }
 

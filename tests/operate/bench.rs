@@ -137,4 +137,5 @@ fn bad_flags_get_a_clear_error() {
     ] {
         assert!(failure(spawn(&server.url(), flags)).contains(complaint), "{flags}");
     }
+    assert!(failure(spawn(&redis_url(&server), "--tls-ca ca.pem")).contains("not encrypted"));
 }
