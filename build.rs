@@ -38,7 +38,8 @@ fn compile_lua() {
     let flags = env::var("CFLAGS").unwrap_or_default() + " -Isrc/script -DLUA_USER_H=<whole_hash.h>";
     // SAFETY: this program has no other thread.
     unsafe { env::set_var("CFLAGS", flags) };
-    let lua = lua_src::Build::new().build(lua_src::Lua51);
+    let level = if env::var("PROFILE").is_ok_and(|profile| profile == "debug") { "1" } else { "3" };
+    let lua = lua_src::Build::new().opt_level(level).build(lua_src::Lua51);
     println!("cargo::rustc-link-search=native={}", lua.lib_dir().display());
     // Whole, as the bindings that call it come later on the linker's command line.
     println!("cargo::rustc-link-lib=static:+whole-archive={}", lua.libs()[0]);

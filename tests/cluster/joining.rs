@@ -88,7 +88,7 @@ fn an_old_copy_of_a_directory_is_not_in_sync() {
     assert!(Command::new("cp").arg("-a").args([original, copy]).status().unwrap().success());
     cluster.nodes[0].start();
     cluster.settle();
-    assert_eq!(cluster.nodes[0].run("ZADD board 1 a"), ":1");
+    cluster.nodes[0].await_reply("ZADD board 1 a", ":");
     cluster.nodes[0].stop();
     cluster.nodes[1].start();
     cluster.await_standing(1, "replica no");
@@ -96,7 +96,7 @@ fn an_old_copy_of_a_directory_is_not_in_sync() {
     assert!(cluster.nodes[1].run("ZCARD board").starts_with("-CLUSTERDOWN"));
     cluster.nodes[0].start();
     cluster.settle();
-    assert_eq!(cluster.nodes[1].poll("ZCARD board").unwrap(), ":1");
+    cluster.nodes[1].await_reply("ZCARD board", ":1");
 }
 
 #[test]

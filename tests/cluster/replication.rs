@@ -12,6 +12,8 @@ use crate::support::{encode, free_port};
 
 /// So that a loaded machine causes no failover of its own.
 pub const CALM: &[&str] = &["--lease-seconds", "60", "--max-lag-ms", "60000"];
+/// The same for a test that waits for a failover.
+pub const PATIENT: &[&str] = &["--lease-seconds", "10"];
 
 #[test]
 #[ignore = "needs etcd"]
@@ -47,7 +49,7 @@ fn a_replica_takes_a_snapshot_and_resumes_after_a_break() {
 #[test]
 #[ignore = "needs etcd"]
 fn an_old_primary_discards_its_unacknowledged_tail() {
-    let mut cluster = Cluster::start(&["--max-lag-ms", "600000"], 2, &[]);
+    let mut cluster = Cluster::start(&[PATIENT, &["--max-lag-ms", "600000"]].concat(), 2, &[]);
     let old = cluster.settle();
     let (mut writer, mut reader) =
         (cluster.nodes[old].server().connect(), cluster.nodes[old].server().connect());
@@ -104,7 +106,7 @@ fn a_switchover_moves_waiters_transactions_and_the_health_check() {
 #[test]
 #[ignore = "needs etcd"]
 fn a_replica_that_fell_out_of_sync_is_promoted_only_on_request() {
-    let mut cluster = Cluster::start(&[], 2, &[]);
+    let mut cluster = Cluster::start(PATIENT, 2, &[]);
     let primary = cluster.settle();
     let (replica, address) = (1 - primary, cluster.nodes[1 - primary].sbe.address.clone());
     cluster.nodes[primary].sbe.set(Flow::Broken);

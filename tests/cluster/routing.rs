@@ -4,7 +4,7 @@ use zedline::client::cluster::ClusterClient;
 use zedline::client::{Client, Commands, Error, ErrorCode, Pipeline};
 
 use crate::harness::{Cluster, eventually};
-use crate::replication::CALM;
+use crate::replication::{CALM, PATIENT};
 
 /// Nodes 0 and 1 are the primaries of their shards, and 2 and 3 their replicas.
 pub fn two_shards(flags: &[&str]) -> Cluster {
@@ -90,7 +90,7 @@ fn the_cluster_describes_itself() {
 #[test]
 #[ignore = "needs etcd"]
 fn the_rust_client_follows_redirects_and_failovers() {
-    let mut cluster = two_shards(&[]);
+    let mut cluster = two_shards(PATIENT);
     let seed = format!("sbe://{}", cluster.nodes[0].sbe.address);
     let Err(Error::Server(redirect)) = Client::connect(&seed).unwrap().zcard("foo") else {
         panic!("no redirect")

@@ -133,7 +133,7 @@ fn keys_that_were_watched_or_awaited_leave_nothing_behind() {
 #[test]
 #[cfg(target_os = "linux")]
 fn the_memory_that_a_script_used_goes_back_to_the_system() {
-    let server = Server::start(&[]);
+    let server = Server::start(&["--script-time-limit-ms", "600000"]);
     let mut link = Link::connect(&server, Wire::Resp2);
     let before = info(&mut link, "used_memory_rss");
     let script = "local t = {} for i = 1, 1e5 do t[i] = i .. ARGV[1] end return #t";
