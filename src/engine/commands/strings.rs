@@ -35,6 +35,9 @@ fn allows(
         Ok(expected.eq_ignore_ascii_case(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytes)).as_bytes()))
     };
     Ok(match condition {
+        SetCondition::Always | SetCondition::IfAbsent | SetCondition::IfPresent if !expected.is_empty() => {
+            return Err(Error::invalid("an expected value needs a condition that compares with it"));
+        }
         SetCondition::Always => true,
         SetCondition::IfAbsent => old.is_none(),
         SetCondition::IfPresent => old.is_some(),

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import threading
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import zedline
@@ -80,6 +81,28 @@ class Requests(Base):
         with self.client.transaction() as transaction:
             count = transaction.zcard("z")
         self.assertEqual(count.value, 2)
+
+    def test_a_retry_that_is_given_up_leaves_no_key_watched(self) -> None:
+        with self.client.transaction() as transaction:
+            transaction.execute()
+            self.client.watch("z")
+        self.client.zrem("z", "a")
+        self.assertEqual(self.client.transaction().execute(), [])
+
+    def test_no_other_thread_can_use_up_a_watch(self) -> None:
+        other = self.enterContext(ThreadPoolExecutor(1))
+        with self.client.pipeline() as pipeline:
+            pipeline.watch("z")
+        for call in (self.client.transaction().execute, self.client.unwatch, lambda: self.client.watch("y")):
+            self.assertRaisesRegex(zedline.Error, "another thread", other.submit(call).result)
+        self.assertEqual(other.submit(self.client.zrem, "z", "a").result(), 1)
+        self.assertRaises(zedline.WatchError, self.client.transaction().execute)
+        self.assertEqual(other.submit(self.client.transaction().execute).result(), [])
+
+    def test_an_expected_value_is_never_ignored(self) -> None:
+        self.client.set("lock", "theirs")
+        self.assertRaises(zedline.InvalidError, self.client.set, "lock", "mine", expected="mine")
+        self.assertEqual(self.client.get("lock"), b"theirs")
 
     def test_expiries_are_in_seconds_by_default(self) -> None:
         self.client.expire("z", 5000)
@@ -178,7 +201,7 @@ class Transports(Base):
         connection.set_timeout(60)
         payload, ids = b"x" * 10_000, range(1000)
         frames = b"".join(requests.echo(each, payload) for each in ids)
-        self.assertEqual(connection.exchange(ids, frames), [payload] * len(ids))
+        self.assertEqual(connection.exchange(ids, frames, None), [payload] * len(ids))
 
     def test_tcp_with_a_password(self) -> None:
         password = self.folder() / "password"

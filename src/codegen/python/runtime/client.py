@@ -78,7 +78,7 @@ class Client(Commands):
         return iter(self.next_push, None)
 
     def _submit(self, correlation_id: int, frame: bytes) -> Any:
-        (reply,) = self._connection.exchange((correlation_id,), frame)
+        (reply,) = self._connection.exchange((correlation_id,), frame, _WATCHING.get(_template(frame)))
         if isinstance(reply, errors.ServerError):
             raise reply
         return reply
@@ -92,6 +92,7 @@ class Pipeline(QueuedCommands):
         self._ids = ids
         self._frames = bytearray()
         self._queued: dict[int, Pending[Any]] = {}
+        self._watching: bool | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -101,7 +102,7 @@ class Pipeline(QueuedCommands):
     ) -> None:
         if kind is None and self._queued:
             self.execute()
-        self._frames, self._queued = bytearray(), {}
+        self._frames, self._queued, self._watching = bytearray(), {}, None
 
     def execute(self, *, raise_on_error: bool = True) -> list[Any]:
         """Sends the queued requests and returns their replies.
@@ -119,10 +120,12 @@ class Pipeline(QueuedCommands):
         return outcomes
 
     def _run(self, correlation_ids: list[int], frames: bytes) -> list[Any]:
-        return self._connection.exchange(correlation_ids, frames)
+        watching, self._watching = self._watching, None
+        return self._connection.exchange(correlation_ids, frames, watching)
 
     def _submit(self, correlation_id: int, frame: bytes) -> Pending[Any]:
         self._frames += frame
+        self._watching = _WATCHING.get(_template(frame), self._watching)
         pending: Pending[Any] = Pending()
         self._queued[correlation_id] = pending
         return pending
@@ -135,23 +138,20 @@ class Transaction(Pipeline):
     it raises that error. In both cases nothing has run.
     """
 
-    _was_sent = False
-
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         super().__exit__(kind, error, trace)
-        if not self._was_sent:
+        if self._connection.is_watching():
             # Its watched keys would cancel the next transaction. A failed connection has none.
             with suppress(OSError):
                 unwatch_id = next(self._ids)
-                self._connection.exchange([unwatch_id], requests.unwatch(unwatch_id))
+                self._connection.exchange([unwatch_id], requests.unwatch(unwatch_id), False)
 
     def _run(self, correlation_ids: list[int], frames: bytes) -> list[Any]:
-        self._was_sent = True
         first, last = next(self._ids), next(self._ids)
         *queueing, outcomes = self._connection.exchange(
-            [first, *correlation_ids, last], requests.multi(first) + frames + requests.exec(last)
+            [first, *correlation_ids, last], requests.multi(first) + frames + requests.exec(last), False
         )
         _raise_first_error([*queueing, outcomes])
         if outcomes is None:
@@ -159,14 +159,24 @@ class Transaction(Pipeline):
         return list(outcomes)
 
     def _submit(self, correlation_id: int, frame: bytes) -> Pending[Any]:
-        if wire.IDS.unpack_from(frame)[0] in _UNQUEUED:
+        if _template(frame) in _UNQUEUED:
             raise errors.Error("this request would run at once, and has no place in a transaction")
         return super()._submit(correlation_id, frame)
 
 
+def _template(frame: bytes) -> int:
+    return int(wire.IDS.unpack_from(frame)[0])
+
+
+# Whether keys are watched after each of these.
+_WATCHING = {_template(requests.watch(0, ())): True} | {
+    _template(request(0)): False
+    for request in (requests.unwatch, requests.exec, requests.discard, requests.reset)
+}
+
 # The server acts on these even while it queues, which would leave the rest of a transaction to run unguarded.
 _UNQUEUED = {
-    wire.IDS.unpack_from(frame)[0]
+    _template(frame)
     for frame in (
         requests.multi(0),
         requests.exec(0),

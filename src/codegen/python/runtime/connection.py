@@ -53,6 +53,11 @@ class Connection:
         # A push holds a whole state, so only the latest for each key is worth keeping.
         self._pushes: dict[bytes, replies.WatchPush] = {}
         self._lock = threading.Lock()
+        self._watcher: threading.Thread | None = None
+
+    def is_watching(self) -> bool:
+        """Whether the calling thread has keys watched."""
+        return self._watcher is threading.current_thread()
 
     def set_timeout(self, seconds: float | None) -> None:
         """Limits how long the server may stay silent."""
@@ -64,10 +69,18 @@ class Connection:
             self._socket.shutdown(socket.SHUT_RDWR)
         self._socket.close()
 
-    def exchange(self, correlation_ids: Sequence[int], frames: bytes) -> list[Any]:
-        """Sends requests and returns their replies, with errors as exceptions that are not raised."""
+    def exchange(self, correlation_ids: Sequence[int], frames: bytes, watching: bool | None) -> list[Any]:
+        """Sends requests and returns their replies, with errors as exceptions that are not raised.
+
+        `watching` says whether they leave keys watched, or is None if they change nothing about that.
+        """
         with self._lock:
             self._check_open()
+            if watching is not None:
+                # The server keeps one set of watched keys, which any thread's transaction would use up.
+                if self._watcher is not None and not self.is_watching():
+                    raise errors.Error("another thread is watching keys: give each thread its own client")
+                self._watcher = threading.current_thread() if watching else None
             try:
                 # A server that hangs up on a request says why first, so go on and read that.
                 with suppress(ConnectionError):
