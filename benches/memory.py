@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Resident bytes for each member, beside Redis and Valkey, a million members at a time.
+"""Resident bytes for each member or field, beside Redis and Valkey, a million at a time.
 
 Run `cargo build --release`, then this, with ZEDLINE_PEERS set as .ci/run sets it.
 """
@@ -37,6 +37,7 @@ SHAPES = [
     (40, 16, "32-bit integers"),
     (10, 16, "32-bit integers"),
 ]
+HASH_SIZES = [4, 20, 100, 1000]
 
 
 def call(connection: socket.socket, commands: list[str]) -> bytes:
@@ -64,6 +65,11 @@ def commands_for(set_size: int, member_bytes: int, scores: str) -> list[str]:
     ]
 
 
+def commands_for_hashes(fields: int) -> list[str]:
+    pairs = " ".join(f"field{number:03} {number:016}" for number in range(fields))
+    return [f"HSET hash:{key} {pairs}" for key in range(MEMBERS // fields)]
+
+
 def bytes_per_member(name: str, commands: list[str]) -> float:
     with serve(name, ZEDLINE, "") as urls:
         url = urlsplit(urls["resp"])
@@ -75,12 +81,18 @@ def bytes_per_member(name: str, commands: list[str]) -> float:
             return (resident(connection) - empty) / MEMBERS
 
 
+def print_row(shape: str, commands: list[str]) -> None:
+    figures = " | ".join(f"{bytes_per_member(name, commands):.1f}" for name in ["zedline", *PEERS])
+    print(f"| {shape} | {figures} |", flush=True)
+
+
 def main() -> None:
     print("| Members a set | Member bytes | Scores | Zedline | Redis | Valkey |\n|--:|--:|---|--:|--:|--:|")
     for set_size, member_bytes, scores in SHAPES:
-        commands = commands_for(set_size, member_bytes, scores)
-        figures = " | ".join(f"{bytes_per_member(name, commands):.1f}" for name in ["zedline", *PEERS])
-        print(f"| {set_size:,} | {member_bytes} | {scores} | {figures} |", flush=True)
+        print_row(f"{set_size:,} | {member_bytes} | {scores}", commands_for(set_size, member_bytes, scores))
+    print("\n| Fields a hash | Zedline | Redis | Valkey |\n|--:|--:|--:|--:|")
+    for fields in HASH_SIZES:
+        print_row(f"{fields:,}", commands_for_hashes(fields))
 
 
 if __name__ == "__main__":

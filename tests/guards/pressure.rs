@@ -146,6 +146,29 @@ fn the_memory_that_a_script_used_goes_back_to_the_system() {
 }
 
 #[test]
+fn results_that_replace_each_other_do_not_pile_up() {
+    let server = Server::start(&[]);
+    let mut connection = server.connect();
+    let pairs =
+        |bytes: usize| (0..600).map(|number| format!(" {number} {number:0bytes$}")).collect::<String>();
+    for (source, bytes, builder) in [
+        ("ZADD", 120, "ZUNIONSTORE result 1 source"),
+        ("ZADD", 5000, "ZRANGESTORE result source 0 -1"),
+        ("HSET", 200, "COPY source result REPLACE"),
+    ] {
+        connection.run("FLUSHALL");
+        assert_eq!(connection.run(&format!("{source} source{}", pairs(bytes))), ":600");
+        // No upkeep runs within a transaction.
+        connection.run("MULTI");
+        (0..60).for_each(|_| _ = connection.run(builder));
+        connection.run("INFO memory");
+        let replies = connection.run("EXEC");
+        let used = replies.split(' ').find_map(|word| word.strip_prefix("used_memory:")).unwrap();
+        assert!(used.parse::<usize>().unwrap() < (2 << 20) + 6 * 600 * bytes, "{builder}: {used}");
+    }
+}
+
+#[test]
 fn past_the_buffer_limit_only_the_largest_offender_is_closed() {
     for wire in WIRES {
         let server = Server::start(&["--max-client-buffers", "2MiB"]);

@@ -66,7 +66,7 @@ impl<R: Reply> Writer<'_, R> {
         let Some(id) = keyspace.open(key, self.now_ms) else {
             let mut hash = Hash::default();
             self.reply.integer(change(&mut hash)?.0);
-            keyspace.create(key, Stored::Hash(Box::new(hash)), None);
+            keyspace.create(key, Stored::Hash(hash), None);
             return Ok(());
         };
         let Stored::Hash(hash) = keyspace.value_mut(id) else { return Err(Error::wrong_type()) };

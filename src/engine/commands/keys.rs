@@ -87,7 +87,7 @@ impl<R: Reply> Writer<'_, R> {
         let copy = source.map(|record| (record.value().clone(), record.expiry()));
         self.reply.count(copy.is_some());
         if let Some((value, expiry)) = copy {
-            keyspace.put(destination, value, expiry, self.now_ms);
+            keyspace.put_built(destination, value, expiry, self.now_ms);
         }
         Ok(())
     }

@@ -73,7 +73,7 @@ impl<R: Reply> Writer<'_, R> {
     /// Replaces `destination` with a set, and replies with its size.
     fn store(&mut self, destination: &[u8], set: SortedSet) -> Outcome {
         self.reply.count(set.len());
-        self.engine.keyspace.put(destination, Stored::Set(set), None, self.now_ms);
+        self.engine.keyspace.put_built(destination, Stored::Set(set), None, self.now_ms);
         Ok(())
     }
 }

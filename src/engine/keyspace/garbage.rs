@@ -12,13 +12,28 @@ pub struct Garbage {
     tables: Vec<Table>,
 }
 
+/// No fewer slices than a value takes to free; none if it is small enough to drop at once.
+#[inline]
+fn slices_for(value: &Stored) -> usize {
+    match value {
+        Stored::Set(set) if set.stored_bytes() > SMALL_BYTES => 2 + set.stored_bytes() / SMALL_BYTES,
+        Stored::Hash(hash) if hash.len() > ITEMS_PER_SLICE => 2 + 2 * hash.len() / ITEMS_PER_SLICE,
+        _ => 0,
+    }
+}
+
 impl Garbage {
     #[inline]
     pub fn add(&mut self, value: Stored) {
-        match &value {
-            Stored::Set(set) if set.stored_bytes() > SMALL_BYTES => self.values.push(value),
-            Stored::Hash(hash) if hash.len() > ITEMS_PER_SLICE => self.values.push(value),
-            _ => {}
+        if slices_for(&value) > 0 {
+            self.values.push(value);
+        }
+    }
+
+    /// Frees at least as much as `value` will one day leave.
+    pub fn make_way_for(&mut self, value: &Stored) {
+        for _ in 0..slices_for(value) {
+            self.free_slice();
         }
     }
 

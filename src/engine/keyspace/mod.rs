@@ -131,6 +131,12 @@ impl Keyspace {
         self.commit(id);
     }
 
+    /// The same for a value that was built whole. Those can come faster than upkeep frees the ones before.
+    pub(super) fn put_built(&mut self, key: &[u8], value: Stored, expiry: Option<i64>, now_ms: i64) {
+        self.garbage.make_way_for(&value);
+        self.put(key, value, expiry, now_ms);
+    }
+
     /// Deletes every key.
     pub fn flush(&mut self) {
         let existing = self.observers.keys().filter(|key| self.table.find(key).is_some());

@@ -1,5 +1,5 @@
 use super::Hash;
-use crate::memory::{Keyed, prefetch, prefetch_bytes, prefetch_value};
+use crate::memory::{Keyed, prefetch, prefetch_bytes};
 use crate::zset::SortedSet;
 
 const INLINE_KEY_BYTES: usize = 22;
@@ -13,7 +13,7 @@ pub enum Stored {
     /// A string.
     String(Box<[u8]>),
     /// A hash.
-    Hash(Box<Hash>),
+    Hash(Hash),
 }
 
 impl Stored {
@@ -41,7 +41,7 @@ impl Stored {
         match self {
             Self::Set(set) => set.is_unsettled(),
             Self::String(_) => false,
-            Self::Hash(hash) => hash.fields.is_unsettled(),
+            Self::Hash(hash) => hash.is_unsettled(),
         }
     }
 
@@ -50,7 +50,7 @@ impl Stored {
         match self {
             Self::Set(set) => set.settle(changes),
             Self::String(_) => {}
-            Self::Hash(hash) => hash.fields.settle(changes),
+            Self::Hash(hash) => hash.settle(changes),
         }
     }
 }
@@ -137,7 +137,7 @@ impl Record {
         match &self.value {
             Stored::Set(set) => set.prefetch(),
             Stored::String(bytes) => prefetch_bytes(&bytes[..bytes.len().min(128)]),
-            Stored::Hash(hash) => prefetch_value::<Hash>(hash),
+            Stored::Hash(hash) => hash.prefetch(),
         }
     }
 

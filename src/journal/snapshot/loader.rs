@@ -25,7 +25,7 @@ struct Gathering<'a> {
 
 /// A value that takes several steps.
 enum Unfinished<'a> {
-    Hash { key: Key<'a>, missing: u64, fields: Box<Hash> },
+    Hash { key: Key<'a>, missing: u64, fields: Hash },
     Set { key: Key<'a>, runs: std::vec::IntoIter<Run<'a>>, builder: Builder },
 }
 
@@ -89,7 +89,7 @@ impl<'a> Loader<'a> {
             }
             (HASH, None) => {
                 let (key, missing) = (items.key()?, items.number()?);
-                self.unfinished = Some(Unfinished::Hash { key, missing, fields: Box::default() });
+                self.unfinished = Some(Unfinished::Hash { key, missing, fields: Hash::default() });
             }
             (FIELD, Some(Unfinished::Hash { key, missing, mut fields })) => {
                 fields.insert(Pair { name: items.bytes()?, value: items.bytes()? }).then_some(())?;

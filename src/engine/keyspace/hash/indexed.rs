@@ -1,4 +1,4 @@
-//! The value of a hash key.
+//! A large hash: an allocation for each field, and an index over them.
 
 use crate::memory::{Keyed, Map, Signature, prefetch};
 use crate::protocol::Pair;
@@ -9,15 +9,14 @@ const MAX_ORDERED_FIELDS: usize = 512;
 /// A hash this small stays in the processor's cache while it is used again and again.
 const CACHED_FIELDS: usize = 2048;
 
-/// Names with values, in the order that they were added.
 #[derive(Default)]
-pub struct Hash {
-    pub(super) fields: Map<Field>,
+pub struct Indexed {
+    pub fields: Map<Field>,
 }
 
 /// A name and its value in one allocation, and so usually in one cache line.
 #[derive(Clone)]
-pub(super) struct Field {
+pub struct Field {
     bytes: Box<[u8]>,
     name_len: u32,
     signature: Signature,
@@ -25,7 +24,7 @@ pub(super) struct Field {
 
 impl Field {
     #[inline]
-    fn pair(&self) -> Pair<'_> {
+    pub fn pair(&self) -> Pair<'_> {
         let (name, value) = self.bytes.split_at(self.name_len as usize);
         Pair { name, value }
     }
@@ -43,29 +42,12 @@ impl Keyed for Field {
     }
 }
 
-impl Hash {
-    /// The number of fields.
-    pub fn len(&self) -> usize {
-        self.fields.len()
-    }
-
-    /// Whether there are none.
-    pub fn is_empty(&self) -> bool {
-        self.fields.is_empty()
-    }
-
-    /// A field's value.
+impl Indexed {
     #[inline]
     pub fn get(&self, name: &[u8]) -> Option<&[u8]> {
         self.fields.find(name).map(|id| self.fields[id].pair().value)
     }
 
-    /// Every field.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = Pair<'_>> + Clone {
-        (0..self.len() as u32).map(|id| self.fields[id].pair())
-    }
-
-    /// Sets a field, and returns whether it is new.
     pub fn insert(&mut self, Pair { name, value }: Pair<'_>) -> bool {
         let (bytes, name_len) = ([name, value].concat().into(), name.len() as u32);
         let found = self.fields.find(name);
@@ -76,33 +58,31 @@ impl Hash {
         found.is_none()
     }
 
-    /// Removes a field, and returns whether it was there.
     pub fn remove(&mut self, name: &[u8]) -> bool {
-        let remove = if self.len() <= MAX_ORDERED_FIELDS { Map::shift_remove } else { Map::swap_remove };
+        let remove =
+            if self.fields.len() <= MAX_ORDERED_FIELDS { Map::shift_remove } else { Map::swap_remove };
         self.fields.find(name).map(|id| remove(&mut self.fields, id)).is_some()
     }
 
-    /// Starts loading up to [`LOOKAHEAD`] fields.
     #[inline]
-    pub(crate) fn look_ahead(&self, names: &[&[u8]]) {
-        if names.len() > 1 && self.len() > CACHED_FIELDS {
+    pub fn look_ahead(&self, names: &[&[u8]]) {
+        if names.len() > 1 && self.fields.len() > CACHED_FIELDS {
             let fields = self.fields.look_ahead::<LOOKAHEAD>(names);
             fields.iter().flatten().for_each(|field| prefetch(field.bytes.as_ptr()));
         }
     }
 
-    pub(super) fn allocated_bytes(&self) -> usize {
+    pub fn allocated_bytes(&self) -> usize {
         let contents = self.fields.iter().map(|field| field.bytes.len()).sum::<usize>();
         size_of::<Self>() + self.fields.allocated_bytes() + contents
     }
 
-    /// Frees up to `fields` of a hash that will only be dropped; returns whether any of it is left.
-    pub(super) fn dismantle(&mut self, fields: usize) -> bool {
+    pub fn dismantle(&mut self, fields: usize) -> bool {
         (0..fields).all(|_| self.fields.dismantle_item().is_some()) || self.fields.dismantle_index()
     }
 }
 
-impl Clone for Hash {
+impl Clone for Indexed {
     fn clone(&self) -> Self {
         let mut fields = Map::default();
         self.fields.iter().for_each(|field| _ = fields.insert(field.clone()));
