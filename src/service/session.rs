@@ -1,6 +1,8 @@
 use std::cell::Cell;
 use std::task::Waker;
 
+use arrayvec::ArrayVec;
+
 use super::blocking::Wait;
 use super::cluster::Reach;
 use super::outbox::Outbox;
@@ -159,8 +161,8 @@ pub struct Sessions {
     /// What all clients' buffers hold, as of when each was last put back.
     pub buffered_bytes: usize,
     pub spare_buffer: Vec<u8>,
-    /// The one client whose unsent replies may sit in a far larger buffer, as unused room is not counted.
-    roomy: Option<ClientId>,
+    /// The few clients whose unsent replies may sit in a far larger buffer, as unused room is not counted.
+    roomy: ArrayVec<ClientId, 4>,
 }
 
 impl Sessions {
@@ -204,14 +206,20 @@ impl Sessions {
     #[inline]
     pub fn put_back(&mut self, mut session: Box<Session>) {
         session.outbox.trim(&mut self.spare_buffer);
-        if session.outbox.is_roomy()
-            && let Some(earlier) = self.roomy.replace(session.id).and_then(|id| self.get_mut(id))
-        {
-            earlier.outbox.tighten();
+        if session.outbox.is_roomy() && !self.roomy.contains(&session.id) {
+            self.make_way_for_roomy(session.id);
         }
         self.buffered_bytes = self.buffered_bytes - session.counted_bytes + session.buffered_bytes();
         session.counted_bytes = session.buffered_bytes();
         let slot = session.id.slot as usize;
         self.slots[slot] = Some(session);
+    }
+
+    fn make_way_for_roomy(&mut self, id: ClientId) {
+        let earliest = self.roomy.is_full().then(|| self.roomy.remove(0));
+        if let Some(session) = earliest.and_then(|id| self.get_mut(id)) {
+            session.outbox.tighten();
+        }
+        self.roomy.push(id);
     }
 }

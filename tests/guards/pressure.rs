@@ -94,7 +94,7 @@ fn stalled_readers_do_not_each_keep_the_room_that_a_large_reply_left() {
     };
     let mut readers: Vec<_> = (0..30).map(stall).collect();
     let used = info(&mut other, "used_memory");
-    assert!(used < 50 << 20, "{used}");
+    assert!(used < 70 << 20, "{used}");
     assert!(readers.iter_mut().all(|reader| reader.receive().unwrap().len() == 400_000));
 }
 
