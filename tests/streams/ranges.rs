@@ -84,30 +84,23 @@ fn it_is_the_same_reply_whatever_happens_to_the_key_meanwhile() {
 }
 
 #[test]
-fn a_key_that_expires_undeleted_is_still_sent() {
-    let mut world = World::default();
-    let writer = load(&mut world, 4500, 50);
-    world.run(writer, "PEXPIRE k 10");
-    let (expected, reader) =
-        (unstreamed(&mut world, Wire::Sbe, RANGES[0]), begin(&mut world, Wire::Sbe, RANGES[0]));
-    world.now_ms += 20;
-    world.check(writer, "EXISTS k; DBSIZE => 0; 1");
-    assert!(world.receive_bytes(reader) == expected);
-}
-
-#[test]
-fn a_write_that_only_finds_the_key_expired_finishes_it_too() {
-    for write in
-        ["PERSIST k", "EXPIRE k 100", "ZRANGESTORE other k 0 0", "ZUNIONSTORE other 1 k", "COPY k other"]
-    {
+fn a_key_that_expires_meanwhile_is_still_sent_whoever_finds_it() {
+    for command in [
+        "EXISTS k",
+        "PERSIST k",
+        "EXPIRE k 100",
+        "ZRANGESTORE other k 0 0",
+        "ZUNIONSTORE other 1 k",
+        "COPY k other",
+    ] {
         let mut world = World::default();
         let writer = load(&mut world, 4500, 50);
         world.run(writer, "PEXPIRE k 10");
         let (expected, reader) =
             (unstreamed(&mut world, Wire::Sbe, RANGES[0]), begin(&mut world, Wire::Sbe, RANGES[0]));
         world.now_ms += 20;
-        world.check(writer, &format!("{write} => 0"));
-        assert!(world.receive_bytes(reader) == expected, "{write}");
+        world.check(writer, &format!("DBSIZE; {command} => 1; 0"));
+        assert!(world.receive_bytes(reader) == expected, "{command}");
     }
 }
 
