@@ -86,7 +86,13 @@ class Requests(Base):
         with self.client.transaction() as transaction:
             transaction.execute()
             self.client.watch("z")
+            self.assertRaises(zedline.Error, self.client.discard)
         self.client.zrem("z", "a")
+        self.assertEqual(self.client.transaction().execute(), [])
+
+    def test_a_thread_that_ended_while_watching_shuts_nobody_out(self) -> None:
+        with ThreadPoolExecutor(1) as other:
+            other.submit(self.client.watch, "z").result()
         self.assertEqual(self.client.transaction().execute(), [])
 
     def test_no_other_thread_can_use_up_a_watch(self) -> None:

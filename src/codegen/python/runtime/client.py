@@ -169,9 +169,10 @@ def _template(frame: bytes) -> int:
 
 
 # Whether keys are watched after each of these.
-_WATCHING = {_template(requests.watch(0, ())): True} | {
-    _template(request(0)): False
-    for request in (requests.unwatch, requests.exec, requests.discard, requests.reset)
+_WATCHING = {
+    _template(requests.watch(0, ())): True,
+    _template(requests.unwatch(0)): False,
+    _template(requests.reset(0)): False,
 }
 
 # The server acts on these even while it queues, which would leave the rest of a transaction to run unguarded.

@@ -78,7 +78,7 @@ class Connection:
             self._check_open()
             if watching is not None:
                 # The server keeps one set of watched keys, which any thread's transaction would use up.
-                if self._watcher is not None and not self.is_watching():
+                if self._watcher is not None and self._watcher.is_alive() and not self.is_watching():
                     raise errors.Error("another thread is watching keys: give each thread its own client")
                 self._watcher = threading.current_thread() if watching else None
             try:
