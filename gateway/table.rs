@@ -217,7 +217,7 @@ pub static COMMANDS: &[Command] = &[
         ["sorted-set", "numkeys key [key ...] [LIMIT limit]", "Counts the intersection of sets."]),
     command("goblin.zwindow", 6, ONE, writes!(sets::window),
         ["sorted-set", "key now window limit member", "Admits a member to a sliding window if there is room."]),
-    command("goblin.memory", 2, ONE, reads!(|a| Ok(Read::SetMemory { key: a.rest[0] })),
+    command("goblin.memory", 2, ONE, reads!(|a| Ok(Read::SortedSetMemory { key: a.rest[0] })),
         ["sorted-set", "key", "Reports what a set has allocated."]),
     command("goblin.optimize", -2, ONE, writes!(sets::optimize),
         ["sorted-set", "key [density]", "Repacks a set now."]),

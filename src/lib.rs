@@ -12,55 +12,70 @@ macro_rules! example {
     };
 }
 
-pub mod client;
+// The modules are layers: each uses only those before it, which `tests/layers.rs` checks. Only `client`
+// and `protocol` are for users; the rest is public for the program, the tests and the fuzz targets.
+
 #[cfg(feature = "tls")]
-mod pem;
+mod credentials;
+
 pub mod protocol;
-#[cfg(target_os = "linux")]
-pub mod ring;
+
+#[doc(hidden)]
 pub mod sbe;
 
+#[cfg(target_os = "linux")]
+#[doc(hidden)]
+pub mod ring;
+
+pub mod client;
+
 #[cfg(feature = "server")]
-pub mod bench;
-#[cfg(feature = "server")]
-pub mod cli;
-#[cfg(feature = "server")]
-pub mod cluster;
-#[cfg(feature = "server")]
-pub mod codegen;
-#[cfg(feature = "server")]
-pub mod engine;
-#[cfg(feature = "server")]
+#[doc(hidden)]
 #[path = "../gateway/mod.rs"]
 pub mod gateway;
+
 #[cfg(feature = "server")]
-mod interrupt;
+#[doc(hidden)]
+pub mod codegen;
+
 #[cfg(feature = "server")]
-pub mod journal;
-#[cfg(feature = "server")]
+#[doc(hidden)]
 pub mod memory;
+
 #[cfg(feature = "server")]
-pub mod script;
-#[cfg(feature = "server")]
-pub mod server;
-#[cfg(feature = "server")]
-pub mod service;
-#[cfg(feature = "server")]
-mod shell;
-#[cfg(feature = "server")]
-mod transfer;
-#[cfg(feature = "server")]
+#[doc(hidden)]
 pub mod zset;
+
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub mod engine;
+
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub mod journal;
+
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub mod script;
+
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub mod service;
+
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub mod server;
+
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub mod cluster;
+
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub mod cli;
 
 /// This release.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-/// The cryptography behind every TLS connection.
-#[cfg(feature = "tls")]
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds wherever Rust links")]
-fn crypto_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
-    rustls::crypto::ring::default_provider().into()
-}
 
 /// Compiles the README's example.
 #[cfg(doctest)]

@@ -163,7 +163,7 @@ pub fn zscan(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
         with_scores &= !found;
         Ok(found)
     })?;
-    Ok(Read::ScanSet { key, cursor, page_size, pattern, with_scores })
+    Ok(Read::ScanSortedSet { key, cursor, page_size, pattern, with_scores })
 }
 
 pub fn standings(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {

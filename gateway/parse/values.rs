@@ -56,17 +56,17 @@ pub fn set(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
         }
     }
     set.time = time_word.map(|word| time(word, set.time_kind, arguments.command)).transpose()?;
-    Ok(Write::Set(set))
+    Ok(Write::SetString(set))
 }
 
 pub fn setex(mut arguments: Arguments<'_>, time_kind: TimeKind) -> Parsed<Write<'_>> {
     let (key, time) = (arguments.word()?, Some(time(arguments.word()?, time_kind, arguments.command)?));
-    Ok(Write::Set(SetString { key, value: arguments.word()?, time, time_kind, ..SetString::default() }))
+    Ok(Write::SetString(SetString { key, value: arguments.word()?, time, time_kind, ..SetString::default() }))
 }
 
 pub fn setnx(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let (key, value) = (arguments.word()?, arguments.word()?);
-    Ok(Write::Set(SetString {
+    Ok(Write::SetString(SetString {
         key,
         value,
         condition: SetCondition::IfAbsent,

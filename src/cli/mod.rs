@@ -1,95 +1,10 @@
-//! The `zedline` program, one file per subcommand.
+//! The `zedline` program: its subcommands, and the tools behind them.
 
-mod bench;
-mod check;
-mod cluster;
-mod codegen;
-mod export;
-mod import;
-mod serve;
+pub mod bench;
+mod interrupt;
 mod shell;
+mod subcommands;
 mod target;
+mod transfer;
 
-use std::fs;
-use std::path::Path;
-use std::process::ExitCode;
-
-use anyhow::{Context, Result, ensure};
-use clap::Parser;
-
-/// A fast, durable sorted-set server that speaks SBE and the Redis protocol.
-#[derive(Parser)]
-#[command(name = "zedline", version)]
-enum Command {
-    /// Run a server
-    Serve(Box<crate::server::Options>),
-    /// Send one command, or open a shell
-    Cli(shell::Options),
-    /// Measure a Zedline or Redis server
-    Bench(bench::Options),
-    /// Load an RDB or CSV file into a server
-    Import(import::Options),
-    /// Save a server's data as an RDB or CSV file
-    Export(export::Options),
-    /// Generate a client or codecs for another language
-    Codegen(codegen::Options),
-    /// Print the SBE schema
-    Schema,
-    /// Verify a data directory, or salvage a damaged one
-    Check(check::Options),
-    /// Create or inspect a cluster, or move a primary
-    Cluster(cluster::Options),
-}
-
-/// Runs the program with this process's arguments.
-pub fn main() -> ExitCode {
-    let outcome = match Command::parse() {
-        Command::Serve(options) => serve::run(&options),
-        Command::Cli(options) => shell::run(&options),
-        Command::Bench(options) => bench::run(&options),
-        Command::Import(options) => import::run(&options),
-        Command::Export(options) => export::run(&options),
-        Command::Codegen(options) => codegen::run(&options),
-        Command::Schema => codegen::print_schema(),
-        Command::Check(options) => check::run(&options),
-        Command::Cluster(options) => cluster::run(&options),
-    };
-    outcome.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        ExitCode::FAILURE
-    })
-}
-
-/// The first line of a password file.
-pub(crate) fn read_password(file: &Path) -> Result<String> {
-    let text = fs::read_to_string(file)
-        .with_context(|| format!("cannot read the password file {}", file.display()))?;
-    let password = text.trim_start_matches('\u{feff}').lines().next().unwrap_or_default();
-    ensure!(!password.is_empty(), "the first line of the password file {} is empty", file.display());
-    Ok(password.to_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    use clap::{ArgAction, CommandFactory};
-
-    /// The switches whose environment variable takes only `true` and `false`.
-    fn strict_switches(command: &clap::Command) -> Vec<String> {
-        let switches = command.get_arguments().filter(|flag| matches!(flag.get_action(), ArgAction::SetTrue));
-        let takes_one = |flag: &clap::Arg| {
-            flag.get_value_parser()
-                .possible_values()
-                .into_iter()
-                .flatten()
-                .any(|value| value.matches("1", false))
-        };
-        let strict = switches.filter(|flag| !takes_one(flag)).filter_map(clap::Arg::get_env);
-        let names = strict.map(|name| name.display().to_string());
-        names.chain(command.get_subcommands().flat_map(strict_switches)).collect()
-    }
-
-    #[test]
-    fn every_switch_can_be_set_to_1_in_the_environment() {
-        assert_eq!(strict_switches(&super::Command::command()), [""; 0]);
-    }
-}
+pub use subcommands::main;

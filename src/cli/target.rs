@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use crate::cli::transfer::Shards;
 use crate::client::{Client, Config};
-use crate::transfer::Shards;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Target {
@@ -22,7 +22,7 @@ pub struct Target {
 
 impl Target {
     pub fn password(&self) -> Result<Option<String>> {
-        self.password_file.as_deref().map(super::read_password).transpose()
+        self.password_file.as_deref().map(crate::credentials::read_password).transpose()
     }
 
     pub fn config(&self) -> Result<Config> {

@@ -130,10 +130,10 @@ pub trait Commands {
             = Read::RandomMembers { key, take: Some(take.max(-i64::MAX)), with_scores: true };
         /// One page of the entries that match a glob. The first cursor is 0, and so is the last page's.
         fn zscan(key, cursor: u64, pattern, page_size: u64) -> EntryPage
-            = Read::ScanSet { key, cursor, page_size, pattern, with_scores: true };
+            = Read::ScanSortedSet { key, cursor, page_size, pattern, with_scores: true };
         /// As [`zscan`](Self::zscan), without scores.
         fn zscan_members(key, cursor: u64, pattern, page_size: u64) -> MemberPage
-            = Read::ScanSet { key, cursor, page_size, pattern, with_scores: false };
+            = Read::ScanSortedSet { key, cursor, page_size, pattern, with_scores: false };
 
         /// Removes and returns up to `take` of the lowest entries, lowest first.
         fn zpopmin(key, take: u64) -> Entries = Write::Pop { key, end: End::Lowest, take: Some(count(take)) };
@@ -171,7 +171,7 @@ pub trait Commands {
         fn zwindow(key, now: f64, window: f64, capacity: u64, member) -> bool
             = Write::Window { key, member, now: score(now)?, window: score(window)?, capacity };
         /// A map of what a set has allocated.
-        fn zmemory(key) -> Option<Value> = Read::SetMemory { key };
+        fn zmemory(key) -> Option<Value> = Read::SortedSetMemory { key };
         /// Repacks a set, its member index to a density in (0, 1]; returns the bytes reclaimed.
         fn zoptimize(key, density: Option<f64>) -> Option<i64>
             = Write::Optimize { key, density: density.map(score).transpose()? };
@@ -239,16 +239,16 @@ pub trait Commands {
         fn persist(key) -> bool = Write::Persist { key };
 
         /// Stores a string, replacing a value of any type and its expiry.
-        fn set(key, value) -> () = Write::Set(SetString { key, value, ..SetString::default() });
+        fn set(key, value) -> () = Write::SetString(SetString { key, value, ..SetString::default() });
         /// Stores a string that expires.
         fn setex(key, value, expiry: Expiry) -> ()
-            = Write::Set(SetString { key, value, time: Some(expiry.time), time_kind: expiry.kind, ..SetString::default() });
+            = Write::SetString(SetString { key, value, time: Some(expiry.time), time_kind: expiry.kind, ..SetString::default() });
         /// SET with any options but `answer`; returns whether it stored the string.
         fn set_with(options: SetString<'_>) -> bool
-            = Write::Set(SetString { answer: SetAnswer::Stored, ..options });
+            = Write::SetString(SetString { answer: SetAnswer::Stored, ..options });
         /// SET with any options but `answer`; returns the string that was there.
         fn getset_with(options: SetString<'_>) -> Option<Bytes>
-            = Write::Set(SetString { answer: SetAnswer::Previous, ..options });
+            = Write::SetString(SetString { answer: SetAnswer::Previous, ..options });
         /// A string.
         fn get(key) -> Option<Bytes> = Read::Get { key };
         /// The string of each key.

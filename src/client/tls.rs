@@ -21,10 +21,10 @@ pub fn settings(config: &Config) -> io::Result<(Arc<ClientConfig>, ServerName<'s
         invalid("sbes:// needs the PEM file of the authority that signed the server's certificate".into())
     })?;
     let mut roots = RootCertStore::empty();
-    if roots.add_parsable_certificates(crate::pem::certificates(file)?).0 == 0 {
+    if roots.add_parsable_certificates(crate::credentials::certificates(file)?).0 == 0 {
         return Err(invalid(format!("{} holds no valid certificate", file.display())));
     }
-    let builder = ClientConfig::builder_with_provider(crate::crypto_provider());
+    let builder = ClientConfig::builder_with_provider(crate::credentials::crypto_provider());
     let builder = builder.with_safe_default_protocol_versions().map_err(io::Error::other)?;
     let host = host_of(&config.address).unwrap_or_default().to_owned();
     let name = ServerName::try_from(host).map_err(|error| invalid(error.to_string()))?;

@@ -1,8 +1,8 @@
 //! The latest log records, as the very bytes that replicas are sent.
 
-use std::cell::Cell;
 use std::collections::VecDeque;
-use std::rc::{Rc, Weak};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
 
 use crate::protocol::limits::{self, SizeLimit};
@@ -16,7 +16,7 @@ const STRETCH: u64 = 16;
 const RECORD_OVERHEAD: usize = 64;
 
 /// A reader's offset in the stream of all records. What lies beyond it is kept, up to a limit.
-pub type Cursor = Rc<Cell<u64>>;
+pub type Cursor = Arc<AtomicU64>;
 
 /// Whole records.
 struct Chunk {
@@ -36,7 +36,7 @@ pub struct Backlog {
     kept_bytes: u64,
     /// The most that is kept for readers that are behind.
     max_bytes: u64,
-    cursors: Vec<Weak<Cell<u64>>>,
+    cursors: Vec<Weak<AtomicU64>>,
     wakers: Vec<Waker>,
 }
 
@@ -91,7 +91,7 @@ impl Backlog {
     pub fn cursor_after(&mut self, sequence: u64) -> Option<Cursor> {
         let cursor = Cursor::new(self.offset_after(sequence)?.into());
         self.cursors.retain(|cursor| cursor.strong_count() > 0);
-        self.cursors.push(Rc::downgrade(&cursor));
+        self.cursors.push(Arc::downgrade(&cursor));
         Some(cursor)
     }
 
@@ -127,7 +127,7 @@ impl Backlog {
 
     /// Frees what is neither recent nor, if `may_stretch`, yet to be read.
     pub fn trim(&mut self, may_stretch: bool) {
-        let offsets = self.cursors.iter().filter_map(|cursor| Some(cursor.upgrade()?.get()));
+        let offsets = self.cursors.iter().filter_map(|cursor| Some(cursor.upgrade()?.load(Relaxed)));
         let slowest = offsets.filter(|&offset| may_stretch && self.read(offset).is_some()).min();
         let wanted = slowest.unwrap_or(self.end).max(self.end.saturating_sub(self.max_bytes));
         let start = wanted.min(self.end.saturating_sub(self.kept_bytes));
@@ -148,7 +148,7 @@ mod tests {
     use crate::sbe::Frame;
 
     fn sequence_at(backlog: &Backlog, cursor: &Cursor) -> Option<u64> {
-        let frame = Frame::parse(backlog.read(cursor.get())?, &SizeLimit::NONE).unwrap().unwrap();
+        let frame = Frame::parse(backlog.read(cursor.load(Relaxed))?, &SizeLimit::NONE).unwrap().unwrap();
         Some(LogRecord::decode(&frame, &bumpalo::Bump::new()).unwrap().sequence)
     }
 

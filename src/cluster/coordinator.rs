@@ -10,11 +10,11 @@ use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::Candidacy;
 use super::follow::Follower;
 use super::lease::Lease;
 use super::node::{Node, TICK, Tenure};
 use super::quorum::Quorum;
-use super::view::Candidacy;
 use super::{Member, Registry, Shard, ShardState, View, election};
 
 /// A watch only makes things prompt; looking this often makes them certain.

@@ -41,7 +41,7 @@ pub fn decide(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cluster::view::Candidacy;
+    use crate::cluster::Candidacy;
     use crate::cluster::{Config, Member, Shard, ShardState};
 
     /// a, b and c are in sync. The nodes given are alive, and stand if they have a sequence.
@@ -60,8 +60,11 @@ mod tests {
             let candidacy = sequence.map(|sequence| Candidacy { epoch: 4, sequence });
             (id.to_owned(), (Member { candidacy, ..Member::default() }, Default::default()))
         };
-        let view =
-            View { config: Config::new(1, true, 3, 1500), shards, nodes: nodes.iter().map(node).collect() };
+        let view = View {
+            config: Config::new(String::new(), 1, true, 3, 1500),
+            shards,
+            nodes: nodes.iter().map(node).collect(),
+        };
         let claims = |id: &&str| decide(&view, 0, id, Duration::from_millis(waited_ms), is_fresh).is_some();
         nodes.iter().map(|node| node.0).filter(claims).collect()
     }

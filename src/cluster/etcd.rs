@@ -10,8 +10,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
-use super::EtcdOptions;
-use crate::pem;
+use super::{EtcdOptions, Stamp};
+use crate::credentials;
 use crate::protocol::printable;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -19,13 +19,6 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(2);
 const LEASE_TIMEOUT: Duration = Duration::from_millis(900);
 /// A watch is silent while nothing changes, so a dead one can only be replaced, not noticed.
 const WATCH_LIFETIME: Duration = Duration::from_secs(60);
-
-/// When a key last changed, and the lease that it lives by. Both are 0 for a missing key.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stamp {
-    pub revision: i64,
-    pub lease: i64,
-}
 
 pub struct Entry {
     pub key: String,
@@ -154,19 +147,20 @@ fn integer(field: &Value) -> i64 {
 }
 
 fn tls_config(options: &EtcdOptions) -> Result<TlsConfig> {
-    let mut config = TlsConfig::builder().unversioned_rustls_crypto_provider(crate::crypto_provider());
+    let mut config =
+        TlsConfig::builder().unversioned_rustls_crypto_provider(crate::credentials::crypto_provider());
     match &options.etcd_ca {
         Some(file) => config = config.root_certs(RootCerts::new_with_certs(&certificates(file)?)),
         None => ensure!(options.etcd.iter().all(|url| url.starts_with("http:")), "https needs --etcd-ca"),
     }
     if let (Some(chain), Some(key)) = (&options.etcd_cert, &options.etcd_key) {
-        let key =
-            PrivateKey::from_pem(&pem::read(key)?).with_context(|| format!("no key in {}", key.display()))?;
+        let key = PrivateKey::from_pem(&credentials::read(key)?)
+            .with_context(|| format!("no key in {}", key.display()))?;
         config = config.client_cert(Some(ClientCert::new_with_certs(&certificates(chain)?, key)));
     }
     Ok(config.build())
 }
 
 fn certificates(file: &Path) -> Result<Vec<Certificate<'static>>> {
-    Ok(pem::certificates(file)?.iter().map(|der| Certificate::from_der(der).to_owned()).collect())
+    Ok(credentials::certificates(file)?.iter().map(|der| Certificate::from_der(der).to_owned()).collect())
 }

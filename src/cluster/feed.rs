@@ -3,6 +3,7 @@
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 use std::time::Duration;
 
@@ -79,7 +80,7 @@ impl Node {
         let tenure =
             tenure.with_context(|| format!("this node is not the primary of epoch {}", follow.epoch))?;
         let is_prefix = identity.history.continues(follow.sequence, follow.reign_id, service.sequence());
-        let cursor = is_prefix.then(|| self.backlog.borrow_mut().cursor_after(follow.sequence)).flatten();
+        let cursor = is_prefix.then(|| self.backlog.lock().cursor_after(follow.sequence)).flatten();
         let (id, is_durable_enough) =
             (printable(follow.node_id), follow.durability >= self.store.durability());
         if !is_durable_enough {
@@ -116,23 +117,23 @@ impl Feed<'_> {
         let history = self.node.identity.get().history.clone();
         sender.send(Lead { resumes: self.cursor.is_some(), reigns: &history.0 }).await?;
         let cursor = match &self.cursor {
-            Some(cursor) => Rc::clone(cursor),
+            Some(cursor) => Cursor::clone(cursor),
             None => self.send_snapshot(sender).await?,
         };
         let backlog = &self.node.backlog;
         loop {
             sender
-                .keep_alive(poll_fn(|context| backlog.borrow_mut().poll_beyond(cursor.get(), context)))
+                .keep_alive(poll_fn(|context| backlog.lock().poll_beyond(cursor.load(Relaxed), context)))
                 .await?;
             poll_fn(|context| {
                 loop {
-                    let backlog = backlog.borrow();
-                    let bytes = backlog.read(cursor.get()).ok_or_else(|| anyhow!(TOO_FAR_BEHIND))?;
+                    let backlog = backlog.lock();
+                    let bytes = backlog.read(cursor.load(Relaxed)).ok_or_else(|| anyhow!(TOO_FAR_BEHIND))?;
                     if bytes.is_empty() {
                         return Poll::Ready(anyhow::Ok(()));
                     }
                     let sent = std::task::ready!(Pin::new(&mut sender.stream).poll_write(context, bytes))?;
-                    cursor.set(cursor.get() + sent as u64);
+                    cursor.fetch_add(sent as u64, Relaxed);
                 }
             })
             .await?;
@@ -143,9 +144,9 @@ impl Feed<'_> {
     /// Returns where the log goes on from the snapshot.
     async fn send_snapshot(&self, sender: &mut Sender) -> Result<Cursor> {
         tracing::info!("sending a snapshot to the replica {}", self.id);
-        let meanwhile = self.node.backlog.borrow_mut().cursor_after(self.node.sequence());
+        let meanwhile = self.node.backlog.lock().cursor_after(self.node.sequence());
         let (sequence, mut snapshot) = sender.keep_alive(self.node.store.snapshot()).await??;
-        let cursor = self.node.backlog.borrow_mut().cursor_after(sequence).context(TOO_FAR_BEHIND)?;
+        let cursor = self.node.backlog.lock().cursor_after(sequence).context(TOO_FAR_BEHIND)?;
         drop(meanwhile);
         loop {
             let bytes;

@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::view::random;
+use super::ids::random;
 use crate::protocol::Reign;
 
 const MAX_REIGNS: usize = 64;

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::history::History;
-use super::view::new_id;
+use super::ids::new_id;
 
 pub const FILE_NAME: &str = "cluster.json";
 

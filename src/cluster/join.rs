@@ -108,7 +108,7 @@ pub async fn join(
         store,
         identity,
         link_settings,
-        backlog: Rc::new(backlog.into()),
+        backlog: Arc::new(backlog.into()),
         durable: tokio::sync::watch::Sender::new(sequence),
         keeper: Keeper::start(&registry, view.config.lease_seconds, Arc::clone(&attention))?,
         attention,

@@ -1,10 +1,9 @@
 //! Snapshots on a node that keeps no files.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
-use tokio::sync::Notify;
+use tokio::sync::watch;
 use tokio::task::{spawn_blocking, spawn_local, yield_now};
 
 use crate::journal::Header;
@@ -14,16 +13,15 @@ use crate::server::{Shared, clock};
 pub struct Memory {
     shared: Rc<Shared>,
     /// A record is as safe as it will get once it is appended.
-    pub appended: Cell<u64>,
-    pub has_appended: Notify,
+    pub appended: watch::Sender<u64>,
     /// Held by whoever makes or installs a snapshot.
     turn: tokio::sync::Mutex<()>,
 }
 
 impl Memory {
     pub fn new(shared: &Rc<Shared>) -> Self {
-        let (appended, has_appended, turn) = Default::default();
-        Self { shared: Rc::clone(shared), appended, has_appended, turn }
+        let (appended, turn) = Default::default();
+        Self { shared: Rc::clone(shared), appended, turn }
     }
 
     /// A task of its own, as a capture must be finished even if nobody waits for it any more.
@@ -32,9 +30,9 @@ impl Memory {
             let (_turn, service) = (self.turn.lock().await, &self.shared.service);
             let header = Header::new(service.borrow().sequence(), clock::now_ms());
             let (feed, chunks) =
-                Feed::begin_chunks(&mut service.borrow_mut().engine.keyspace, header, Feed::CHUNK_BYTES);
+                Feed::begin_chunks(service.borrow_mut().captures(), header, Feed::CHUNK_BYTES);
             let bytes = spawn_blocking(move || chunks.into_bytes());
-            while feed.advance(&mut service.borrow_mut().engine.keyspace) {
+            while feed.advance(service.borrow_mut().captures()) {
                 yield_now().await;
             }
             // Finishing can leave deleted values to be freed.
@@ -50,7 +48,7 @@ impl Memory {
             loaded.map_err(|flaw| anyhow!("the snapshot is damaged: {}", flaw.what))?;
         let _turn = self.turn.lock().await;
         self.shared.service.borrow_mut().engine.keyspace.replace_with(keyspace);
-        self.appended.set(sequence);
+        self.appended.send_replace(sequence);
         Ok(sequence)
     }
 }

@@ -12,6 +12,7 @@ mod feed;
 mod follow;
 mod history;
 mod identity;
+mod ids;
 mod join;
 mod lease;
 mod link;
@@ -21,11 +22,12 @@ mod options;
 mod quorum;
 mod registry;
 mod store;
-mod view;
 
 pub(crate) use feed::is_replica;
+pub(crate) use ids::new_id;
 pub(crate) use join::{Setup, join};
 pub(crate) use node::Node;
 pub(crate) use options::{ClusterOptions, EtcdOptions};
 pub(crate) use registry::Registry;
-pub(crate) use view::{Config, Member, Shard, ShardState, SlotRange, View, split_address};
+
+pub(crate) use crate::service::view::{Candidacy, Config, Member, Shard, ShardState, Stamp, View};

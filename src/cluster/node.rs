@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow};
+use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -31,7 +32,7 @@ pub struct Node {
     pub(super) identity: IdentityFile,
     /// The password and the authority for connecting to a primary.
     pub(super) link_settings: crate::client::Config,
-    pub(super) backlog: Rc<RefCell<Backlog>>,
+    pub(super) backlog: Arc<Mutex<Backlog>>,
     /// The last record that is safe on this node.
     pub(super) durable: watch::Sender<u64>,
     pub(super) keeper: Arc<Keeper>,
@@ -175,9 +176,9 @@ impl Node {
 
     /// Makes the log go on from `sequence`, which is safe, into both the store and the backlog.
     pub(super) fn start_log(&self, sequence: u64) {
-        self.backlog.borrow_mut().restart(sequence);
+        self.backlog.lock().restart(sequence);
         self.durable.send_replace(sequence);
-        let journal = self.store.journal(Rc::clone(&self.backlog));
+        let journal = self.store.journal(Arc::clone(&self.backlog));
         self.shared.service.borrow_mut().set_journal(Some(journal), sequence);
     }
 
@@ -192,8 +193,8 @@ impl Node {
             }
             // No replica may make its primary refuse writes for lack of memory.
             let limit = self.shared.service.borrow().settings.max_memory_bytes;
-            self.backlog.borrow_mut().fit(limit);
-            self.backlog.borrow_mut().trim(limit == 0 || allocated_bytes() < limit);
+            self.backlog.lock().fit(limit);
+            self.backlog.lock().trim(limit == 0 || allocated_bytes() < limit);
             if self.tenure().is_some_and(|tenure| !tenure.lease.is_safe()) {
                 self.step_down("the lease was not renewed in time");
             }

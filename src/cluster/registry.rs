@@ -13,8 +13,8 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::etcd::{Change, Entry, Etcd, Stamp, Swap};
-use super::{Config, EtcdOptions, Member, Shard, ShardState, View};
+use super::etcd::{Change, Entry, Etcd, Swap};
+use super::{Config, EtcdOptions, Member, Shard, ShardState, Stamp, View};
 
 /// One cluster in one etcd. A change returns `true` only if it certainly took place.
 #[derive(Clone)]

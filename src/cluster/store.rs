@@ -1,12 +1,14 @@
 //! A node's own copy of its shard: in files, or only in memory.
 
-use std::cell::RefCell;
 use std::io::{Cursor, Read, Write};
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use tempfile::NamedTempFile;
+use tokio::sync::watch;
 use tokio::task::{spawn_blocking, spawn_local};
 
 use super::backlog::Backlog;
@@ -67,11 +69,11 @@ impl Store {
         match self {
             Self::Files(storage, _) => storage.set_commit_listener(Box::new(listener)),
             Self::Memory(memory) => {
-                let memory = Rc::clone(memory);
+                let mut appended = memory.appended.subscribe();
                 spawn_local(async move {
-                    loop {
-                        memory.has_appended.notified().await;
-                        listener(memory.appended.get());
+                    while appended.changed().await.is_ok() {
+                        let sequence = *appended.borrow_and_update();
+                        listener(sequence);
                     }
                 });
             }
@@ -79,10 +81,10 @@ impl Store {
     }
 
     /// A journal that writes both here and to the backlog.
-    pub fn journal(&self, backlog: Rc<RefCell<Backlog>>) -> Box<dyn Journal> {
+    pub fn journal(&self, backlog: Arc<Mutex<Backlog>>) -> Box<dyn Journal> {
         let own = match self {
             Self::Files(storage, _) => storage.journal(),
-            Self::Memory(memory) => Box::new(Rc::clone(memory)),
+            Self::Memory(memory) => Box::new(memory.appended.clone()),
         };
         Box::new(Replicated { own, backlog })
     }
@@ -150,13 +152,13 @@ impl Incoming {
 
 struct Replicated {
     own: Box<dyn Journal>,
-    backlog: Rc<RefCell<Backlog>>,
+    backlog: Arc<Mutex<Backlog>>,
 }
 
 impl Journal for Replicated {
     fn append(&mut self, sequence: u64, time_ms: i64, frames: &[u8]) {
         self.own.append(sequence, time_ms, frames);
-        self.backlog.borrow_mut().push(sequence, time_ms, frames);
+        self.backlog.lock().push(sequence, time_ms, frames);
     }
 
     fn admit(&mut self) -> Result<(), Error> {
@@ -168,10 +170,9 @@ impl Journal for Replicated {
     }
 }
 
-impl Journal for Rc<Memory> {
+impl Journal for watch::Sender<u64> {
     fn append(&mut self, sequence: u64, _: i64, _: &[u8]) {
-        self.appended.set(sequence);
-        self.has_appended.notify_one();
+        self.send_replace(sequence);
     }
 
     fn admit(&mut self) -> Result<(), Error> {

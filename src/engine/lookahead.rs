@@ -107,7 +107,7 @@ impl Engine {
 
     fn look_ahead_in(&self, key: &[u8], wants: &[(usize, Want<'_>)]) {
         match self.keyspace.peek(key).map(Record::value) {
-            Some(Stored::Set(set)) => {
+            Some(Stored::SortedSet(set)) => {
                 set.look_ahead(wants.iter().filter_map(|&(_, want)| {
                     if let Want::InSet(target) = want { Some(target) } else { None }
                 }))
@@ -126,7 +126,7 @@ impl Engine {
         let mut targets = ArrayVec::<_, LOOKAHEAD>::new();
         for &(key, want) in wants {
             match (records[key].map(|record| (record, record.value())), want) {
-                (Some((_, Stored::Set(set))), Want::InSet(target)) => targets.push((set, target)),
+                (Some((_, Stored::SortedSet(set))), Want::InSet(target)) => targets.push((set, target)),
                 (Some((record, _)), Want::Expiry) => self.keyspace.prefetch_expiry(record),
                 _ => {}
             }

@@ -10,7 +10,7 @@ mod stream;
 use std::cell::RefCell;
 
 pub use glob::Glob;
-pub use keyspace::{Hash, Keyspace, KeyspaceStats, Piece, Record, Stored};
+pub use keyspace::{Captures, Hash, Keyspace, KeyspaceStats, Piece, Record, Stored};
 pub use stream::RangeStream;
 
 use crate::protocol::{Error, Read, Reply, Write};
@@ -42,10 +42,10 @@ impl Engine {
             Read::LexCount { key, range } => it.lex_count(key, range),
             Read::Range { key, ref selection, with_scores } => it.range(key, selection, with_scores),
             Read::RandomMembers { key, take, with_scores } => it.random_members(key, take, with_scores),
-            Read::ScanSet { key, cursor, page_size, pattern, with_scores } => {
+            Read::ScanSortedSet { key, cursor, page_size, pattern, with_scores } => {
                 it.scan_set(key, cursor, page_size, pattern, with_scores)
             }
-            Read::SetMemory { key } => it.set_memory(key),
+            Read::SortedSetMemory { key } => it.set_memory(key),
             Read::Standings { key, order, members } => it.standings(key, order, members),
             Read::Around { key, order, member, before, after } => {
                 it.around(key, order, member, before, after)
@@ -109,7 +109,7 @@ impl Engine {
             Write::Flush => it.flush(),
             Write::Expire { key, time, time_kind, condition } => it.expire(key, time, time_kind, condition),
             Write::Persist { key } => it.persist(key),
-            Write::Set(ref set) => it.set(set),
+            Write::SetString(ref set) => it.set(set),
             Write::Take { key } => it.take(key),
             Write::IncrementString { key, increment } => it.increment_string(key, increment),
             Write::SetFields { key, pairs, if_absent } => it.set_fields(key, pairs, if_absent),
@@ -127,7 +127,7 @@ impl Engine {
     #[inline]
     pub fn sorted_set(&self, key: &[u8], now_ms: i64) -> Result<&SortedSet, Error> {
         match self.keyspace.get(key, now_ms).map(Record::value) {
-            Some(Stored::Set(set)) => Ok(set),
+            Some(Stored::SortedSet(set)) => Ok(set),
             Some(_) => Err(Error::wrong_type()),
             None => Ok(&self.empty),
         }

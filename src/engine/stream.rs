@@ -77,7 +77,7 @@ impl Engine {
         reply: &mut impl Reply,
     ) -> Option<()> {
         let value = self.keyspace.peek(key).filter(|_| stream.generation == self.keyspace.generation());
-        let Stored::Set(set) = value?.value() else { return None };
+        let Stored::SortedSet(set) = value?.value() else { return None };
         let (Range { start, end }, count) =
             (stream.ranks.clone(), stream.ranks.len().min(bytes / stream.entry_bytes + 1));
         let slice;

@@ -15,8 +15,8 @@ use crate::protocol::Error;
 
 /// What recovery fills.
 pub trait Replay {
-    /// The data, which is empty at first.
-    fn keyspace(&mut self) -> &mut Keyspace;
+    /// Takes a snapshot's data, before any record.
+    fn load(&mut self, keyspace: Keyspace);
     /// Runs a record's writes.
     fn replay(&mut self, record: Record<'_>) -> Result<(), Error>;
 }
@@ -119,7 +119,10 @@ impl Recovery {
         };
         if let Some(generation) = snapshot {
             let (name, contents) = (Name::Snapshot(generation), read(disk, Name::Snapshot(generation))?);
-            if let Err(flaw) = recovery.load_snapshot(generation, (*contents).as_ref(), target.keyspace()) {
+            let mut keyspace = Keyspace::default();
+            let loaded = recovery.load_snapshot(generation, (*contents).as_ref(), &mut keyspace);
+            target.load(keyspace);
+            if let Err(flaw) = loaded {
                 return damaged(recovery, name, flaw);
             }
         }

@@ -1,6 +1,7 @@
 //! Building blocks that the sorted set and the keyspace share: memory, hashing and the hash index.
 
 mod accounting;
+mod buffer;
 mod index;
 mod map;
 mod paged;
@@ -12,6 +13,7 @@ mod sparse;
 pub use accounting::{
     CountingAllocator, allocated_bytes, heap_size, note_uncounted_free, trim_heap_in_background,
 };
+pub use buffer::{Buffer, BufferMut, data_bytes};
 pub use index::{Index, Owners, Signature};
 pub use map::{Keyed, Map};
 pub use paged::Paged;

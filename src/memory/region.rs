@@ -23,6 +23,9 @@ pub struct Region {
     len: usize,
 }
 
+// SAFETY: a region owns its bytes, as a `Box<[u8]>` does.
+unsafe impl Send for Region {}
+
 impl Region {
     /// At least one byte.
     pub fn zeroed(len: usize) -> Self {

@@ -28,8 +28,8 @@ pub enum Read<'a> {
     LexCount { key: Bytes<'a>, range: LexRange<'a> },
     Range { key: Bytes<'a>, selection: Selection<'a>, with_scores: bool },
     RandomMembers { key: Bytes<'a>, take: Option<i64>, with_scores: bool },
-    ScanSet { key: Bytes<'a>, cursor: u64, page_size: u64, pattern: Bytes<'a>, with_scores: bool },
-    SetMemory { key: Bytes<'a> },
+    ScanSortedSet { key: Bytes<'a>, cursor: u64, page_size: u64, pattern: Bytes<'a>, with_scores: bool },
+    SortedSetMemory { key: Bytes<'a> },
     Standings { key: Bytes<'a>, order: Order, members: List<'a> },
     Around { key: Bytes<'a>, order: Order, member: Bytes<'a>, before: u64, after: u64 },
     Stats { key: Bytes<'a>, range: ScoreRange, quantiles: &'a [Score] },
@@ -73,7 +73,7 @@ pub enum Write<'a> {
     Flush,
     Expire { key: Bytes<'a>, time: i64, time_kind: TimeKind, condition: Condition },
     Persist { key: Bytes<'a> },
-    Set(SetString<'a>),
+    SetString(SetString<'a>),
     Take { key: Bytes<'a> },
     IncrementString { key: Bytes<'a>, increment: i64 },
     SetFields { key: Bytes<'a>, pairs: &'a [Pair<'a>], if_absent: bool },
@@ -196,8 +196,8 @@ impl<'a> Request<'a> {
                 | R::LexCount { key, .. }
                 | R::Range { key, .. }
                 | R::RandomMembers { key, .. }
-                | R::ScanSet { key, .. }
-                | R::SetMemory { key }
+                | R::ScanSortedSet { key, .. }
+                | R::SortedSetMemory { key }
                 | R::Standings { key, .. }
                 | R::Around { key, .. }
                 | R::Stats { key, .. }
@@ -224,7 +224,7 @@ impl<'a> Request<'a> {
                 | W::Optimize { key, .. }
                 | W::Expire { key, .. }
                 | W::Persist { key }
-                | W::Set(SetString { key, .. })
+                | W::SetString(SetString { key, .. })
                 | W::Take { key }
                 | W::IncrementString { key, .. }
                 | W::SetFields { key, .. }
@@ -283,7 +283,7 @@ impl<'a> Request<'a> {
             Write::Increment { member: value, .. }
             | Write::Window { member: value, .. }
             | Write::IncrementField { field: value, .. }
-            | Write::Set(SetString { value, .. }) => Some(value.len()),
+            | Write::SetString(SetString { value, .. }) => Some(value.len()),
             _ => None,
         };
         limits::VALUE.check(longest_value.unwrap_or(0))

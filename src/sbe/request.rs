@@ -107,8 +107,8 @@ requests! {
             range: lex!(min, max, min_kind, max_kind), order, limit: Limit { skip: skip_first, take },
         } } }
     Zrandmember { key, take, with_scores } = Read { RandomMembers { key, take, with_scores } }
-    Zscan { key, cursor, page_size, pattern, with_scores } = Read { ScanSet { key, cursor, page_size, pattern, with_scores } }
-    Zmemory { key } = Read { SetMemory { key } }
+    Zscan { key, cursor, page_size, pattern, with_scores } = Read { ScanSortedSet { key, cursor, page_size, pattern, with_scores } }
+    Zmemory { key } = Read { SortedSetMemory { key } }
     Zstandings { key, order, members } = Read { Standings { key, order, members } }
     Zaround { key, order, member, before, after } = Read { Around { key, order, member, before, after } }
     Zstats { key, min, max, min_exclusive, max_exclusive, quantiles } =
@@ -146,7 +146,7 @@ requests! {
     Persist { key } = Write { Persist { key } }
 
     Set { key, value, time, time_kind, keep_ttl, condition, expected, answer } =
-        Write { Set(SetString { key, value, time, time_kind, keep_ttl, condition, expected, answer }) }
+        Write { SetString(SetString { key, value, time, time_kind, keep_ttl, condition, expected, answer }) }
     Get { key } = Read { Get { key } }
     Mget { keys } = Read { GetMany { keys } }
     Getdel { key } = Write { Take { key } }

@@ -31,6 +31,10 @@ pub struct Interpreter {
     pub time_limit_ms: u64,
 }
 
+// SAFETY: the state and the context point only to each other and to the heap, nothing else points to them
+// between calls, and neither Lua nor its allocator keeps anything in a thread's own storage.
+unsafe impl Send for Interpreter {}
+
 impl Interpreter {
     /// A state with the libraries loaded. Scripts see `redis_version` as `redis.REDIS_VERSION`.
     pub fn new(stopwatch: fn() -> u64, redis_version: &str) -> Self {

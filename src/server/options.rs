@@ -73,7 +73,7 @@ pub struct Options {
 
 impl Options {
     pub(super) fn password(&self) -> Result<Option<String>> {
-        self.password_file.as_deref().map(crate::cli::read_password).transpose()
+        self.password_file.as_deref().map(crate::credentials::read_password).transpose()
     }
 
     pub(super) fn settings(&self, password: Option<&str>) -> Result<Settings> {

@@ -6,7 +6,7 @@ use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
 use tokio_rustls::TlsAcceptor;
 
-use crate::pem;
+use crate::credentials;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct TlsOptions {
@@ -20,11 +20,11 @@ pub struct TlsOptions {
 
 pub fn acceptor(options: &TlsOptions) -> Result<Option<TlsAcceptor>> {
     let (Some(chain_file), Some(key_file)) = (&options.tls_cert, &options.tls_key) else { return Ok(None) };
-    let chain = pem::certificates(chain_file)?;
-    let key = PrivateKeyDer::from_pem_slice(&pem::read(key_file)?).with_context(|| {
+    let chain = credentials::certificates(chain_file)?;
+    let key = PrivateKeyDer::from_pem_slice(&credentials::read(key_file)?).with_context(|| {
         format!("{} holds no private key in PEM without a passphrase", key_file.display())
     })?;
-    let builder = rustls::ServerConfig::builder_with_provider(crate::crypto_provider());
+    let builder = rustls::ServerConfig::builder_with_provider(crate::credentials::crypto_provider());
     let config =
         builder.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key);
     let needs =

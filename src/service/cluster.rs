@@ -3,13 +3,15 @@
 mod describe;
 #[cfg(test)]
 mod tests;
+#[expect(missing_docs, reason = "the records' names say what they hold")]
+pub mod view;
 
 use std::cell::Cell;
 
+use self::view::{Member, View};
 use super::blocking::Wait;
 use super::session::Session;
 use super::{ClientId, Outcome, Protocol, Service};
-use crate::cluster::{Member, View};
 use crate::protocol::{Control, Error, ErrorCode, Request, hash_slot};
 
 /// What a node may do with its shard's data.
@@ -17,7 +19,7 @@ pub enum Role {
     /// Everything, for as long as no other node can have become primary.
     Primary {
         /// Asks the clock.
-        has_lease: Box<dyn Fn() -> bool>,
+        has_lease: Box<dyn Fn() -> bool + Send>,
     },
     /// Show it to those who accept stale reads.
     Replica,

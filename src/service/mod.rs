@@ -142,6 +142,11 @@ impl Service {
         });
     }
 
+    /// The way to capture the data.
+    pub fn captures(&mut self) -> crate::engine::Captures<'_> {
+        self.engine.keyspace.captures()
+    }
+
     /// The number of connected clients.
     pub fn client_count(&self) -> usize {
         self.sessions.len()
@@ -182,3 +187,6 @@ impl Service {
         Some(result)
     }
 }
+
+/// Threads take turns at it.
+const _: fn(Service) -> Box<dyn Send> = |service| Box::new(service);

@@ -91,8 +91,8 @@ impl Journal for Arc<Log> {
 }
 
 impl Replay for Service {
-    fn keyspace(&mut self) -> &mut Keyspace {
-        &mut self.engine.keyspace
+    fn load(&mut self, keyspace: Keyspace) {
+        self.engine.keyspace.replace_with(keyspace);
     }
 
     fn replay(&mut self, record: Record<'_>) -> Outcome {

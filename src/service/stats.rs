@@ -143,8 +143,8 @@ fn is_proportionate(request: &Request<'_>) -> bool {
             R::Combine { .. }
                 | R::IntersectionSize { .. }
                 | R::Stats { .. }
-                | R::SetMemory { .. }
-                | R::ScanSet { .. }
+                | R::SortedSetMemory { .. }
+                | R::ScanSortedSet { .. }
                 | R::ScanKeys { .. }
                 | R::Keys { .. }
         ),

@@ -17,7 +17,7 @@ use crate::zset::LOOKAHEAD;
 const MAX_IDLE_RECORD_BYTES: usize = 1 << 20;
 
 /// Takes the log's records.
-pub trait Journal {
+pub trait Journal: Send {
     /// Takes the next record. Replies that could show it wait for [`Service::handle_committed`].
     fn append(&mut self, sequence: u64, time_ms: i64, frames: &[u8]);
 

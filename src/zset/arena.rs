@@ -34,6 +34,9 @@ struct Slot {
     in_page: bool,
 }
 
+// SAFETY: a slot is the only pointer to its bytes, which belong to its arena and to no thread.
+unsafe impl Send for Slot {}
+
 impl Slot {
     /// An unused entry. Its address links it to the next one, so that the list of those takes no memory.
     fn free(next: BlockId) -> Self {

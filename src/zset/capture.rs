@@ -13,7 +13,7 @@ pub struct Capture {
     unsaved: Vec<u64>,
     /// The word of `unsaved` that the sweep is at.
     sweep: usize,
-    sink: Box<dyn FnMut(Entries<'_>)>,
+    sink: Box<dyn FnMut(Entries<'_>) + Send>,
 }
 
 impl Capture {
@@ -34,7 +34,7 @@ impl Capture {
 impl SortedSet {
     /// Sends the present entries to `sink` in ascending runs that do not overlap, in any order of runs.
     /// For a large set that takes calls to [`continue_capture`](Self::continue_capture).
-    pub fn begin_capture(&mut self, mut sink: impl FnMut(Entries<'_>) + 'static) {
+    pub fn begin_capture(&mut self, mut sink: impl FnMut(Entries<'_>) + Send + 'static) {
         match &mut self.form {
             Form::Indexed(set) if set.arena.live_bytes() >= MIN_GRADUAL_BYTES => {
                 set.capture =

@@ -1,9 +1,9 @@
 //! The set against a simple model. Test builds use small tree nodes and an early arena, so that a few
 //! thousand entries reach every path.
 
-use std::cell::RefCell;
+use parking_lot::Mutex;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use fastrand::Rng;
 
@@ -262,14 +262,14 @@ fn a_capture_sees_one_moment() {
     for seed in 0..16 {
         let (mut pair, random, kinds) = (Pair::default(), &mut Rng::with_seed(seed), (seed % 8, seed % 4));
         churn(&mut pair, kinds, 2000, 0..4000, 80, random);
-        let (expected, runs) = (pair.ordered.clone(), Rc::new(RefCell::new(Vec::<Vec<Owned>>::new())));
-        let sink = Rc::clone(&runs);
-        pair.set.begin_capture(move |run| sink.borrow_mut().push(run.map(owned).collect()));
+        let (expected, runs) = (pair.ordered.clone(), Arc::new(Mutex::new(Vec::<Vec<Owned>>::new())));
+        let sink = Arc::clone(&runs);
+        pair.set.begin_capture(move |run| sink.lock().push(run.map(owned).collect()));
         while pair.set.is_capturing() {
             churn(&mut pair, kinds, 2000, 0..20, 45, random);
             pair.set.continue_capture(500);
         }
-        let (mut runs, mut builder) = (runs.take(), Builder::new(10));
+        let (mut runs, mut builder) = (runs.lock().split_off(0), Builder::new(10));
         runs.sort();
         runs.iter().for_each(|run| {
             builder.extend(run.iter().map(|(score, member)| Entry { score: *score, member }))

@@ -88,16 +88,16 @@ fn is_comparable(words: &Command, is_queued: bool) -> bool {
     !differs
         && with_request(words, |request| match request {
             Err(error) => !(has_blank_bound && error.text.contains("min or max is not a float")),
-            Ok(Request::Read(read)) => match read {
-                Read::LexCount { key, .. } | Read::Range { key, selection: Selection::Lex { .. }, .. } => {
-                    is_tied(key)
+            Ok(Request::Read(read)) => {
+                match read {
+                    Read::LexCount { key, .. }
+                    | Read::Range { key, selection: Selection::Lex { .. }, .. } => is_tied(key),
+                    Read::ScanSortedSet { cursor, page_size, .. }
+                    | Read::ScanKeys { cursor, page_size, .. } => cursor == 0 && page_size == 100_000,
+                    Read::RandomMembers { take, .. } => take.is_none_or(|take| take > -1000),
+                    _ => true,
                 }
-                Read::ScanSet { cursor, page_size, .. } | Read::ScanKeys { cursor, page_size, .. } => {
-                    cursor == 0 && page_size == 100_000
-                }
-                Read::RandomMembers { take, .. } => take.is_none_or(|take| take > -1000),
-                _ => true,
-            },
+            }
             Ok(Request::Write(write)) => match write {
                 Write::Add { key, entries, .. } => {
                     !is_tied(key) || entries.iter().all(|it| it.score.get() == 0.0)
@@ -107,14 +107,16 @@ fn is_comparable(words: &Command, is_queued: bool) -> bool {
                 Write::Increment { key, .. } | Write::StoreRange { destination: key, .. } => !is_tied(key),
                 Write::PopFirst { block_ms: Some(ms), .. } => is_queued || (1..5).contains(&ms),
                 // Redis replies twice to this.
-                Write::Set(SetString {
+                Write::SetString(SetString {
                     answer: SetAnswer::Previous,
                     condition: IfDigestEqual | IfDigestNotEqual,
                     expected,
                     ..
                 }) if expected.len() != 16 => false,
                 Write::Expire { time, time_kind, .. }
-                | Write::Set(SetString { time: Some(time), time_kind, .. }) => is_distant(time, time_kind),
+                | Write::SetString(SetString { time: Some(time), time_kind, .. }) => {
+                    is_distant(time, time_kind)
+                }
                 _ => true,
             },
             Ok(Request::Control(_)) => true,

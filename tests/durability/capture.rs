@@ -2,17 +2,17 @@
 
 use fastrand::Rng;
 use zedline::engine::Keyspace;
+use zedline::journal::Header;
 use zedline::journal::snapshot::{Feed, Loader};
-use zedline::journal::{Header, Replay};
 
 use crate::node::{Node, dump, member, random_write};
 
 /// The bytes of a snapshot, before each slice of which `meanwhile` runs.
 pub fn save(node: &mut Node, sequence: u64, mut meanwhile: impl FnMut(&mut Node)) -> Vec<u8> {
-    let (feed, chunks) = Feed::begin_chunks(node.service.keyspace(), Header::new(sequence, 0), 8 << 10);
+    let (feed, chunks) = Feed::begin_chunks(node.service.captures(), Header::new(sequence, 0), 8 << 10);
     let bytes = std::thread::spawn(move || chunks.into_bytes());
     meanwhile(node);
-    while feed.advance(node.service.keyspace()) {
+    while feed.advance(node.service.captures()) {
         meanwhile(node);
     }
     bytes.join().unwrap().unwrap()

@@ -65,7 +65,7 @@ pub fn read_snapshot(input: &[u8]) -> bool {
 
 fn check_values(keyspace: &Keyspace) {
     for record in keyspace.iter(i64::MIN) {
-        if let Stored::Set(set) = record.value() {
+        if let Stored::SortedSet(set) = record.value() {
             assert!(!set.is_empty() && set.iter().count() == set.len());
             assert!(set.iter().is_sorted_by(|a, b| a < b));
             assert!(set.iter().all(|entry| set.rank(entry.member).is_some()));

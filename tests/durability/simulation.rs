@@ -173,7 +173,7 @@ impl Life<'_> {
         let header = Header::new(self.node.service.sequence(), self.world.now_ms);
         let keyspace = &mut self.node.service.engine.keyspace;
         let Some(saving) = &mut self.saving else {
-            let (feed, writer) = Feed::begin(keyspace, self.world.disk.shared(), header, 700);
+            let (feed, writer) = Feed::begin(keyspace.captures(), self.world.disk.shared(), header, 700);
             let generation = self.log.rotate();
             self.saving = Some(Saving { feed, writer: Some(writer), is_written: false, generation });
             return Some(());
@@ -183,7 +183,7 @@ impl Life<'_> {
                 Ok(has_more) => saving.is_written = !has_more,
                 Err(_) => saving.writer = None,
             },
-            _ if keyspace.is_capturing() => _ = saving.feed.advance(keyspace),
+            _ if keyspace.is_capturing() => _ = saving.feed.advance(keyspace.captures()),
             _ => {
                 let Ok(generation) = saving.generation.try_recv() else { return self.write_log() };
                 if let (Some(Saving { writer: Some(writer), is_written, .. }), Ok(generation)) =

@@ -3,7 +3,7 @@
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::Signal;
-use zedline::bench::WORKLOADS;
+use zedline::cli::bench::WORKLOADS;
 use zedline::gateway::{COMMANDS, Parser};
 
 use crate::support::{Server, ZEDLINE, eventually, pause, send_signal};

@@ -54,7 +54,7 @@ fn effects_are_one_record_that_replays_without_the_script() {
     let mut it = Harness::new();
     it.eval("for i = 1, 3 do redis.call('zadd', 'z', math.random(), i) end error('after the writes')");
     it.eval("return redis.call('zcard', 'z')");
-    let [record] = &it.disk.records.take()[..] else { panic!("there is not one record") };
+    let [record] = &it.disk.records.lock().split_off(0)[..] else { panic!("there is not one record") };
     let mut replica = Harness::new();
     replica.service.handle_record(1, NOW_MS, record).unwrap();
     assert_eq!(replica.run("ZCARD z"), ":3");
@@ -70,7 +70,7 @@ fn scripts_run_in_transactions() {
     it.eval("return redis.error_reply('NO way')");
     it.run("INCR n");
     assert_eq!(it.run("EXEC"), "*3 :1 -NO way :2");
-    assert_eq!(it.disk.records.borrow().len(), 1);
+    assert_eq!(it.disk.records.lock().len(), 1);
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn watches_are_refused() {
 #[test]
 fn a_full_disk_stops_a_script_only_before_its_first_write() {
     let mut it = Harness::new();
-    it.disk.room.set(Some(1));
+    *it.disk.room.lock() = Some(1);
     assert_eq!(it.eval(TWO_WRITES), ":1");
     assert!(it.eval(TWO_WRITES).starts_with("-ERR the disk is full"));
     assert_eq!(it.run("GET n"), "$1 1");

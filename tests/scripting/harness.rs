@@ -1,6 +1,7 @@
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::cell::Cell;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use zedline::gateway::RespVersion;
 use zedline::protocol::Error;
 use zedline::service::{ClientId, Journal, Peer, Protocol, Service, Settings};
@@ -27,18 +28,18 @@ fn stopwatch() -> u64 {
 /// A log in memory.
 #[derive(Clone, Default)]
 pub struct Disk {
-    pub records: Rc<RefCell<Vec<Vec<u8>>>>,
+    pub records: Arc<Mutex<Vec<Vec<u8>>>>,
     /// How many more writes it admits, if there is a limit.
-    pub room: Rc<Cell<Option<u32>>>,
+    pub room: Arc<Mutex<Option<u32>>>,
 }
 
 impl Journal for Disk {
     fn append(&mut self, _sequence: u64, _time_ms: i64, frames: &[u8]) {
-        self.records.borrow_mut().push(frames.to_vec());
+        self.records.lock().push(frames.to_vec());
     }
 
     fn admit(&mut self) -> Result<(), Error> {
-        let room = self.room.replace(self.room.get().map(|room| room.saturating_sub(1)));
+        let room = self.room.lock().as_mut().map(|room| std::mem::replace(room, room.saturating_sub(1)));
         if room == Some(0) { Err(Error::invalid("the disk is full")) } else { Ok(()) }
     }
 }

@@ -48,7 +48,7 @@ fn writes_before_a_limit_stay_and_are_logged() {
     set_step_ms(50);
     assert_stopped(&mut it, "redis.call('set', 'k', 'v') while true do end", "time limit");
     assert_eq!(it.run("GET k"), "$1 v");
-    assert_eq!(it.disk.records.borrow().len(), 1);
+    assert_eq!(it.disk.records.lock().len(), 1);
 }
 
 #[test]

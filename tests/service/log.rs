@@ -42,12 +42,12 @@ fn without_room_in_the_log_writes_are_refused_and_reads_go_on() {
         world.check(client, "ZADD k 1 a; SET brief 1 PX 5 => 1; OK");
         world.check(queuer, "MULTI; DEL k => OK; QUEUED");
         world.send(waiter, "BZPOPMIN none 0.01");
-        world.log.borrow_mut().refusal = Some(Error::new(ErrorCode::Storage, "full"));
+        world.log.lock().refusal = Some(Error::new(ErrorCode::Storage, "full"));
         world.advance(50);
         world.check(client, "DEL k; ZCARD k; GET brief => MISCONF full; 1; nil");
         world.check(queuer, "EXEC => EXECABORT Transaction discarded because of: MISCONF full");
         assert_eq!(world.record_count(), 1);
-        world.log.borrow_mut().refusal = None;
+        world.log.lock().refusal = None;
         world.advance(200);
         world.check(client, "DBSIZE; DEL k => 1; 1");
         assert_eq!(world.read(waiter), "nil");

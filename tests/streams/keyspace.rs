@@ -13,7 +13,7 @@ fn contents(record: &Record) -> (u32, Option<i64>) {
 }
 
 fn delete(keyspace: &mut Keyspace, key: &[u8], now_ms: i64) {
-    keyspace.put(key, Stored::Set(SortedSet::default()), None, now_ms);
+    keyspace.put(key, Stored::SortedSet(SortedSet::default()), None, now_ms);
 }
 
 /// Deletes what the queue reports, which must be all that has expired and nothing else.

@@ -1,7 +1,8 @@
 //! Background work neither spins nor holds the thread.
 
 use std::cell::Cell;
-use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::Waker;
 
 use zedline::protocol::Error;
@@ -10,7 +11,7 @@ use zedline::service::{Journal, Settings};
 use crate::harness::{Wire, World};
 
 /// A log with room for an empty record, and for more only once it is told so.
-struct NearlyFull(Rc<Cell<bool>>);
+struct NearlyFull(Arc<AtomicBool>);
 
 impl Journal for NearlyFull {
     fn append(&mut self, _: u64, _: i64, _: &[u8]) {}
@@ -20,21 +21,21 @@ impl Journal for NearlyFull {
     }
 
     fn reserve(&mut self, _: usize) -> Result<(), Error> {
-        if self.0.get() { Ok(()) } else { Err(Error::invalid("the disk is full")) }
+        if self.0.load(Relaxed) { Ok(()) } else { Err(Error::invalid("the disk is full")) }
     }
 }
 
 #[test]
 fn expiry_pauses_while_its_deletion_does_not_fit_the_log() {
-    let (mut world, has_room) = (World::default(), Rc::new(Cell::new(false)));
+    let (mut world, has_room) = (World::default(), Arc::new(AtomicBool::new(false)));
     let client = world.connect(Wire::Resp3);
     world.run(client, "SET k v PX 5");
-    world.service.set_journal(Some(Box::new(NearlyFull(Rc::clone(&has_room)))), 1);
+    world.service.set_journal(Some(Box::new(NearlyFull(Arc::clone(&has_room)))), 1);
     world.now_ms += 10;
     world.service.handle_tick(world.now_ms);
     assert!(world.service.poll_next_tick_ms(Waker::noop()) > Some(world.now_ms));
     world.check(client, "EXISTS k; DBSIZE => 0; 1");
-    has_room.set(true);
+    has_room.store(true, Relaxed);
     world.advance(1000);
     world.check(client, "DBSIZE => 0");
 }

@@ -57,14 +57,14 @@ impl<R: Reply> Writer<'_, R> {
         let id = keyspace.open(key, self.now_ms);
         let mut fresh = None;
         let set = match id.map(|id| keyspace.value_mut(id)) {
-            Some(Stored::Set(set)) => set,
+            Some(Stored::SortedSet(set)) => set,
             Some(_) => return Err(Error::wrong_type()),
             None => fresh.insert(SortedSet::default()),
         };
         if change(set, self.reply)? {
             match (id, fresh) {
                 (Some(id), _) => keyspace.commit(id),
-                (None, fresh) => keyspace.create(key, Stored::Set(fresh.unwrap_or_default()), None),
+                (None, fresh) => keyspace.create(key, Stored::SortedSet(fresh.unwrap_or_default()), None),
             }
         }
         Ok(())
@@ -73,7 +73,7 @@ impl<R: Reply> Writer<'_, R> {
     /// Replaces `destination` with a set, and replies with its size.
     fn store(&mut self, destination: &[u8], set: SortedSet) -> Outcome {
         self.reply.count(set.len());
-        self.engine.keyspace.put_built(destination, Stored::Set(set), None, self.now_ms);
+        self.engine.keyspace.put_built(destination, Stored::SortedSet(set), None, self.now_ms);
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Reads the whole keyspace as it stood at one moment while it goes on changing. A key is handed over just
 //! before its first change, or when the sweep reaches it; a large set then follows block by block.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::table::{KeyId, Table};
 use super::{Hash, Keyspace, Record, Stored};
@@ -15,13 +15,19 @@ pub enum Piece<'a> {
     /// A whole hash.
     Hash { key: &'a [u8], expiry: Option<i64>, fields: &'a Hash },
     /// The start of a sorted set of `len` entries, which come later in runs with the same `serial`.
-    Set { key: &'a [u8], expiry: Option<i64>, len: usize, serial: u64 },
+    SortedSet { key: &'a [u8], expiry: Option<i64>, len: usize, serial: u64 },
     /// Consecutive entries, ascending. A set's runs come in any order, mixed with other pieces.
     Run { serial: u64, entries: Entries<'a> },
 }
 
+/// Takes the pieces of a capture.
+pub type Sink = Arc<dyn Fn(Piece<'_>) + Send + Sync>;
+
+/// Starts and advances captures of a keyspace, and can change nothing in it.
+pub struct Captures<'a>(&'a mut Keyspace);
+
 pub struct Capture {
-    sink: Rc<dyn Fn(Piece<'_>)>,
+    sink: Sink,
     /// Records from here up are saved. A removal only ever moves a record down, so none escapes.
     sweep: KeyId,
     serial: u64,
@@ -44,13 +50,13 @@ impl Capture {
         match &record.value {
             Stored::String(value) => (self.sink)(Piece::String { key, expiry, value }),
             Stored::Hash(fields) => (self.sink)(Piece::Hash { key, expiry, fields }),
-            Stored::Set(set) => {
+            Stored::SortedSet(set) => {
                 self.serial += 1;
-                (self.sink)(Piece::Set { key, expiry, len: set.len(), serial: self.serial });
+                (self.sink)(Piece::SortedSet { key, expiry, len: set.len(), serial: self.serial });
             }
         }
-        let Stored::Set(set) = &mut record.value else { return record.allocated_bytes() };
-        let (sink, serial) = (Rc::clone(&self.sink), self.serial);
+        let Stored::SortedSet(set) = &mut record.value else { return record.allocated_bytes() };
+        let (sink, serial) = (Arc::clone(&self.sink), self.serial);
         set.begin_capture(move |entries| sink(Piece::Run { serial, entries }));
         let sent = if set.is_capturing() { 0 } else { set.stored_bytes() };
         self.follow(record);
@@ -59,7 +65,7 @@ impl Capture {
 
     /// Remembers where a set with blocks left is.
     pub fn follow(&mut self, record: &Record) {
-        if matches!(&record.value, Stored::Set(set) if set.is_capturing()) {
+        if matches!(&record.value, Stored::SortedSet(set) if set.is_capturing()) {
             self.unfinished.push(record.key().into());
         }
     }
@@ -67,7 +73,7 @@ impl Capture {
     /// Keeps a deleted value if it has blocks left; otherwise gives it back.
     pub fn adopt(&mut self, value: Stored) -> Option<Stored> {
         match value {
-            Stored::Set(set) if set.is_capturing() => self.orphans.push(set),
+            Stored::SortedSet(set) if set.is_capturing() => self.orphans.push(set),
             _ => return Some(value),
         }
         None
@@ -82,10 +88,27 @@ impl Capture {
     }
 }
 
-impl Keyspace {
+impl Captures<'_> {
     /// Starts sending everything that the keyspace holds now to `sink`, partly from within later writes.
     /// A capture must have finished before the next one begins; to give one up, ignore its pieces.
-    pub fn begin_capture(&mut self, sink: Rc<dyn Fn(Piece<'_>)>) {
+    pub fn begin(&mut self, sink: Sink) {
+        self.0.begin_capture(sink);
+    }
+
+    /// Sends about `budget_bytes` more of the capture, and returns whether any is left.
+    pub fn advance(&mut self, budget_bytes: usize) -> bool {
+        self.0.continue_capture(budget_bytes);
+        self.0.is_capturing()
+    }
+}
+
+impl Keyspace {
+    /// The way to capture it.
+    pub fn captures(&mut self) -> Captures<'_> {
+        Captures(self)
+    }
+
+    fn begin_capture(&mut self, sink: Sink) {
         assert!(self.capture.is_none(), "one capture at a time");
         self.epoch = !self.epoch;
         let sweep = self.table.records.len() as KeyId;
@@ -104,8 +127,7 @@ impl Keyspace {
         self.capture.is_some()
     }
 
-    /// Sends about `budget_bytes` more of the capture.
-    pub fn continue_capture(&mut self, budget_bytes: usize) {
+    fn continue_capture(&mut self, budget_bytes: usize) {
         let Some(mut capture) = self.capture.take() else { return };
         let mut flushed = capture.flushed.take();
         let table = flushed.as_mut().unwrap_or(&mut self.table);
@@ -115,11 +137,11 @@ impl Keyspace {
             if let Some(set) = capture.orphans.last_mut() {
                 sent += set.continue_capture(budget_bytes - sent);
                 if let Some(done) = capture.orphans.pop_if(|set| !set.is_capturing()) {
-                    self.garbage.add(Stored::Set(done));
+                    self.garbage.add(Stored::SortedSet(done));
                 }
             } else if let Some(key) = capture.unfinished.pop() {
                 let Some(id) = table.find(&key) else { continue };
-                if let Stored::Set(set) = &mut table.records[id].value {
+                if let Stored::SortedSet(set) = &mut table.records[id].value {
                     sent += set.continue_capture(budget_bytes - sent);
                 }
                 capture.follow(&table.records[id]);

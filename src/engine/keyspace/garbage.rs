@@ -16,7 +16,7 @@ pub struct Garbage {
 #[inline]
 fn slices_for(value: &Stored) -> usize {
     match value {
-        Stored::Set(set) if set.stored_bytes() > SMALL_BYTES => 2 + set.stored_bytes() / SMALL_BYTES,
+        Stored::SortedSet(set) if set.stored_bytes() > SMALL_BYTES => 2 + set.stored_bytes() / SMALL_BYTES,
         Stored::Hash(hash) if hash.len() > ITEMS_PER_SLICE => 2 + 2 * hash.len() / ITEMS_PER_SLICE,
         _ => 0,
     }
@@ -49,7 +49,7 @@ impl Garbage {
     pub fn free_slice(&mut self) {
         if let Some(value) = self.values.last_mut() {
             let is_left = match value {
-                Stored::Set(set) => set.dismantle(),
+                Stored::SortedSet(set) => set.dismantle(),
                 Stored::Hash(hash) => hash.dismantle(ITEMS_PER_SLICE),
                 Stored::String(_) => false,
             };
@@ -59,7 +59,7 @@ impl Garbage {
             while budget_bytes > 0
                 && let Some(record) = table.records.dismantle_item()
             {
-                let bytes = if let Stored::Set(set) = &record.value { set.stored_bytes() } else { 0 };
+                let bytes = if let Stored::SortedSet(set) = &record.value { set.stored_bytes() } else { 0 };
                 budget_bytes = budget_bytes.saturating_sub(bytes.max(4 * SMALL_BYTES / ITEMS_PER_SLICE));
                 self.add(record.value);
             }

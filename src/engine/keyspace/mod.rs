@@ -14,7 +14,7 @@ use std::collections::VecDeque;
 
 use arrayvec::ArrayVec;
 use capture::Capture;
-pub use capture::Piece;
+pub use capture::{Captures, Piece};
 use foldhash::HashMap;
 use garbage::Garbage;
 pub use hash::Hash;

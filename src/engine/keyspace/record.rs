@@ -9,7 +9,7 @@ pub(super) const NOT_QUEUED: u32 = u32::MAX;
 #[derive(Clone)]
 pub enum Stored {
     /// A sorted set.
-    Set(SortedSet),
+    SortedSet(SortedSet),
     /// A string.
     String(Box<[u8]>),
     /// A hash.
@@ -20,7 +20,7 @@ impl Stored {
     /// What TYPE calls it.
     pub fn type_name(&self) -> &'static str {
         match self {
-            Self::Set(_) => "zset",
+            Self::SortedSet(_) => "zset",
             Self::String(_) => "string",
             Self::Hash(_) => "hash",
         }
@@ -29,7 +29,7 @@ impl Stored {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
         match self {
-            Self::Set(set) => set.is_empty(),
+            Self::SortedSet(set) => set.is_empty(),
             Self::String(_) => false,
             Self::Hash(hash) => hash.is_empty(),
         }
@@ -39,7 +39,7 @@ impl Stored {
     #[inline]
     pub(super) fn is_unsettled(&self) -> bool {
         match self {
-            Self::Set(set) => set.is_unsettled(),
+            Self::SortedSet(set) => set.is_unsettled(),
             Self::String(_) => false,
             Self::Hash(hash) => hash.is_unsettled(),
         }
@@ -48,7 +48,7 @@ impl Stored {
     /// Does the upkeep that `changes` more changes would have done.
     pub(super) fn settle(&mut self, changes: usize) {
         match self {
-            Self::Set(set) => set.settle(changes),
+            Self::SortedSet(set) => set.settle(changes),
             Self::String(_) => {}
             Self::Hash(hash) => hash.settle(changes),
         }
@@ -121,7 +121,7 @@ impl Record {
     pub fn allocated_bytes(&self) -> usize {
         let key = if let Key::Boxed(bytes) = &self.key { bytes.len() } else { 0 };
         let value = match &self.value {
-            Stored::Set(set) => set.footprint().total(),
+            Stored::SortedSet(set) => set.footprint().total(),
             Stored::String(bytes) => bytes.len(),
             Stored::Hash(hash) => hash.allocated_bytes(),
         };
@@ -135,7 +135,7 @@ impl Record {
             prefetch(bytes.as_ptr());
         }
         match &self.value {
-            Stored::Set(set) => set.prefetch(),
+            Stored::SortedSet(set) => set.prefetch(),
             Stored::String(bytes) => prefetch_bytes(&bytes[..bytes.len().min(128)]),
             Stored::Hash(hash) => hash.prefetch(),
         }

@@ -1,16 +1,16 @@
 //! Turns a capture of the keyspace into chunks.
 
-use std::cell::RefCell;
-use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use super::format::{CHUNK_HEAD_BYTES, END, FIELD, HASH, SET, STRING, put_bytes, put_key, put_number};
+use parking_lot::Mutex;
+
+use super::format::{CHUNK_HEAD_BYTES, END, FIELD, HASH, SORTED_SET, STRING, put_bytes, put_key, put_number};
 use super::run::put_run;
 use super::{Chunks, Writer};
-use crate::engine::{Keyspace, Piece};
+use crate::engine::{Captures, Piece};
 use crate::journal::{Disk, Header};
 use crate::protocol::Pair;
 
@@ -18,7 +18,7 @@ use crate::protocol::Pair;
 const MAX_BACKLOG_BYTES: usize = 32 << 20;
 
 /// The front end of one snapshot. It must be advanced to its end, also if its writer has failed.
-pub struct Feed(Rc<RefCell<Encoder>>);
+pub struct Feed(Arc<Mutex<Encoder>>);
 
 struct Encoder {
     chunk: Vec<u8>,
@@ -36,44 +36,44 @@ impl Feed {
 
     /// Starts a snapshot of the keyspace as it is now, for a disk.
     pub fn begin(
-        keyspace: &mut Keyspace,
+        captures: Captures<'_>,
         disk: Arc<dyn Disk>,
         header: Header,
         chunk_bytes: usize,
     ) -> (Self, Writer) {
-        let (feed, chunks) = Self::begin_chunks(keyspace, header, chunk_bytes);
+        let (feed, chunks) = Self::begin_chunks(captures, header, chunk_bytes);
         (feed, Writer::new(disk, chunks))
     }
 
     /// The same for anywhere else.
-    pub fn begin_chunks(keyspace: &mut Keyspace, header: Header, chunk_bytes: usize) -> (Self, Chunks) {
+    pub fn begin_chunks(mut captures: Captures<'_>, header: Header, chunk_bytes: usize) -> (Self, Chunks) {
         let ((chunks, queued), (recycle, spares)) = (channel(), channel());
         let backlog_bytes = Arc::new(AtomicUsize::new(0));
         let back_end = Chunks { header, queued, recycle, backlog_bytes: Arc::clone(&backlog_bytes), end: 0 };
         let (chunk, chunks) = (vec![0; CHUNK_HEAD_BYTES], Some(chunks));
         let encoder = Encoder { chunk, chunk_bytes, keys: 0, chunks, spares, backlog_bytes };
-        let encoder = Rc::new(RefCell::new(encoder));
-        let sink = Rc::clone(&encoder);
-        keyspace.begin_capture(Rc::new(move |piece| sink.borrow_mut().put(piece)));
+        let encoder = Arc::new(Mutex::new(encoder));
+        let sink = Arc::clone(&encoder);
+        captures.begin(Arc::new(move |piece| sink.lock().put(piece)));
         (Self(encoder), back_end)
     }
 
     /// Encodes about one more chunk, and returns whether there is more to do.
-    pub fn advance(&self, keyspace: &mut Keyspace) -> bool {
-        let budget_bytes = self.0.borrow().chunk_bytes;
-        keyspace.continue_capture(budget_bytes);
-        if !keyspace.is_capturing() {
-            let encoder = &mut *self.0.borrow_mut();
+    pub fn advance(&self, mut captures: Captures<'_>) -> bool {
+        let budget_bytes = self.0.lock().chunk_bytes;
+        let has_more = captures.advance(budget_bytes);
+        if !has_more {
+            let encoder = &mut *self.0.lock();
             encoder.chunk.push(END);
             put_number(&mut encoder.chunk, encoder.keys);
             encoder.send(true);
         }
-        keyspace.is_capturing()
+        has_more
     }
 
     /// How much is encoded and waits for the writer.
     pub fn backlog_bytes(&self) -> usize {
-        let backlog_bytes = &self.0.borrow().backlog_bytes;
+        let backlog_bytes = &self.0.lock().backlog_bytes;
         if Arc::strong_count(backlog_bytes) > 1 { backlog_bytes.load(Relaxed) } else { 0 }
     }
 }
@@ -97,8 +97,8 @@ impl Encoder {
                     put_bytes(&mut self.chunk, value);
                 }
             }
-            Piece::Set { key, expiry, len, serial } => {
-                put_key(&mut self.chunk, SET, key, expiry);
+            Piece::SortedSet { key, expiry, len, serial } => {
+                put_key(&mut self.chunk, SORTED_SET, key, expiry);
                 put_number(&mut self.chunk, len as u64);
                 put_number(&mut self.chunk, serial);
             }

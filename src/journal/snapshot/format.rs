@@ -20,7 +20,7 @@ pub const HASH: u8 = 2;
 /// Name, value.
 pub const FIELD: u8 = 3;
 /// Key, expiry, the number of entries, and a serial number for its runs to name.
-pub const SET: u8 = 4;
+pub const SORTED_SET: u8 = 4;
 /// A set's serial number, the number of entries, their size as a u32, and the entries.
 pub const RUN: u8 = 5;
 /// The number of keys. The file ends here.

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::MAGIC;
-use super::format::{CHUNK_HEAD_BYTES, END, FIELD, Fields, HASH, Key, RUN, SET, STRING, open_chunk};
+use super::format::{CHUNK_HEAD_BYTES, END, FIELD, Fields, HASH, Key, RUN, SORTED_SET, STRING, open_chunk};
 use super::run::Run;
 use crate::engine::{Hash, Keyspace, Stored};
 use crate::journal::{Flaw, Header};
@@ -26,7 +26,7 @@ struct Gathering<'a> {
 /// A value that takes several steps.
 enum Unfinished<'a> {
     Hash { key: Key<'a>, missing: u64, fields: Hash },
-    Set { key: Key<'a>, runs: std::vec::IntoIter<Run<'a>>, builder: Builder },
+    SortedSet { key: Key<'a>, runs: std::vec::IntoIter<Run<'a>>, builder: Builder },
 }
 
 /// Checks all but that no set has a member twice, which only a faulty writer could bring about.
@@ -67,7 +67,7 @@ impl<'a> Loader<'a> {
             let offset = self.chunk_end - self.items.0.len();
             if self.is_done {
                 return Ok(false);
-            } else if matches!(self.unfinished, Some(Unfinished::Set { .. })) {
+            } else if matches!(self.unfinished, Some(Unfinished::SortedSet { .. })) {
                 self.build(keyspace).ok_or_else(|| Flaw::new(offset, "a set's entries are malformed"))?;
             } else if !self.items.0.is_empty() {
                 self.read_item(keyspace).ok_or_else(|| Flaw::new(offset, "an item is malformed"))?;
@@ -98,7 +98,7 @@ impl<'a> Loader<'a> {
                     missing => self.unfinished = Some(Unfinished::Hash { key, missing, fields }),
                 }
             }
-            (SET, None) => {
+            (SORTED_SET, None) => {
                 let (key, len, serial) = (items.key()?, items.number()?, items.number()?);
                 let set = Gathering { key, len, missing: len, runs: Vec::new() };
                 self.gathering.insert(serial, set).is_none().then_some(())?;
@@ -123,14 +123,14 @@ impl<'a> Loader<'a> {
             let Gathering { key, len, mut runs, .. } = self.gathering.remove(&serial)?;
             runs.sort_unstable_by_key(|run| run.first);
             let builder = Builder::new(len as usize);
-            self.unfinished = Some(Unfinished::Set { key, runs: runs.into_iter(), builder });
+            self.unfinished = Some(Unfinished::SortedSet { key, runs: runs.into_iter(), builder });
         }
         Some(())
     }
 
     /// Adds one run to the unfinished set.
     fn build(&mut self, keyspace: &mut Keyspace) -> Option<()> {
-        let Some(Unfinished::Set { runs, builder, .. }) = &mut self.unfinished else { return None };
+        let Some(Unfinished::SortedSet { runs, builder, .. }) = &mut self.unfinished else { return None };
         runs.next()?.decode(&mut self.entries)?;
         // One entry stays behind for the next run to be compared with.
         let ready = match runs.len() {
@@ -141,9 +141,9 @@ impl<'a> Loader<'a> {
             builder.extend(self.entries.drain(..ready));
         }
         if runs.len() == 0
-            && let Some(Unfinished::Set { key, builder, .. }) = self.unfinished.take()
+            && let Some(Unfinished::SortedSet { key, builder, .. }) = self.unfinished.take()
         {
-            self.store(keyspace, key, Stored::Set(builder.finish()));
+            self.store(keyspace, key, Stored::SortedSet(builder.finish()));
         }
         Some(())
     }

@@ -142,7 +142,7 @@ impl StorageHandle {
         let mark = self.mark();
         let header = Header::new(state.shared.service.borrow().sequence(), started_ms);
         let (feed, writer) = Feed::begin(
-            &mut state.shared.service.borrow_mut().engine.keyspace,
+            state.shared.service.borrow_mut().captures(),
             state.directory.clone(),
             header,
             Feed::CHUNK_BYTES,
@@ -179,7 +179,7 @@ impl StorageHandle {
         let mut longest_ns = 0;
         let mut is_finished = |feed: &mut Feed| {
             let started_ns = clock::stopwatch();
-            let has_more = feed.advance(&mut service.borrow_mut().engine.keyspace);
+            let has_more = feed.advance(service.borrow_mut().captures());
             longest_ns = longest_ns.max(clock::stopwatch() - started_ns);
             !has_more
         };

@@ -1,7 +1,7 @@
 //! The cluster as CLUSTER, INFO and the slot map tell it.
 
+use super::view::{Member, Shard, SlotRange, split_address};
 use super::{Placement, Role, cluster_down};
-use crate::cluster::{Member, Shard, SlotRange, split_address};
 use crate::protocol::{Error, Reply, SlotHolder, Value, hash_slot, printable};
 use crate::sbe::message::{Message, SlotMapReply};
 use crate::service::replier::Replier;

@@ -1,9 +1,9 @@
-use std::cell::Cell;
-use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::Waker;
 
+use super::view::{Config, Member, Shard, View};
 use super::{Placement, Role};
-use crate::cluster::{Config, Member, Shard, View};
 use crate::gateway::RespVersion;
 use crate::protocol::Error;
 use crate::service::{ClientId, Journal, Peer, Protocol, Service, Settings, Status};
@@ -18,15 +18,18 @@ impl Journal for Uncommitted {
     }
 }
 
-/// A primary whose lease holds while the cell does, and a client of it.
-fn primary() -> (Service, Rc<Cell<bool>>, ClientId) {
-    let (mut service, holds) = (Service::new(Settings::default(), 0), Rc::new(Cell::new(true)));
-    let view =
-        View { config: Config::new(1, true, 3, 1500), shards: vec![Shard::default()], nodes: [].into() };
+/// A primary whose lease holds while the flag is set, and a client of it.
+fn primary() -> (Service, Arc<AtomicBool>, ClientId) {
+    let (mut service, holds) = (Service::new(Settings::default(), 0), Arc::new(AtomicBool::new(true)));
+    let view = View {
+        config: Config::new(String::new(), 1, true, 3, 1500),
+        shards: vec![Shard::default()],
+        nodes: [].into(),
+    };
     service.placement = Some(Box::new(Placement::new(&Member::default(), view)));
     service.set_journal(Some(Box::new(Uncommitted)), 0);
-    let lease = Rc::clone(&holds);
-    service.set_role(Role::Primary { has_lease: Box::new(move || lease.get()) });
+    let lease = Arc::clone(&holds);
+    service.set_role(Role::Primary { has_lease: Box::new(move || lease.load(Relaxed)) });
     let client = service.handle_connect(Protocol::Resp(RespVersion::Two), Peer::default(), 0);
     (service, holds, client)
 }
@@ -43,7 +46,7 @@ fn a_lapsed_lease_stops_answers_before_anything_else_has_noticed() {
     let (mut service, holds, client) = primary();
     assert_eq!(say(&mut service, client, "ZCARD board", 1), ":0");
     assert_eq!(say(&mut service, client, "MULTI\nZCARD board", 1), "+OK\r\n+QUEUED");
-    holds.set(false);
+    holds.store(false, Relaxed);
     assert!(!service.is_primary());
     for line in ["EXEC", "ZCARD board", "ZADD board 1 a", "DBSIZE", "FLUSHALL", "BZPOPMIN board 0"] {
         assert_eq!(say(&mut service, client, line, 2), "-CLUSTERDOWN The cluster is down", "{line}");

@@ -37,7 +37,7 @@ fn encoding(service: &mut Service, _: &mut Session, words: Words<'_>) -> Answer 
 /// What Redis would call such a value, as that is what the tools that ask know.
 fn redis_encoding(value: &Stored, settings: &Settings) -> &'static str {
     match value {
-        Stored::Set(set) => {
+        Stored::SortedSet(set) => {
             let mut lengths = set.iter().take(INSPECTED_MEMBERS).map(|entry| entry.member.len());
             let is_small = set.len() <= settings.listpack_entries
                 && lengths.all(|length| length <= settings.listpack_value_bytes);

@@ -1,8 +1,8 @@
-use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::task::Waker;
 
+use parking_lot::Mutex;
 use zedline::engine::Stored;
 use zedline::gateway::RespVersion;
 use zedline::protocol::{Control, Error, Request};
@@ -18,7 +18,7 @@ pub const START_MS: i64 = 1_800_000_000_000;
 pub struct World {
     pub service: Service,
     pub now_ms: i64,
-    pub log: Rc<RefCell<Log>>,
+    pub log: Arc<Mutex<Log>>,
     /// Whether every record is safe as soon as it is written.
     pub commits_at_once: bool,
     links: Vec<Link>,
@@ -30,15 +30,15 @@ pub struct Log {
     pub refusal: Option<Error>,
 }
 
-struct Recorder(Rc<RefCell<Log>>);
+struct Recorder(Arc<Mutex<Log>>);
 
 impl Journal for Recorder {
     fn append(&mut self, sequence: u64, time_ms: i64, frames: &[u8]) {
-        self.0.borrow_mut().records.push((sequence, time_ms, frames.to_vec()));
+        self.0.lock().records.push((sequence, time_ms, frames.to_vec()));
     }
 
     fn admit(&mut self) -> Result<(), Error> {
-        self.0.borrow().refusal.clone().map_or(Ok(()), Err)
+        self.0.lock().refusal.clone().map_or(Ok(()), Err)
     }
 }
 
@@ -60,8 +60,8 @@ impl Default for World {
 
 impl World {
     pub fn with(settings: Settings) -> Self {
-        let (mut service, log) = (Service::new(settings, START_MS), Rc::default());
-        service.set_journal(Some(Box::new(Recorder(Rc::clone(&log)))), 0);
+        let (mut service, log) = (Service::new(settings, START_MS), Arc::default());
+        service.set_journal(Some(Box::new(Recorder(Arc::clone(&log)))), 0);
         Self { service, now_ms: START_MS, log, commits_at_once: true, links: Vec::new() }
     }
 
@@ -176,14 +176,14 @@ impl World {
     }
 
     pub fn record_count(&self) -> usize {
-        self.log.borrow().records.len()
+        self.log.lock().records.len()
     }
 
     /// Every key, also an expired one that is not deleted yet, with its expiry and value.
     pub fn data(&self) -> BTreeMap<Vec<u8>, String> {
         let records = self.service.engine.keyspace.iter(i64::MIN);
         let describe = |value: &Stored| match value {
-            Stored::Set(set) => format!("{:?}", set.iter().collect::<Vec<_>>()),
+            Stored::SortedSet(set) => format!("{:?}", set.iter().collect::<Vec<_>>()),
             Stored::String(bytes) => format!("{bytes:?}"),
             Stored::Hash(hash) => format!("{:?}", hash.iter().collect::<Vec<_>>()),
         };
@@ -194,7 +194,7 @@ impl World {
     #[track_caller]
     pub fn assert_replays(&self) {
         let mut replica = Self::default();
-        for (sequence, time_ms, frames) in &self.log.borrow().records {
+        for (sequence, time_ms, frames) in &self.log.lock().records {
             assert_eq!(*sequence, replica.service.sequence() + 1);
             replica.service.handle_record(*sequence, *time_ms, frames).unwrap();
         }

@@ -1,0 +1,178 @@
+//! The workloads. Each is named after its command, and makes one request at a time, with the reply that it
+//! must get and the command that undoes it.
+
+/// A [`Step`] from a format string.
+macro_rules! step {
+    ($($format:tt)*) => { Step::new(format!($($format)*)) };
+}
+
+mod keys;
+mod read;
+mod write;
+
+use read::By;
+
+use super::data::Part::{self, Hashes, Overlapping, Scored, Sets, Spare, Strings, Tied, Tiny};
+use super::draw::{At, Draw, Step};
+
+/// One kind of request.
+pub struct Workload {
+    /// Its command in lower case, and after a dash the variant.
+    pub name: &'static str,
+    /// The data that it needs; requests aim at the first.
+    pub(super) parts: &'static [Part],
+    /// The next request, or `None` once a round has used up what it may.
+    pub(super) next: fn(&mut Draw<'_>) -> Option<Step>,
+}
+
+impl Workload {
+    /// Whether Redis lacks its command.
+    pub fn is_zedline_only(&self) -> bool {
+        self.name.contains('.')
+    }
+}
+
+const fn workload(
+    name: &'static str,
+    parts: &'static [Part],
+    next: fn(&mut Draw<'_>) -> Option<Step>,
+) -> Workload {
+    Workload { name, parts, next }
+}
+
+const PAIR: &[Part] = &[Sets, Overlapping, Spare];
+
+/// Every workload.
+#[rustfmt::skip]
+pub static WORKLOADS: &[Workload] = &[
+    workload("zscore", &[Sets], read::zscore),
+    workload("zscore-missing", &[Sets], read::zscore_missing),
+    workload("zmscore", &[Sets], |d| Some(step!("ZMSCORE {} {}", d.any().key, d.ten_members()).values(10))),
+    workload("zcard", &[Sets], |d| Some(step!("ZCARD {}", d.any().key).integer(d.members()))),
+    workload("zrank", &[Sets], |d| read::zrank(d, false)),
+    workload("zrevrank", &[Sets], |d| read::zrank(d, true)),
+    workload("zcount", &[Scored], |d| read::count(d, "ZCOUNT", By::Score)),
+    workload("zlexcount", &[Tied], |d| read::count(d, "ZLEXCOUNT", By::Member)),
+    workload("zrandmember", &[Sets], |d| Some(step!("ZRANDMEMBER {}", d.any().key).values(1))),
+    workload("zrandmember-10", &[Sets], |d| Some(step!("ZRANDMEMBER {} 10", d.any().key).values(d.members().min(10)))),
+    workload("zscan", &[Sets], |d| Some(step!("ZSCAN {} 0 COUNT 100", d.any().key))),
+    workload("zrange", &[Sets], |d| read::range(d, "ZRANGE", By::Rank, 10)),
+    workload("zrange-100", &[Sets], |d| read::range(d, "ZRANGE", By::Rank, 100)),
+    workload("zrevrange", &[Sets], |d| read::range(d, "ZREVRANGE", By::Rank, 10)),
+    workload("zrangebyscore", &[Scored], |d| read::range(d, "ZRANGEBYSCORE", By::Score, 10)),
+    workload("zrangebyscore-limit", &[Scored], read::page),
+    workload("zrevrangebyscore", &[Scored], |d| read::range(d, "ZREVRANGEBYSCORE", By::Score, 10)),
+    workload("zrangebylex", &[Tied], |d| read::range(d, "ZRANGEBYLEX", By::Member, 10)),
+    workload("zrevrangebylex", &[Tied], |d| read::range(d, "ZREVRANGEBYLEX", By::Member, 10)),
+    workload("zadd", &[Scored], write::rescore),
+    workload("zadd-new", &[Sets], |d| d.new_member_anywhere().map(write::insert)),
+    workload("zadd-rising", &[Sets], |d| d.new_member().map(write::insert)),
+    workload("zadd-falling", &[Scored], |d| d.new_member().map(|at| write::insert(At { score: -at.score, ..at }))),
+    workload("zincrby", &[Sets], write::zincrby),
+    workload("zrem", &[Sets], write::zrem),
+    workload("zremrangebyrank", &[Sets], write::remove_ranks),
+    workload("zremrangebyscore", &[Scored], |d| write::remove_range(d, "ZREMRANGEBYSCORE", By::Score)),
+    workload("zremrangebylex", &[Tied], |d| write::remove_range(d, "ZREMRANGEBYLEX", By::Member)),
+    workload("zpopmin", &[Sets], |d| write::pop(d, "ZPOPMIN KEY", 1, 0)),
+    workload("zpopmax", &[Sets], |d| write::pop(d, "ZPOPMAX KEY", 1, 0)),
+    workload("zmpop", &[Sets], |d| write::pop(d, "ZMPOP 1 KEY MIN COUNT LEN", 10, 1)),
+    workload("bzpopmin", &[Sets], |d| write::pop(d, "BZPOPMIN KEY 1", 1, 1)),
+    workload("bzpopmax", &[Sets], |d| write::pop(d, "BZPOPMAX KEY 1", 1, 1)),
+    workload("bzmpop", &[Sets], |d| write::pop(d, "BZMPOP 1 1 KEY MAX COUNT LEN", 10, 1)),
+    workload("zrangestore", &[Sets, Spare], write::zrangestore),
+    workload("zunion", PAIR, |d| read::combine(d, "ZUNION", Overlapping)),
+    workload("zinter", PAIR, |d| read::combine(d, "ZINTER", Overlapping)),
+    workload("zdiff", PAIR, |d| read::combine(d, "ZDIFF", Overlapping)),
+    workload("zintercard", PAIR, |d| read::combine(d, "ZINTERCARD", Overlapping)),
+    workload("zunionstore", PAIR, |d| read::combine(d, "ZUNIONSTORE", Overlapping)),
+    workload("zinterstore", PAIR, |d| read::combine(d, "ZINTERSTORE", Overlapping)),
+    workload("zdiffstore", PAIR, |d| read::combine(d, "ZDIFFSTORE", Overlapping)),
+    workload("zinter-tiny", &[Sets, Tiny], |d| read::combine(d, "ZINTER", Tiny)),
+    workload("zinterstore-tiny", &[Sets, Tiny, Spare], |d| read::combine(d, "ZINTERSTORE", Tiny)),
+    workload("copy", &[Sets, Spare], keys::copy),
+    workload("goblin.zwindow", &[Spare], write::window),
+    workload("goblin.memory", &[Sets], |d| Some(step!("GOBLIN.MEMORY {}", d.any().key).values(16))),
+    workload("goblin.optimize", &[Sets], |d| Some(step!("GOBLIN.OPTIMIZE {}", d.any().key).values(1))),
+    workload("zl.rank", &[Sets], |d| Some(step!("ZL.RANK {} DESC {}", d.any().key, d.ten_members()).values(30))),
+    workload("zl.around", &[Sets], read::around),
+    workload("zl.stats", &[Scored], read::stats),
+    workload("zl.addcapped", &[Sets], write::add_capped),
+    workload("zl.pop", &[Sets], |d| write::pop(d, "ZL.POP KEY MIN -inf +inf", 1, 0)),
+    workload("zl.popdue", &[Sets], |d| write::pop(d, "ZL.POPDUE KEY", 1, 0)),
+    workload("exists", &[Strings], |d| Some(step!("EXISTS {}", d.any().key).integer(1))),
+    workload("type", &[Strings], |d| Some(step!("TYPE {}", d.any().key).text("string"))),
+    workload("ttl", &[Strings], |d| Some(step!("TTL {}", d.any().key).values(1))),
+    workload("pttl", &[Strings], |d| Some(step!("PTTL {}", d.any().key).values(1))),
+    workload("expiretime", &[Strings], |d| Some(step!("EXPIRETIME {}", d.any().key).values(1))),
+    workload("pexpiretime", &[Strings], |d| Some(step!("PEXPIRETIME {}", d.any().key).values(1))),
+    workload("expire", &[Strings], |d| keys::change(d, "EXPIRE KEY 90000", Some(1))),
+    workload("pexpire", &[Strings], |d| keys::change(d, "PEXPIRE KEY 90000000", Some(1))),
+    workload("expireat", &[Strings], |d| keys::change(d, "EXPIREAT KEY 9000000000", Some(1))),
+    workload("pexpireat", &[Strings], |d| keys::change(d, "PEXPIREAT KEY 9000000000000", Some(1))),
+    workload("persist", &[Strings], |d| keys::change(d, "PERSIST KEY", None)),
+    workload("del", &[Strings], |d| keys::change(d, "DEL KEY", Some(1))),
+    workload("unlink", &[Strings], |d| keys::change(d, "UNLINK KEY", Some(1))),
+    workload("rename", &[Sets, Spare], |d| keys::rename(d, "RENAME")),
+    workload("renamenx", &[Sets, Spare], |d| keys::rename(d, "RENAMENX")),
+    workload("dbsize", &[Strings], |_| Some(step!("DBSIZE").values(1))),
+    workload("scan", &[Strings], |_| Some(step!("SCAN 0 COUNT 100"))),
+    workload("keys", &[Strings], |d| Some(step!("KEYS {}[!]", d.data.prefix).values(0))),
+    workload("get", &[Strings], |d| Some(step!("GET {}", d.any().key).values(1))),
+    workload("mget", &[Strings], keys::mget),
+    workload("strlen", &[Strings], |d| Some(step!("STRLEN {}", d.any().key).integer(d.any().member.to_string().len()))),
+    workload("set", &[Strings], |d| keys::change(d, "SET KEY VALUE", None)),
+    workload("setex", &[Strings], |d| keys::change(d, "SETEX KEY 90000 VALUE", None)),
+    workload("psetex", &[Strings], |d| keys::change(d, "PSETEX KEY 90000000 VALUE", None)),
+    workload("setnx", &[Strings], |d| Some(step!("SETNX {} {}", d.any().key, d.any().member).integer(0))),
+    workload("getdel", &[Strings], |d| keys::change(d, "GETDEL KEY", None)),
+    workload("incr", &[Spare], |d| keys::count(d, "INCR KEY")),
+    workload("incrby", &[Spare], |d| keys::count(d, "INCRBY KEY 7")),
+    workload("decr", &[Spare], |d| keys::count(d, "DECR KEY")),
+    workload("decrby", &[Spare], |d| keys::count(d, "DECRBY KEY 7")),
+    workload("hincrby", &[Spare], |d| keys::count(d, "HINCRBY KEY visits 7")),
+    workload("hget", &[Hashes], keys::hget),
+    workload("hmget", &[Hashes], |d| Some(step!("HMGET {} {}", d.any().key, d.ten_members()).values(10))),
+    workload("hexists", &[Hashes], |d| Some(step!("HEXISTS {} {}", d.any().key, d.any().member).integer(1))),
+    workload("hlen", &[Hashes], |d| Some(step!("HLEN {}", d.any().key).integer(d.members()))),
+    workload("hgetall", &[Hashes], |d| Some(step!("HGETALL {}", d.any().key).values(2 * d.members()))),
+    workload("hset", &[Hashes], |d| keys::add_field(d, "HSET")),
+    workload("hsetnx", &[Hashes], |d| keys::add_field(d, "HSETNX")),
+    workload("hdel", &[Hashes], keys::hdel),
+];
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args, Command, FromArgMatches};
+
+    use super::*;
+    use crate::cli::bench::data::{Data, Shape};
+
+    const MEMBERS: usize = 100;
+
+    /// How many of the loaded entries come before each one that a workload inserts.
+    fn places(name: &str, scores: &str) -> Vec<usize> {
+        let flags = ["bench", "--members", &MEMBERS.to_string(), "--scores", scores];
+        let shape = Shape::from_arg_matches(&Shape::augment_args(Command::new("")).get_matches_from(flags));
+        let data = Data::new(shape.unwrap()).unwrap();
+        let workload = WORKLOADS.iter().find(|workload| workload.name == name).unwrap();
+        let part = workload.parts[0];
+        let loaded = |rank| (data.score(part, rank), data.member(part, rank).to_string());
+        let place = |step: &Step| {
+            let words: Vec<_> = step.command.split(' ').collect();
+            let entry = (words[2].parse().unwrap(), words[3].to_owned());
+            (0..MEMBERS).filter(|&rank| loaded(rank) < entry).count()
+        };
+        Draw::new(&data, part).round(workload, 40, usize::MAX).iter().map(place).collect()
+    }
+
+    #[test]
+    fn insertions_land_where_their_names_say_whatever_the_scores() {
+        for scores in ["integers", "doubles", "tied"] {
+            assert_eq!(places("zadd-rising", scores), [MEMBERS; 40], "{scores}");
+            assert_eq!(places("zadd-falling", scores), [0; 40], "{scores}");
+            let anywhere = places("zadd-new", scores);
+            let reaches = |quarter| anywhere.iter().any(|place| place * 4 / MEMBERS == quarter);
+            assert!((0..4).all(reaches), "{scores}: {anywhere:?}");
+        }
+    }
+}

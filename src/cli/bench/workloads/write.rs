@@ -1,0 +1,65 @@
+//! Requests that change sets.
+
+use super::read::By;
+use crate::cli::bench::data::Part;
+use crate::cli::bench::draw::{At, Draw, Run, Step};
+
+pub fn rescore(draw: &mut Draw<'_>) -> Option<Step> {
+    let (run, score) = (draw.any_run(1), draw.any().score + 1.0);
+    Some(step!("ZADD {} {score} {}", run.key, run.low.member).integer(0).undo(draw.restore(run)))
+}
+
+pub fn insert(At { key, member, score, .. }: At<'_>) -> Step {
+    step!("ZADD {key} {score} {member}").integer(1).undo(format!("ZREM {key} {member}"))
+}
+
+pub fn zincrby(draw: &mut Draw<'_>) -> Option<Step> {
+    let run = draw.any_run(1);
+    Some(step!("ZINCRBY {} 1000 {}", run.key, run.low.member).values(1).undo(draw.restore(run)))
+}
+
+pub fn zrem(draw: &mut Draw<'_>) -> Option<Step> {
+    let run = draw.own_run(1)?;
+    Some(step!("ZREM {} {}", run.key, run.low.member).integer(1).undo(draw.restore(run)))
+}
+
+pub fn remove_ranks(draw: &mut Draw<'_>) -> Option<Step> {
+    let run = draw.end_run(10, false)?;
+    Some(step!("ZREMRANGEBYRANK {} 0 {}", run.key, run.len - 1).integer(run.len).undo(draw.restore(run)))
+}
+
+pub fn remove_range(draw: &mut Draw<'_>, command: &str, by: By) -> Option<Step> {
+    let run @ Run { key, len, low, high } = draw.own_run(10)?;
+    Some(step!("{command} {key} {} {}", by.bound(low), by.bound(high)).integer(len).undo(draw.restore(run)))
+}
+
+/// `template` has KEY and LEN to fill in; its reply has `leading` values before the entries.
+pub fn pop(draw: &mut Draw<'_>, template: &str, len: usize, leading: usize) -> Option<Step> {
+    let run = draw.end_run(len, template.contains("MAX"))?;
+    let command = template.replace("LEN", &run.len.to_string()).replace("KEY", &run.key.to_string());
+    Some(Step::new(command).values(leading + 2 * run.len).undo(draw.restore(run)))
+}
+
+pub fn zrangestore(draw: &mut Draw<'_>) -> Option<Step> {
+    let Run { key, len, low, high } = draw.any_run(1000);
+    let spare = key.beside(Part::Spare);
+    Some(
+        step!("ZRANGESTORE {spare} {key} {} {}", low.rank, high.rank)
+            .integer(len)
+            .undo(format!("DEL {spare}")),
+    )
+}
+
+pub fn window(draw: &mut Draw<'_>) -> Option<Step> {
+    let (key, now) = (draw.any().key, draw.index);
+    let member = draw.at(key, now).member;
+    Some(step!("GOBLIN.ZWINDOW {key} {now} 60 100 {member}").values(1).undo(format!("DEL {key}")))
+}
+
+/// Each new member is among the best, and so evicts the worst.
+pub fn add_capped(draw: &mut Draw<'_>) -> Option<Step> {
+    let (At { key, member, score, .. }, evicted) = (draw.new_member()?, draw.end_run(1, false)?.low);
+    let (cap, worst) = (draw.members(), format!("{} {}", evicted.score, evicted.member));
+    let undo = format!("ZL.ADDCAPPED {key} LOWEST {cap} {worst}");
+    Some(step!("ZL.ADDCAPPED {key} HIGHEST {cap} {score} {member}").values(2).undo(undo))
+}

@@ -1,0 +1,80 @@
+//! `zedline check`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::engine::Keyspace;
+use crate::journal::snapshot::Feed;
+use crate::journal::{Directory, Disk, Header, Name, Recovery};
+use crate::server::clock;
+use crate::service::{Service, Settings};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The data directory, which is only read
+    #[arg(long, env = "ZEDLINE_DIR", default_value = "zedline-data")]
+    dir: PathBuf,
+    /// Write all that comes before any damage to this new directory
+    #[arg(long, env = "ZEDLINE_SALVAGE", value_name = "NEW_DIR")]
+    salvage: Option<PathBuf>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let (directory, dir) = (Directory::open(&options.dir)?, options.dir.display());
+    let mut service = Service::new(Settings::default(), clock::now_ms());
+    let recovery = Recovery::read(&directory, &mut service)?;
+    let is_empty = recovery.snapshot.is_none() && recovery.last_segment.is_none();
+    ensure!(!is_empty || recovery.damage.is_some(), "{dir} holds no snapshot and no log");
+    let keyspace = &mut service.engine.keyspace;
+    let kept = describe(&recovery, keyspace.len());
+    match (&options.salvage, &recovery.damage) {
+        (None, None) => println!("{dir} is intact: {kept}"),
+        (None, Some(damage)) => {
+            bail!("{damage}. Restore a backup, or add `--salvage NEW_DIR` to keep {kept}")
+        }
+        (Some(target), damage) => {
+            damage.iter().for_each(|damage| println!("{damage}"));
+            salvage(keyspace, recovery.sequence, target)
+                .with_context(|| format!("cannot salvage into {}", target.display()))?;
+            println!("{} now holds {kept}", target.display());
+        }
+    }
+    Ok(())
+}
+
+/// Prints what was read, and returns what the data amounts to.
+fn describe(recovery: &Recovery, keys: usize) -> String {
+    if let Some(saved) = recovery.snapshot {
+        let (name, sequence) = (Name::Snapshot(saved.generation), saved.header.sequence);
+        println!("{name}: {} bytes, up to record {sequence}", saved.bytes);
+    }
+    if let Some(generation) = recovery.last_segment {
+        println!("the log up to {}: {} intact records", Name::Log(generation), recovery.records);
+    }
+    if recovery.torn_bytes > 0 {
+        println!("a torn tail of {} bytes follows, which the next start drops", recovery.torn_bytes);
+    }
+    match recovery.damage.as_ref().map(|damage| damage.name) {
+        Some(Name::Snapshot(_)) => {
+            format!("only the {keys} keys that are whole before the damage, and no log")
+        }
+        _ => format!("{keys} keys, as of record {}", recovery.sequence),
+    }
+}
+
+fn salvage(keyspace: &mut Keyspace, sequence: u64, target: &Path) -> Result<()> {
+    let directory = Arc::new(Directory::create(target)?);
+    ensure!(directory.list()?.is_empty(), "it is not empty");
+    // A damaged snapshot gives keys but no record, and to a replica record 0 means that there is no data.
+    let header = Header::new(sequence.max(1), clock::now_ms());
+    let (feed, mut writer) = Feed::begin(keyspace.captures(), directory, header, Feed::CHUNK_BYTES);
+    let writing = std::thread::spawn(move || {
+        while writer.step()? {}
+        writer.publish(1)
+    });
+    while feed.advance(keyspace.captures()) {}
+    writing.join().expect("the writer does not panic")?;
+    Ok(())
+}

@@ -1,0 +1,41 @@
+//! Passwords, certificates and keys, as they are kept in files.
+
+use std::io;
+use std::path::Path;
+
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+
+/// A file's bytes, without the byte-order mark that would hide its first item.
+pub fn read(file: &Path) -> io::Result<Vec<u8>> {
+    let bytes = std::fs::read(file)
+        .map_err(|error| io::Error::new(error.kind(), format!("cannot read {}: {error}", file.display())))?;
+    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+}
+
+/// The one or more certificates in a file.
+pub fn certificates(file: &Path) -> io::Result<Vec<CertificateDer<'static>>> {
+    let complaint = match CertificateDer::pem_slice_iter(&read(file)?).collect::<Result<Vec<_>, _>>() {
+        Ok(certificates) if !certificates.is_empty() => return Ok(certificates),
+        Ok(_) => "holds no certificate in PEM, which starts with -----BEGIN CERTIFICATE-----".into(),
+        Err(error) => format!("is not valid PEM: {error}"),
+    };
+    Err(io::Error::new(io::ErrorKind::InvalidInput, format!("{} {complaint}", file.display())))
+}
+
+/// The cryptography behind every TLS connection.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds wherever Rust links")]
+pub fn crypto_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
+
+/// The first line of a password file.
+#[cfg(feature = "server")]
+pub fn read_password(file: &Path) -> anyhow::Result<String> {
+    use anyhow::{Context, ensure};
+    let text = std::fs::read_to_string(file)
+        .with_context(|| format!("cannot read the password file {}", file.display()))?;
+    let password = text.trim_start_matches('\u{feff}').lines().next().unwrap_or_default();
+    ensure!(!password.is_empty(), "the first line of the password file {} is empty", file.display());
+    Ok(password.to_owned())
+}
