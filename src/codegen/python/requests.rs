@@ -1,7 +1,9 @@
 //! `requests.py`: a function for each request that returns its frame.
 
 use super::parameters::{declarations, group_type, parameters, requests};
-use super::syntax::{bracketed, commas, docstring, identifier, lines, null_value, struct_codes, tuple_order};
+use super::syntax::{
+    bracketed, commas, docstring, identifier, is_double, lines, null_value, struct_codes, tuple_order,
+};
 use crate::codegen::model::{Field, Label, Message, Record, Schema};
 
 pub fn module(schema: &Schema) -> String {
@@ -25,9 +27,14 @@ fn encoder(schema: &Schema, Message { template_id, record }: &Message) -> String
 }
 
 fn pack_fields(depth: usize, record: &Record) -> String {
-    let value = |field: &Field| match identifier(&field.label) {
-        name if field.optional => format!("{} if {name} is None else {name}", null_value(field)),
-        name => name,
+    let value = |field: &Field| {
+        let name = identifier(&field.label);
+        let checked = if is_double(field) { format!("wire.double({name})") } else { name.clone() };
+        if field.optional {
+            format!("{} if {name} is None else {checked}", null_value(field))
+        } else {
+            checked
+        }
     };
     let arguments =
         [format!("\"<{}\"", struct_codes(record))].into_iter().chain(record.fields.iter().map(value));

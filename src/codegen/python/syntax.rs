@@ -89,6 +89,10 @@ pub fn is_enum(field: &Field) -> bool {
     primitive(field).0.is_none()
 }
 
+pub fn is_double(field: &Field) -> bool {
+    primitive(field).1 == 'd'
+}
+
 /// A fixed field's annotation; `enum_type` stands for an enum.
 pub fn field_type(field: &Field, enum_type: &str) -> String {
     format!("{}{}", primitive(field).0.unwrap_or(enum_type), if field.optional { " | None" } else { "" })

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import threading
 import unittest
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -68,6 +69,24 @@ class Requests(Base):
         self.assertEqual(weighted, [(b"a", 15)])
         self.assertEqual(client.zrem("other", "ab"), 1)
         self.assertEqual(client.zrange_by_rank("other"), [b"a"])
+
+    def test_an_integer_is_never_rounded(self) -> None:
+        client = self.client
+        calls: list[Callable[[float], object]] = [
+            lambda number: client.zadd("large", {"a": number}),
+            lambda number: client.zincrby("large", "b", number),
+            lambda number: client.zcount("z", min=number),
+            lambda number: client.zrange_by_score("z", max=number),
+            lambda number: client.zcombine(Operation.UNION, {"z": number}),
+            lambda number: client.pipeline().zadd("large", [("a", number)]),
+        ]
+        for call in calls:
+            for inexact in (2**53 + 1, -(2**53) - 1, 1_800_000_000_123_456_789, 10**400):
+                self.assertRaisesRegex(ValueError, f"cannot hold {inexact} exactly", call, inexact)
+        self.assertEqual(client.exists("large"), 0)
+        for exact in (2**53 - 1, 2**53, -(2**53) - 2, 2**70, float(2**53 + 1), -math.inf):
+            client.zadd("large", {"a": exact})
+            self.assertEqual(client.zscore("large", "a"), exact)
 
     def test_a_lone_pair_is_not_split_into_characters(self) -> None:
         self.assertRaisesRegex(TypeError, "pairs", self.client.hset, "h", ("id", "42"))

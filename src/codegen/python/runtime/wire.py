@@ -1,8 +1,10 @@
 """Framing, and the parts that every message is made of."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from math import inf, isnan, nan
+from numbers import Integral
 from struct import Struct, calcsize
 from typing import Any, TypeVar
 
@@ -57,6 +59,19 @@ def data(text: Text) -> bytes:
     elif not isinstance(text, bytes | bytearray):
         raise TypeError(f"expected str or bytes, not {type(text).__name__}")
     return _LENGTH.pack(len(text)) + text
+
+
+def double(number: float) -> float:
+    """A number that travels as a double. `pack` would silently round an integer past 2**53."""
+    if -(2.0**53) < number < 2.0**53 or not isinstance(number, Integral):
+        return number
+    with suppress(OverflowError):
+        if float(number) == int(number):
+            return number
+    raise ValueError(
+        f"a double cannot hold {number} exactly, as it is past 2**53: "
+        "use a coarser unit, or pass a float to have it rounded"
+    )
 
 
 def texts(items: Texts) -> Iterable[Text]:
