@@ -1,3 +1,5 @@
+mod timeout;
+
 use std::future::poll_fn;
 use std::io;
 use std::marker::PhantomData;
@@ -7,6 +9,7 @@ use std::task::{Context, Poll, ready};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpStream, UnixStream};
 
+use self::timeout::{Metered, SilenceTimer};
 use super::answer::{self, Answer, Push};
 use super::config::Scheme;
 use super::connection::{Batch, Connection, Transport};
@@ -15,7 +18,7 @@ use super::{Commands, Config, Error, Pipeline, Replies, Result, socket};
 use crate::protocol::{self, Request};
 use crate::sbe::Response;
 
-type Link = Connection<dyn Transport>;
+type Link = Connection<Metered>;
 
 /// A connection on tokio. Its typed methods are those of [`Commands`], and the rest are as on
 /// [`Client`](super::Client).
@@ -38,6 +41,7 @@ type Link = Connection<dyn Transport>;
 /// ```
 pub struct AsyncClient {
     connection: Link,
+    timer: SilenceTimer,
 }
 
 impl AsyncClient {
@@ -48,31 +52,17 @@ impl AsyncClient {
 
     /// Connects and authenticates. The runtime needs its I/O and time drivers.
     pub async fn with_config(config: &Config) -> Result<Self> {
-        tokio::time::timeout(config.connect_timeout, Self::open(config))
-            .await
-            .map_err(|_| Error::timed_out())?
-    }
-
-    async fn open(config: &Config) -> Result<Self> {
         config.check_encryption()?;
-        let transport: Box<dyn Transport> = match config.scheme {
-            Scheme::Tcp => Box::new(Stream(connect_tcp(config).await?)),
-            #[cfg(feature = "tls")]
-            Scheme::Tls => {
-                let (settings, name) = super::tls::settings(config)?;
-                let connector = tokio_rustls::TlsConnector::from(settings);
-                Box::new(Stream(connector.connect(name, connect_tcp(config).await?).await?))
-            }
-            Scheme::Unix => Box::new(Stream(UnixStream::connect(&config.address).await?)),
+        let transport = tokio::time::timeout(config.connect_timeout, open(config)).await;
+        let connection = Link::new(Box::new(Metered::new(transport.map_err(|_| Error::timed_out())??)));
+        let mut client = Self { connection, timer: SilenceTimer::new(Some(config.connect_timeout)) };
+        match config.scheme {
+            // Setting up the ring has authenticated already.
             #[cfg(target_os = "linux")]
-            Scheme::Ring => {
-                let ring = super::ring_async::AsyncRing::connect(config).await?;
-                return Ok(Self { connection: Link::new(Box::new(ring)) });
-            }
-        };
-        let mut client = Self { connection: Connection::new(transport) };
-        client.call(&config.hello()).await?;
-        Ok(client)
+            Scheme::Ring => {}
+            _ => drop(client.call(&config.hello()).await.map_err(Error::in_handshake)?),
+        }
+        Ok(Self { timer: SilenceTimer::new(config.timeout), ..client })
     }
 
     /// Whether a failure, or a dropped blocking pop, has closed the connection.
@@ -83,16 +73,17 @@ impl AsyncClient {
     /// Sends all the requests of a pipeline and waits for all their replies.
     pub async fn run(&mut self, pipeline: &Pipeline) -> Result<Replies<'_>> {
         let batch = self.connection.queue_pipeline(pipeline)?;
-        Ok(Replies::of_pipeline(pipeline, Exchange::new(&mut self.connection, batch).await?))
+        Ok(Replies::of_pipeline(pipeline, Exchange::new(self, batch).await?))
     }
 
     /// Runs a pipeline atomically; `None`, with nothing run, if a [watched](Commands::watch) key changed.
     pub async fn transact(&mut self, pipeline: &Pipeline) -> Result<Option<Replies<'_>>> {
         let batch = self.connection.queue_transaction(pipeline)?;
-        Replies::of_transaction(pipeline, Exchange::new(&mut self.connection, batch).await?)
+        Replies::of_transaction(pipeline, Exchange::new(self, batch).await?)
     }
 
-    /// The next state of a [`zl_watch`](Commands::zl_watch). Dropping the future loses nothing.
+    /// The next state of a [`zl_watch`](Commands::zl_watch). [`Config::timeout`] does not apply, since a set
+    /// may stay unchanged for any time. Dropping the future loses nothing.
     pub async fn next_push(&mut self) -> Result<Push<'_>> {
         poll_fn(|context| self.connection.poll_message(context, true)).await?;
         answer::read::<answer::Pushed>(self.connection.inbox.response(0)?)
@@ -110,13 +101,32 @@ impl AsyncClient {
 
     /// Writes the queued requests. Replies that arrive meanwhile are kept.
     pub async fn flush(&mut self) -> Result<()> {
-        poll_fn(|context| self.connection.poll_flush(context)).await
+        self.finish(Link::poll_flush).await
     }
 
     /// The next message from the server, which may be a push. Dropping the future loses nothing.
     pub async fn receive(&mut self) -> Result<Response<'_>> {
-        poll_fn(|context| self.connection.poll_message(context, false)).await?;
+        self.finish(|connection, context| connection.poll_message(context, false)).await?;
         self.connection.inbox.response(0)
+    }
+
+    async fn finish(&mut self, poll: impl Fn(&mut Link, &mut Context<'_>) -> Poll<Result<()>>) -> Result<()> {
+        self.timer.restart();
+        poll_fn(|context| self.poll_with_timeout(context, &poll)).await
+    }
+
+    /// Polls the connection, and closes it if no byte has moved either way for the whole time-out.
+    fn poll_with_timeout(
+        &mut self,
+        context: &mut Context<'_>,
+        poll: impl Fn(&mut Link, &mut Context<'_>) -> Poll<Result<()>>,
+    ) -> Poll<Result<()>> {
+        if let outcome @ Poll::Ready(_) = poll(&mut self.connection, context) {
+            return outcome;
+        }
+        ready!(self.timer.poll_expired(context, self.connection.transport()?.bytes_moved()));
+        self.connection.close();
+        Poll::Ready(Err(Error::timed_out()))
     }
 }
 
@@ -125,7 +135,7 @@ impl Commands for AsyncClient {
 
     fn request<A: Answer>(&mut self, request: Result<Request<'_>, protocol::Error>) -> Call<'_, A> {
         let batch = request.map_err(Error::from).and_then(|request| self.connection.queue(&request));
-        let exchange = batch.map(|batch| Exchange::new(&mut self.connection, batch));
+        let exchange = batch.map(|batch| Exchange::new(self, batch));
         Call { exchange: exchange.map_err(Some), answer: PhantomData }
     }
 }
@@ -158,14 +168,14 @@ const FINISHED: &str = "a finished future is not polled again";
 /// Waits for the replies to a batch, and tidies up if it is dropped first.
 struct Exchange<'c> {
     /// `None` once finished.
-    connection: Option<&'c mut Link>,
+    client: Option<&'c mut AsyncClient>,
     batch: Batch,
     has_started: bool,
 }
 
 impl<'c> Exchange<'c> {
-    fn new(connection: &'c mut Link, batch: Batch) -> Self {
-        Self { connection: Some(connection), batch, has_started: false }
+    fn new(client: &'c mut AsyncClient, batch: Batch) -> Self {
+        Self { client: Some(client), batch, has_started: false }
     }
 }
 
@@ -174,24 +184,44 @@ impl<'c> Future for Exchange<'c> {
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.get_mut();
-        let connection = this.connection.as_mut().expect(FINISHED);
+        let client = this.client.as_mut().expect(FINISHED);
         if !std::mem::replace(&mut this.has_started, true) {
-            connection.expect(&this.batch);
+            client.connection.expect(&this.batch);
+            client.timer.restart();
         }
-        let outcome = ready!(connection.poll_replies(context));
-        let connection = this.connection.take().expect(FINISHED);
-        Poll::Ready(outcome.map(|()| &mut connection.inbox))
+        let outcome = ready!(if this.batch.may_block {
+            client.connection.poll_replies(context)
+        } else {
+            client.poll_with_timeout(context, Link::poll_replies)
+        });
+        let client = this.client.take().expect(FINISHED);
+        Poll::Ready(outcome.map(|()| &mut client.connection.inbox))
     }
 }
 
 impl Drop for Exchange<'_> {
     fn drop(&mut self) {
-        match &mut self.connection {
-            Some(connection) if !self.has_started => connection.withdraw(&self.batch),
-            Some(connection) if self.batch.may_block => connection.close(),
+        match &mut self.client {
+            Some(client) if !self.has_started => client.connection.withdraw(&self.batch),
+            Some(client) if self.batch.may_block => client.connection.close(),
             _ => {}
         }
     }
+}
+
+async fn open(config: &Config) -> Result<Box<dyn Transport>> {
+    Ok(match config.scheme {
+        Scheme::Tcp => Box::new(Stream(connect_tcp(config).await?)),
+        #[cfg(feature = "tls")]
+        Scheme::Tls => {
+            let (settings, name) = super::tls::settings(config)?;
+            let connector = tokio_rustls::TlsConnector::from(settings);
+            Box::new(Stream(connector.connect(name, connect_tcp(config).await?).await?))
+        }
+        Scheme::Unix => Box::new(Stream(UnixStream::connect(&config.address).await?)),
+        #[cfg(target_os = "linux")]
+        Scheme::Ring => Box::new(super::ring_async::AsyncRing::connect(config).await?),
+    })
 }
 
 async fn connect_tcp(config: &Config) -> io::Result<TcpStream> {

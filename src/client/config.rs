@@ -27,8 +27,8 @@ pub struct Config {
     pub name: String,
     /// How long connecting and authenticating may each take: 10 seconds at first.
     pub connect_timeout: Duration,
-    /// How long a blocking client waits for a silent server before it closes the connection: for ever at
-    /// first. It does not cut a blocking pop short.
+    /// How long a client waits for a silent server before it closes the connection: for ever at first.
+    /// It does not cut short a blocking pop, or the wait for a push.
     pub timeout: Option<Duration>,
     /// How long a ring client spins for a reply before it sleeps: 100 microseconds at first.
     pub spin: Duration,

@@ -37,6 +37,17 @@ impl Error {
         Self::io(io::ErrorKind::TimedOut, "the server did not answer in time")
     }
 
+    /// Adds the likely cause of a handshake that timed out: a RESP port waits for the end of the line.
+    #[cfg(feature = "tokio")]
+    pub(super) fn in_handshake(self) -> Self {
+        match self {
+            Self::Io(error) if error.kind() == io::ErrorKind::TimedOut => {
+                Self::io(error.kind(), format!("{error}: is this its SBE port, by default 7379?"))
+            }
+            error => error,
+        }
+    }
+
     pub(super) fn hung_up() -> Self {
         Self::io(io::ErrorKind::UnexpectedEof, "the server closed the connection")
     }

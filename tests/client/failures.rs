@@ -3,9 +3,11 @@ use std::net::TcpListener;
 use std::time::Duration;
 
 use rustix::process::Signal;
-use zedline::client::{AsyncClient, Client, Commands, Config, Error, ErrorCode};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use zedline::client::{AsyncClient, Client, Commands, Config, Error, ErrorCode, Pipeline};
+use zedline::protocol::{Control, Request};
 
-use crate::site::{PASSWORD, Site};
+use crate::site::{PASSWORD, PATIENCE, Site};
 use crate::support::pause;
 
 fn io_kind<T: std::fmt::Debug>(outcome: Result<T, Error>) -> ErrorKind {
@@ -93,4 +95,72 @@ fn a_time_out_closes_the_connection_but_spares_a_blocking_pop() {
         site.server.signal(Signal::CONT);
         assert_eq!(io_kind(client.echo("next")), ErrorKind::NotConnected);
     }
+}
+
+#[tokio::test]
+async fn an_asynchronous_time_out_closes_the_connection_however_the_client_waits() -> Result<(), Error> {
+    for mut site in Site::all() {
+        site.config.timeout = Some(Duration::from_millis(10));
+        let connect = || AsyncClient::with_config(&site.config);
+        let mut clients = [connect().await?, connect().await?, connect().await?, connect().await?];
+        let [calling, transacting, receiving, flushing] = &mut clients;
+        let mut pipeline = Pipeline::new();
+        pipeline.ping();
+        // More than any transport buffers.
+        flushing.send(&Request::Control(Control::Echo { payload: &vec![0; 32 << 20] }))?;
+        pause(&site.server.child);
+        let waits = async {
+            [
+                io_kind(calling.echo("late").await),
+                io_kind(transacting.transact(&pipeline).await.map(drop)),
+                io_kind(receiving.receive().await.map(drop)),
+                io_kind(flushing.flush().await),
+            ]
+        };
+        assert_eq!(tokio::time::timeout(PATIENCE, waits).await, Ok([ErrorKind::TimedOut; 4]));
+        site.server.signal(Signal::CONT);
+        assert!(clients.iter().all(AsyncClient::is_closed));
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_asynchronous_time_out_spares_blocking_pops_and_pushes() -> Result<(), Error> {
+    for mut site in Site::all() {
+        site.config.timeout = Some(Duration::from_millis(10));
+        let (mut client, longer) = (AsyncClient::with_config(&site.config).await?, Duration::from_millis(50));
+        assert_eq!(client.bzpopmin(["jobs"], Some(longer)).await?, None);
+        assert!(tokio::time::timeout(longer, client.next_push()).await.is_err() && !client.is_closed());
+        site.config.timeout = Some(Duration::MAX);
+        AsyncClient::with_config(&site.config).await?.ping().await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_asynchronous_time_out_counts_only_silence() -> Result<(), Error> {
+    let (site, timeout) = (Site::start("sbe"), Duration::from_secs(1));
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    let mut config = site.config.redirected(&listener.local_addr()?.to_string());
+    config.timeout = Some(timeout);
+    // The relay shares the client's thread, so a loaded machine delays both alike.
+    let relay = async {
+        let mut near = listener.accept().await?.0;
+        let mut far = tokio::net::TcpStream::connect(site.server.sbe.to_string()).await?;
+        let ((mut requests, mut to_client), (mut replies, mut to_server)) = (near.split(), far.split());
+        let trickle = async {
+            loop {
+                let mut piece = [0; 100];
+                let length = replies.read(&mut piece).await?;
+                to_client.write_all(&piece[..length]).await?;
+                tokio::time::sleep(timeout / 50).await;
+            }
+        };
+        tokio::select! { ended = trickle => ended, ended = tokio::io::copy(&mut requests, &mut to_server) => ended }
+    };
+    let call = async { Ok(AsyncClient::with_config(&config).await?.echo([7; 6000]).await?.len()) };
+    let echoed: Result<_, Error> =
+        tokio::select! { echoed = call => echoed, ended = relay => panic!("{ended:?}") };
+    assert_eq!(echoed?, 6000);
+    Ok(())
 }
