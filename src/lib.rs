@@ -81,8 +81,3 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
-
-/// Runs the examples of the client's manual.
-#[cfg(all(doctest, feature = "server"))]
-#[doc = include_str!("../docs/client.md")]
-struct ClientManual;

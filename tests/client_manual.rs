@@ -1,0 +1,68 @@
+//! Runs the examples of `docs/client.md`. As doctests they would need set-up lines that Markdown shows.
+#![cfg(feature = "server")]
+
+use zedline::client::*;
+use zedline::server::start_for_example;
+
+#[test]
+fn every_example_on_the_page_is_run_here() {
+    let unindented = |code: &str| code.lines().map(str::trim).collect::<Vec<_>>().join("\n");
+    let this_file = unindented(include_str!("client_manual.rs"));
+    let examples: Vec<_> = include_str!("../docs/client.md").split("```rust\n").skip(1).collect();
+    assert!(!examples.is_empty());
+    for example in examples {
+        let (code, _) = example.split_once("```").unwrap();
+        assert!(this_file.contains(&unindented(code)), "copy this example into a test:\n{code}");
+    }
+}
+
+#[test]
+fn first_calls() -> Result<()> {
+    let url = &start_for_example();
+    use zedline::client::*;
+
+    let mut client = Client::connect(url)?; // such as "sbe://127.0.0.1:7379"
+    client.zadd("board", [("ada", 120.0), ("bob", 95.5)])?;
+    let top = client.zrange_with_scores("board", Select::ranks(0, 9).descending())?;
+    assert_eq!(top[0].member, b"ada");
+    assert_eq!(top[0].score.get(), 120.0);
+    Ok(())
+}
+
+#[test]
+fn pipelines() -> Result<()> {
+    let mut client = Client::connect(&start_for_example())?;
+    let mut pipeline = Pipeline::new();
+    let score = pipeline.zincrby("board", "ada", 5.0);
+    let rank = pipeline.zrevrank("board", "ada");
+    let replies = client.run(&pipeline)?;
+    assert_eq!((replies.get(score)?, replies.get(rank)?), (5.0, Some(0)));
+    Ok(())
+}
+
+#[test]
+fn transactions() -> Result<()> {
+    let mut client = Client::connect(&start_for_example())?;
+    client.zadd("board", [("ada", 120.0)])?;
+    loop {
+        client.watch(["board"])?;
+        let score = client.zscore("board", "ada")?.unwrap_or(1.0);
+        let mut doubling = Pipeline::new();
+        doubling.zadd("board", [("ada", score * 2.0)]);
+        if let Some(replies) = client.transact(&doubling)? {
+            break replies.check()?;
+        }
+    }
+    assert_eq!(client.zscore("board", "ada")?, Some(240.0));
+    Ok(())
+}
+
+#[test]
+fn waiting() -> Result<()> {
+    let mut client = Client::connect(&start_for_example())?;
+    client.zadd("board", [("ada", 120.0), ("bob", 95.5)])?;
+    client.zl_watch("board", Order::Descending, 10)?; // pushes the top ten now, and after each change
+    let push = client.next_push(None)?.expect("there is no time-out");
+    assert_eq!(push.entries[0].member, b"ada");
+    Ok(())
+}
