@@ -28,12 +28,66 @@ fn reads_files_as_people_save_them() {
         ("who,skill\nann,1.5\nbob,20\n", "--header yes"),
         ("who,age,elo\nann,3,1.5\nbob,4,20\n", "--member-column WHO --score-column 3"),
         ("ann;1,500\nbob;20\n", "--delimiter ; --decimal comma"),
-        ("1.5, ann\n20, bob\n", "--spaces trim"),
+        ("1.5, ann\n20, bob\n", ""),
+        ("ann ,1.5\nbob,20\n", "--spaces trim"),
+        ("Autumn league\nname,score\nann,1.5\nbob,20\n", ""),
+        ("Results, by round, final;;\n2027;;\n;;\nuser;points\nann;1,5\nbob;20\n", ""),
+        ("Name,Club ladder\nPrinted,2027-01-02\n\nuser,points\nann,1.5\nbob,20\n", ""),
+        ("Boards,12\nplace,name,score\n1,ann,1.5\n2,bob,20\n", ""),
+        ("Made by,me\nwho,age,skill\nann,3,1.5\nbob,4,20\n", "--member-column who --score-column skill"),
+        ("Ladder\nPlayer,2024\nann,1.5\nbob,20\n", "--header yes"),
+        ("team, user, rating\nred, ann, 1.5\n, bob, 20\n", ""),
     ] {
         site.import("in.csv", file, &format!("--key k {flags}")).expect(file);
         assert_eq!(site.entries("k"), "ann=1.5 bob=20", "{file:?}");
         site.run("DEL k");
     }
+}
+
+#[test]
+fn one_score_settles_the_decimal_mark_for_the_file() {
+    let site = Site::new();
+    for (file, flags, expected) in [
+        ("name;score\na;3.400\nb;7.100,25\n", "", "a=3400 b=7100.25"),
+        ("name;score\na;3.400\nb;7,100.25\n", "", "a=3.4 b=7100.25"),
+        ("a,\"3,400\"\nb,\"-2,000,000\"\n", "", "b=-2000000 a=3400"),
+        ("a\t3.400\nb\t0.125\n", "", "b=0.125 a=3.4"),
+        ("a\t3 400,5\nb\t−7\u{202f}100\n", "", "b=-7100 a=3400.5"),
+        ("a;3'400.5\n", "", "a=3400.5"),
+        ("a,3.400\n", "", "a=3.4"),
+        ("member\tscore\na\t3.401\n", "", "a=3.401"),
+        ("a;3.400\n", "--decimal comma", "a=3400"),
+        ("2027-01-02,7\n", "", "2027-01-02=7"),
+    ] {
+        site.import("in.csv", file, &format!("--key k --if-exists replace {flags}")).expect(file);
+        assert_eq!(site.entries("k"), expected, "{file:?}");
+    }
+}
+
+#[test]
+fn an_integer_is_never_rounded() {
+    let site = Site::new();
+    let import =
+        |score| site.import("in.csv", format!("name;score\na;{score}\n"), "--key k --if-exists replace");
+    for score in ["9007199254740993", "-9007199254740993,00", "9,007,199,254,740,993", "+1800000000123456789"]
+    {
+        assert_says(&import(score).unwrap_err(), &["line 2", score, "would be rounded"]);
+    }
+    for (score, stored) in [
+        ("9007199254740994", "9007199254740994"),
+        ("9007199254740993e0", "9007199254740992"),
+        ("9223372036854775808", "9223372036854776000"),
+        ("9223372036854776000", "9223372036854776000"),
+    ] {
+        import(score).expect(score);
+        assert_eq!(site.entries("k"), format!("a={stored}"));
+    }
+}
+
+#[test]
+fn the_summary_says_that_notes_were_left_out() {
+    let printed = Site::new().import("in.csv", "Ladder\n\nname,score\nann,1\n", "--key k");
+    assert_says(&printed.unwrap(), &["1 member", "left out what is above the header at line 3"]);
 }
 
 #[test]
@@ -62,8 +116,8 @@ fn a_doubtful_file_is_refused_with_its_line() {
     let site = Site::new();
     let cases: [(&[u8], &str); _] = [
         (b"ann,1\r\n\r\n\"b\nb\",2\r\ncy,x\r\n", "line 5: the score 'x'"),
-        (b"ann,oops\nbob,2\n", "line 1: the row has no valid score"),
-        (b"big_time,oops\nbob,2\n", "line 1: the row has no valid score"),
+        (b"ann,oops\nbob,2\n", "line 1: the row could be a header or an entry"),
+        (b"big_time,oops\nbob,2\n", "line 1: the row could be a header or an entry"),
         (b"Player,2024\nbob,2\n", "line 1: the row could be a header or an entry"),
         (b"wins,total\n1,2\n", "line 1: either column"),
         (b"ann,1\nbob,nan\n", "line 2: the score 'nan'"),
@@ -74,13 +128,23 @@ fn a_doubtful_file_is_refused_with_its_line() {
         (b"ann,,1\nbob,2,5\n", "line 2: column 2 is filled"),
         (b"ann,1\nbob,2\nTotal,3\n", "line 3: the last row looks like a total"),
         (b"ann;$1,5\nbob;$2,5\n", "line 1: the row can be split in more than one way"),
-        (b"ann,1,2\n", "line 1: the row has 3 columns"),
+        (b"ann,1,2\n", "line 1: the columns are 1 'ann', 2 '1', 3 '2'"),
+        (
+            b"Ladder\n,speed,style\nann,1,2\n",
+            "line 2: the columns are 1 '', 2 'speed', 3 'style': choose two with --member-column and --score-column",
+        ),
+        (b"ann,1\nmember,score\nbob,2\n", "line 1: the row could be a note or an entry"),
+        (b"member,score\nname,oops\nbob,2\n", "line 2: the score 'oops'"),
+        (b"ann\t7\nbob\t1.234\n", "line 2: the score '1.234' is ambiguous"),
+        (b"ann;7\nbob;12.34,5\n", "line 2: the score '12.34,5' is not a number"),
+        (b"ann;7\nbob;1 2\n", "line 2: the score '1 2' is not a number"),
+        (b"1, ann\n2,bob\n", "line 1: the member ' ann' has spaces"),
         (b"1,2\n3,4\n", "line 1: either column"),
         (b"1001,oops\n1002,5\n", "line 2: either column"),
         (b"ann;1,5\n", "line 1: the row can be split in more than one way"),
         (b"ann;7\nbob;1.234\n", "line 2: the score '1.234' is ambiguous"),
         (b"ann,7\nbob,\"1,234\"\n", "line 2: the score '1,234' is ambiguous"),
-        (b"ann;7\nbob;1,5\ncy;1.234\n", "line 3: the score '1.234' has a point"),
+        (b"ann;7\nbob;1,5\ncy;1.25\n", "line 3: the score '1.25' is not a number such as 1234,5"),
         (b"ann,1\nbob,2\nann,3\n", "line 3: the member is on line 1 too"),
         (b"ann ,1\n", "line 1: the member 'ann ' has spaces"),
         (b"1,ann\n2,\"bob\n3,cy\n", "line 2: a quote is never closed"),

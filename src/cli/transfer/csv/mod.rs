@@ -1,11 +1,13 @@
 //! One sorted set as rows of member and score. Where a file can be read in two ways, it is refused.
 
+mod header;
 mod layout;
 mod member;
 mod number;
 mod quotes;
 mod read;
 mod rows;
+mod sample;
 mod write;
 
 pub(super) use read::Sheet;
@@ -18,7 +20,7 @@ pub struct Hints {
     /// What separates the columns
     #[arg(long, env = "ZEDLINE_DELIMITER")]
     delimiter: Option<Delimiter>,
-    /// Whether the first row names the columns
+    /// Whether a row names the columns
     #[arg(long, env = "ZEDLINE_HEADER", value_name = "yes|no", hide_possible_values = true)]
     #[arg(value_parser = clap::builder::BoolishValueParser::new())]
     header: Option<bool>,

@@ -6,6 +6,7 @@ use anyhow::{Error, Result, anyhow};
 use csv::{ByteRecord, ReaderBuilder, StringRecord};
 
 use super::Delimiter;
+use super::number::is_number;
 use crate::cli::transfer::source::Source;
 
 pub struct Rows<'s, R> {
@@ -30,6 +31,20 @@ impl Row {
     /// The number of cells up to the last that is filled.
     pub fn width(&self) -> usize {
         self.filled().next_back().map_or(0, |last| last + 1)
+    }
+
+    /// Whether it reaches into a second column, which a title does not.
+    pub fn is_split(&self) -> bool {
+        self.width() > 1
+    }
+
+    pub fn has_number(&self) -> bool {
+        self.cells.iter().any(is_number)
+    }
+
+    /// Whether a space follows every delimiter.
+    pub fn is_padded(&self) -> bool {
+        self.filled().all(|column| column == 0 || self.cell(column).starts_with(' '))
     }
 
     pub fn cell(&self, column: usize) -> &str {
@@ -58,8 +73,13 @@ impl<'s, R: Read> Rows<'s, R> {
             }
             let cells =
                 StringRecord::from_byte_record(cells).ok().filter(|cells| !cells.as_slice().contains('\0'));
-            let not_text =
-                || at(self.source, offset, "this is not UTF-8 text: save the file as \"CSV UTF-8\"");
+            let not_text = || {
+                at(
+                    self.source,
+                    offset,
+                    "this is not UTF-8 text, or has a NUL: save the file as \"CSV UTF-8\"",
+                )
+            };
             let row = self.row.insert(Row { cells: cells.ok_or_else(not_text)?, offset });
             if row.width() > 0 && !row.names_delimiter() {
                 return Ok(self.row.as_ref());

@@ -1,0 +1,99 @@
+//! Finds the header, and the columns that it names.
+
+use std::cmp::Reverse;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Hints;
+use super::rows::Row;
+use crate::cli::transfer::quoted;
+
+/// What headers call each column. The first name outranks the others.
+const MEMBER_NAMES: &[&str] =
+    &["member", "members", "name", "player", "user", "username", "id", "item", "key"];
+const SCORE_NAMES: &[&str] =
+    &["score", "scores", "points", "value", "rating", "price", "priority", "timestamp"];
+/// What else the name of the second of two columns may end in, as in `page_views` or `Lap time`.
+const MEASURES: &[&str] =
+    &["amount", "count", "elo", "highscore", "time", "total", "views", "votes", "weight", "wins", "xp"];
+
+const MAX_LISTED_COLUMNS: usize = 20;
+
+/// The row that is most like a header: of those without a number, the one with the most familiar names, or
+/// else the widest above the first number.
+pub fn find(rows: &[Row], hints: &Hints) -> Option<usize> {
+    let first_number = rows.iter().position(|row| row.is_split() && row.has_number()).unwrap_or(rows.len());
+    (rows.iter().enumerate())
+        .filter(|(_, row)| row.is_split() && !row.has_number())
+        .map(|(index, row)| (index, names_in(row, hints), row.width()))
+        .filter(|&(index, names, _)| names > 0 || index < first_number)
+        .min_by_key(|&(_, names, width)| Reverse((names, width)))
+        .map(|(index, ..)| index)
+}
+
+/// How many of the two columns a row calls by a familiar name, or by the one that the user gave.
+pub fn names_in(row: &Row, hints: &Hints) -> usize {
+    let has = |stated: &Option<String>, names: &[&str]| {
+        let mut names = names.iter().copied().chain(stated.as_deref().filter(|column| is_name(column)));
+        names.any(|name| row.cells.iter().any(|cell| is_called(cell, name)))
+    };
+    let ends_in_measure = !row.has_number() && is_measure(row.cell(row.width() - 1));
+    usize::from(has(&hints.member_column, MEMBER_NAMES))
+        + usize::from(has(&hints.score_column, SCORE_NAMES) || ends_in_measure)
+}
+
+/// Whether the user has said if there is a header. To call a column by name is to say so.
+pub fn stated(hints: &Hints) -> Option<bool> {
+    let mut columns = hints.member_column.iter().chain(&hints.score_column);
+    hints.header.or(columns.any(|column| is_name(column)).then_some(true))
+}
+
+/// The columns of members and of scores, as far as the flags and the header tell.
+pub fn named_columns(first: &Row, is_header: bool, hints: &Hints) -> Result<(Option<usize>, Option<usize>)> {
+    let only = |names: &[&str]| {
+        let is_match = |&column: &usize| names.iter().any(|name| is_called(first.cell(column), name));
+        let mut matches = (0..first.width()).filter(is_match);
+        matches.next().filter(|_| is_header && matches.next().is_none())
+    };
+    let stated = |hint: &Option<String>| {
+        let find = |hint: &String| {
+            let numbered = hint.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+            let column = numbered.filter(|&column| column < first.width()).or_else(|| only(&[hint]));
+            column.with_context(|| {
+                format!("there is not exactly one column {} among {}", quoted(hint.as_bytes()), list(first))
+            })
+        };
+        hint.as_ref().map(find).transpose()
+    };
+    let (member, score) = (stated(&hints.member_column)?, stated(&hints.score_column)?);
+    let familiar = |names: &[&str], taken| {
+        only(&names[..1]).or_else(|| only(names)).filter(|&column| Some(column) != taken)
+    };
+    // `value` is also what clients call a member, so scores are settled first.
+    let score = score.or_else(|| familiar(SCORE_NAMES, member));
+    let member = member.or_else(|| familiar(MEMBER_NAMES, score));
+    let measures = [0, 1].map(|column| is_header && first.width() == 2 && is_measure(first.cell(column)));
+    let score = score.or((member.is_none() && measures == [false, true]).then_some(1));
+    ensure!(member.is_none() || member != score, "members and scores cannot be in the same column");
+    Ok((member, score))
+}
+
+/// A row's cells with their numbers, for the user to choose from.
+pub fn list(row: &Row) -> String {
+    let label = |column| format!("{} {}", column + 1, quoted(row.cell(column).trim().as_bytes()));
+    let labels: Vec<_> = (0..row.width().min(MAX_LISTED_COLUMNS)).map(label).collect();
+    labels.join(", ") + if row.width() > MAX_LISTED_COLUMNS { " and more" } else { "" }
+}
+
+fn is_name(column: &str) -> bool {
+    column.parse::<usize>().is_err()
+}
+
+fn is_called(cell: &str, name: &str) -> bool {
+    cell.trim().eq_ignore_ascii_case(name.trim())
+}
+
+fn is_measure(cell: &str) -> bool {
+    let last_word = cell.trim().rsplit([' ', '_']).next().unwrap_or_default();
+    SCORE_NAMES.iter().chain(MEASURES).any(|name| is_called(last_word, name))
+}
