@@ -122,7 +122,7 @@ fn main() {
     bench.now_ms = 2000;
     bench.run(1, |_| "PING".into());
     bench.report("Every key expires");
-    assert!(bench.service.engine.keyspace.is_empty());
+    assert!(bench.service.keyspace().is_empty());
     let left = resident_bytes() - empty;
 
     println!("\n| Members | Resident bytes each |\n|---|--:|");

@@ -35,6 +35,9 @@ pub mod client;
 pub mod gateway;
 
 #[cfg(feature = "server")]
+mod wire;
+
+#[cfg(feature = "server")]
 #[doc(hidden)]
 pub mod codegen;
 
@@ -57,6 +60,10 @@ pub mod journal;
 #[cfg(feature = "server")]
 #[doc(hidden)]
 pub mod script;
+
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub mod database;
 
 #[cfg(feature = "server")]
 #[doc(hidden)]

@@ -21,7 +21,7 @@ use super::{ClusterOptions, Member, Registry, ShardState, View};
 use crate::client;
 use crate::protocol::{hash_slot, printable};
 use crate::server::{Addresses, Shared, StorageHandle, clock};
-use crate::service::{Placement, Service};
+use crate::service::Service;
 
 /// How long a starting node waits for etcd, which may be starting too.
 const ETCD_PATIENCE: Duration = Duration::from_secs(30);
@@ -100,7 +100,7 @@ pub async fn join(
         Backlog::new(
             service.sequence(),
             options.replication_backlog.as_u64(),
-            service.settings.max_memory_bytes,
+            service.settings().max_memory_bytes,
         )
     };
     let node = Rc::new(Node {
@@ -116,7 +116,7 @@ pub async fn join(
         tenure: None.into(),
         failure: None.into(),
     });
-    shared.service.borrow_mut().placement = Some(Box::new(Placement::new(&member, view)));
+    shared.service.borrow_mut().join_cluster(&member, view);
     start(node, registry, member).map(Some)
 }
 
@@ -197,7 +197,7 @@ fn identify(
         ensure!(identity.shard == shard, "this data directory belongs to shard {}", identity.shard);
         return Ok(identity);
     }
-    let (keyspace, shard_by_slot) = (&service.engine.keyspace, view.config.shard_by_slot());
+    let (keyspace, shard_by_slot) = (service.keyspace(), view.config.shard_by_slot());
     let has_own_data = keyspace.iter(clock::now_ms()).next().is_some();
     ensure!(!has_own_data || view.shard(shard)?.state.in_sync.is_empty(), WOULD_DISCARD);
     let mut keys = keyspace.iter(clock::now_ms()).map(|record| record.key());

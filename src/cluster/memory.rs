@@ -47,7 +47,7 @@ impl Memory {
         let (keyspace, sequence) =
             loaded.map_err(|flaw| anyhow!("the snapshot is damaged: {}", flaw.what))?;
         let _turn = self.turn.lock().await;
-        self.shared.service.borrow_mut().engine.keyspace.replace_with(keyspace);
+        self.shared.service.borrow_mut().replace_data(keyspace);
         self.appended.send_replace(sequence);
         Ok(sequence)
     }

@@ -192,7 +192,7 @@ impl Node {
                 self.keeper.pulse();
             }
             // No replica may make its primary refuse writes for lack of memory.
-            let limit = self.shared.service.borrow().settings.max_memory_bytes;
+            let limit = self.shared.service.borrow().settings().max_memory_bytes;
             self.backlog.lock().fit(limit);
             self.backlog.lock().trim(limit == 0 || allocated_bytes() < limit);
             if self.tenure().is_some_and(|tenure| !tenure.lease.is_safe()) {

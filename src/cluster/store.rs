@@ -13,10 +13,10 @@ use tokio::task::{spawn_blocking, spawn_local};
 
 use super::backlog::Backlog;
 use super::memory::Memory;
+use crate::database::{Claim, Journal};
 use crate::journal::log::Commit;
 use crate::protocol::Error;
 use crate::server::{Shared, StorageHandle};
-use crate::service::Journal;
 
 const PART_BYTES: u64 = 1 << 20;
 const INCOMING_FILE: &str = "snapshot.incoming";
@@ -37,7 +37,7 @@ pub enum Incoming {
 
 impl Store {
     pub fn new(shared: &Rc<Shared>, storage: Option<StorageHandle>) -> Self {
-        let commit = shared.service.borrow().persistence.files.as_ref().map(|files| files.commit);
+        let commit = shared.service.borrow().persistence().files.as_ref().map(|files| files.commit);
         match storage.zip(commit) {
             Some((storage, commit)) => {
                 // A node that was killed during a transfer left this behind.
@@ -161,22 +161,14 @@ impl Journal for Replicated {
         self.backlog.lock().push(sequence, time_ms, frames);
     }
 
-    fn admit(&mut self) -> Result<(), Error> {
-        self.own.admit()
-    }
-
-    fn reserve(&mut self, frame_bytes: usize) -> Result<(), Error> {
-        self.own.reserve(frame_bytes)
+    fn reserve(&mut self, frame_bytes: usize, claim: Claim) -> Result<(), Error> {
+        self.own.reserve(frame_bytes, claim)
     }
 }
 
 impl Journal for watch::Sender<u64> {
     fn append(&mut self, sequence: u64, _: i64, _: &[u8]) {
         self.send_replace(sequence);
-    }
-
-    fn admit(&mut self) -> Result<(), Error> {
-        Ok(())
     }
 }
 

@@ -10,7 +10,7 @@ mod stream;
 use std::cell::RefCell;
 
 pub use glob::Glob;
-pub use keyspace::{Captures, Hash, Keyspace, KeyspaceStats, Piece, Record, Stored};
+pub use keyspace::{Captures, Changes, Extent, Hash, Keyspace, KeyspaceStats, Piece, Record, Stored};
 pub use stream::RangeStream;
 
 use crate::protocol::{Error, Read, Reply, Write};

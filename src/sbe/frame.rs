@@ -81,13 +81,23 @@ impl<'a> Frame<'a> {
         }
         if let Some(template) = template(frame.template_id()) {
             let version = usize::from(frame.version().min(SCHEMA_VERSION));
-            if !walk(&template.shape, frame.body(), frame.block_length().into(), version)
-                .is_some_and(<[u8]>::is_empty)
+            if !walk(&template.shape, frame.body(), frame.block_length().into(), version, |length, known| {
+                length >= known
+            })
+            .is_some_and(<[u8]>::is_empty)
             {
                 return Err(Error::protocol(format!("{} does not fit its frame", template.name)));
             }
         }
         Ok(Some(frame))
+    }
+
+    /// Whether the message or one of its groups has more fixed fields than this build knows of its version.
+    pub fn has_unknown_fields(&self) -> bool {
+        let Some(Template { shape, .. }) = template(self.template_id()) else { return false };
+        let version = usize::from(self.version().min(SCHEMA_VERSION));
+        let is_known = |length, known| length == known;
+        walk(shape, self.body(), self.block_length().into(), version, is_known).is_none()
     }
 
     /// The whole frame.
@@ -136,14 +146,22 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// What follows a message, or `None` if the message is cut short.
+/// What follows a message, or `None` if the message is cut short or `accepts` refuses the length of one of
+/// its blocks, which it is shown beside the length that the schema gives.
 #[inline(always)]
-fn walk<'a>(shape: &Shape, body: &'a [u8], block_length: usize, version: usize) -> Option<&'a [u8]> {
-    let mut rest = body.get(block_length..).filter(|_| block_length >= shape.block_lengths[version])?;
+fn walk<'a>(
+    shape: &Shape,
+    body: &'a [u8],
+    block_length: usize,
+    version: usize,
+    accepts: impl Fn(usize, usize) -> bool,
+) -> Option<&'a [u8]> {
+    let mut rest =
+        body.get(block_length..).filter(|_| accepts(block_length, shape.block_lengths[version]))?;
     for group in shape.groups {
         let (&[low, high, count @ ..], entries) = rest.split_first_chunk::<GROUP_HEADER_BYTES>()?;
         let entry_length = usize::from(u16::from_le_bytes([low, high]));
-        rest = (entry_length >= group.block_lengths[version]).then_some(entries)?;
+        rest = accepts(entry_length, group.block_lengths[version]).then_some(entries)?;
         // Every entry takes at least a byte, so a false count ends at the end of the frame.
         for _ in 0..u32::from_le_bytes(count) {
             rest = skip_data(rest.get(entry_length..)?, group.data_count)?;

@@ -24,7 +24,8 @@ const BYTES_PER_CHECK: usize = 64 << 20;
 pub enum Halt {
     Time,
     Memory,
-    Writes,
+    /// The host has refused a command for good.
+    Refused,
 }
 
 /// What the running script has left.
@@ -40,6 +41,7 @@ pub struct Budget {
     deadline_ns: Cell<u64>,
     work: Cell<usize>,
     halt: Cell<Option<Halt>>,
+    has_met_limit: Cell<bool>,
 }
 
 impl Budget {
@@ -55,6 +57,7 @@ impl Budget {
             deadline_ns: Cell::new(u64::MAX),
             work: Cell::new(0),
             halt: Cell::new(None),
+            has_met_limit: Cell::new(false),
         }
     }
 
@@ -64,6 +67,7 @@ impl Budget {
         self.deadline_ns.set(deadline_ns);
         self.work.set(0);
         self.halt.set(None);
+        self.has_met_limit.set(false);
         self.note_block(script_bytes.max(BYTES_PER_CHECK / MOST_INSTRUCTIONS_PER_CHECK));
     }
 
@@ -79,6 +83,16 @@ impl Budget {
 
     pub fn halted(&self) -> Option<Halt> {
         self.halt.get()
+    }
+
+    /// Records that the script is getting an error, which it may catch, for a limit that Redis does not have.
+    pub fn note_limit(&self) {
+        self.has_met_limit.set(true);
+    }
+
+    /// Whether the script was halted or got such an error.
+    pub fn has_met_limit(&self) -> bool {
+        self.has_met_limit.get() || self.halt.get().is_some()
     }
 
     #[cold]

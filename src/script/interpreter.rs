@@ -10,7 +10,7 @@ use mlua_sys::{self as ffi, LUA_GLOBALSINDEX, LUA_REGISTRYINDEX, lua_State};
 use super::budget::{self, Budget, Halt};
 use super::result::{self, Name};
 use super::stack::{Context, Fallible, Fault, Kind, SCRIPT_NAME, Stack};
-use super::{Digest, Host, Script, library, shebang};
+use super::{Digest, Failure, Host, Script, library, shebang};
 use crate::gateway::{RespVersion, Words};
 use crate::protocol::{Error, ErrorCode, Value};
 
@@ -44,6 +44,7 @@ impl Interpreter {
             version: Cell::default(),
             json: Cell::default(),
             failed_line: Cell::new(None),
+            refusal: Cell::new(None),
             scratch: RefCell::default(),
             spares: RefCell::default(),
         });
@@ -100,25 +101,24 @@ impl Interpreter {
         self.stack().unregister(script.function);
     }
 
-    /// Runs a script that this interpreter compiled. One that fails keeps the effects that it has had.
+    /// Runs a script that this interpreter compiled.
     pub fn run(
         &mut self,
         script: &Script,
         [keys, arguments]: [Words<'_>; 2],
         host: &mut dyn Host,
-    ) -> Result<Value, Error> {
+    ) -> Result<Value, Failure> {
         // SAFETY: this only erases the lifetime, and the pointer is withdrawn before that ends.
         let host = unsafe { std::mem::transmute::<NonNull<dyn Host + '_>, NonNull<dyn Host>>(host.into()) };
         self.context.host.set(Some(host));
         self.context.version.set(RespVersion::Two);
         self.context.json.take();
         self.context.failed_line.set(None);
+        let mut has_met_limit = false;
         let result = self.within_limits(script.bytes, |stack| {
-            set_list(stack, Name::Keys, keys)?;
-            set_list(stack, Name::Arguments, arguments)?;
-            stack.push_item(LUA_REGISTRYINDEX, script.function)?;
-            stack.call(0, 1, HANDLER)?;
-            result::to_value(stack)
+            let result = call(stack, script, [keys, arguments]);
+            has_met_limit = stack.budget().has_met_limit();
+            result
         });
         self.context.host.set(None);
         let text = match (result, self.context.failed_line.get()) {
@@ -127,7 +127,8 @@ impl Interpreter {
             (Err(text), Some(line)) => format!("{text} script: {}, on @user_script:{line}.", script.digest),
             (Err(text), None) => format!("{text} script: {}", script.digest),
         };
-        Err(Error::new(ErrorCode::Script, text))
+        let failure = if has_met_limit { Failure::Stopped } else { Failure::Raised };
+        Err(failure(Error::new(ErrorCode::Script, text)))
     }
 
     /// Takes back a result that has been sent, so that the next can use its memory.
@@ -185,6 +186,17 @@ fn release_garbage(stack: &mut Stack<'_>) {
 }
 
 #[inline]
+fn call(stack: &mut Stack<'_>, script: &Script, [keys, arguments]: [Words<'_>; 2]) -> Fallible<Value> {
+    set_list(stack, Name::Keys, keys)?;
+    set_list(stack, Name::Arguments, arguments)?;
+    stack.push_item(LUA_REGISTRYINDEX, script.function)?;
+    stack.call(0, 1, HANDLER)?;
+    let value = result::to_value(stack)?;
+    // A halt takes effect at the next instruction, and there may have been none.
+    stack.budget().check().map(|()| value)
+}
+
+#[inline]
 fn set_list(stack: &mut Stack<'_>, name: Name, words: Words<'_>) -> Fallible {
     stack.push_copy(name.index())?;
     stack.push_list(words.len(), |stack, offset| stack.push_bytes(words[offset]))?;
@@ -203,7 +215,7 @@ fn describe(stack: &mut Stack<'_>, fault: Fault, time_limit_ms: u64) -> String {
         return match halt {
             Halt::Time => format!("ERR script exceeds the time limit of {time_limit_ms} ms"),
             Halt::Memory => "ERR script exceeds the memory limit of 256 MiB".into(),
-            Halt::Writes => "ERR script exceeds the limit of 512 MiB of writes".into(),
+            Halt::Refused => stack.context.refusal.take().map(|error| error.to_string()).unwrap_or_default(),
         };
     }
     let text_on_top =

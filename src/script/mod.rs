@@ -36,8 +36,16 @@ pub trait Host {
 pub enum Refusal {
     /// An error that the script may catch.
     Error(Error),
-    /// The script has written all that one may, and ends here.
-    TooManyWrites,
+    /// The script cannot go on, and ends with this error.
+    Fatal(Error),
+}
+
+/// Why a script gave no result.
+pub enum Failure {
+    /// It raised or returned an error of its own.
+    Raised(Error),
+    /// A limit of the server's stopped it, or caused an error that it did not recover from.
+    Stopped(Error),
 }
 
 impl From<Error> for Refusal {

@@ -8,7 +8,7 @@ use bumpalo::collections::Vec as BumpVec;
 use super::Protocol;
 use super::session::Session;
 use crate::gateway::{self, Words};
-use crate::protocol::{Control, Error, Request, limits};
+use crate::protocol::{Control, Error, ErrorCode, Request, limits};
 use crate::sbe::{self, Frame, message::TEMPLATES};
 
 /// One request as it arrived.
@@ -23,6 +23,16 @@ pub struct Call<'a> {
     pub bytes: usize,
 }
 
+impl Call<'_> {
+    /// An empty inline request, which gets no reply.
+    #[inline(always)]
+    pub fn is_blank_line(&self, is_sbe: bool) -> bool {
+        self.words.is_empty()
+            && !is_sbe
+            && matches!(&self.request, Err(error) if error.code == ErrorCode::UnknownCommand)
+    }
+}
+
 /// Adds the request that `input` starts with to `calls`, and returns its length; `None` until all of it is there.
 #[inline(always)]
 pub fn decode_call<'a>(
@@ -31,7 +41,7 @@ pub fn decode_call<'a>(
     scratch: &'a Bump,
     calls: &mut BumpVec<'a, Call<'a>>,
 ) -> Option<usize> {
-    let decoded = match session.protocol {
+    let decoded = match session.protocol() {
         Protocol::Sbe => sbe_call(session, input, scratch, calls),
         Protocol::Resp(_) => resp_call(session, input, scratch, calls),
     };
@@ -56,7 +66,8 @@ fn resp_call<'a>(
     scratch: &'a Bump,
     calls: &mut BumpVec<'a, Call<'a>>,
 ) -> Result<Option<usize>, Error> {
-    let Some((words, bytes)) = session.scanner.scan(input, session.authenticated, scratch)? else {
+    let is_authenticated = session.is_authenticated();
+    let Some((words, bytes)) = session.scanner().scan(input, is_authenticated, scratch)? else {
         return Ok(None);
     };
     let (command, request) = gateway::parse(words, scratch);
@@ -71,9 +82,9 @@ fn sbe_call<'a>(
     scratch: &'a Bump,
     calls: &mut BumpVec<'a, Call<'a>>,
 ) -> Result<Option<usize>, Error> {
-    let limit = if session.authenticated { &limits::REQUEST } else { &limits::UNAUTHENTICATED_REQUEST };
+    let limit = if session.is_authenticated() { &limits::REQUEST } else { &limits::UNAUTHENTICATED_REQUEST };
     let Some(frame) = Frame::parse(input, limit)? else { return Ok(None) };
-    session.schema_version = frame.version();
+    session.set_schema_version(frame.version());
     let (request, bytes) = (sbe::decode_request(&frame, scratch), frame.bytes().len());
     let command = command_of(frame.template_id(), &request);
     calls.push(Call { request, command, words: &[], correlation_id: frame.correlation_id(), bytes });

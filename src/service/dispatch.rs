@@ -1,63 +1,42 @@
 //! Decides whether a request may run, and runs it.
 
 use super::call::Call;
-use super::replier::Replier;
-use super::session::Session;
-use super::{Outcome, Protocol, Service};
-use crate::protocol::{Control, Error, ErrorCode, Read, Reply, Request, Topic};
+use super::event::{Author, Event, Parts};
+use super::{ClientId, Outcome, Protocol, handshake};
+use crate::protocol::{Control, Error, ErrorCode, Read, Reply, Request};
+use crate::wire::Replier;
 
-impl Service {
+impl Event<'_> {
     /// Answers, queues or parks one request from a client.
     #[inline(always)]
-    pub(super) fn run_call(&mut self, session: &mut Session, call: &Call<'_>, reply: &mut Replier<'_>) {
-        if call.words.is_empty()
-            && matches!(&call.request, Err(error) if error.code == ErrorCode::UnknownCommand)
-            && session.protocol != Protocol::Sbe
-        {
-            return; // a blank line
+    pub(super) fn run_call(&mut self, client: ClientId, call: &Call<'_>, reply: &mut Replier<'_>) {
+        if call.is_blank_line(reply.protocol == Some(Protocol::Sbe)) {
+            return;
         }
-        session.correlation_id = call.correlation_id;
-        session.last_command = call.command;
-        if let Err(error) = self.admit(session, call) {
-            self.stats.count_rejection(call.command, &error);
-            return self.refuse(session, call, error, reply);
+        self.parts.sessions.profile_mut(client).last_command = call.command;
+        let session = &self.parts.sessions[client];
+        let (is_queueing, is_muted) = (session.transaction().is_some(), session.muted_replies() > 0);
+        if let Err(error) = self.admit(client, call, session.is_authenticated()) {
+            return self.refuse(client, call, error, reply);
         }
-        match &call.request {
-            _ if session.transaction.is_some() && !runs_while_queueing(call) => {
-                self.enqueue(session, call, reply)
+        let outcome = match &call.request {
+            _ if is_queueing && !runs_while_queueing(call) => return self.enqueue(client, call, reply),
+            Ok(Request::Write(write)) if self.wait_if_need_be(client, write, call.correlation_id) => Ok(()),
+            Ok(Request::Read(Read::Range { key, selection, with_scores })) if !is_muted => {
+                let Parts { streams, sessions, .. } = self.parts;
+                streams.begin(client, (key, selection, *with_scores), &self.step, sessions, reply)
             }
-            Ok(Request::Write(write)) if self.must_wait(write) => {
-                self.stats.count_call(call.command, &Ok(()));
-                self.wait(session, write);
-            }
-            Ok(Request::Read(Read::Range { key, selection, with_scores })) if session.muted_replies == 0 => {
-                let outcome = self.stream_range(session, key, selection, *with_scores, reply);
-                self.conclude(call.command, outcome, reply);
-            }
-            request => self.run(session, call.command, request, reply),
-        }
+            Ok(request) => self.execute(client, request, Author::Alone, reply),
+            Err(error) => Err(error.clone()),
+        };
+        self.conclude(call.command, outcome, reply);
         self.follow_changes();
     }
 
-    /// Runs a request that was admitted, here or in a transaction, and replies whatever comes of it.
+    /// Counts a request that has run, and replies with its error if it failed.
     #[inline(always)]
-    pub(super) fn run(
-        &mut self,
-        session: &mut Session,
-        command: Option<usize>,
-        request: &Result<&Request<'_>, Error>,
-        reply: &mut Replier<'_>,
-    ) {
-        let outcome = match request {
-            Ok(request) => self.execute(session, request, reply),
-            Err(error) => Err(error.clone()),
-        };
-        self.conclude(command, outcome, reply);
-    }
-
-    #[inline(always)]
-    fn conclude(&mut self, command: Option<usize>, outcome: Outcome, reply: &mut Replier<'_>) {
-        self.stats.count_call(command, &outcome);
+    pub(super) fn conclude(&mut self, command: Option<usize>, outcome: Outcome, reply: &mut Replier<'_>) {
+        self.parts.stats.count_call(command, &outcome);
         if let Err(error) = outcome {
             reply.error(&error);
         }
@@ -67,88 +46,88 @@ impl Service {
     #[inline(always)]
     pub(super) fn execute(
         &mut self,
-        session: &mut Session,
+        client: ClientId,
         request: &Request<'_>,
+        author: Author,
         reply: &mut Replier<'_>,
     ) -> Outcome {
         match request {
-            Request::Read(read) => self.engine.read(read, self.now_ms, reply),
-            Request::Write(write) => self.write(write, reply),
-            Request::Control(control) => self.control(session, control, reply),
-        }
-    }
-
-    /// The checks that come before queueing: failing one dooms a transaction. Bad arguments do not.
-    #[inline(always)]
-    fn admit(&mut self, session: &Session, call: &Call<'_>) -> Outcome {
-        match &call.request {
-            Err(error)
-                if matches!(
-                    error.code,
-                    ErrorCode::Protocol | ErrorCode::UnknownCommand | ErrorCode::Limit
-                ) =>
-            {
-                Err(error.clone())
-            }
-            _ if !session.authenticated && !runs_unauthenticated(call) => {
-                Err(self.not_authenticated(session))
-            }
-            Ok(request) => self.admit_request(session, request),
-            Err(_) => Ok(()),
+            Request::Read(read) => self.step.read(read, reply),
+            Request::Write(write) => self.write(write, author, reply),
+            Request::Control(control) => self.control(client, control, reply),
         }
     }
 
     /// Whether this node may run the request now.
     #[inline(always)]
-    pub(super) fn admit_request(&mut self, session: &Session, request: &Request<'_>) -> Outcome {
-        self.route(session, request)?;
+    pub(super) fn admit_request(&mut self, client: ClientId, request: &Request<'_>) -> Outcome {
+        self.route(client, request)?;
         match request {
-            Request::Write(write) => self.admit_write(write.may_grow()),
+            Request::Write(write) => self.admit_write(write.may_grow(), 0),
             _ => Ok(()),
         }
     }
 
+    /// Whether this node is the one to answer a request.
+    #[inline(always)]
+    pub(super) fn route(&mut self, client: ClientId, request: &Request<'_>) -> Outcome {
+        if !self.parts.placement.is_clustered() {
+            return Ok(());
+        }
+        self.parts.placement.route(&mut self.parts.sessions.edit(client), request, self.step.now_ms())
+    }
+
+    /// The checks that come before queueing: failing one dooms a transaction. Bad arguments do not.
+    #[inline(always)]
+    fn admit(&mut self, client: ClientId, call: &Call<'_>, is_authenticated: bool) -> Outcome {
+        use ErrorCode::{Limit, Protocol, UnknownCommand};
+        match &call.request {
+            Err(error) if matches!(error.code, Protocol | UnknownCommand | Limit) => Err(error.clone()),
+            _ if !is_authenticated && !runs_unauthenticated(call) => {
+                Err(handshake::not_authenticated(&self.parts.sessions[client], &self.parts.settings))
+            }
+            Ok(request) => self.admit_request(client, request),
+            Err(_) => Ok(()),
+        }
+    }
+
     #[cold]
-    fn refuse(&mut self, session: &mut Session, call: &Call<'_>, error: Error, reply: &mut Replier<'_>) {
-        session.closing |= error.code == ErrorCode::Protocol;
+    fn refuse(&mut self, client: ClientId, call: &Call<'_>, error: Error, reply: &mut Replier<'_>) {
+        self.parts.stats.count_rejection(call.command, &error);
+        if error.code == ErrorCode::Protocol {
+            self.parts.sessions.edit(client).begin_closing();
+        }
         if call.command.is_some_and(|command| crate::gateway::COMMANDS[command].name == "exec") {
-            let aborted = self.abandon_transaction(session, &error);
+            let aborted = self.abandon_transaction(client, &error);
             // Cluster clients act on these two, so they must see them as they are.
             let is_routing = matches!(error.code, ErrorCode::Moved | ErrorCode::ClusterDown);
             return reply.error(if is_routing { &error } else { &aborted });
         }
-        if let Some(transaction) = &mut session.transaction {
+        if let Some(transaction) = self.parts.sessions.edit(client).transaction_mut() {
             transaction.doom();
         }
         reply.error(&error);
     }
 
     #[inline(never)]
-    fn control(&mut self, session: &mut Session, control: &Control<'_>, reply: &mut Replier<'_>) -> Outcome {
+    fn control(&mut self, client: ClientId, control: &Control<'_>, reply: &mut Replier<'_>) -> Outcome {
+        let Self { step, parts: Parts { sessions, settings, watched, tops, placement, .. } } = self;
         match *control {
             Control::Handshake { user, password, client_name } => {
-                return self.handshake(session, [user, password], client_name, reply);
+                let session = &mut sessions.edit(client);
+                return handshake::greet(session, settings, [user, password], client_name, reply);
             }
             Control::Hello { version, credentials, client_name } => {
-                return self.hello(session, version, credentials, client_name, reply);
+                return self.hello(client, version, credentials, client_name, reply);
             }
-            Control::Operate { topic, arguments } => {
-                return match topic {
-                    Topic::Script => self.manage_scripts(arguments, reply),
-                    Topic::Cluster => self.describe_cluster(arguments, reply),
-                    Topic::Save | Topic::Bgsave | Topic::Lastsave | Topic::Shutdown => {
-                        self.persist(session, topic, arguments, reply)
-                    }
-                    _ => self.operate(session, topic, arguments, reply),
-                };
-            }
-            Control::Eval(ref eval) => return self.eval(session, eval, reply),
-            Control::SlotMap => return self.send_slot_map(reply),
-            Control::Exec => return self.sharing_script_limits(|service| service.exec(session, reply)),
+            Control::Operate { topic, arguments } => return self.operate(client, topic, arguments, reply),
+            Control::Eval(ref eval) => return self.eval(client, eval, reply),
+            Control::SlotMap => return placement.send_slot_map(reply),
+            Control::Exec => return self.exec(client, reply),
             Control::WatchTop { key, order, take } => {
-                return self.watch_top(session, key, order, take, reply);
+                return tops.watch((key, order, take), &mut sessions.edit(client), step, reply);
             }
-            Control::Reset => return self.reset(session, reply),
+            Control::Reset => return self.reset(client, reply),
             Control::Ping => {
                 reply.pong();
                 return Ok(());
@@ -157,35 +136,29 @@ impl Service {
                 reply.bytes(payload);
                 return Ok(());
             }
-            Control::Auth { user, password } => self.authenticate(session, [user, password])?,
+            Control::Auth { user, password } => {
+                handshake::authenticate(&mut sessions.edit(client), settings, [user, password])?
+            }
             Control::Select { database: 0 } => {}
             Control::Select { .. } => return Err(Error::invalid("DB index is out of range")),
-            Control::Quit => session.closing = true,
-            Control::ReplicaReads { allow } => session.reads_from_replica = allow,
-            Control::Multi => self.multi(session)?,
-            Control::Discard => self.discard(session)?,
-            Control::Watch { keys } => self.watch(session, keys)?,
-            Control::Unwatch => self.unwatch(session),
-            Control::UnwatchTop { key } => self.unwatch_top(session, key),
+            Control::Quit => sessions.edit(client).begin_closing(),
+            Control::ReplicaReads { allow } => sessions.edit(client).allow_replica_reads(allow),
+            Control::Multi if sessions[client].transaction().is_some() => {
+                return Err(Error::invalid("MULTI calls can not be nested"));
+            }
+            Control::Multi => sessions.edit(client).begin_transaction(),
+            Control::Discard => self.discard(client)?,
+            Control::Watch { .. } if sessions[client].transaction().is_some() => {
+                return Err(Error::invalid("WATCH inside MULTI is not allowed"));
+            }
+            Control::Watch { keys } => {
+                keys.iter().for_each(|key| watched.watch(key, &mut sessions.edit(client), step))
+            }
+            Control::Unwatch => watched.unwatch(&mut sessions.edit(client), step),
+            Control::UnwatchTop { key } => tops.unwatch(key, &mut sessions.edit(client), step),
         }
         reply.ok();
         Ok(())
-    }
-
-    /// Tells everyone who cares about the keys that have changed. Never called within a transaction or a
-    /// script, so nobody sees half of one.
-    #[inline(always)]
-    pub(super) fn follow_changes(&mut self) {
-        while let Some(key) = self.engine.keyspace.poll_signal() {
-            self.follow_change(&key);
-        }
-    }
-
-    #[inline(never)]
-    fn follow_change(&mut self, key: &[u8]) {
-        self.watched.touch(key);
-        self.tops.touch(key);
-        self.serve_waiters(key);
     }
 }
 

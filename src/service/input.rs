@@ -1,15 +1,16 @@
-//! A client's bytes become a batch of requests, which is loaded ahead for and then run in order.
+//! Clients' bytes become batches of requests, which are prefetched for together and then run in order.
 
+use arrayvec::ArrayVec;
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
-use super::call::decode_call;
-use super::outbox::Outbox;
-use super::replier::Replier;
-use super::session::{MAX_PENDING_BYTES, Session};
-use super::{ClientId, Service, Status};
+use super::call::{Call, decode_call};
+use super::event::Event;
+use super::session::MAX_PENDING_BYTES;
+use super::{ClientId, Status};
 use crate::gateway::Scanner;
 use crate::protocol::limits;
+use crate::wire::Replier;
 use crate::zset::LOOKAHEAD;
 
 /// After this long, other clients get their turn.
@@ -17,8 +18,6 @@ const TURN_NS: u64 = 250_000;
 /// After this long they get it even within a batch, whose rest must then be decoded again.
 const BATCH_NS: u64 = 10_000_000;
 const TURN_BYTES: usize = 256 << 10;
-/// Scratch space that has grown past this is not kept for the next requests.
-pub const MAX_SCRATCH_BYTES: usize = 1 << 20;
 
 /// What became of some input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,96 +28,201 @@ pub struct Consumed {
     pub needs_input: bool,
 }
 
-impl Service {
-    /// Runs the whole requests that `input` starts with, for one short turn or until the client's
-    /// [`Status`] is no longer `Ready`. Pass all that is buffered in any status, so that it is counted.
-    pub fn handle_input(&mut self, client: ClientId, input: &[u8], now_ms: i64) -> Consumed {
-        self.now_ms = now_ms;
-        let consumed = self.with_session(client, |service, session| {
-            session.outbox.borrow_spare(&mut service.sessions.spare_buffer);
-            let (offset, consumed) = (session.outbox.bytes.len(), service.run_turn(session, input));
-            service.hold_replies(session, offset);
-            if session.closing {
-                service.release(session);
+/// What one client has sent that has not run.
+#[derive(Clone, Copy, Debug)]
+pub struct Input<'a> {
+    /// Who sent it.
+    pub client: ClientId,
+    /// All of it.
+    pub bytes: &'a [u8],
+    /// Set by the client's turn.
+    pub consumed: Consumed,
+}
+
+impl<'a> Input<'a> {
+    /// Input of which nothing is consumed yet.
+    pub fn new(client: ClientId, bytes: &'a [u8]) -> Self {
+        Self { client, bytes, consumed: Consumed::default() }
+    }
+}
+
+/// Some of one client's requests, with the input that they were decoded from.
+#[derive(Clone, Copy)]
+struct Batch<'c, 'a> {
+    calls: &'c [Call<'a>],
+    decoded: Consumed,
+}
+
+impl Event<'_> {
+    /// Gives each client a turn.
+    #[inline]
+    pub(super) fn run_turns(&mut self, mut inputs: &mut [Input<'_>]) {
+        self.parts.stats.start_lap(self.parts.settings.stopwatch);
+        self.with_scratch(|event, scratch| {
+            while !inputs.is_empty() {
+                let served = event.run_group(inputs, scratch);
+                inputs = &mut std::mem::take(&mut inputs)[served..];
+                scratch.reset();
             }
-            session.input_bytes = input.len() - consumed.bytes;
-            // A stranger who reads no replies may not pile up requests behind them.
-            if !session.authenticated
-                && session.status() == Status::Backlogged
-                && session.input_bytes > limits::UNAUTHENTICATED_REQUEST.max
-            {
-                (session.outbox, session.closing) = (Outbox::default(), true);
-            }
-            session.last_active_ms = now_ms;
-            service.stats.net_input_bytes += consumed.bytes as u64;
-            consumed
         });
-        self.finish_event();
-        consumed.unwrap_or_default()
     }
 
+    /// Gives turns to as many of the first clients as fill one look-ahead, and returns their number.
     #[inline]
-    fn run_turn(&mut self, session: &mut Session, input: &[u8]) -> Consumed {
-        let mut scratch = self.scratch.take().unwrap_or_default();
-        let started_ns = self.stats.start_turn(self.settings.stopwatch);
-        let mut consumed = Consumed::default();
-        while !consumed.needs_input && session.status() == Status::Ready {
-            let batch = self.run_batch(session, &input[consumed.bytes..], &scratch);
-            consumed = Consumed { bytes: consumed.bytes + batch.bytes, ..batch };
-            scratch.reset();
-            if consumed.bytes > TURN_BYTES || self.stats.lap_ns() - started_ns > TURN_NS {
-                break;
+    fn run_group(&mut self, inputs: &mut [Input<'_>], scratch: &Bump) -> usize {
+        let mut calls = BumpVec::with_capacity_in(LOOKAHEAD, scratch);
+        let mut batches = ArrayVec::<_, LOOKAHEAD>::new();
+        for input in inputs.iter().take(LOOKAHEAD) {
+            let (start, session) = (calls.len(), self.parts.sessions.get(input.client));
+            let decoded = match session.map(|session| session.status()) {
+                _ if start == LOOKAHEAD => break,
+                Some(Status::Ready) => self.decode(input.client, input.bytes, scratch, &mut calls),
+                _ => Consumed::default(),
+            };
+            batches.push((start..calls.len(), decoded));
+        }
+        // Queued requests do not run yet.
+        let is_queueing =
+            || self.parts.sessions.get(inputs[0].client).is_some_and(|it| it.transaction().is_some());
+        if calls.len() > 1 && (batches.len() > 1 || !is_queueing()) {
+            self.look_ahead(&calls);
+        }
+        for (input, (range, decoded)) in inputs.iter_mut().zip(&batches) {
+            if self.parts.sessions.contains(input.client) {
+                self.run_turn(input, Batch { calls: &calls[range.clone()], decoded: *decoded });
             }
         }
-        self.ticker.count_turn(self.stats.lap_ns() - started_ns);
-        self.scratch = Some(scratch).filter(|scratch| scratch.allocated_bytes() <= MAX_SCRATCH_BYTES);
-        consumed
+        batches.len()
     }
 
     #[inline]
-    fn run_batch(&mut self, session: &mut Session, input: &[u8], scratch: &Bump) -> Consumed {
+    fn run_turn(&mut self, input: &mut Input<'_>, first: Batch<'_, '_>) {
+        let (client, started_ns) = (input.client, self.parts.stats.lap_ns());
+        let mut replies = self.parts.sessions.take_buffer();
+        self.step.forget_shown();
+        input.consumed = self.run_batch(client, first, &mut replies.edit());
+        if !input.consumed.needs_input {
+            self.with_scratch(|event, scratch| {
+                event.continue_turn(input, started_ns, scratch, &mut replies.edit())
+            });
+        }
+        self.parts.sessions.deliver(client, replies, self.step.awaited());
+        self.parts.ticker.count_turn(self.parts.stats.lap_ns() - started_ns);
+        self.parts.stats.net_input_bytes += input.consumed.bytes as u64;
+        let mut session = self.parts.sessions.edit(client);
+        session.finish_turn(input.bytes.len() - input.consumed.bytes, self.step.now_ms());
+        // A stranger who reads no replies may not pile up requests behind them.
+        let is_flooding = !session.is_authenticated()
+            && session.status() == Status::Backlogged
+            && session.input_bytes() > limits::UNAUTHENTICATED_REQUEST.max;
+        if is_flooding {
+            session.drop_buffers();
+            session.begin_closing();
+        }
+        let is_closing = session.is_closing();
+        drop(session);
+        if is_closing {
+            self.release(client);
+        }
+        self.limit_buffers();
+    }
+
+    fn continue_turn(
+        &mut self,
+        input: &mut Input<'_>,
+        started_ns: u64,
+        scratch: &mut Bump,
+        out: &mut Vec<u8>,
+    ) {
+        let Input { client, bytes, ref mut consumed } = *input;
+        while !consumed.needs_input
+            && consumed.bytes <= TURN_BYTES
+            && self.parts.stats.lap_ns() - started_ns <= TURN_NS
+            && let session = &self.parts.sessions[client]
+            && session.is_free()
+            && session.pending_bytes() + out.len() < MAX_PENDING_BYTES
+        {
+            let is_queueing = session.transaction().is_some();
+            scratch.reset();
+            let mut calls = BumpVec::with_capacity_in(LOOKAHEAD, scratch);
+            let decoded = self.decode(client, &bytes[consumed.bytes..], scratch, &mut calls);
+            if calls.len() > 1 && !is_queueing {
+                self.look_ahead(&calls);
+            }
+            let ran = self.run_batch(client, Batch { calls: &calls, decoded }, out);
+            *consumed = Consumed { bytes: consumed.bytes + ran.bytes, ..ran };
+        }
+    }
+
+    /// Adds a client's next requests to `calls`, as far as one look-ahead has room.
+    #[inline(never)]
+    fn decode<'a>(
+        &mut self,
+        client: ClientId,
+        input: &'a [u8],
+        scratch: &'a Bump,
+        calls: &mut BumpVec<'a, Call<'a>>,
+    ) -> Consumed {
+        let (session, mut decoded) = (&mut *self.parts.sessions.edit(client), Consumed::default());
         // Authenticating changes how much the next request may be.
-        let most = if session.authenticated { LOOKAHEAD } else { 1 };
-        let (mut calls, mut decoded) = (BumpVec::with_capacity_in(most, scratch), Consumed::default());
+        let most = if session.is_authenticated() { LOOKAHEAD } else { calls.len() + 1 };
         while calls.len() < most && !decoded.needs_input {
-            let bytes = decode_call(session, &input[decoded.bytes..], scratch, &mut calls);
+            let bytes = decode_call(session, &input[decoded.bytes..], scratch, calls);
             decoded.bytes += bytes.unwrap_or(0);
             decoded.needs_input = bytes.is_none() || decoded.bytes == input.len();
         }
-        if calls.len() > 1 && session.transaction.is_none() {
-            self.engine.look_ahead(calls.iter().filter_map(|call| call.request.as_deref().ok()));
+        decoded
+    }
+
+    #[inline(never)]
+    fn look_ahead(&self, calls: &[Call<'_>]) {
+        self.step.look_ahead(calls.iter().filter_map(|call| call.request.as_deref().ok()));
+    }
+
+    /// Runs the requests of a batch for as long as the client may go on, and returns what that consumed.
+    #[inline(never)]
+    fn run_batch(
+        &mut self,
+        client: ClientId,
+        Batch { calls, decoded }: Batch<'_, '_>,
+        out: &mut Vec<u8>,
+    ) -> Consumed {
+        if self.parts.settings.times_each_command() {
+            self.parts.stats.start_lap(self.parts.settings.stopwatch);
         }
-        if self.settings.times_each_command() {
-            self.stats.start_turn(self.settings.stopwatch);
-        }
-        let (mut out, mut ran) = (std::mem::take(&mut session.outbox.bytes), 0);
-        let (most_bytes, authenticated) = (out.len() + 2 * MAX_PENDING_BYTES, session.authenticated);
-        let started_ns = self.stats.lap_ns();
+        let (session, started_ns) = (&self.parts.sessions[client], self.parts.stats.lap_ns());
+        let (most_bytes, was_authenticated) = (out.len() + 2 * MAX_PENDING_BYTES, session.is_authenticated());
+        // An earlier client's turn may have closed this one since its requests were decoded.
+        let (mut stops, mut protocol, mut ran) = (!session.is_free(), session.protocol(), 0);
         for (index, call) in calls.iter().enumerate() {
-            let offset = out.len();
-            let mut reply = Replier {
-                protocol: Some(session.protocol),
-                correlation_id: call.correlation_id,
-                out: &mut out,
-            };
-            self.run_call(session, call, &mut reply);
-            let reply_bytes = out.len() - offset;
-            session.drop_muted_reply(&mut out, offset);
-            ran += call.bytes;
-            let stops = session.wait.is_some()
-                || session.stream.is_some()
-                || session.closing
-                || out.len() > most_bytes
-                || session.authenticated != authenticated;
-            self.time_call(session, call, reply_bytes, calls.get(index + 1).filter(|_| !stops));
-            if stops || self.stats.lap_ns() - started_ns > BATCH_NS {
-                // The rest is decoded again later, so the scanner's place in it is void.
-                session.scanner = Scanner::default();
-                decoded = Consumed { bytes: ran, needs_input: false };
+            if stops {
                 break;
             }
+            let offset = out.len();
+            self.run_call(
+                client,
+                call,
+                &mut Replier { protocol: Some(protocol), correlation_id: call.correlation_id, out },
+            );
+            let (session, reply_bytes) = (&self.parts.sessions[client], out.len() - offset);
+            stops = !session.is_free()
+                || out.len() > most_bytes
+                || session.is_authenticated() != was_authenticated;
+            protocol = session.protocol();
+            if session.muted_replies() > 0 {
+                self.parts.sessions.drop_muted_reply(client, out, offset);
+            }
+            ran += call.bytes;
+            self.time_call(client, call, reply_bytes, calls.get(index + 1).filter(|_| !stops));
+            stops |= self.parts.stats.lap_ns() - started_ns > BATCH_NS;
         }
-        session.outbox.bytes = out;
-        decoded
+        if !stops {
+            return decoded;
+        }
+        if decoded != Consumed::default() {
+            // The rest is decoded again later, so the scanner's place in it is void.
+            *self.parts.sessions.edit(client).scanner() = Scanner::default();
+        }
+        Consumed { bytes: ran, needs_input: false }
     }
 }

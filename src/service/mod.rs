@@ -1,192 +1,292 @@
-//! Everything between bytes and the engine: connections' state, transactions, waiting, and the one write
-//! path. It has no sockets and no clock: `handle_*` feeds events in, with the time, and the caller takes
-//! the effects out. So whole conversations run in memory, on a virtual clock.
+//! Everything between bytes and the database: sessions, transactions, waiting and pushes. It has no sockets
+//! and no clock: `handle_*` feeds events in, with the time, and the caller takes the effects out. So whole
+//! conversations run in memory, on a virtual clock.
+//!
+//! Each part, such as `Sessions` or `Waiters`, keeps its own state private. An `Event` is one step of the
+//! database together with the parts, and holds the logic that spans them.
 
 mod blocking;
 mod call;
-mod closing;
 mod cluster;
 mod dispatch;
+mod eval;
+mod event;
+mod exec;
 mod handshake;
 mod input;
+mod observers;
 mod operate;
-mod outbox;
 mod persistence;
-mod replier;
-mod scripting;
+mod scripts;
 mod session;
 mod settings;
 mod stats;
-mod stream;
+mod streams;
 mod tick;
-mod top;
 mod transaction;
-mod write;
 
-use std::collections::VecDeque;
 use std::task::Waker;
 
-use bumpalo::Bump;
-pub use cluster::*;
-pub use input::Consumed;
-pub use persistence::*;
-use replier::Replier;
-pub use session::{ClientId, Peer, Protocol, Status};
-use session::{Session, Sessions};
+pub use cluster::{Contact, Role, view};
+use event::{Event, Parts};
+pub use input::{Consumed, Input};
+pub use persistence::{Errand, Files, Persistence};
+use session::Session;
+pub use session::{ClientId, Peer, Status};
 pub use settings::{Password, RESERVED_FILES, Settings};
-pub use stats::*;
-pub use write::Journal;
+pub use stats::{CommandStats, Stats};
 
-use crate::engine::Engine;
-use crate::protocol::{Error, ErrorCode};
+use self::view::{Member, View};
+use crate::database::{Database, Journal};
+use crate::engine::{Captures, Keyspace};
+use crate::protocol::{Error, ErrorCode, Value};
+pub use crate::wire::Protocol;
 
 type Outcome = Result<(), Error>;
 
 /// One server's state.
 pub struct Service {
-    /// The data. Changing it directly bypasses the log, so that is only for loading a snapshot.
-    pub engine: Engine,
-    /// What the operator has chosen.
-    pub settings: Settings,
-    /// Counters for INFO and the metrics.
-    pub stats: Stats,
-    /// The state of the snapshots.
-    pub persistence: Persistence,
-    /// This node's place in a cluster, if it is in one.
-    pub placement: Option<Box<Placement>>,
-    sessions: Sessions,
-    log: write::Log,
-    /// Clients with replies that wait for a log record, in the order of the records.
-    awaiting_commit: VecDeque<(u64, ClientId)>,
-    watched: transaction::Watched,
-    waiters: blocking::Waiters,
-    tops: top::Tops,
-    streams: stream::Streams,
-    scripts: scripting::Scripts,
-    ticker: tick::Ticker,
-    /// The time of the event that is being handled.
-    now_ms: i64,
-    /// Holds the lists of the requests that are running.
-    scratch: Option<Bump>,
+    database: Database,
+    parts: Parts,
 }
 
+/// Threads take turns at it.
+const _: fn(Service) -> Box<dyn Send> = |service| Box::new(service);
+
+/// Clients.
 impl Service {
     /// A service with no data. `now_ms` is Unix time, here and everywhere.
     pub fn new(settings: Settings, now_ms: i64) -> Self {
-        Self {
-            engine: Engine::default(),
-            settings,
-            stats: Stats::new(now_ms),
-            persistence: Persistence::default(),
-            placement: None,
-            sessions: Sessions::default(),
-            log: write::Log::default(),
-            awaiting_commit: VecDeque::new(),
-            watched: transaction::Watched::default(),
-            waiters: blocking::Waiters::default(),
-            tops: top::Tops::default(),
-            streams: stream::Streams::default(),
-            scripts: scripting::Scripts::default(),
-            ticker: tick::Ticker::default(),
-            now_ms,
-            scratch: None,
-        }
+        Self { database: Database::new(now_ms, settings.stopwatch), parts: Parts::new(settings, now_ms) }
     }
 
     /// Admits a client. One past the limit gets only an error, and is then [`Status::Closing`].
     pub fn handle_connect(&mut self, protocol: Protocol, peer: Peer, now_ms: i64) -> ClientId {
-        self.now_ms = now_ms;
-        let authenticated = protocol != Protocol::Sbe && self.settings.password.is_none();
-        let client = self.sessions.insert(|id| Session::new(id, protocol, peer, authenticated, now_ms));
-        self.stats.connections_received += 1;
-        if self.sessions.len() > self.settings.max_clients {
-            self.stats.rejected_connections += 1;
-            self.close_with(client, &Error::new(ErrorCode::Limit, "max number of clients reached"));
+        let Parts { sessions, settings, stats, .. } = &mut self.parts;
+        let is_authenticated = protocol != Protocol::Sbe && settings.password.is_none();
+        let client = sessions.insert(|id| Session::new(id, protocol, peer, is_authenticated, now_ms));
+        stats.connections_received += 1;
+        if sessions.len() > settings.max_clients {
+            stats.rejected_connections += 1;
+            let error = Error::new(ErrorCode::Limit, "max number of clients reached");
+            self.event(now_ms, |event| event.close_with(client, &error));
         }
         client
     }
 
     /// Forgets a client, with whatever it waited for or watched.
     pub fn handle_disconnect(&mut self, client: ClientId) {
-        self.with_session(client, |service, session| {
-            service.release(session);
-            service.drop_stream(session);
-        });
-        self.sessions.remove(client);
+        self.client_event(client, |event| event.forget(client));
+    }
+
+    /// Runs the whole requests that `input` starts with, for one short turn or until the client's
+    /// [`Status`] is no longer `Ready`. Pass all that is buffered in any status, so that it is counted.
+    #[inline]
+    pub fn handle_input(&mut self, client: ClientId, input: &[u8], now_ms: i64) -> Consumed {
+        let mut inputs = [Input::new(client, input)];
+        self.handle_inputs(&mut inputs, now_ms);
+        inputs[0].consumed
+    }
+
+    /// Gives each of several different clients such a turn. Their requests are prefetched for together, and
+    /// their writes share one log record.
+    pub fn handle_inputs(&mut self, inputs: &mut [Input<'_>], now_ms: i64) {
+        self.event(now_ms, |event| event.run_turns(inputs));
     }
 
     /// What a client's connection should do next. `waker` is woken when that, or its
     /// [`output`](Self::output), changes through anything but its own calls.
     #[inline]
     pub fn poll_status(&mut self, client: ClientId, waker: &Waker) -> Status {
-        let Some(session) = self.sessions.get_mut(client) else { return Status::Closed };
-        session.waker.clone_from(waker);
-        session.status()
+        self.parts.sessions.poll_status(client, waker)
     }
 
     /// The bytes that may be sent to a client now. A reply is held until the log has all that it could show.
     #[inline]
     pub fn output(&mut self, client: ClientId) -> &[u8] {
-        let committed = self.committed_sequence();
-        self.sessions.get_mut(client).map_or(&[], |session| session.outbox.sendable(committed))
+        self.parts.sessions.output(client, self.database.committed_sequence())
     }
 
     /// Records that the first `bytes` of the output have been sent.
     #[inline]
     pub fn handle_sent(&mut self, client: ClientId, bytes: usize) {
-        self.stats.net_output_bytes += bytes as u64;
-        self.with_session(client, |service, session| {
-            session.outbox.advance(bytes, &mut service.sessions.spare_buffer);
-            service.refill_stream(session);
-            service.push_tops(session);
-        });
+        self.parts.stats.net_output_bytes += bytes as u64;
+        if self.parts.sessions.handle_sent(client, bytes).is_some_and(Session::has_more_to_send) {
+            self.client_event(client, |event| event.refill_output(client));
+        }
     }
 
-    /// The way to capture the data.
-    pub fn captures(&mut self) -> crate::engine::Captures<'_> {
-        self.engine.keyspace.captures()
+    /// Answers a client whose request was left waiting for something outside the service.
+    pub fn resume(&mut self, client: ClientId, result: Result<Value, Error>) {
+        self.client_event(client, |event| event.resume(client, &result));
+    }
+
+    /// Runs nothing more for a client, and closes its connection once its replies are sent.
+    pub fn close(&mut self, client: ClientId) {
+        self.client_event(client, |event| event.close(client));
+    }
+
+    /// The same for every client.
+    pub fn close_all(&mut self) {
+        self.parts.sessions.ids_where(|_| true).into_iter().for_each(|client| self.close(client));
     }
 
     /// The number of connected clients.
     pub fn client_count(&self) -> usize {
-        self.sessions.len()
+        self.parts.sessions.len()
     }
 
-    /// Writes a reply or a push for a client outside its own turn.
-    fn answer(
-        &mut self,
-        session: &mut Session,
-        correlation_id: u64,
-        write: impl FnOnce(&mut Self, &mut Session, &mut Replier<'_>),
-    ) {
-        let mut out = std::mem::take(&mut session.outbox.bytes);
-        let offset = out.len();
-        write(
-            self,
-            session,
-            &mut Replier { protocol: Some(session.protocol), correlation_id, out: &mut out },
-        );
-        if out.get(offset) != Some(&b'>') {
-            session.drop_muted_reply(&mut out, offset); // pushes are sent regardless
-        }
-        session.outbox.bytes = out;
-        self.hold_replies(session, offset);
-        session.waker.wake_by_ref();
+    /// When [`handle_tick`](Self::handle_tick) is needed next. `waker` is woken if that moves earlier.
+    pub fn poll_next_tick_ms(&mut self, waker: &Waker) -> Option<i64> {
+        self.event(self.database.now_ms(), |event| event.arm_ticker(waker))
     }
 
-    /// Lends out a session, which meanwhile is not among `self.sessions`.
+    /// Does one short slice of whatever is due. Slices grow with the load, so that they keep up with it.
+    pub fn handle_tick(&mut self, now_ms: i64) {
+        self.event(now_ms, |event| event.tick());
+    }
+
+    /// What the operator has chosen.
+    pub fn settings(&self) -> &Settings {
+        &self.parts.settings
+    }
+
+    /// The same, to change.
+    pub fn settings_mut(&mut self) -> &mut Settings {
+        &mut self.parts.settings
+    }
+
+    /// Counters for INFO and the metrics.
+    pub fn stats(&self) -> &Stats {
+        &self.parts.stats
+    }
+
+    /// The page that Prometheus scrapes. It names no key and no client.
+    pub fn prometheus_metrics(&self) -> String {
+        operate::prometheus_metrics(&self.database, &self.parts)
+    }
+
+    /// The only way to run requests or touch another client. Its end tells all who observe a changed key.
     #[inline]
-    fn with_session<T>(
-        &mut self,
-        client: ClientId,
-        work: impl FnOnce(&mut Self, &mut Session) -> T,
-    ) -> Option<T> {
-        let mut session = self.sessions.take(client)?;
-        let result = work(self, &mut session);
-        self.sessions.put_back(session);
-        Some(result)
+    fn event<T>(&mut self, now_ms: i64, work: impl FnOnce(&mut Event<'_>) -> T) -> T {
+        self.database.step(now_ms, &mut self.parts, |step, parts| work(&mut Event { step, parts }))
+    }
+
+    /// An event at the time of the last one, unless the client has gone.
+    fn client_event(&mut self, client: ClientId, work: impl FnOnce(&mut Event<'_>)) {
+        if self.parts.sessions.contains(client) {
+            self.event(self.database.now_ms(), work);
+        }
     }
 }
 
-/// Threads take turns at it.
-const _: fn(Service) -> Box<dyn Send> = |service| Box::new(service);
+/// Storage and replication.
+impl Service {
+    /// The data and the state of its log.
+    pub fn database(&self) -> &Database {
+        &self.database
+    }
+
+    /// The data.
+    pub fn keyspace(&self) -> &Keyspace {
+        self.database.keyspace()
+    }
+
+    /// The way to capture the data.
+    pub fn captures(&mut self) -> Captures<'_> {
+        self.database.captures()
+    }
+
+    /// Takes a snapshot's data in place of its own, without logging that.
+    pub fn replace_data(&mut self, keyspace: Keyspace) {
+        self.database.replace_data(keyspace);
+    }
+
+    /// What recovery fills, before any request has run.
+    pub fn database_to_recover(&mut self) -> &mut Database {
+        assert!(self.sequence() == 0 && self.keyspace().is_empty(), "recovery starts from nothing");
+        &mut self.database
+    }
+
+    /// Starts logging. The data is as of the record `sequence`, which is committed.
+    pub fn set_journal(&mut self, journal: Option<Box<dyn Journal>>, sequence: u64) {
+        self.database.set_journal(journal, sequence);
+    }
+
+    /// The last log record. Between events, the data is exactly as of that record.
+    pub fn sequence(&self) -> u64 {
+        self.database.sequence()
+    }
+
+    /// The last log record that is safe.
+    #[inline]
+    pub fn committed_sequence(&self) -> u64 {
+        self.database.committed_sequence()
+    }
+
+    /// Records that the log is safe up to `sequence`, which lets the replies that waited for it go.
+    pub fn handle_committed(&mut self, sequence: u64) {
+        self.database.handle_committed(sequence);
+        self.parts.sessions.wake_committed(sequence);
+    }
+
+    /// Applies a log record from a primary, and passes it to the journal, if any, as it is.
+    pub fn handle_record(&mut self, sequence: u64, time_ms: i64, frames: &[u8]) -> Outcome {
+        self.event(time_ms, |event| event.replay(sequence, frames))
+    }
+
+    /// Whether the log has room for a record with so many bytes of frames.
+    pub fn has_room_for_record(&mut self, frame_bytes: usize) -> bool {
+        self.database.has_room_for_record(frame_bytes)
+    }
+
+    /// The state of the snapshots.
+    pub fn persistence(&self) -> &Persistence {
+        &self.parts.persistence
+    }
+
+    /// The same, to change.
+    pub fn persistence_mut(&mut self) -> &mut Persistence {
+        &mut self.parts.persistence
+    }
+}
+
+/// The cluster.
+impl Service {
+    /// Makes this a node of a cluster, which serves nothing until it has a [`Role`].
+    pub fn join_cluster(&mut self, member: &Member, view: View) {
+        self.parts.placement.join(member, view);
+    }
+
+    /// Whether this node decides about writes, expiry included.
+    pub fn is_primary(&self) -> bool {
+        self.parts.placement.is_primary()
+    }
+
+    /// Records the cluster as it is now.
+    pub fn set_view(&mut self, view: &View) {
+        self.parts.placement.set_view(view);
+    }
+
+    /// Records whom this node is in touch with.
+    pub fn set_contact(&mut self, contact: Contact) {
+        self.parts.placement.set_contact(contact);
+    }
+
+    /// Whether a node's lease lived when the view was last set.
+    pub fn knows_node(&self, id: &str) -> bool {
+        self.parts.placement.knows_node(id)
+    }
+
+    /// Only a primary has clients that wait to pop; on any change they are told to ask elsewhere.
+    pub fn set_role(&mut self, role: Role) {
+        self.parts.placement.set_role(role);
+        self.event(self.database.now_ms(), |event| event.finish_all_waits());
+    }
+
+    /// Drops, unanswered, the clients that wait for a commit, for pushes or for the rest of a long reply,
+    /// as this log may not last.
+    pub fn evict_unconfirmed(&mut self) {
+        self.event(self.database.now_ms(), |event| event.evict_unconfirmed());
+    }
+}

@@ -1,19 +1,17 @@
-//! The service's side of storage: the log, and SAVE, BGSAVE, LASTSAVE and SHUTDOWN.
+//! The service's side of storage: SAVE, BGSAVE, LASTSAVE and SHUTDOWN.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
-use super::blocking::Wait;
-use super::replier::Replier;
-use super::session::Session;
-use super::{ClientId, Journal, Outcome, Protocol, Service};
-use crate::engine::Keyspace;
-use crate::journal::Replay;
-use crate::journal::log::{Commit, Log, Record};
-use crate::protocol::{Error, ErrorCode, Reply, Topic};
+use super::session::{Activity, Session};
+use super::{ClientId, Outcome, Protocol};
+use crate::database::Database;
+use crate::journal::log::{Commit, Log};
+use crate::protocol::{Error, Reply, Topic};
+use crate::wire::Replier;
 
-/// The least room in the log for writes to be admitted.
+/// With less room in the log than this, INFO says that writing fails.
 const ADMISSION_BYTES: usize = 4 << 10;
 
 /// The state of the snapshots.
@@ -23,8 +21,6 @@ pub struct Persistence {
     pub files: Option<Files>,
     /// Whether SHUTDOWN has asked for a last snapshot, or for none.
     pub save_on_stop: Option<bool>,
-    /// The time that replaying the log since the last snapshot would spend on small writes of much work.
-    pub bulk_write_ns: u64,
     is_stop_requested: bool,
     is_save_requested: bool,
     awaiting_save: Vec<ClientId>,
@@ -47,6 +43,8 @@ pub struct Files {
     pub saved_ms: i64,
     /// The keyspace's count of changes at the last snapshot or the start.
     pub saved_changes: u64,
+    /// The database's time in bulk writes at the last snapshot.
+    pub saved_bulk_write_ns: u64,
     /// Snapshots made since the start.
     pub saves: u64,
     /// Snapshots that have failed since the last one that did not.
@@ -68,63 +66,32 @@ impl Files {
 
 /// What clients have asked of the server.
 pub enum Errand {
-    /// Make a snapshot, and then [`resume`](Service::resume) these clients.
+    /// Make a snapshot, and then [`resume`](super::Service::resume) these clients.
     Save(Vec<ClientId>),
     /// Stop.
     Stop,
 }
 
-impl Journal for Arc<Log> {
-    fn append(&mut self, sequence: u64, time_ms: i64, frames: &[u8]) {
-        Log::append(self, Record { sequence, time_ms, frames });
-    }
-
-    fn admit(&mut self) -> Outcome {
-        Journal::reserve(self, ADMISSION_BYTES)
-    }
-
-    fn reserve(&mut self, frame_bytes: usize) -> Outcome {
-        Log::reserve(self, frame_bytes).map_err(|error| {
-            Error::new(ErrorCode::Storage, format!("the write was refused, as the log cannot grow: {error}"))
-        })
-    }
-}
-
-impl Replay for Service {
-    fn load(&mut self, keyspace: Keyspace) {
-        self.engine.keyspace.replace_with(keyspace);
-    }
-
-    fn replay(&mut self, record: Record<'_>) -> Outcome {
-        self.handle_record(record.sequence, record.time_ms, record.frames)?;
-        while self.engine.keyspace.needs_upkeep() {
-            self.engine.keyspace.upkeep();
-        }
-        Ok(())
-    }
-}
-
-impl Service {
+impl Persistence {
     /// The next thing that clients have asked of the server.
     pub fn poll_errand(&mut self, waker: &Waker) -> Poll<Errand> {
-        let state = &mut self.persistence;
-        if std::mem::take(&mut state.is_save_requested) {
-            Poll::Ready(Errand::Save(std::mem::take(&mut state.awaiting_save)))
-        } else if std::mem::take(&mut state.is_stop_requested) {
+        if std::mem::take(&mut self.is_save_requested) {
+            Poll::Ready(Errand::Save(std::mem::take(&mut self.awaiting_save)))
+        } else if std::mem::take(&mut self.is_stop_requested) {
             Poll::Ready(Errand::Stop)
         } else {
-            state.waker = Some(waker.clone());
+            self.waker = Some(waker.clone());
             Poll::Pending
         }
     }
 
     /// The fields of INFO's Persistence section.
-    pub fn persistence_info(&self) -> Vec<(&'static str, String)> {
-        let files = self.persistence.files.as_ref();
+    pub(super) fn info(&self, database: &Database) -> Vec<(&'static str, String)> {
+        let files = self.files.as_ref();
         let number = |of: fn(&Files) -> u64| files.map_or(0, of).to_string();
         let status = |is_ok| if is_ok { "ok" } else { "err" }.to_owned();
-        let changes = self.engine.keyspace.changes() - files.map_or(0, |files| files.saved_changes);
-        let is_saving = self.persistence.is_save_requested || files.is_some_and(|it| it.pending_saves > 0);
+        let changes = database.keyspace().changes() - files.map_or(0, |files| files.saved_changes);
+        let is_saving = self.is_save_requested || files.is_some_and(|it| it.pending_saves > 0);
         let last_save_s = files.and_then(|files| files.last_save_ms).map_or(-1, |ms| ms / 1000);
         vec![
             ("loading", "0".into()),
@@ -147,8 +114,8 @@ impl Service {
     }
 
     /// The storage settings under Redis's names, for CONFIG GET.
-    pub fn persistence_config(&self) -> Vec<(&'static str, String)> {
-        let files = self.persistence.files.as_ref();
+    pub(super) fn config(&self) -> Vec<(&'static str, String)> {
+        let files = self.files.as_ref();
         let (append_only, append_fsync) = match files.map(|files| files.commit) {
             Some(Commit::Synced) => ("yes", "always"),
             Some(Commit::Written) => ("yes", "everysec"),
@@ -162,7 +129,8 @@ impl Service {
         ]
     }
 
-    pub(super) fn persist(
+    /// SAVE, BGSAVE, LASTSAVE and SHUTDOWN.
+    pub(super) fn operate(
         &mut self,
         session: &mut Session,
         topic: Topic,
@@ -173,8 +141,8 @@ impl Service {
             (Topic::Lastsave, []) => reply.integer(self.last_save_s()),
             (Topic::Save, []) => {
                 self.request_save()?;
-                self.persistence.awaiting_save.push(session.id);
-                session.wait = Some(Wait::Outside);
+                self.awaiting_save.push(session.id());
+                session.set_activity(Activity::AwaitingServer { correlation_id: reply.correlation_id });
             }
             (Topic::Bgsave, [] | [_]) if arguments.iter().all(|it| it.eq_ignore_ascii_case(b"schedule")) => {
                 self.request_save()?;
@@ -182,27 +150,27 @@ impl Service {
             }
             (Topic::Shutdown, _) => {
                 self.request_stop(arguments)?;
-                session.closing = true;
+                session.begin_closing();
                 // Redis's clients expect no reply.
-                if session.protocol == Protocol::Sbe {
+                if session.protocol() == Protocol::Sbe {
                     reply.ok();
                 }
             }
             _ => return Err(Error::syntax()),
         }
-        self.persistence.waker.take().into_iter().for_each(Waker::wake);
+        self.waker.take().into_iter().for_each(Waker::wake);
         Ok(())
     }
 
     fn last_save_s(&self) -> i64 {
-        self.persistence.files.as_ref().map_or(0, |files| files.saved_ms / 1000)
+        self.files.as_ref().map_or(0, |files| files.saved_ms / 1000)
     }
 
     fn request_save(&mut self) -> Outcome {
-        if self.persistence.files.is_none() {
+        if self.files.is_none() {
             return Err(Error::invalid("this server keeps no files: it runs with --durability none"));
         }
-        self.persistence.is_save_requested = true;
+        self.is_save_requested = true;
         Ok(())
     }
 
@@ -217,7 +185,7 @@ impl Service {
                 _ => return Err(Error::syntax()),
             }
         }
-        (self.persistence.save_on_stop, self.persistence.is_stop_requested) = (save, true);
+        (self.save_on_stop, self.is_stop_requested) = (save, true);
         Ok(())
     }
 }

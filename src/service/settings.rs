@@ -9,7 +9,7 @@ pub const RESERVED_FILES: usize = 64;
 /// What the operator has chosen.
 #[derive(Clone)]
 pub struct Settings {
-    /// Writes that could add data are refused above this many allocated bytes; 0 for no limit.
+    /// Writes that could add data are refused above this many bytes of it; 0 for no limit.
     pub max_memory_bytes: usize,
     /// The most that all clients' buffers may hold together.
     pub max_buffered_bytes: usize,
@@ -31,6 +31,10 @@ pub struct Settings {
     pub resp_address: Option<SocketAddr>,
     /// Where SBE clients connect.
     pub sbe_address: Option<SocketAddr>,
+    /// How many threads serve sockets, for INFO.
+    pub threads: usize,
+    /// How they wait for them, for INFO.
+    pub io_backend: &'static str,
     /// Nanoseconds since any fixed moment. It times commands and slices of work, and never affects data.
     pub stopwatch: fn() -> u64,
 }
@@ -49,6 +53,8 @@ impl Default for Settings {
             password: None,
             resp_address: None,
             sbe_address: None,
+            threads: 1,
+            io_backend: "none",
             stopwatch: || 0,
         }
     }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::call::Call;
+use super::event::Event;
 use super::operate::SlowLog;
-use super::session::Session;
-use super::{Outcome, Service};
+use super::{ClientId, Outcome};
 use crate::gateway::COMMANDS;
 use crate::protocol::{Error, ErrorCode, Read, Request, Write};
 
@@ -89,9 +89,8 @@ impl Stats {
     }
 
     #[inline]
-    pub(super) fn start_turn(&mut self, stopwatch: fn() -> u64) -> u64 {
+    pub(super) fn start_lap(&mut self, stopwatch: fn() -> u64) {
         self.lap_ns = stopwatch();
-        self.lap_ns
     }
 
     #[inline]
@@ -161,13 +160,13 @@ fn is_proportionate(request: &Request<'_>) -> bool {
     }
 }
 
-impl Service {
+impl Event<'_> {
     /// Times a request that has just run. Reading the stopwatch costs a good part of a brief request, so a
     /// run of those with one command is timed as a whole.
     #[inline(always)]
     pub(super) fn time_call(
         &mut self,
-        session: &Session,
+        client: ClientId,
         call: &Call<'_>,
         reply_bytes: usize,
         next: Option<&Call<'_>>,
@@ -176,17 +175,17 @@ impl Service {
             call.bytes + reply_bytes < BRIEF_BYTES && call.request.as_deref().is_ok_and(is_proportionate);
         if is_brief
             && next.is_some_and(|next| next.command == call.command)
-            && !self.settings.times_each_command()
+            && !self.parts.settings.times_each_command()
         {
             return;
         }
-        let now_ns = (self.settings.stopwatch)();
-        let elapsed_ns = now_ns - std::mem::replace(&mut self.stats.lap_ns, now_ns);
+        let now_ns = (self.parts.settings.stopwatch)();
+        let elapsed_ns = now_ns - std::mem::replace(&mut self.parts.stats.lap_ns, now_ns);
         if let Some(command) = call.command {
-            self.stats.commands[command].nanoseconds += elapsed_ns;
+            self.parts.stats.commands[command].nanoseconds += elapsed_ns;
             // A negative threshold becomes one that nothing reaches.
-            if elapsed_ns >= self.settings.slowlog_threshold_us.cast_unsigned().saturating_mul(1000) {
-                self.log_slow_call(session, COMMANDS[command].name, call, elapsed_ns);
+            if elapsed_ns >= self.parts.settings.slowlog_threshold_us.cast_unsigned().saturating_mul(1000) {
+                self.log_slow_call(client, COMMANDS[command].name, call, elapsed_ns);
             }
         }
     }

@@ -2,8 +2,9 @@
 
 use std::task::Waker;
 
-use super::Service;
+use super::event::{Author, Event};
 use crate::protocol::Write;
+use crate::wire::Replier;
 
 const MIN_SLICE_NS: u64 = 100_000;
 const MAX_COUNTED_TURN_NS: u64 = 500_000;
@@ -30,70 +31,65 @@ impl Ticker {
     pub fn count_turn(&mut self, elapsed_ns: u64) {
         self.busy_ns += elapsed_ns.min(MAX_COUNTED_TURN_NS);
     }
+
+    /// How long the next slice may be. Requests that ran while nothing was due left nothing to catch up with.
+    fn take_slice_ns(&mut self) -> u64 {
+        MIN_SLICE_NS.max(std::mem::take(&mut self.busy_ns) / 2 * u64::from(self.is_behind))
+    }
 }
 
-impl Service {
-    /// When [`handle_tick`](Self::handle_tick) is needed next. `waker` is woken if that moves earlier.
-    pub fn poll_next_tick_ms(&mut self, waker: &Waker) -> Option<i64> {
+impl Event<'_> {
+    /// When the next tick is needed. `waker` is woken if that moves earlier.
+    pub(super) fn arm_ticker(&mut self, waker: &Waker) -> Option<i64> {
         let next_ms = self.next_tick_ms();
-        self.ticker.armed = Some((waker.clone(), next_ms));
+        self.parts.ticker.armed = Some((waker.clone(), next_ms));
         (next_ms != i64::MAX).then_some(next_ms)
     }
 
-    /// Does one short slice of whatever is due. Slices grow with the load, so that they keep up with it.
-    pub fn handle_tick(&mut self, now_ms: i64) {
-        self.now_ms = now_ms;
-        let stopwatch = self.settings.stopwatch;
-        // Requests that ran while nothing was due left nothing to catch up with.
-        let owed_ns = std::mem::take(&mut self.ticker.busy_ns) / 2 * u64::from(self.ticker.is_behind);
-        let end_ns = stopwatch() + MIN_SLICE_NS.max(owed_ns);
+    pub(super) fn tick(&mut self) {
+        let stopwatch = self.parts.settings.stopwatch;
+        let end_ns = stopwatch() + self.parts.ticker.take_slice_ns();
         for _ in 0..MAX_SLICE_ROUNDS {
             self.fire_timer();
             self.expire_some();
-            if self.engine.keyspace.needs_upkeep() {
-                self.engine.keyspace.upkeep();
+            if self.step.needs_upkeep() {
+                self.step.upkeep();
             }
-            self.ticker.is_behind = self.next_tick_ms() <= now_ms;
-            if !self.ticker.is_behind || stopwatch() > end_ns {
+            self.parts.ticker.is_behind = self.next_tick_ms() <= self.step.now_ms();
+            if !self.parts.ticker.is_behind || stopwatch() > end_ns {
                 break;
             }
         }
-        self.finish_event();
     }
 
     #[inline]
-    pub(super) fn rearm_ticker(&mut self) {
-        let next_ms = self.next_tick_ms();
-        self.ticker.is_behind &= next_ms <= self.now_ms;
-        if let Some((waker, _)) = self.ticker.armed.take_if(|&mut (_, armed_ms)| next_ms < armed_ms) {
+    pub(super) fn wake_ticker_if_early(&mut self) {
+        let (next_ms, ticker) = (self.next_tick_ms(), &mut self.parts.ticker);
+        ticker.is_behind &= next_ms <= self.step.now_ms();
+        if let Some((waker, _)) = ticker.armed.take_if(|&mut (_, armed_ms)| next_ms < armed_ms) {
             waker.wake();
         }
     }
 
     #[inline]
-    fn next_tick_ms(&mut self) -> i64 {
-        if self.engine.keyspace.needs_upkeep() {
+    fn next_tick_ms(&self) -> i64 {
+        if self.step.needs_upkeep() {
             return i64::MIN;
         }
-        let expiry_ms = self.engine.keyspace.next_expiry_check_ms().filter(|_| self.is_primary());
-        let expiry_ms = expiry_ms.map_or(i64::MAX, |at_ms| at_ms.max(self.ticker.expiry_retry_ms));
-        expiry_ms.min(self.waiters.next_timer_ms().unwrap_or(i64::MAX))
+        let expiry_ms = self.step.next_expiry_check_ms().filter(|_| self.parts.placement.is_primary());
+        let expiry_ms = expiry_ms.map_or(i64::MAX, |at_ms| at_ms.max(self.parts.ticker.expiry_retry_ms));
+        expiry_ms.min(self.parts.waiters.next_timer_ms().unwrap_or(i64::MAX))
     }
 
     fn expire_some(&mut self) {
-        if !self.is_primary() || self.now_ms < self.ticker.expiry_retry_ms {
+        if !self.parts.placement.is_primary() || self.step.now_ms() < self.parts.ticker.expiry_retry_ms {
             return;
         }
         for _ in 0..EXPIRIES_PER_ROUND {
-            let Some(key) = self.engine.keyspace.check_expiry(self.now_ms).map(<[u8]>::to_vec) else {
-                continue;
-            };
-            if self
-                .admit_write(false)
-                .and_then(|()| self.write_silently(&Write::Delete { keys: &[&key] }))
-                .is_err()
-            {
-                self.ticker.expiry_retry_ms = self.now_ms + EXPIRY_RETRY_MS;
+            let Some(key) = self.step.check_expiry().map(<[u8]>::to_vec) else { continue };
+            let delete = Write::Delete { keys: &[&key] };
+            if self.write(&delete, Author::Alone, &mut Replier::silent(&mut Vec::new())).is_err() {
+                self.parts.ticker.expiry_retry_ms = self.step.now_ms() + EXPIRY_RETRY_MS;
                 break;
             }
         }

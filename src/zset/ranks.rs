@@ -60,6 +60,12 @@ impl SortedSet {
         self.seek_score(score, or_equal, None).0
     }
 
+    /// How many entries come before `entry`, which need not be in the set.
+    pub fn count_before(&self, entry: Entry<'_>) -> usize {
+        let (block, first_rank) = self.block_by(|set| set.ranked(set.locate(entry)));
+        first_rank + block.search(entry)
+    }
+
     /// The ranks of the members in a range.
     pub fn lex_ranks(&self, range: LexRange<'_>) -> Range<usize> {
         if self.is_empty() {

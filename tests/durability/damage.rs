@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use zedline::database::Database;
 use zedline::journal::log::Commit;
 use zedline::journal::{Disk, Header, Name, Recovery};
 
@@ -22,7 +23,8 @@ pub const WRITES: [&str; 5] = [
 /// A segment as a kill leaves it, less its zeros; and where each record ends, with the data by then.
 pub fn segment() -> (Vec<u8>, Vec<(usize, Vec<u8>)>) {
     let (disk, mut node) = (FakeDisk::new(0), Node::new(0));
-    let (_, mut writer) = Recovery::resume(disk.shared(), &mut node.service, Commit::Synced).unwrap();
+    let (_, mut writer) =
+        Recovery::resume(disk.shared(), node.service.database_to_recover(), Commit::Synced).unwrap();
     node.service.set_journal(Some(Box::new(Arc::clone(writer.log()))), 0);
     let mut ends = vec![(Header::BYTES, Vec::new())];
     for write in WRITES {
@@ -42,7 +44,7 @@ pub fn snapshot() -> Vec<u8> {
 fn read(files: &[(&str, &[u8])]) -> (Recovery, Vec<u8>) {
     let (disk, mut node) = (FakeDisk::new(0), Node::new(0));
     files.iter().for_each(|(name, bytes)| disk.put(name, bytes).unwrap());
-    (Recovery::read(&disk, &mut node.service).unwrap(), node.dump())
+    (Recovery::read(&disk, node.service.database_to_recover()).unwrap(), node.dump())
 }
 
 fn flips(file: &[u8]) -> impl Iterator<Item = (usize, Vec<u8>)> {
@@ -114,7 +116,7 @@ fn a_backup_that_is_put_beside_other_data_deletes_neither() {
     let (log, snapshot) = (segment().0, snapshot());
     for (used, backup) in [(LOG, "0000000002.snapshot"), ("0000000003.snapshot", SNAPSHOT)] {
         let disk = FakeDisk::new(0);
-        let start = || Recovery::resume(disk.shared(), &mut Node::new(0).service, Commit::Synced).map(drop);
+        let start = || Recovery::resume(disk.shared(), &mut Database::default(), Commit::Synced).map(drop);
         disk.put(used, if used == LOG { &log } else { &snapshot }).unwrap();
         start().unwrap();
         disk.put(backup, &snapshot).unwrap();
@@ -133,7 +135,7 @@ fn a_packed_backup_is_pointed_out_and_a_file_systems_own_folder_is_not() {
     let start_beside = |name| {
         let disk = FakeDisk::new(0);
         disk.put(name, b"").unwrap();
-        Recovery::resume(disk.shared(), &mut Node::new(0).service, Commit::Synced).map(drop)
+        Recovery::resume(disk.shared(), &mut Database::default(), Commit::Synced).map(drop)
     };
     assert!(start_beside("0000000002.snapshot.gz").unwrap_err().to_string().contains("unpack it"));
     start_beside(".snapshots").unwrap();
@@ -144,7 +146,7 @@ fn a_refused_start_changes_nothing() {
     let (disk, mut file) = (FakeDisk::new(0), segment().0);
     file[100] ^= 1;
     [LOG, "new-snapshot.tmp"].iter().for_each(|name| disk.put(name, &file).unwrap());
-    assert!(Recovery::resume(disk.shared(), &mut Node::new(0).service, Commit::Synced).is_err());
+    assert!(Recovery::resume(disk.shared(), &mut Database::default(), Commit::Synced).is_err());
     assert_eq!((disk.list().unwrap().len(), disk.get(LOG)), (2, file));
 }
 
@@ -157,9 +159,9 @@ fn files_that_were_just_copied_in_outlast_a_loss_of_power() {
     for (seed, files) in (0..32).zip(copies.iter().cycle()) {
         let (disk, mut node) = (FakeDisk::new(seed), Node::new(0));
         files.iter().for_each(|(name, bytes)| disk.create(name).unwrap().write_at(bytes, 0).unwrap());
-        Recovery::resume(disk.shared(), &mut Node::new(0).service, Commit::Synced).unwrap();
+        Recovery::resume(disk.shared(), &mut Database::default(), Commit::Synced).unwrap();
         disk.state().lose_power();
-        let recovery = Recovery::read(&disk, &mut node.service).unwrap();
+        let recovery = Recovery::read(&disk, node.service.database_to_recover()).unwrap();
         assert!(
             recovery.damage.is_none() && node.dump() == ends[WRITES.len()].1,
             "seed {seed}: {recovery:?}"

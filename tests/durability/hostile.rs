@@ -2,12 +2,12 @@
 //! first byte is 0, the checksums are made right, so that what lies behind them is reached.
 #![allow(dead_code, reason = "each fuzz target uses one half")]
 
+use zedline::database::Database;
 use zedline::engine::{Keyspace, Stored};
 use zedline::journal::log::{self, Reader, Record, seal_records};
 use zedline::journal::snapshot::{self, CHUNK_HEAD_BYTES, Loader, seal_chunk};
 use zedline::journal::{Header, Replay};
 use zedline::sbe::message::{SCHEMA_ID, SCHEMA_VERSION};
-use zedline::service::{Service, Settings};
 
 const HEADER: Header = Header { salt: 7, sequence: 0, time_ms: 0 };
 
@@ -35,13 +35,13 @@ pub fn read_log(input: &[u8]) -> usize {
         file[at] ^= 0x10;
     }
     let Ok(mut reader) = Reader::new(&file) else { return 0 };
-    let (mut service, mut ran) = (Service::new(Settings::default(), 0), 0);
+    let (mut database, mut ran) = (Database::default(), 0);
     while let Ok(Some((_, record))) = reader.next_record() {
-        ran += usize::from(service.replay(record).is_ok());
+        ran += usize::from(database.replay(record).is_ok());
     }
     assert!(reader.synced <= reader.offset && reader.offset + reader.torn_bytes <= file.len());
     assert!(!(1..128).contains(&mode) || reader.sequence >= sequence, "an intact record was not read");
-    check_values(&service.engine.keyspace);
+    check_values(database.keyspace());
     ran
 }
 

@@ -41,7 +41,7 @@ impl Node {
     }
 
     pub fn dump(&self) -> Vec<u8> {
-        dump(&self.service.engine.keyspace)
+        dump(self.service.keyspace())
     }
 }
 

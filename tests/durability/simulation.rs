@@ -92,11 +92,12 @@ impl World {
 
     fn start(&mut self) -> Option<Life<'_>> {
         let mut node = Node::new(self.now_ms + 10_000);
-        let (recovery, writer) = match Recovery::resume(self.disk.shared(), &mut node.service, self.commit) {
-            Ok(resumed) => resumed,
-            Err(error) if self.disk.state().struck.is_some() && error.is::<io::Error>() => return None,
-            Err(error) => panic!("{error:#}"),
-        };
+        let (recovery, writer) =
+            match Recovery::resume(self.disk.shared(), node.service.database_to_recover(), self.commit) {
+                Ok(resumed) => resumed,
+                Err(error) if self.disk.state().struck.is_some() && error.is::<io::Error>() => return None,
+                Err(error) => panic!("{error:#}"),
+            };
         let (sequence, data) = (recovery.sequence, node.dump());
         if self.installing.take() != Some((sequence, data.clone())) {
             assert!(sequence >= self.acknowledged, "{sequence} is before {}", self.acknowledged);
@@ -171,9 +172,9 @@ impl Life<'_> {
 
     fn save(&mut self) -> Option<()> {
         let header = Header::new(self.node.service.sequence(), self.world.now_ms);
-        let keyspace = &mut self.node.service.engine.keyspace;
+        let service = &mut self.node.service;
         let Some(saving) = &mut self.saving else {
-            let (feed, writer) = Feed::begin(keyspace.captures(), self.world.disk.shared(), header, 700);
+            let (feed, writer) = Feed::begin(service.captures(), self.world.disk.shared(), header, 700);
             let generation = self.log.rotate();
             self.saving = Some(Saving { feed, writer: Some(writer), is_written: false, generation });
             return Some(());
@@ -183,7 +184,7 @@ impl Life<'_> {
                 Ok(has_more) => saving.is_written = !has_more,
                 Err(_) => saving.writer = None,
             },
-            _ if keyspace.is_capturing() => _ = saving.feed.advance(keyspace.captures()),
+            _ if service.keyspace().is_capturing() => _ = saving.feed.advance(service.captures()),
             _ => {
                 let Ok(generation) = saving.generation.try_recv() else { return self.write_log() };
                 if let (Some(Saving { writer: Some(writer), is_written, .. }), Ok(generation)) =
@@ -210,7 +211,7 @@ impl Life<'_> {
         self.world.installing = None;
         if let Ok(generation) = reply.try_recv().unwrap() {
             self.node = Node::new(self.world.now_ms);
-            self.node.service.engine.keyspace.replace_with(load(&file));
+            self.node.service.replace_data(load(&file));
             self.node.service.set_journal(Some(Box::new(Arc::clone(&self.log))), sequence);
             self.world.rewind(sequence, other.dump());
             self.world.seen.installs += 1;

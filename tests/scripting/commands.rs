@@ -59,7 +59,7 @@ fn effects_are_one_record_that_replays_without_the_script() {
     replica.service.handle_record(1, NOW_MS, record).unwrap();
     assert_eq!(replica.run("ZCARD z"), ":3");
     assert_eq!(replica.run("ZRANGE z 0 -1 WITHSCORES"), it.run("ZRANGE z 0 -1 WITHSCORES"));
-    assert_eq!(it.service.stats.commands[find_command(b"zadd").unwrap()].calls, 3);
+    assert_eq!(it.service.stats().commands[find_command(b"zadd").unwrap()].calls, 3);
 }
 
 #[test]
@@ -100,15 +100,6 @@ fn watches_are_refused() {
     it.run("HELLO 3");
     let reply = it.eval("return redis.pcall('zl.watch', 'z', 'asc', 1)");
     assert_eq!(reply, "-ERR This Redis command is not allowed from script");
-}
-
-#[test]
-fn a_full_disk_stops_a_script_only_before_its_first_write() {
-    let mut it = Harness::new();
-    *it.disk.room.lock() = Some(1);
-    assert_eq!(it.eval(TWO_WRITES), ":1");
-    assert!(it.eval(TWO_WRITES).starts_with("-ERR the disk is full"));
-    assert_eq!(it.run("GET n"), "$1 1");
 }
 
 #[test]

@@ -2,9 +2,10 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use zedline::database::{Claim, Journal};
 use zedline::gateway::RespVersion;
-use zedline::protocol::Error;
-use zedline::service::{ClientId, Journal, Peer, Protocol, Service, Settings};
+use zedline::protocol::{Error, ErrorCode};
+use zedline::service::{ClientId, Peer, Protocol, Service, Settings};
 
 use crate::support::encode;
 
@@ -29,8 +30,8 @@ fn stopwatch() -> u64 {
 #[derive(Clone, Default)]
 pub struct Disk {
     pub records: Arc<Mutex<Vec<Vec<u8>>>>,
-    /// How many more writes it admits, if there is a limit.
-    pub room: Arc<Mutex<Option<u32>>>,
+    /// The longest record that it takes, if there is a limit.
+    pub room_bytes: Arc<Mutex<Option<usize>>>,
 }
 
 impl Journal for Disk {
@@ -38,9 +39,9 @@ impl Journal for Disk {
         self.records.lock().push(frames.to_vec());
     }
 
-    fn admit(&mut self) -> Result<(), Error> {
-        let room = self.room.lock().as_mut().map(|room| std::mem::replace(room, room.saturating_sub(1)));
-        if room == Some(0) { Err(Error::invalid("the disk is full")) } else { Ok(()) }
+    fn reserve(&mut self, frame_bytes: usize, _: Claim) -> Result<(), Error> {
+        let fits = self.room_bytes.lock().is_none_or(|room| frame_bytes <= room);
+        if fits { Ok(()) } else { Err(Error::new(ErrorCode::Storage, "the disk is full")) }
     }
 }
 

@@ -43,27 +43,18 @@ fn nothing_outlasts_the_time_limit() {
 }
 
 #[test]
-fn writes_before_a_limit_stay_and_are_logged() {
-    let mut it = Harness::new();
-    set_step_ms(50);
-    assert_stopped(&mut it, "redis.call('set', 'k', 'v') while true do end", "time limit");
-    assert_eq!(it.run("GET k"), "$1 v");
-    assert_eq!(it.disk.records.lock().len(), 1);
-}
-
-#[test]
 fn the_scripts_of_a_transaction_share_one_time_limit() {
     let mut it = Harness::new();
     set_step_ms(50);
     it.run("MULTI");
     for _ in 0..3 {
-        it.eval("redis.call('incr', 'started') while true do end");
+        it.eval("redis.call('incr', 'undone') while true do end");
         it.run("SCRIPT FLUSH");
     }
-    it.run("GET started");
+    it.run("INCR undone");
     let reply = it.run("EXEC");
     assert_eq!(reply.matches("-ERR script not run").count(), 2, "{reply}");
-    assert!(reply.ends_with("+OK $1 1"), "{reply}");
+    assert!(reply.ends_with("+OK :1"), "{reply}");
     assert_eq!(it.eval("return 1"), ":1");
 }
 

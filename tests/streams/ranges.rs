@@ -142,7 +142,7 @@ fn it_needs_no_buffer_of_its_size_until_the_key_changes() {
     for (len, member_bytes) in [(5000, 600), (300, 10_000)] {
         let mut world = World::default();
         let writer = load(&mut world, len, member_bytes);
-        world.service.settings = Settings { max_buffered_bytes: 1 << 20, ..Settings::default() };
+        *world.service.settings_mut() = Settings { max_buffered_bytes: 1 << 20, ..Settings::default() };
         let [quick, stalled, leaving] = WIRES.map(|wire| begin(&mut world, wire, "ZRANGE k 0 -1"));
         world.check(
             writer,
@@ -151,7 +151,7 @@ fn it_needs_no_buffer_of_its_size_until_the_key_changes() {
         assert_eq!(world.receive(quick)[0].items.len(), len);
         world.disconnect(leaving);
         world.check(writer, "DEL k => 1");
-        assert_eq!((world.status(stalled), world.service.stats.evicted_clients), (Status::Closed, 1));
+        assert_eq!((world.status(stalled), world.service.stats().evicted_clients), (Status::Closed, 1));
     }
 }
 

@@ -5,22 +5,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::Waker;
 
+use zedline::database::{Claim, Journal};
 use zedline::protocol::Error;
-use zedline::service::{Journal, Settings};
+use zedline::service::Settings;
 
 use crate::harness::{Wire, World};
 
-/// A log with room for an empty record, and for more only once it is told so.
+/// A log that has room only once it is told so.
 struct NearlyFull(Arc<AtomicBool>);
 
 impl Journal for NearlyFull {
     fn append(&mut self, _: u64, _: i64, _: &[u8]) {}
 
-    fn admit(&mut self) -> Result<(), Error> {
-        Ok(())
-    }
-
-    fn reserve(&mut self, _: usize) -> Result<(), Error> {
+    fn reserve(&mut self, _: usize, _: Claim) -> Result<(), Error> {
         if self.0.load(Relaxed) { Ok(()) } else { Err(Error::invalid("the disk is full")) }
     }
 }
@@ -47,9 +44,9 @@ fn stopwatch() -> u64 {
 }
 
 fn deleted_by_tick(world: &mut World) -> usize {
-    let before = world.service.engine.keyspace.len();
+    let before = world.service.keyspace().len();
     world.service.handle_tick(world.now_ms);
-    before - world.service.engine.keyspace.len()
+    before - world.service.keyspace().len()
 }
 
 #[test]

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::engine::Keyspace;
+use crate::database::Database;
 use crate::journal::snapshot::Feed;
 use crate::journal::{Directory, Disk, Header, Name, Recovery};
 use crate::server::clock;
-use crate::service::{Service, Settings};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,12 +22,11 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let (directory, dir) = (Directory::open(&options.dir)?, options.dir.display());
-    let mut service = Service::new(Settings::default(), clock::now_ms());
-    let recovery = Recovery::read(&directory, &mut service)?;
+    let mut database = Database::default();
+    let recovery = Recovery::read(&directory, &mut database)?;
     let is_empty = recovery.snapshot.is_none() && recovery.last_segment.is_none();
     ensure!(!is_empty || recovery.damage.is_some(), "{dir} holds no snapshot and no log");
-    let keyspace = &mut service.engine.keyspace;
-    let kept = describe(&recovery, keyspace.len());
+    let kept = describe(&recovery, database.keyspace().len());
     match (&options.salvage, &recovery.damage) {
         (None, None) => println!("{dir} is intact: {kept}"),
         (None, Some(damage)) => {
@@ -36,7 +34,7 @@ pub fn run(options: &Options) -> Result<()> {
         }
         (Some(target), damage) => {
             damage.iter().for_each(|damage| println!("{damage}"));
-            salvage(keyspace, recovery.sequence, target)
+            salvage(&mut database, recovery.sequence, target)
                 .with_context(|| format!("cannot salvage into {}", target.display()))?;
             println!("{} now holds {kept}", target.display());
         }
@@ -64,17 +62,17 @@ fn describe(recovery: &Recovery, keys: usize) -> String {
     }
 }
 
-fn salvage(keyspace: &mut Keyspace, sequence: u64, target: &Path) -> Result<()> {
+fn salvage(database: &mut Database, sequence: u64, target: &Path) -> Result<()> {
     let directory = Arc::new(Directory::create(target)?);
     ensure!(directory.list()?.is_empty(), "it is not empty");
     // A damaged snapshot gives keys but no record, and to a replica record 0 means that there is no data.
     let header = Header::new(sequence.max(1), clock::now_ms());
-    let (feed, mut writer) = Feed::begin(keyspace.captures(), directory, header, Feed::CHUNK_BYTES);
+    let (feed, mut writer) = Feed::begin(database.captures(), directory, header, Feed::CHUNK_BYTES);
     let writing = std::thread::spawn(move || {
         while writer.step()? {}
         writer.publish(1)
     });
-    while feed.advance(keyspace.captures()) {}
+    while feed.advance(database.captures()) {}
     writing.join().expect("the writer does not panic")?;
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use super::strings::incremented;
 use super::{Outcome, Reader, Writer, check_reply};
+use crate::engine::keyspace::HashEditor;
 use crate::engine::{Hash, Stored};
 use crate::protocol::{Error, Pair, Reply};
 use crate::zset::LOOKAHEAD;
@@ -56,49 +57,33 @@ fn value_of<'a>(hash: Option<&'a Hash>, field: &[u8]) -> Option<&'a [u8]> {
 }
 
 impl<R: Reply> Writer<'_, R> {
-    /// Lets `change` work on the hash at `key` and return the reply and whether it changed anything.
+    /// Lets `change` work on the hash at `key`, an empty one if it is missing, and replies with its result.
     fn change_hash(
         &mut self,
         key: &[u8],
-        change: impl FnOnce(&mut Hash) -> Result<(i64, bool), Error>,
+        change: impl FnOnce(&mut HashEditor<'_>) -> Result<i64, Error>,
     ) -> Outcome {
-        let keyspace = &mut self.engine.keyspace;
-        let Some(id) = keyspace.open(key, self.now_ms) else {
-            let mut hash = Hash::default();
-            self.reply.integer(change(&mut hash)?.0);
-            keyspace.create(key, Stored::Hash(hash), None);
-            return Ok(());
-        };
-        let Stored::Hash(hash) = keyspace.value_mut(id) else { return Err(Error::wrong_type()) };
-        let (answer, changed) = change(hash)?;
-        self.reply.integer(answer);
-        if changed {
-            keyspace.commit(id);
-        }
+        self.reply.integer(self.engine.keyspace.edit_hash(key, self.now_ms, change)?);
         Ok(())
     }
 
     pub fn set_fields(&mut self, key: &[u8], pairs: &[Pair<'_>], if_absent: bool) -> Outcome {
         self.change_hash(key, |hash| {
             let mut set = |pair: Pair<'_>| !(if_absent && hash.get(pair.name).is_some()) && hash.insert(pair);
-            let added = pairs.iter().filter(|&&pair| set(pair)).count();
-            Ok((added as i64, added > 0 || !if_absent))
+            Ok(pairs.iter().filter(|&&pair| set(pair)).count() as i64)
         })
     }
 
     pub fn remove_fields(&mut self, key: &[u8], fields: &[&[u8]]) -> Outcome {
-        self.change_hash(key, |hash| {
-            let removed = fields.iter().filter(|field| hash.remove(field)).count();
-            Ok((removed as i64, removed > 0))
-        })
+        self.change_hash(key, |hash| Ok(fields.iter().filter(|field| hash.remove(field)).count() as i64))
     }
 
     pub fn increment_field(&mut self, key: &[u8], field: &[u8], increment: i64) -> Outcome {
         self.change_hash(key, |hash| {
             let not_an_integer = || Error::invalid("hash value is not an integer");
-            let (sum, text) = incremented(value_of(Some(hash), field), increment, not_an_integer)?;
+            let (sum, text) = incremented(hash.get(field), increment, not_an_integer)?;
             hash.insert(Pair { name: field, value: &text });
-            Ok((sum, true))
+            Ok(sum)
         })
     }
 }

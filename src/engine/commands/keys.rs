@@ -63,11 +63,11 @@ impl<R: Reply> Writer<'_, R> {
     pub fn rename(&mut self, key: &[u8], destination: &[u8], if_absent: bool) -> Outcome {
         let keyspace = &mut self.engine.keyspace;
         let is_taken = keyspace.open(destination, self.now_ms).is_some();
-        let id = keyspace.open(key, self.now_ms).ok_or_else(|| Error::invalid("no such key"))?;
+        keyspace.open(key, self.now_ms).ok_or_else(|| Error::invalid("no such key"))?;
         if key != destination && !(if_absent && is_taken) {
-            let expiry = keyspace.record(id).expiry();
-            let value = keyspace.take(id);
-            keyspace.put(destination, value, expiry, self.now_ms);
+            self.delete_key(destination);
+            let keyspace = &mut self.engine.keyspace;
+            keyspace.open(key, self.now_ms).into_iter().for_each(|id| keyspace.rename(id, destination));
         }
         if if_absent {
             self.reply.count(!is_taken)

@@ -11,6 +11,7 @@ mod write;
 
 use std::ops::Range;
 
+use super::keyspace::SetEditor;
 use super::{Engine, Outcome, Stored};
 use crate::protocol::{Entry, Error, Listing, Order, Reply, limits};
 use crate::zset::SortedSet;
@@ -45,29 +46,14 @@ impl<'e, R: Reply> Reader<'e, R> {
 }
 
 impl<R: Reply> Writer<'_, R> {
-    /// Lets `change` work on the set at `key`, an empty one if it is missing, and say whether it changed
-    /// it. The key is created or deleted to match.
-    #[inline]
+    /// Lets `change` work on the set at `key`, an empty one if it is missing.
+    #[inline(always)]
     fn change_set(
         &mut self,
         key: &[u8],
-        change: impl FnOnce(&mut SortedSet, &mut R) -> Result<bool, Error>,
+        change: impl FnOnce(&mut SetEditor<'_>, &mut R) -> Outcome,
     ) -> Outcome {
-        let keyspace = &mut self.engine.keyspace;
-        let id = keyspace.open(key, self.now_ms);
-        let mut fresh = None;
-        let set = match id.map(|id| keyspace.value_mut(id)) {
-            Some(Stored::SortedSet(set)) => set,
-            Some(_) => return Err(Error::wrong_type()),
-            None => fresh.insert(SortedSet::default()),
-        };
-        if change(set, self.reply)? {
-            match (id, fresh) {
-                (Some(id), _) => keyspace.commit(id),
-                (None, fresh) => keyspace.create(key, Stored::SortedSet(fresh.unwrap_or_default()), None),
-            }
-        }
-        Ok(())
+        self.engine.keyspace.edit_sorted_set(key, self.now_ms, |set| change(set, self.reply))
     }
 
     /// Replaces `destination` with a set, and replies with its size.

@@ -2,23 +2,22 @@
 
 use std::ops::Range;
 
-use super::{Outcome, Writer, check_positive, check_range_reply};
-use crate::protocol::{End, Error, Limit, Listing, Order, Reply, Score, ScoreRange, Selection};
-use crate::zset::SortedSet;
+use super::{Outcome, SetEditor, Writer, check_positive, check_range_reply};
+use crate::protocol::{End, Limit, Listing, Order, Reply, Score, ScoreRange, Selection};
 
-/// Replies with some ranks and removes them; returns whether there were any.
+/// Replies with some ranks and removes them.
 #[inline]
 fn pop_ranks(
-    set: &mut SortedSet,
+    set: &mut SetEditor<'_>,
     ranks: Range<usize>,
     order: Order,
     listing: Listing<'_>,
     reply: &mut impl Reply,
-) -> Result<bool, Error> {
+) -> Outcome {
     check_range_reply(set, ranks.clone(), true)?;
     reply.entries(listing, set.entries(ranks.clone(), order));
-    set.remove_range(ranks.clone());
-    Ok(!ranks.is_empty())
+    set.remove_range(ranks);
+    Ok(())
 }
 
 fn first_in(range: ScoreRange, order: Order, take: u64) -> Selection<'static> {
@@ -60,11 +59,11 @@ impl<R: Reply> Writer<'_, R> {
             reply.entries(Listing::Plain, set.entries(ranks.clone(), Order::Ascending));
             let mut member = Vec::new();
             // A lease moves its entry behind all that are due, so the next one is the first again.
-            for _ in ranks.clone() {
+            for _ in ranks {
                 set.entries(0..1, Order::Ascending).for_each(|first| first.member.clone_into(&mut member));
                 set.update(&member, |_| Some(score));
             }
-            Ok(!ranks.is_empty())
+            Ok(())
         })
     }
 

@@ -1,6 +1,6 @@
 //! Adding to and removing from one sorted set.
 
-use super::{Outcome, Writer, check_range_reply, overhead_bytes};
+use super::{Outcome, SetEditor, Writer, check_range_reply, overhead_bytes};
 use crate::protocol::{
     Condition, End, Entry, Error, ErrorCode, Listing, Order, Reply, Score, Selection, Span, limits,
 };
@@ -24,7 +24,7 @@ fn allows(condition: Condition, old: Option<Score>, new: Score) -> bool {
 /// Returns how many members were added and how many re-scored.
 #[inline]
 pub fn add_entries(
-    set: &mut SortedSet,
+    set: &mut SetEditor<'_>,
     entries: &[Entry<'_>],
     condition: Condition,
 ) -> Result<(usize, usize), Error> {
@@ -63,7 +63,7 @@ impl<R: Reply> Writer<'_, R> {
         self.change_set(key, |set, reply| {
             let (added, rescored) = add_entries(set, entries, condition)?;
             reply.count(added + if count_changed { rescored } else { 0 });
-            Ok(added + rescored > 0)
+            Ok(())
         })
     }
 
@@ -77,7 +77,7 @@ impl<R: Reply> Writer<'_, R> {
         self.change_set(key, |set, reply| {
             check_room(set, 1)?;
             let mut result = Ok(None);
-            let update = set.update(member, |old| {
+            set.update(member, |old| {
                 result = match Score::new(old.unwrap_or_default().get() + increment.get()) {
                     Some(new) => Ok(allows(condition, old, new).then_some(new)),
                     None if condition == Condition::IfAbsent => Ok(None),
@@ -89,7 +89,7 @@ impl<R: Reply> Writer<'_, R> {
                 Some(score) => reply.score(score),
                 None => reply.null(),
             }
-            Ok(update != Update::Unchanged)
+            Ok(())
         })
     }
 
@@ -109,17 +109,17 @@ impl<R: Reply> Writer<'_, R> {
                 && falls_short(set, entry, keep, cap)
             {
                 reply.entries(Listing::Plain, std::iter::once(entry));
-                return Ok(false);
+                return Ok(());
             }
             // What is evicted is known only after the adds, so the limit is checked on the most it can be.
             let most_evicted = ((set.len() + entries.len()) as u64).saturating_sub(cap);
             check_range_reply(set, set.first(most_evicted, evicted_end), true)?;
             limits::REPLY.check(entries.len().min(most_evicted as usize) * overhead_bytes(true))?;
-            let (added, rescored) = add_entries(set, entries, condition)?;
+            add_entries(set, entries, condition)?;
             let evicted = set.first((set.len() as u64).saturating_sub(cap), evicted_end);
             reply.entries(Listing::Plain, set.entries(evicted.clone(), Order::Ascending));
-            set.remove_range(evicted.clone());
-            Ok(added + rescored + evicted.len() > 0)
+            set.remove_range(evicted);
+            Ok(())
         })
     }
 
@@ -131,7 +131,7 @@ impl<R: Reply> Writer<'_, R> {
                 removed += members.iter().filter(|member| set.remove(member)).count();
             }
             reply.count(removed);
-            Ok(removed > 0)
+            Ok(())
         })
     }
 
@@ -143,9 +143,9 @@ impl<R: Reply> Writer<'_, R> {
             // Deleting the key instead lets a large set be freed in slices.
             is_whole = ranks.len() == set.len() && !set.is_compact();
             if !is_whole {
-                set.remove_range(ranks.clone());
+                set.remove_range(ranks);
             }
-            Ok(!ranks.is_empty())
+            Ok(())
         })?;
         if is_whole {
             self.delete_key(key);
@@ -170,7 +170,7 @@ impl<R: Reply> Writer<'_, R> {
                 set.update(member, |_| Some(now));
             }
             reply.count(admitted);
-            Ok(admitted || stale > 0)
+            Ok(())
         })?;
         if admitted && let Some(id) = self.engine.keyspace.open(key, self.now_ms) {
             self.engine.keyspace.set_expiry(id, Some(expiry));
@@ -191,7 +191,7 @@ impl<R: Reply> Writer<'_, R> {
                 set.repack(density);
                 reply.count(before.saturating_sub(set.footprint().total()));
             }
-            Ok(false)
+            Ok(())
         })
     }
 

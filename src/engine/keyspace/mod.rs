@@ -4,23 +4,29 @@
 //! same writes at the same times always give the same data.
 
 mod capture;
+mod changes;
+mod editors;
 mod garbage;
 mod hash;
 mod record;
 mod table;
+mod undo;
+mod write;
 
 use std::cell::Cell;
-use std::collections::VecDeque;
 
 use arrayvec::ArrayVec;
 use capture::Capture;
 pub use capture::{Captures, Piece};
+pub use changes::{Changes, Extent};
+pub(super) use editors::{HashEditor, SetEditor};
 use foldhash::HashMap;
 use garbage::Garbage;
 pub use hash::Hash;
 pub use record::{Record, Stored};
 pub(super) use table::KeyId;
 use table::Table;
+use undo::Undo;
 
 use crate::memory::remove_and_shrink;
 
@@ -46,7 +52,10 @@ pub struct Keyspace {
     generation: u64,
     /// How many parties observe each key.
     observers: HashMap<Box<[u8]>, usize>,
-    signals: VecDeque<Box<[u8]>>,
+    recorded: Changes,
+    spare_changes: Changes,
+    /// There is one while there is a savepoint.
+    undo: Option<Undo>,
     /// Keys of sets and hashes that were left halfway through a resize.
     unsettled: Vec<Box<[u8]>>,
     garbage: Garbage,
@@ -117,52 +126,7 @@ impl Keyspace {
         })
     }
 
-    /// Stores a value under a key, replacing any other. An empty set or hash only deletes.
-    pub fn put(&mut self, key: &[u8], value: Stored, expiry: Option<i64>, now_ms: i64) {
-        let Some(id) = self.open(key, now_ms) else {
-            return self.create(key, value, expiry);
-        };
-        let old = std::mem::replace(self.value_mut(id), value);
-        self.discard(old);
-        if let Some(capture) = &mut self.capture {
-            capture.follow(&self.table.records[id]);
-        }
-        self.table.set_expiry(id, expiry);
-        self.commit(id);
-    }
-
-    /// The same for a value that was built whole. Those can come faster than upkeep frees the ones before.
-    pub(super) fn put_built(&mut self, key: &[u8], value: Stored, expiry: Option<i64>, now_ms: i64) {
-        self.garbage.make_way_for(&value);
-        self.put(key, value, expiry, now_ms);
-    }
-
-    /// Deletes every key.
-    pub fn flush(&mut self) {
-        let existing = self.observers.keys().filter(|key| self.table.find(key).is_some());
-        self.signals.extend(existing.cloned());
-        self.changes += self.len() as u64;
-        self.generation += 1;
-        let table = std::mem::take(&mut self.table);
-        let table = match &mut self.capture {
-            Some(capture) => capture.adopt_table(table),
-            None => Some(table),
-        };
-        table.into_iter().for_each(|table| self.garbage.add_table(table));
-    }
-
-    /// Takes over the keys of `other`, in place of its own.
-    pub fn replace_with(&mut self, other: Self) {
-        self.flush();
-        self.table = other.table;
-        for id in 0..self.len() as KeyId {
-            let record = &mut self.table.records[id];
-            (record.epoch, record.observed) = (self.epoch, self.observers.contains_key(record.key()));
-            self.signal(id);
-        }
-    }
-
-    /// Asks for a signal whenever `key` changes, until a matching [`unobserve`](Self::unobserve).
+    /// Asks for a record of the changes to `key`, until a matching [`unobserve`](Self::unobserve).
     pub fn observe(&mut self, key: &[u8]) {
         *self.observers.entry(key.into()).or_default() += 1;
         self.mark_observed(key, true);
@@ -174,16 +138,27 @@ impl Keyspace {
             Some(count @ 2..) => *count -= 1,
             _ => {
                 remove_and_shrink(&mut self.observers, key);
-                self.signals.shrink_to(self.observers.len().max(64).next_power_of_two());
                 self.mark_observed(key, false);
             }
         }
     }
 
-    /// The next observed key that has changed.
+    /// Whether an observed key has changed since [`take_changes`](Self::take_changes).
     #[inline(always)]
-    pub fn poll_signal(&mut self) -> Option<Box<[u8]>> {
-        self.signals.pop_front()
+    pub fn has_changes(&self) -> bool {
+        self.recorded.has_observed()
+    }
+
+    /// What has changed in observed keys. It must be given back with [`recycle_changes`](Self::recycle_changes).
+    pub fn take_changes(&mut self) -> Changes {
+        assert!(self.undo.is_none(), "changes that may be undone are not shown");
+        std::mem::replace(&mut self.recorded, std::mem::take(&mut self.spare_changes))
+    }
+
+    /// Keeps the room of changes that have been followed.
+    pub fn recycle_changes(&mut self, mut changes: Changes) {
+        changes.clear(|set| self.garbage.add(set));
+        self.spare_changes = changes;
     }
 
     /// No key has expired before this time.
@@ -219,77 +194,9 @@ impl Keyspace {
         }
     }
 
-    /// A key that exists, for a write. Its id is good until a key is deleted.
-    #[inline(always)]
-    pub(super) fn open(&mut self, key: &[u8], now_ms: i64) -> Option<KeyId> {
-        let id = self.table.find(key)?;
-        if self.table.records[id].is_live(now_ms) {
-            return Some(id);
-        }
-        self.stats.expired += 1;
-        self.delete(id);
-        None
-    }
-
-    /// Adds a key that [`open`](Self::open) has just not found, unless the value is empty.
-    pub(super) fn create(&mut self, key: &[u8], value: Stored, expiry: Option<i64>) {
-        if value.is_empty() {
-            return self.discard(value);
-        }
-        let record = Record::new(key, value, self.observers.contains_key(key), self.epoch);
-        if let Some(capture) = &mut self.capture {
-            capture.follow(&record);
-        }
-        let id = self.table.records.insert(record);
-        self.table.set_expiry(id, expiry);
-        self.commit(id);
-    }
-
     #[inline]
     pub(super) fn record(&self, id: KeyId) -> &Record {
         &self.table.records[id]
-    }
-
-    /// A value to change; [`commit`](Self::commit) follows if it did change.
-    #[inline(always)]
-    pub(super) fn value_mut(&mut self, id: KeyId) -> &mut Stored {
-        let record = &mut self.table.records[id];
-        if let Some(capture) = &mut self.capture {
-            capture.save(record, self.epoch);
-        }
-        &mut record.value
-    }
-
-    /// Records a change to a value, and deletes the key if that emptied it.
-    #[inline(always)]
-    pub(super) fn commit(&mut self, id: KeyId) {
-        let record = &self.table.records[id];
-        if record.value.is_empty() {
-            return self.delete(id);
-        }
-        if record.value.is_unsettled() && self.unsettled.last().is_none_or(|last| **last != *record.key()) {
-            self.unsettled.push(record.key().into());
-        }
-        self.signal(id);
-    }
-
-    #[inline]
-    pub(super) fn set_expiry(&mut self, id: KeyId, expiry: Option<i64>) {
-        self.value_mut(id);
-        self.table.set_expiry(id, expiry);
-        self.signal(id);
-    }
-
-    /// Deletes a key and hands over its value, which must be stored again.
-    pub(super) fn take(&mut self, id: KeyId) -> Stored {
-        self.value_mut(id);
-        self.signal(id);
-        self.table.remove(id).value
-    }
-
-    pub(super) fn delete(&mut self, id: KeyId) {
-        let value = self.take(id);
-        self.discard(value);
     }
 
     /// For each of up to `N` keys, the record that it most likely has, loaded ahead.
@@ -307,23 +214,6 @@ impl Keyspace {
     #[inline]
     pub(super) fn peek(&self, key: &[u8]) -> Option<&Record> {
         self.table.find(key).map(|id| &self.table.records[id])
-    }
-
-    fn discard(&mut self, value: Stored) {
-        let value = match &mut self.capture {
-            Some(capture) => capture.adopt(value),
-            None => Some(value),
-        };
-        value.into_iter().for_each(|value| self.garbage.add(value));
-    }
-
-    #[inline(always)]
-    fn signal(&mut self, id: KeyId) {
-        self.changes += 1;
-        let record = &self.table.records[id];
-        if record.observed && self.signals.back().is_none_or(|last| **last != *record.key()) {
-            self.signals.push_back(record.key().into());
-        }
     }
 
     fn mark_observed(&mut self, key: &[u8], observed: bool) {

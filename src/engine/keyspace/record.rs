@@ -68,7 +68,7 @@ pub struct Record {
     pub(super) expires_ms: i64,
     /// Its place in the expiry queue, which it is in exactly if it has an expiry.
     pub(super) queue_place: u32,
-    /// Whether a change must be signalled.
+    /// Whether a change must be recorded for an observer.
     pub(super) observed: bool,
     /// Equal to the keyspace's unless the running capture still has to save it.
     pub(super) epoch: bool,

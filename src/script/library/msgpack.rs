@@ -128,6 +128,7 @@ fn take_bits(rest: &mut &[u8], width: usize) -> Fallible<u64> {
 
 fn push_value(stack: &mut Stack<'_>, rest: &mut &[u8], depth: usize) -> Fallible {
     if depth > MOST_DEPTH {
+        stack.budget().note_limit();
         return Err("Too many nested data structures in input.".into());
     }
     let marker = take_bits(rest, 1)? as u8;

@@ -50,6 +50,7 @@ impl<'a> Matcher<'a> {
 
     fn attempt(&mut self, at: usize, item: usize) -> Found {
         if self.depth == MOST_DEPTH {
+            self.budget.note_limit();
             return Err("pattern too complex".into());
         }
         self.depth += 1;

@@ -7,7 +7,7 @@ use bumpalo::collections::Vec as BumpVec;
 
 use super::Functions;
 use crate::gateway::{RespVersion, Words, find_command};
-use crate::protocol::{Error, Score, printable};
+use crate::protocol::{Error, ErrorCode, Score, printable};
 use crate::script::budget::{Halt, WORK_PER_CHECK};
 use crate::script::convert::{push_reply, push_tagged};
 use crate::script::stack::{Fallible, Fault, Kind, Stack};
@@ -52,8 +52,16 @@ fn run_command(stack: &mut Stack<'_>) -> Fallible<bool> {
         .and_then(|words| host.call(words, context.version.get(), scratch, reply));
     let pushed = match outcome {
         Ok(()) => push_reply(stack, &mut &reply[..]).map(|()| true),
-        Err(Refusal::Error(error)) => push_error(stack, error.to_string().as_bytes()).map(|()| false),
-        Err(Refusal::TooManyWrites) => Err(context.budget.halt(Halt::Writes)),
+        Err(Refusal::Error(error)) => {
+            if error.code == ErrorCode::Limit {
+                context.budget.note_limit();
+            }
+            push_error(stack, error.to_string().as_bytes()).map(|()| false)
+        }
+        Err(Refusal::Fatal(error)) => {
+            context.refusal.set(Some(error));
+            Err(context.budget.halt(Halt::Refused))
+        }
     };
     reply.clear();
     reply.shrink_to(MOST_IDLE_BYTES);

@@ -50,6 +50,8 @@ pub struct Context {
     pub json: Cell<JsonOptions>,
     /// Where the script failed.
     pub failed_line: Cell<Option<c_int>>,
+    /// Why the host has halted it.
+    pub refusal: Cell<Option<crate::protocol::Error>>,
     /// For the words and the reply of one command.
     pub scratch: RefCell<(Bump, Vec<u8>)>,
     pub spares: RefCell<Spares>,

@@ -27,7 +27,7 @@ impl StorageHandle {
         // The thread waits for these few syncs, so that nothing can come between the files and the memory.
         let generation = state.log.replace(path, sequence).recv().context("the log has stopped")??;
         state.delivered.set(sequence);
-        state.shared.service.borrow_mut().engine.keyspace.replace_with(keyspace);
+        state.shared.service.borrow_mut().replace_data(keyspace);
         self.note_snapshot(self.mark(), bytes.len() as u64);
         let directory = Arc::clone(&state.directory);
         spawn_blocking(move || {

@@ -16,9 +16,10 @@ use tokio::sync::{Mutex, Notify};
 use tokio::task::{JoinHandle, spawn_local};
 
 use super::{Shared, clock};
+use crate::database::Journal;
 use crate::journal::log::{Commit, Log};
 use crate::journal::{Directory, Disk, Name, Recovery};
-use crate::service::{Errand, Files, Journal};
+use crate::service::{Errand, Files};
 
 /// When a write is safe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -82,18 +83,19 @@ fn recover(
 ) -> Result<(StorageHandle, JoinHandle<Result<()>>)> {
     let (directory, started_ms) = (Arc::new(Directory::create(dir)?), clock::now_ms());
     let mut service = shared.service.borrow_mut();
-    let (recovery, writer) = Recovery::resume(directory.clone(), &mut *service, commit)?;
-    report(&recovery, directory.path(), service.engine.keyspace.len(), clock::now_ms() - started_ms);
+    let (recovery, writer) = Recovery::resume(directory.clone(), service.database_to_recover(), commit)?;
+    report(&recovery, directory.path(), service.keyspace().len(), clock::now_ms() - started_ms);
     let log = Arc::clone(writer.log());
     service.set_journal(Some(Box::new(Arc::clone(&log))), recovery.sequence);
-    service.persistence.files = Some(Files {
+    service.persistence_mut().files = Some(Files {
         dir: directory.path().into(),
         commit,
         log: Arc::clone(&log),
         log_bytes_at: (recovery.log_bytes, log.position()),
         snapshot_bytes: recovery.snapshot.map_or(0, |saved| saved.bytes),
         saved_ms: recovery.snapshot.map_or(started_ms, |saved| saved.header.time_ms),
-        saved_changes: service.engine.keyspace.changes(),
+        saved_changes: service.keyspace().changes(),
+        saved_bulk_write_ns: 0,
         saves: 0,
         failed_saves: 0,
         last_save_ms: None,
@@ -135,7 +137,11 @@ fn report(recovery: &Recovery, dir: &Path, keys: usize, elapsed_ms: i64) {
 
 async fn run_errands(shared: Rc<Shared>, handle: Option<StorageHandle>) {
     loop {
-        match (poll_fn(|context| shared.service.borrow_mut().poll_errand(context.waker())).await, &handle) {
+        match (
+            poll_fn(|context| shared.service.borrow_mut().persistence_mut().poll_errand(context.waker()))
+                .await,
+            &handle,
+        ) {
             (Errand::Save(clients), Some(handle)) => handle.save_for(clients),
             (Errand::Save(_), None) => unreachable!("the service refuses to save without files"),
             (Errand::Stop, _) => shared.stop.cancel(),
@@ -185,6 +191,8 @@ impl StorageHandle {
 
     fn files(&self) -> RefMut<'_, Files> {
         let service = self.0.shared.service.borrow_mut();
-        RefMut::map(service, |service| service.persistence.files.as_mut().expect("recovery has set them"))
+        RefMut::map(service, |service| {
+            service.persistence_mut().files.as_mut().expect("recovery has set them")
+        })
     }
 }

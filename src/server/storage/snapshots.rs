@@ -75,7 +75,7 @@ impl StorageHandle {
     /// Spares the next start a long replay. A failure loses nothing, as the log has it all.
     pub(super) async fn save_before_stop(&self) {
         drop(self.0.turn.lock().await);
-        let choice = self.0.shared.service.borrow().persistence.save_on_stop;
+        let choice = self.0.shared.service.borrow().persistence().save_on_stop;
         let worthwhile_bytes = MIN_LOG_BYTES_AT_STOP.max(self.files().snapshot_bytes / 2);
         if choice.unwrap_or_else(|| self.replay_bytes() >= worthwhile_bytes) {
             let _ = self.snapshot().await;
@@ -106,8 +106,9 @@ impl StorageHandle {
 
     /// How slow the log is to replay, as the size of one that has only ordinary writes.
     fn replay_bytes(&self) -> u64 {
-        let bulk_write_ns = self.0.shared.service.borrow().persistence.bulk_write_ns;
-        self.files().log_bytes() + bulk_write_ns / BULK_WRITE_NS_PER_BYTE
+        let bulk_write_ns = self.0.shared.service.borrow().database().bulk_write_ns();
+        let files = self.files();
+        files.log_bytes() + (bulk_write_ns - files.saved_bulk_write_ns) / BULK_WRITE_NS_PER_BYTE
     }
 
     fn is_save_due(&self) -> bool {
@@ -196,14 +197,14 @@ impl StorageHandle {
 
     pub(super) fn mark(&self) -> Mark {
         let service = self.0.shared.service.borrow();
-        let (changes, bulk_write_ns) = (service.engine.keyspace.changes(), service.persistence.bulk_write_ns);
+        let (changes, bulk_write_ns) = (service.keyspace().changes(), service.database().bulk_write_ns());
         Mark { position: self.0.log.position(), changes, bulk_write_ns, memory_bytes: allocated_bytes() }
     }
 
     /// Records that the directory has a snapshot of the data as it was at `mark`.
     pub(super) fn note_snapshot(&self, mark: Mark, bytes: u64) {
-        self.0.shared.service.borrow_mut().persistence.bulk_write_ns -= mark.bulk_write_ns;
         let mut files = self.files();
+        files.saved_bulk_write_ns = mark.bulk_write_ns;
         (files.log_bytes_at, files.saved_changes) = ((0, mark.position), mark.changes);
         (files.snapshot_bytes, files.saved_ms, files.failed_saves) = (bytes, clock::now_ms(), 0);
         self.0.snapshots.memory_bytes.set(mark.memory_bytes);

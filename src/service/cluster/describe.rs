@@ -1,11 +1,11 @@
 //! The cluster as CLUSTER, INFO and the slot map tell it.
 
 use super::view::{Member, Shard, SlotRange, split_address};
-use super::{Placement, Role, cluster_down};
+use super::{Node, Placement, Role, cluster_down};
 use crate::protocol::{Error, Reply, SlotHolder, Value, hash_slot, printable};
 use crate::sbe::message::{Message, SlotMapReply};
-use crate::service::replier::Replier;
-use crate::service::{Outcome, Service};
+use crate::service::Outcome;
+use crate::wire::Replier;
 
 /// A node, with what its shard makes of it.
 struct Listed<'a> {
@@ -21,30 +21,30 @@ impl Listed<'_> {
     }
 }
 
-impl Service {
+impl Placement {
     /// What HELLO and INFO call them.
-    pub(in crate::service) fn mode_and_role(&self) -> (&'static str, &'static str) {
+    pub fn mode_and_role(&self) -> (&'static str, &'static str) {
         let mode = if self.is_clustered() { "cluster" } else { "standalone" };
         (mode, if self.is_primary() { "master" } else { "replica" })
     }
 
     /// The fields of INFO's Replication section. Offsets count log records.
-    pub fn replication_info(&self) -> Vec<(String, String)> {
+    pub fn replication_info(&self, sequence: u64) -> Vec<(String, String)> {
         let mut fields =
             vec![("role".to_owned(), if self.is_primary() { "master" } else { "slave" }.to_owned())];
         let mut add = |name: &str, value: &dyn ToString| fields.push((name.to_owned(), value.to_string()));
-        let Some(placement) = &self.placement else {
+        let Some(placement) = &self.0 else {
             add("connected_slaves", &0);
             return fields;
         };
-        let Placement { view, contact, shard, .. } = &**placement;
+        let Node { view, contact, shard, .. } = &**placement;
         let state = &view.shards[usize::from(*shard)].state;
         if !self.is_primary() {
             let (host, port) = state.primary.as_ref().map_or(("?", 0), address_for_people);
             add("master_host", &host);
             add("master_port", &port);
             add("master_link_status", &if contact.has_primary { "up" } else { "down" });
-            add("slave_repl_offset", &self.sequence());
+            add("slave_repl_offset", &sequence);
         }
         let replicas: Vec<_> =
             contact.replicas.iter().filter_map(|(id, held)| Some((&view.nodes.get(id)?.0, held))).collect();
@@ -57,7 +57,7 @@ impl Service {
                 &format!("ip={host},port={port},state={stage},offset={offset},in_sync={in_sync}"),
             );
         }
-        add("master_repl_offset", &self.sequence());
+        add("master_repl_offset", &sequence);
         add("shard", shard);
         add("epoch", &state.epoch);
         add("in_sync", &u8::from(state.in_sync.contains(&placement.node_id)));
@@ -65,11 +65,7 @@ impl Service {
         fields
     }
 
-    pub(in crate::service) fn describe_cluster(
-        &mut self,
-        arguments: &[&[u8]],
-        reply: &mut Replier<'_>,
-    ) -> Outcome {
+    pub fn describe(&self, sequence: u64, arguments: &[&[u8]], reply: &mut Replier<'_>) -> Outcome {
         let placement = self.in_cluster()?;
         let (name, rest) = arguments.split_first().ok_or_else(|| Error::arity("cluster"))?;
         reply.value(&match (printable(name).to_ascii_lowercase().as_str(), rest) {
@@ -77,7 +73,7 @@ impl Service {
             ("myid", []) => placement.node_id.as_str().into(),
             ("info", []) => Value::Text(placement.info()),
             ("slots", []) => placement.if_current()?.slots(),
-            ("shards", []) => placement.if_current()?.shards(self.sequence()),
+            ("shards", []) => placement.if_current()?.shards(sequence),
             ("nodes", []) => Value::Text(placement.if_current()?.nodes()),
             (name @ ("keyslot" | "myid" | "info" | "slots" | "shards" | "nodes"), _) => {
                 return Err(Error::arity(&format!("cluster|{name}")));
@@ -91,7 +87,7 @@ impl Service {
         Ok(())
     }
 
-    pub(in crate::service) fn send_slot_map(&self, reply: &mut Replier<'_>) -> Outcome {
+    pub fn send_slot_map(&self, reply: &mut Replier<'_>) -> Outcome {
         let placement = self.in_cluster()?.if_current()?;
         let mut holders = Vec::new();
         for range in &placement.view.config.slots {
@@ -109,8 +105,8 @@ impl Service {
         Ok(())
     }
 
-    fn in_cluster(&self) -> Result<&Placement, Error> {
-        self.placement.as_deref().ok_or_else(|| Error::invalid("This instance has cluster support disabled"))
+    fn in_cluster(&self) -> Result<&Node, Error> {
+        self.0.as_deref().ok_or_else(|| Error::invalid("This instance has cluster support disabled"))
     }
 }
 
@@ -118,7 +114,7 @@ fn address_for_people(member: &Member) -> (&str, u16) {
     split_address(member.resp.as_ref().unwrap_or(&member.sbe))
 }
 
-impl Placement {
+impl Node {
     /// A node that is cut off from etcd would send clients to itself for ever; an error makes them ask another.
     fn if_current(&self) -> Result<&Self, Error> {
         if self.contact.has_etcd || self.leads() { Ok(self) } else { Err(cluster_down()) }

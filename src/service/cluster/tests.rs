@@ -2,20 +2,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::Waker;
 
+use super::Role;
 use super::view::{Config, Member, Shard, View};
-use super::{Placement, Role};
+use crate::database::Journal;
 use crate::gateway::RespVersion;
-use crate::protocol::Error;
-use crate::service::{ClientId, Journal, Peer, Protocol, Service, Settings, Status};
+use crate::service::{ClientId, Peer, Protocol, Service, Settings, Status};
 
 struct Uncommitted;
 
 impl Journal for Uncommitted {
     fn append(&mut self, _: u64, _: i64, _: &[u8]) {}
-
-    fn admit(&mut self) -> Result<(), Error> {
-        Ok(())
-    }
 }
 
 /// A primary whose lease holds while the flag is set, and a client of it.
@@ -26,7 +22,7 @@ fn primary() -> (Service, Arc<AtomicBool>, ClientId) {
         shards: vec![Shard::default()],
         nodes: [].into(),
     };
-    service.placement = Some(Box::new(Placement::new(&Member::default(), view)));
+    service.join_cluster(&Member::default(), view);
     service.set_journal(Some(Box::new(Uncommitted)), 0);
     let lease = Arc::clone(&holds);
     service.set_role(Role::Primary { has_lease: Box::new(move || lease.load(Relaxed)) });

@@ -5,18 +5,18 @@ use std::collections::BTreeSet;
 use super::{ANY, Answer, Subcommand, at_least, is, ok, too_many_arguments};
 use crate::gateway::{COMMANDS, RespVersion, Words};
 use crate::protocol::{Error, ErrorCode, Value, limits, parse_integer, printable};
-use crate::service::blocking::Wait;
+use crate::service::event::Event;
 use crate::service::handshake::check_client_name;
 use crate::service::session::Session;
-use crate::service::{ClientId, Protocol, Service};
+use crate::service::{ClientId, Protocol};
 
 #[rustfmt::skip]
 pub const SUBCOMMANDS: &[Subcommand] = &[
-    Subcommand { usage: "ID", arguments: (0, 0), run: |_, session, _| Ok(Value::Integer(session.id.serial as i64)) },
+    Subcommand { usage: "ID", arguments: (0, 0), run: |_, client, _| Ok(Value::Integer(client.serial as i64)) },
     Subcommand { usage: "GETNAME", arguments: (0, 0), run: get_name },
     Subcommand { usage: "SETNAME name", arguments: (1, 1), run: set_name },
     Subcommand { usage: "SETINFO LIB-NAME|LIB-VER value", arguments: (2, 2), run: set_info },
-    Subcommand { usage: "INFO", arguments: (0, 0), run: |service, session, _| Ok(Value::Text(describe(session, service.now_ms))) },
+    Subcommand { usage: "INFO", arguments: (0, 0), run: |event, client, _| Ok(Value::Text(describe(&event.parts.sessions[client], event))) },
     Subcommand { usage: "LIST [TYPE type|ID id [id ...]]", arguments: (0, ANY), run: list },
     Subcommand { usage: "KILL address|[ID id] [ADDR address] [LADDR address] [TYPE type] [USER user] [MAXAGE seconds] [SKIPME YES|NO]",
         arguments: (1, ANY), run: kill },
@@ -24,21 +24,23 @@ pub const SUBCOMMANDS: &[Subcommand] = &[
     Subcommand { usage: "REPLY ON|OFF|SKIP", arguments: (1, 1), run: choose_replies },
 ];
 
-fn get_name(_: &mut Service, session: &mut Session, _: Words<'_>) -> Answer {
-    Ok(if session.name.is_empty() { Value::Nil } else { Value::Bytes(session.name.clone()) })
+fn get_name(event: &mut Event<'_>, client: ClientId, _: Words<'_>) -> Answer {
+    let name = &event.parts.sessions[client].profile.name;
+    Ok(if name.is_empty() { Value::Nil } else { Value::Bytes(name.clone()) })
 }
 
-fn set_name(_: &mut Service, session: &mut Session, words: Words<'_>) -> Answer {
+fn set_name(event: &mut Event<'_>, client: ClientId, words: Words<'_>) -> Answer {
     check_client_name(words[0])?;
-    session.name = words[0].to_vec();
+    event.parts.sessions.profile_mut(client).name = words[0].to_vec();
     ok()
 }
 
-fn set_info(_: &mut Service, session: &mut Session, words: Words<'_>) -> Answer {
+fn set_info(event: &mut Event<'_>, client: ClientId, words: Words<'_>) -> Answer {
     let (attribute, value) = (printable(words[0]), words[1]);
+    let profile = event.parts.sessions.profile_mut(client);
     let field = match attribute.to_lowercase().as_str() {
-        "lib-name" => &mut session.library_name,
-        "lib-ver" => &mut session.library_version,
+        "lib-name" => &mut profile.library_name,
+        "lib-ver" => &mut profile.library_version,
         _ => return Err(Error::invalid(format!("Unrecognized option '{attribute}'"))),
     };
     limits::CLIENT_NAME.check(value.len())?;
@@ -50,15 +52,16 @@ fn set_info(_: &mut Service, session: &mut Session, words: Words<'_>) -> Answer 
 }
 
 /// One line of CLIENT LIST.
-fn describe(session: &Session, now_ms: i64) -> String {
+fn describe(session: &Session, event: &Event<'_>) -> String {
+    let now_ms = event.step.now_ms();
     let flags = [
-        ('x', session.transaction.is_some()),
-        ('b', session.wait.is_some()),
-        ('c', session.closing),
-        ('r', session.reads_from_replica),
+        ('x', session.transaction().is_some()),
+        ('b', session.is_waiting()),
+        ('c', session.is_closing()),
+        ('r', session.reads_from_replica()),
     ];
     let flags: String = flags.iter().filter_map(|&(flag, is_set)| is_set.then_some(flag)).collect();
-    let (protocol, resp) = match session.protocol {
+    let (protocol, resp) = match session.protocol() {
         Protocol::Resp(RespVersion::Two) => ("resp", 2),
         Protocol::Resp(RespVersion::Three) => ("resp", 3),
         Protocol::Sbe => ("sbe", 0),
@@ -68,21 +71,21 @@ fn describe(session: &Session, now_ms: i64) -> String {
     format!(
         "id={} addr={} laddr={} name={} age={} idle={} flags={} db=0 sub=0 psub=0 ssub=0 multi={} watch={} qbuf={} \
          omem={} tot-mem={} cmd={} user=default resp={resp} lib-name={} lib-ver={} proto={protocol}\n",
-        session.id.serial,
-        word(&session.peer.address),
-        word(&session.peer.local_address),
-        String::from_utf8_lossy(&session.name),
-        seconds_between(session.connected_ms, now_ms),
-        seconds_between(session.last_active_ms, now_ms),
+        session.id().serial,
+        word(&session.profile.peer.address),
+        word(&session.profile.peer.local_address),
+        String::from_utf8_lossy(&session.profile.name),
+        seconds_between(session.profile.connected_ms, now_ms),
+        seconds_between(session.profile.last_active_ms, now_ms),
         if flags.is_empty() { "N" } else { &flags },
-        session.transaction.as_ref().map_or(-1, |transaction| transaction.len() as i64),
-        session.watched.len(),
-        session.input_bytes,
-        session.outbox.pending(),
+        session.transaction().map_or(-1, |transaction| transaction.len() as i64),
+        event.parts.watched.keys_watched_by(session.id()),
+        session.input_bytes(),
+        session.pending_bytes(),
         size_of::<Session>() + session.buffered_bytes(),
-        session.last_command.map_or("NULL", |command| COMMANDS[command].name),
-        String::from_utf8_lossy(&session.library_name),
-        String::from_utf8_lossy(&session.library_version),
+        session.profile.last_command.map_or("NULL", |command| COMMANDS[command].name),
+        String::from_utf8_lossy(&session.profile.library_name),
+        String::from_utf8_lossy(&session.profile.library_version),
     )
 }
 
@@ -105,11 +108,13 @@ struct Filter<'a> {
 impl<'a> Filter<'a> {
     fn matches(&self, session: &Session, now_ms: i64) -> bool {
         !self.wants_other_type
-            && self.ids.as_ref().is_none_or(|ids| ids.contains(&(session.id.serial as i64)))
-            && self.address.is_none_or(|address| address == session.peer.address.as_bytes())
-            && self.local_address.is_none_or(|address| address == session.peer.local_address.as_bytes())
-            && seconds_between(session.connected_ms, now_ms) >= self.min_age_seconds
-            && self.spared != Some(session.id)
+            && self.ids.as_ref().is_none_or(|ids| ids.contains(&(session.id().serial as i64)))
+            && self.address.is_none_or(|address| address == session.profile.peer.address.as_bytes())
+            && self
+                .local_address
+                .is_none_or(|address| address == session.profile.peer.local_address.as_bytes())
+            && seconds_between(session.profile.connected_ms, now_ms) >= self.min_age_seconds
+            && self.spared != Some(session.id())
     }
 
     fn add(&mut self, name: &[u8], value: &'a [u8], asking: ClientId) -> Result<(), Error> {
@@ -137,49 +142,48 @@ impl<'a> Filter<'a> {
     }
 }
 
-fn list(service: &mut Service, session: &mut Session, words: Words<'_>) -> Answer {
+fn list(event: &mut Event<'_>, client: ClientId, words: Words<'_>) -> Answer {
     let mut filter = Filter::default();
     match words {
         [] => {}
-        [name, value] if is(name, "type") => filter.add(name, value, session.id)?,
+        [name, value] if is(name, "type") => filter.add(name, value, client)?,
         [name, ids @ ..] if is(name, "id") && !ids.is_empty() => {
             let ids = ids.iter().map(|id| at_least(id, i64::MIN, "Invalid client ID"));
             filter.ids = Some(ids.collect::<Result<_, _>>()?);
         }
         _ => return Err(Error::syntax()),
     }
-    let mut clients: Vec<_> =
-        service.clients(Some(session)).filter(|client| filter.matches(client, service.now_ms)).collect();
-    clients.sort_by_key(|client| client.id);
-    Ok(Value::Text(clients.iter().map(|client| describe(client, service.now_ms)).collect()))
+    let mut sessions: Vec<_> =
+        event.parts.sessions.iter().filter(|session| filter.matches(session, event.step.now_ms())).collect();
+    sessions.sort_by_key(|session| session.id());
+    Ok(Value::Text(sessions.iter().map(|session| describe(session, event)).collect()))
 }
 
-fn kill(service: &mut Service, session: &mut Session, words: Words<'_>) -> Answer {
+fn kill(event: &mut Event<'_>, client: ClientId, words: Words<'_>) -> Answer {
     if let [address] = words {
-        return match close_matching(service, session, &Filter { address: Some(address), ..Filter::default() })
-        {
+        return match close_matching(event, client, &Filter { address: Some(address), ..Filter::default() }) {
             0 => Err(Error::invalid("No such client")),
             _ => ok(),
         };
     }
-    let mut filter = Filter { spared: Some(session.id), ..Filter::default() };
+    let mut filter = Filter { spared: Some(client), ..Filter::default() };
     for condition in words.chunks(2) {
         let [name, value] = condition else { return Err(Error::syntax()) };
-        filter.add(name, value, session.id)?;
+        filter.add(name, value, client)?;
     }
-    Ok(close_matching(service, session, &filter).into())
+    Ok(close_matching(event, client, &filter).into())
 }
 
-fn close_matching(service: &mut Service, session: &mut Session, filter: &Filter<'_>) -> usize {
-    let matching = service.clients(Some(session)).filter(|client| filter.matches(client, service.now_ms));
-    let clients: Vec<ClientId> = matching.map(|client| client.id).collect();
-    // The asking client is lent out, so it is not evicted, and gets its reply first.
-    session.closing |= clients.contains(&session.id);
-    clients.iter().for_each(|&client| service.evict(client));
+fn close_matching(event: &mut Event<'_>, asking: ClientId, filter: &Filter<'_>) -> usize {
+    let clients = event.parts.sessions.ids_where(|session| filter.matches(session, event.step.now_ms()));
+    for &client in &clients {
+        // The one that asks gets its reply first.
+        if client == asking { event.parts.sessions.edit(client).begin_closing() } else { event.evict(client) }
+    }
     clients.len()
 }
 
-fn unblock(service: &mut Service, _: &mut Session, words: Words<'_>) -> Answer {
+fn unblock(event: &mut Event<'_>, _: ClientId, words: Words<'_>) -> Answer {
     let fails = match words[1..] {
         [] => false,
         [reason] if is(reason, "timeout") || is(reason, "error") => is(reason, "error"),
@@ -187,23 +191,23 @@ fn unblock(service: &mut Service, _: &mut Session, words: Words<'_>) -> Answer {
         _ => return Err(too_many_arguments("CLIENT", "unblock")),
     };
     let serial = parse_integer(words[0]).ok_or_else(Error::not_an_integer)?.cast_unsigned();
-    let is_wanted =
-        |client: &&Session| client.id.serial == serial && matches!(client.wait, Some(Wait::Pop(_)));
-    let client = service.sessions.iter().find(is_wanted).map(|client| client.id);
+    let client = event.parts.sessions.iter().map(Session::id).find(|client| client.serial == serial);
     let error = fails.then(|| Error::new(ErrorCode::Script, "UNBLOCKED client unblocked via CLIENT UNBLOCK"));
-    Ok(Value::Integer(client.is_some_and(|client| service.give_up_wait(client, error.as_ref())).into()))
+    Ok(Value::Integer(client.is_some_and(|client| event.give_up_wait(client, error.as_ref())).into()))
 }
 
-fn choose_replies(_: &mut Service, session: &mut Session, words: Words<'_>) -> Answer {
-    session.muted_replies = match words[0].to_ascii_lowercase().as_slice() {
+fn choose_replies(event: &mut Event<'_>, client: ClientId, words: Words<'_>) -> Answer {
+    let mut session = event.parts.sessions.edit(client);
+    let muted = match words[0].to_ascii_lowercase().as_slice() {
         b"on" => 0,
-        b"off" | b"skip" if session.protocol == Protocol::Sbe => {
+        b"off" | b"skip" if session.protocol() == Protocol::Sbe => {
             return Err(Error::invalid("on SBE every request has a reply"));
         }
         b"off" => u64::MAX,
         // This command's own, and the next.
-        b"skip" => session.muted_replies.max(2),
+        b"skip" => session.muted_replies().max(2),
         _ => return Err(Error::syntax()),
     };
+    session.mute_replies(muted);
     ok()
 }

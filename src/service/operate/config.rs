@@ -4,8 +4,8 @@ use super::{ANY, Answer, Subcommand, is, ok, process};
 use crate::engine::Glob;
 use crate::gateway::Words;
 use crate::protocol::{Error, Value, limits, parse_integer, printable};
-use crate::service::session::Session;
-use crate::service::{RESERVED_FILES, Service, Settings};
+use crate::service::event::{Event, Parts};
+use crate::service::{ClientId, RESERVED_FILES, Settings};
 
 pub const SUBCOMMANDS: &[Subcommand] = &[
     Subcommand { usage: "GET pattern [pattern ...]", arguments: (1, ANY), run: get },
@@ -73,8 +73,8 @@ pub fn is_tunable(name: &[u8]) -> bool {
 }
 
 /// The settings that only flags choose, or that Zedline has just one value for.
-fn fixed(service: &Service) -> Vec<(&'static str, String)> {
-    let address = service.settings.resp_address;
+fn fixed(parts: &Parts) -> Vec<(&'static str, String)> {
+    let address = parts.settings.resp_address;
     let mut settings = vec![
         ("bind", address.map(|address| address.ip().to_string()).unwrap_or_default()),
         ("port", address.map_or(0, |address| address.port()).to_string()),
@@ -83,17 +83,18 @@ fn fixed(service: &Service) -> Vec<(&'static str, String)> {
         ("notify-keyspace-events", String::new()),
         ("timeout", "0".into()),
         ("proto-max-bulk-len", limits::REQUEST.max.to_string()),
-        ("cluster-enabled", if service.is_clustered() { "yes" } else { "no" }.into()),
+        ("cluster-enabled", if parts.placement.is_clustered() { "yes" } else { "no" }.into()),
     ];
-    settings.extend(service.persistence_config());
+    settings.extend(parts.persistence.config());
     settings
 }
 
-fn get(service: &mut Service, _: &mut Session, patterns: Words<'_>) -> Answer {
+fn get(event: &mut Event<'_>, _: ClientId, patterns: Words<'_>) -> Answer {
     let tunables = TUNABLES.iter().flat_map(|tunable| {
-        tunable.names.iter().map(|&name| (name, (tunable.get)(&service.settings).to_string()))
+        tunable.names.iter().map(|&name| (name, (tunable.get)(&event.parts.settings).to_string()))
     });
-    let (mut unmatched, mut matched): (Vec<_>, _) = (tunables.chain(fixed(service)).collect(), Vec::new());
+    let (mut unmatched, mut matched): (Vec<_>, _) =
+        (tunables.chain(fixed(event.parts)).collect(), Vec::new());
     for pattern in patterns {
         let pattern = pattern.to_ascii_lowercase();
         let mut glob = Glob::new(&pattern)?;
@@ -103,9 +104,9 @@ fn get(service: &mut Service, _: &mut Session, patterns: Words<'_>) -> Answer {
 }
 
 /// Changes all of the settings or none.
-fn set(service: &mut Service, _: &mut Session, words: Words<'_>) -> Answer {
+fn set(event: &mut Event<'_>, _: ClientId, words: Words<'_>) -> Answer {
     let (pairs, []) = words.as_chunks() else { return Err(Error::syntax()) };
-    let (mut settings, fixed) = (service.settings.clone(), fixed(service));
+    let (mut settings, fixed) = (event.parts.settings.clone(), fixed(event.parts));
     for (index, &[name, value]) in pairs.iter().enumerate() {
         let shown = printable(name);
         let changed = match (find_tunable(name), fixed.iter().find(|(known, _)| is(name, known))) {
@@ -125,14 +126,14 @@ fn set(service: &mut Service, _: &mut Session, words: Words<'_>) -> Answer {
             Error::invalid(format!("CONFIG SET failed (possibly related to argument '{shown}') - {reason}"))
         })?;
     }
-    service.stats.slowlog.truncate(settings.slowlog_max_len);
-    service.settings = settings;
+    event.parts.stats.slowlog.truncate(settings.slowlog_max_len);
+    event.parts.settings = settings;
     ok()
 }
 
-fn reset_statistics(service: &mut Service, _: &mut Session, _: Words<'_>) -> Answer {
-    service.stats.reset();
-    service.engine.keyspace.stats = Default::default();
+fn reset_statistics(event: &mut Event<'_>, _: ClientId, _: Words<'_>) -> Answer {
+    event.parts.stats.reset();
+    event.step.reset_stats();
     ok()
 }
 

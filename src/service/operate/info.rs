@@ -3,17 +3,18 @@
 use std::fmt::Write;
 
 use super::{is, process};
+use crate::database::Database;
 use crate::gateway::{COMMANDS, Words};
-use crate::memory::allocated_bytes;
+use crate::memory::{allocated_bytes, data_bytes};
+use crate::service::CommandStats;
+use crate::service::event::Parts;
 use crate::service::handshake::REDIS_VERSION;
-use crate::service::session::Session;
-use crate::service::{CommandStats, Service};
 
 /// How many keys the average time to live is estimated from.
 const TTL_SAMPLE: u64 = 256;
 
 pub type Fields = Vec<(String, String)>;
-type Section = fn(&Service, Option<&Session>) -> Fields;
+type Section = fn(&Database, &Parts) -> Fields;
 
 macro_rules! fields {
     ($($name:ident: $value:expr),* $(,)?) => {
@@ -22,83 +23,83 @@ macro_rules! fields {
 }
 
 const SECTIONS: &[(&str, Section)] = &[
-    ("Server", |service, _| server(service)),
-    ("Clients", clients),
-    ("Memory", |service, _| memory(service)),
-    ("Persistence", |service, _| persistence(service)),
-    ("Stats", |service, _| totals(service)),
-    ("Replication", |service, _| service.replication_info()),
+    ("Server", server),
+    ("Clients", |_, parts| clients(parts)),
+    ("Memory", |_, parts| memory(parts)),
+    ("Persistence", persistence),
+    ("Stats", totals),
+    ("Replication", |database, parts| parts.placement.replication_info(database.sequence())),
     ("CPU", |_, _| cpu()),
-    ("Commandstats", |service, _| commands(service)),
-    ("Errorstats", |service, _| errors(service)),
-    ("Cluster", |service, _| fields!(cluster_enabled: u8::from(service.is_clustered()))),
-    ("Keyspace", |service, _| keyspace(service)),
+    ("Commandstats", |_, parts| commands(parts)),
+    ("Errorstats", |_, parts| errors(parts)),
+    ("Cluster", |_, parts| fields!(cluster_enabled: u8::from(parts.placement.is_clustered()))),
+    ("Keyspace", |database, _| keyspace(database)),
 ];
 
-impl Service {
-    pub(super) fn info(&self, asking: Option<&Session>, wanted: Words<'_>) -> String {
-        let names = |name| wanted.iter().any(|word| is(word, name));
-        let (all, default) = (names("all") || names("everything"), wanted.is_empty() || names("default"));
-        let chosen =
-            SECTIONS.iter().filter(|&&(title, _)| all || names(title) || default && title != "Commandstats");
-        let sections = chosen.map(|(title, section)| {
-            section(self, asking).iter().fold(format!("# {title}\r\n"), |mut text, (name, value)| {
-                let _ = write!(text, "{name}:{}\r\n", value.replace(char::is_control, " "));
-                text
-            })
-        });
-        sections.collect::<Vec<_>>().join("\r\n")
-    }
-
-    /// The commands that have been used, by name.
-    pub(super) fn used_commands(&self) -> impl Iterator<Item = (&'static str, &CommandStats)> {
-        let all = COMMANDS.iter().map(|command| command.name).zip(&self.stats.commands);
-        all.filter(|(_, stats)| stats.calls + stats.rejected > 0)
-    }
+pub fn info(database: &Database, parts: &Parts, wanted: Words<'_>) -> String {
+    let names = |name| wanted.iter().any(|word| is(word, name));
+    let (all, default) = (names("all") || names("everything"), wanted.is_empty() || names("default"));
+    let chosen =
+        SECTIONS.iter().filter(|&&(title, _)| all || names(title) || default && title != "Commandstats");
+    let sections = chosen.map(|(title, section)| {
+        section(database, parts).iter().fold(format!("# {title}\r\n"), |mut text, (name, value)| {
+            let _ = write!(text, "{name}:{}\r\n", value.replace(char::is_control, " "));
+            text
+        })
+    });
+    sections.collect::<Vec<_>>().join("\r\n")
 }
 
-fn server(service: &Service) -> Fields {
-    let uptime_seconds = (service.now_ms - service.stats.started_ms).max(0) / 1000;
-    let [resp_port, sbe_port] = [service.settings.resp_address, service.settings.sbe_address]
+/// The commands that have been used, by name.
+pub fn used_commands(parts: &Parts) -> impl Iterator<Item = (&'static str, &CommandStats)> {
+    let all = COMMANDS.iter().map(|command| command.name).zip(&parts.stats.commands);
+    all.filter(|(_, stats)| stats.calls + stats.rejected > 0)
+}
+
+fn server(database: &Database, parts: &Parts) -> Fields {
+    let uptime_seconds = (database.now_ms() - parts.stats.started_ms).max(0) / 1000;
+    let [resp_port, sbe_port] = [parts.settings.resp_address, parts.settings.sbe_address]
         .map(|address| address.map_or(0, |address| address.port()));
     fields! {
         redis_version: REDIS_VERSION,
         zedline_version: crate::VERSION,
-        redis_mode: service.mode_and_role().0,
+        redis_mode: parts.placement.mode_and_role().0,
         os: process::platform(),
         arch_bits: usize::BITS,
         process_id: std::process::id(),
-        run_id: service.stats.run_id,
+        run_id: parts.stats.run_id,
         tcp_port: resp_port,
         sbe_port: sbe_port,
-        server_time_usec: service.now_ms * 1000,
+        io_threads: parts.settings.threads,
+        multiplexing_api: parts.settings.io_backend,
+        server_time_usec: database.now_ms() * 1000,
         uptime_in_seconds: uptime_seconds,
         uptime_in_days: uptime_seconds / 86_400,
     }
 }
 
-pub fn clients(service: &Service, asking: Option<&Session>) -> Fields {
-    let count = |test: fn(&Session) -> bool| service.clients(asking).filter(|client| test(client)).count();
+pub fn clients(parts: &Parts) -> Fields {
     fields! {
-        connected_clients: service.client_count(),
-        maxclients: service.settings.max_clients,
-        blocked_clients: count(|client| client.wait.is_some()),
-        watching_clients: count(|client| !client.watched.is_empty()),
-        total_watched_keys: service.watched.len(),
+        connected_clients: parts.sessions.len(),
+        maxclients: parts.settings.max_clients,
+        blocked_clients: parts.sessions.iter().filter(|session| session.is_waiting()).count(),
+        watching_clients: parts.watched.client_count(),
+        total_watched_keys: parts.watched.key_count(),
     }
 }
 
-pub fn memory(service: &Service) -> Fields {
-    let (used, limit) = (allocated_bytes(), service.settings.max_memory_bytes);
+pub fn memory(parts: &Parts) -> Fields {
+    let (used, limit) = (allocated_bytes(), parts.settings.max_memory_bytes);
     let mut fields = fields! {
         used_memory: used,
         used_memory_human: human(used),
+        used_memory_dataset: data_bytes(),
         maxmemory: limit,
         maxmemory_human: human(limit),
         maxmemory_policy: "noeviction",
-        used_memory_lua: service.scripts.memory_bytes(),
-        number_of_cached_scripts: service.scripts.len(),
-        mem_clients_normal: service.sessions.buffered_bytes,
+        used_memory_lua: parts.scripts.memory_bytes(),
+        number_of_cached_scripts: parts.scripts.len(),
+        mem_clients_normal: parts.sessions.buffered_bytes(),
     };
     if let Some(resident) = process::resident_bytes() {
         fields.extend(fields! {
@@ -122,12 +123,12 @@ fn human(bytes: usize) -> String {
     }
 }
 
-pub fn persistence(service: &Service) -> Fields {
-    service.persistence_info().into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+pub fn persistence(database: &Database, parts: &Parts) -> Fields {
+    parts.persistence.info(database).into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
-pub fn totals(service: &Service) -> Fields {
-    let (stats, keyspace) = (&service.stats, &service.engine.keyspace.stats);
+pub fn totals(database: &Database, parts: &Parts) -> Fields {
+    let (stats, keyspace) = (&parts.stats, &database.keyspace().stats);
     fields! {
         total_connections_received: stats.connections_received,
         total_commands_processed: stats.commands.iter().map(|command| command.calls).sum::<u64>(),
@@ -140,6 +141,7 @@ pub fn totals(service: &Service) -> Fields {
         keyspace_hits: keyspace.hits.get(),
         keyspace_misses: keyspace.misses.get(),
         total_error_replies: stats.errors,
+        total_watch_reads: parts.tops.reads(),
     }
 }
 
@@ -148,8 +150,8 @@ pub fn cpu() -> Fields {
     fields!(used_cpu_sys: system, used_cpu_user: user)
 }
 
-fn commands(service: &Service) -> Fields {
-    let lines = service.used_commands().map(|(name, &CommandStats { calls, nanoseconds, rejected, failed })| {
+fn commands(parts: &Parts) -> Fields {
+    let lines = used_commands(parts).map(|(name, &CommandStats { calls, nanoseconds, rejected, failed })| {
         let (usec, mean) = (nanoseconds / 1000, nanoseconds as f64 / 1000.0 / calls.max(1) as f64);
         let figures = format!("calls={calls},usec={usec},usec_per_call={mean:.2},rejected_calls={rejected},failed_calls={failed}");
         (format!("cmdstat_{name}"), figures)
@@ -157,13 +159,13 @@ fn commands(service: &Service) -> Fields {
     lines.collect()
 }
 
-fn errors(service: &Service) -> Fields {
-    let counts = service.stats.errors_by_code.iter();
+fn errors(parts: &Parts) -> Fields {
+    let counts = parts.stats.errors_by_code.iter();
     counts.map(|(code, count)| (format!("errorstat_{code}"), format!("count={count}"))).collect()
 }
 
-fn keyspace(service: &Service) -> Fields {
-    let (keyspace, now_ms) = (&service.engine.keyspace, service.now_ms);
+fn keyspace(database: &Database) -> Fields {
+    let (keyspace, now_ms) = (database.keyspace(), database.now_ms());
     if keyspace.is_empty() {
         return Vec::new();
     }

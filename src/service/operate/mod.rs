@@ -9,13 +9,14 @@ mod process;
 mod prometheus;
 mod slowlog;
 
+pub use prometheus::prometheus_metrics;
 pub use slowlog::SlowLog;
 
-use super::replier::Replier;
-use super::session::Session;
-use super::{Outcome, Service};
+use super::event::{Event, Parts};
+use super::{ClientId, Outcome};
 use crate::gateway::Words;
 use crate::protocol::{Error, Reply, Topic, Value, parse_integer, printable};
+use crate::wire::Replier;
 
 type Answer = Result<Value, Error>;
 
@@ -28,7 +29,7 @@ struct Subcommand {
     usage: &'static str,
     /// The fewest and the most arguments.
     arguments: (usize, usize),
-    run: fn(&mut Service, &mut Session, Words<'_>) -> Answer,
+    run: fn(&mut Event<'_>, ClientId, Words<'_>) -> Answer,
 }
 
 impl Subcommand {
@@ -37,15 +38,15 @@ impl Subcommand {
     }
 }
 
-impl Service {
+impl Event<'_> {
     pub(super) fn operate(
         &mut self,
-        session: &mut Session,
+        client: ClientId,
         topic: Topic,
         arguments: Words<'_>,
         reply: &mut Replier<'_>,
     ) -> Outcome {
-        let mut choose = |name, choices| self.run_subcommand(session, name, choices, arguments);
+        let mut choose = |name, choices| self.run_subcommand(client, name, choices, arguments);
         let value = match topic {
             Topic::Command if arguments.is_empty() => command::info(&[])?,
             Topic::Command => choose("command", command::SUBCOMMANDS)?,
@@ -54,9 +55,14 @@ impl Service {
             Topic::Memory => choose("memory", object::MEMORY_SUBCOMMANDS)?,
             Topic::Object => choose("object", object::OBJECT_SUBCOMMANDS)?,
             Topic::Slowlog => choose("slowlog", slowlog::SUBCOMMANDS)?,
-            Topic::Info => Value::Text(self.info(Some(session), arguments)),
+            Topic::Info => Value::Text(info::info(self.step.database(), self.parts, arguments)),
             Topic::Time => self.time(),
-            _ => return Err(Error::invalid(format!("{topic:?} is not an operating command"))),
+            Topic::Script => return self.parts.scripts.manage(arguments, &self.parts.settings, reply),
+            Topic::Cluster => return self.parts.placement.describe(self.step.sequence(), arguments, reply),
+            Topic::Save | Topic::Bgsave | Topic::Lastsave | Topic::Shutdown => {
+                let Parts { persistence, sessions, .. } = self.parts;
+                return persistence.operate(&mut sessions.edit(client), topic, arguments, reply);
+            }
         };
         match value {
             Value::Status(status) if status == "OK" => reply.ok(),
@@ -67,7 +73,7 @@ impl Service {
 
     fn run_subcommand(
         &mut self,
-        session: &mut Session,
+        client: ClientId,
         command: &str,
         choices: &[Subcommand],
         words: Words<'_>,
@@ -85,19 +91,14 @@ impl Service {
         if !(fewest..=most).contains(&arguments.len()) {
             return Err(Error::arity(&format!("{command}|{}", chosen.name().to_lowercase())));
         }
-        (chosen.run)(self, session, arguments)
+        (chosen.run)(self, client, arguments)
     }
 
     fn time(&mut self) -> Value {
-        let now_us = self.stats.now_us(self.now_ms);
+        let now_us = self.parts.stats.now_us(self.step.now_ms());
         Value::Array(
             [now_us / 1_000_000, now_us % 1_000_000].map(|part| part.to_string().as_str().into()).into(),
         )
-    }
-
-    /// Every client, with the one whose request is running, which is lent out.
-    fn clients<'a>(&'a self, asking: Option<&'a Session>) -> impl Iterator<Item = &'a Session> {
-        self.sessions.iter().chain(asking)
     }
 }
 

@@ -4,8 +4,8 @@ use super::{ANY, Answer, Subcommand, is};
 use crate::engine::Stored;
 use crate::gateway::Words;
 use crate::protocol::{Error, Value, parse_integer};
-use crate::service::session::Session;
-use crate::service::{Service, Settings};
+use crate::service::event::Event;
+use crate::service::{ClientId, Settings};
 
 /// How many members' lengths OBJECT ENCODING looks at, whatever the settings are.
 const INSPECTED_MEMBERS: usize = 1024;
@@ -17,7 +17,7 @@ pub const OBJECT_SUBCOMMANDS: &[Subcommand] =
     &[Subcommand { usage: "ENCODING key", arguments: (1, 1), run: encoding }];
 
 /// The figure is exact, so the number of samples is only checked.
-fn memory_usage(service: &mut Service, _: &mut Session, words: Words<'_>) -> Answer {
+fn memory_usage(event: &mut Event<'_>, _: ClientId, words: Words<'_>) -> Answer {
     for option in words[1..].chunks(2) {
         match option {
             [name, count]
@@ -25,13 +25,13 @@ fn memory_usage(service: &mut Service, _: &mut Session, words: Words<'_>) -> Ans
             _ => return Err(Error::syntax()),
         }
     }
-    let record = service.engine.keyspace.get(words[0], service.now_ms);
+    let record = event.step.keyspace_for(words[0]).get(words[0], event.step.now_ms());
     Ok(record.map_or(Value::Nil, |record| record.allocated_bytes().into()))
 }
 
-fn encoding(service: &mut Service, _: &mut Session, words: Words<'_>) -> Answer {
-    let record = service.engine.keyspace.get(words[0], service.now_ms);
-    Ok(record.map_or(Value::Nil, |record| redis_encoding(record.value(), &service.settings).into()))
+fn encoding(event: &mut Event<'_>, _: ClientId, words: Words<'_>) -> Answer {
+    let record = event.step.keyspace_for(words[0]).get(words[0], event.step.now_ms());
+    Ok(record.map_or(Value::Nil, |record| redis_encoding(record.value(), &event.parts.settings).into()))
 }
 
 /// What Redis would call such a value, as that is what the tools that ask know.

@@ -3,7 +3,9 @@
 use std::fmt::{Display, Write};
 
 use super::info;
-use crate::service::{CommandStats, Service};
+use crate::database::Database;
+use crate::service::CommandStats;
+use crate::service::event::Parts;
 
 /// A field of INFO, its metric, and what that means. Counters are those whose names end in `_total`.
 #[rustfmt::skip]
@@ -58,40 +60,39 @@ impl Page {
     }
 }
 
-impl Service {
-    /// The page that Prometheus scrapes. It names no key and no client.
-    pub fn prometheus_metrics(&self) -> String {
-        let (mut page, keyspace) = (Page::default(), &self.engine.keyspace);
-        page.family("build_info", "The release.", [(format!("{{version=\"{}\"}}", crate::VERSION), 1)]);
-        page.single(
-            "start_time_seconds",
-            "When the server started, in Unix time.",
-            self.stats.started_ms / 1000,
-        );
-        page.single("primary", "Whether this node takes writes.", u8::from(self.is_primary()));
-        page.single("keys", "Keys.", keyspace.len());
-        page.single("expiring_keys", "Keys with an expiry.", keyspace.expiring_len());
-        page.single("slow_commands_total", "Commands that entered the slow log.", self.stats.slowlog.total);
-        let fields =
-            [info::clients(self, None), info::memory(self), info::totals(self), info::cpu()].concat();
-        for [field, name, help] in FROM_INFO {
-            if let Some((_, value)) = fields.iter().find(|(known, _)| known == field) {
-                page.single(name, help, value);
-            }
+/// The page that Prometheus scrapes. It names no key and no client.
+pub fn prometheus_metrics(database: &Database, parts: &Parts) -> String {
+    let (mut page, keyspace) = (Page::default(), database.keyspace());
+    page.family("build_info", "The release.", [(format!("{{version=\"{}\"}}", crate::VERSION), 1)]);
+    page.single(
+        "start_time_seconds",
+        "When the server started, in Unix time.",
+        parts.stats.started_ms / 1000,
+    );
+    page.single("primary", "Whether this node takes writes.", u8::from(parts.placement.is_primary()));
+    page.single("keys", "Keys.", keyspace.len());
+    page.single("expiring_keys", "Keys with an expiry.", keyspace.expiring_len());
+    page.single("slow_commands_total", "Commands that entered the slow log.", parts.stats.slowlog.total);
+    let fields =
+        [info::clients(parts), info::memory(parts), info::totals(database, parts), info::cpu()].concat();
+    for [field, name, help] in FROM_INFO {
+        if let Some((_, value)) = fields.iter().find(|(known, _)| known == field) {
+            page.single(name, help, value);
         }
-        for (field, value) in [info::persistence(self), self.replication_info()].concat() {
-            if let Some(number) = as_number(&value) {
-                page.single(&field, "The field of INFO with this name.", number);
-            }
-        }
-        for (name, help, figure) in BY_COMMAND {
-            let samples = self
-                .used_commands()
-                .map(|(command, stats)| (format!("{{command=\"{command}\"}}"), figure(stats)));
-            page.family(name, help, samples);
-        }
-        page.0
     }
+    for (field, value) in
+        [info::persistence(database, parts), parts.placement.replication_info(database.sequence())].concat()
+    {
+        if let Some(number) = as_number(&value) {
+            page.single(&field, "The field of INFO with this name.", number);
+        }
+    }
+    for (name, help, figure) in BY_COMMAND {
+        let samples = info::used_commands(parts)
+            .map(|(command, stats)| (format!("{{command=\"{command}\"}}"), figure(stats)));
+        page.family(name, help, samples);
+    }
+    page.0
 }
 
 fn as_number(value: &str) -> Option<i64> {

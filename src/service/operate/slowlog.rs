@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use super::{ANY, Answer, Subcommand, at_least, config, is, ok, too_many_arguments};
 use crate::gateway::Words;
 use crate::protocol::{Control, Request, Value, parse_integer};
-use crate::service::Service;
+use crate::service::ClientId;
 use crate::service::call::Call;
-use crate::service::session::Session;
+use crate::service::event::Event;
 
 const MAX_WORDS: usize = 32;
 const MAX_WORD_BYTES: usize = 128;
@@ -17,7 +17,7 @@ pub const SUBCOMMANDS: &[Subcommand] = &[
     Subcommand {
         usage: "LEN",
         arguments: (0, 0),
-        run: |service, _, _| Ok(service.stats.slowlog.entries.len().into()),
+        run: |event, _, _| Ok(event.parts.stats.slowlog.entries.len().into()),
     },
     Subcommand { usage: "RESET", arguments: (0, 0), run: reset },
 ];
@@ -37,45 +37,46 @@ impl SlowLog {
     }
 }
 
-fn get(service: &mut Service, _: &mut Session, words: Words<'_>) -> Answer {
+fn get(event: &mut Event<'_>, _: ClientId, words: Words<'_>) -> Answer {
     let count = match words {
         [] => 10,
         [count] => at_least(count, -1, "count should be greater than or equal to -1")?,
         _ => return Err(too_many_arguments("SLOWLOG", "get")),
     };
-    let entries = service.stats.slowlog.entries.iter().take(usize::try_from(count).unwrap_or(usize::MAX));
+    let entries = event.parts.stats.slowlog.entries.iter().take(usize::try_from(count).unwrap_or(usize::MAX));
     Ok(Value::Array(entries.cloned().collect()))
 }
 
-fn reset(service: &mut Service, _: &mut Session, _: Words<'_>) -> Answer {
-    service.stats.slowlog.truncate(0);
+fn reset(event: &mut Event<'_>, _: ClientId, _: Words<'_>) -> Answer {
+    event.parts.stats.slowlog.truncate(0);
     ok()
 }
 
-impl Service {
+impl Event<'_> {
     #[cold]
     pub(in crate::service) fn log_slow_call(
         &mut self,
-        session: &Session,
+        client: ClientId,
         command: &str,
         call: &Call<'_>,
         elapsed_ns: u64,
     ) {
-        if session.transaction.is_some() && command != "multi" {
+        let session = &self.parts.sessions[client];
+        if session.transaction().is_some() && command != "multi" {
             return; // it was only queued
         }
         let words = words_of(command, call);
-        let log = &mut self.stats.slowlog;
+        let log = &mut self.parts.stats.slowlog;
         log.entries.push_front(Value::Array(vec![
             Value::Integer(log.total as i64),
-            Value::Integer(self.now_ms / 1000),
+            Value::Integer(self.step.now_ms() / 1000),
             Value::Integer((elapsed_ns / 1000) as i64),
             Value::Array(abridge(&words, public_words(command, &words))),
-            session.peer.address.as_str().into(),
-            shorten(&session.name),
+            session.profile.peer.address.as_str().into(),
+            shorten(&session.profile.name),
         ]));
         log.total += 1;
-        log.truncate(self.settings.slowlog_max_len);
+        log.truncate(self.parts.settings.slowlog_max_len);
     }
 }
 

@@ -3,11 +3,12 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use parking_lot::Mutex;
+use zedline::database::{Claim, Journal};
 use zedline::engine::Stored;
 use zedline::gateway::RespVersion;
 use zedline::protocol::{Control, Error, Request};
 use zedline::sbe::encode_request;
-use zedline::service::{ClientId, Journal, Peer, Protocol, Service, Settings, Status};
+use zedline::service::{ClientId, Peer, Protocol, Service, Settings, Status};
 
 use super::translate::sbe_to_resp3;
 use super::{Tree, Wire, encode_resp, encode_sbe, words_of};
@@ -37,7 +38,7 @@ impl Journal for Recorder {
         self.0.lock().records.push((sequence, time_ms, frames.to_vec()));
     }
 
-    fn admit(&mut self) -> Result<(), Error> {
+    fn reserve(&mut self, _: usize, _: Claim) -> Result<(), Error> {
         self.0.lock().refusal.clone().map_or(Ok(()), Err)
     }
 }
@@ -181,7 +182,7 @@ impl World {
 
     /// Every key, also an expired one that is not deleted yet, with its expiry and value.
     pub fn data(&self) -> BTreeMap<Vec<u8>, String> {
-        let records = self.service.engine.keyspace.iter(i64::MIN);
+        let records = self.service.keyspace().iter(i64::MIN);
         let describe = |value: &Stored| match value {
             Stored::SortedSet(set) => format!("{:?}", set.iter().collect::<Vec<_>>()),
             Stored::String(bytes) => format!("{bytes:?}"),

@@ -9,9 +9,8 @@ pub mod view;
 use std::cell::Cell;
 
 use self::view::{Member, View};
-use super::blocking::Wait;
 use super::session::Session;
-use super::{ClientId, Outcome, Protocol, Service};
+use super::{Outcome, Protocol};
 use crate::protocol::{Control, Error, ErrorCode, Request, hash_slot};
 
 /// What a node may do with its shard's data.
@@ -38,8 +37,11 @@ pub struct Contact {
     pub replicas: Vec<(String, Option<u64>)>,
 }
 
-/// This node's place in a cluster.
-pub struct Placement {
+/// This node's place in a cluster, if it is in one.
+#[derive(Default)]
+pub struct Placement(Option<Box<Node>>);
+
+struct Node {
     node_id: String,
     shard: u16,
     view: View,
@@ -84,8 +86,8 @@ fn cluster_down() -> Error {
     Error::new(ErrorCode::ClusterDown, "The cluster is down")
 }
 
-impl Placement {
-    pub(crate) fn new(member: &Member, view: View) -> Self {
+impl Node {
+    fn new(member: &Member, view: View) -> Self {
         Self {
             node_id: member.id.clone(),
             shard: member.shard,
@@ -110,36 +112,26 @@ impl Placement {
     }
 
     #[inline(never)]
-    fn route(&self, session: &Session, request: &Request<'_>, now_ms: i64) -> Outcome {
-        let reach = match (request, &session.transaction) {
-            (Request::Control(Control::Multi), None) => {
-                session.transaction_reach.take();
-                return Ok(());
-            }
-            (
-                Request::Control(
-                    Control::UnwatchTop { .. } | Control::Discard | Control::Reset | Control::Quit,
-                ),
-                _,
-            ) => {
-                return Ok(());
-            }
+    fn route(&self, session: &mut Session, request: &Request<'_>, now_ms: i64) -> Outcome {
+        use Control::{Discard, Quit, Reset, UnwatchTop};
+        let reach = match (request, session.transaction_mut()) {
+            (Request::Control(UnwatchTop { .. } | Discard | Reset | Quit), _) => return Ok(()),
             (_, None) => Reach::default().including(request)?,
             // EXEC comes this way too, so the whole transaction is checked again just before it runs.
-            (_, Some(_)) => {
-                session.transaction_reach.set(session.transaction_reach.get().including(request)?);
-                session.transaction_reach.get()
+            (_, Some(transaction)) => {
+                transaction.reach = transaction.reach.including(request)?;
+                transaction.reach
             }
         };
         let is_replica = matches!(self.role, Role::Replica);
         match reach.slot {
             Some(slot) => {
                 let shard = self.shard_by_slot[usize::from(slot)];
-                let may_be_stale = is_replica && session.reads_from_replica && !reach.writes;
+                let may_be_stale = is_replica && session.reads_from_replica() && !reach.writes;
                 if shard == self.shard && (may_be_stale || self.leads_at(now_ms)) {
                     return Ok(());
                 }
-                Err(self.redirect(slot, shard, session.protocol).unwrap_or_else(cluster_down))
+                Err(self.redirect(slot, shard, session.protocol()).unwrap_or_else(cluster_down))
             }
             None if reach.writes && is_replica => {
                 Err(Error::new(ErrorCode::ReadOnly, "You can't write against a read only replica."))
@@ -163,67 +155,46 @@ impl Placement {
     }
 }
 
-impl Service {
+impl Placement {
+    pub fn join(&mut self, member: &Member, view: View) {
+        self.0 = Some(Box::new(Node::new(member, view)));
+    }
+
+    #[inline]
+    pub fn is_clustered(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// Whether this node decides about writes, expiry included.
     #[inline]
     pub fn is_primary(&self) -> bool {
-        self.placement.as_ref().is_none_or(|placement| placement.leads())
-    }
-
-    pub(super) fn is_clustered(&self) -> bool {
-        self.placement.is_some()
+        self.0.as_ref().is_none_or(|node| node.leads())
     }
 
     /// Whether this node is the one to answer a request.
-    #[inline]
-    pub(super) fn route(&self, session: &Session, request: &Request<'_>) -> Outcome {
-        match &self.placement {
-            None => Ok(()),
-            Some(placement) => placement.route(session, request, self.now_ms),
+    pub fn route(&self, session: &mut Session, request: &Request<'_>, now_ms: i64) -> Outcome {
+        self.0.as_ref().map_or(Ok(()), |node| node.route(session, request, now_ms))
+    }
+
+    pub fn set_view(&mut self, view: &View) {
+        if let Some(node) = self.0.as_mut().filter(|node| node.view != *view) {
+            (node.view, node.shard_by_slot) = (view.clone(), view.config.shard_by_slot());
         }
     }
 
-    pub(crate) fn set_view(&mut self, view: &View) {
-        if let Some(placement) = self.placement.as_mut().filter(|placement| placement.view != *view) {
-            (placement.view, placement.shard_by_slot) = (view.clone(), view.config.shard_by_slot());
+    pub fn set_contact(&mut self, contact: Contact) {
+        if let Some(node) = &mut self.0 {
+            node.contact = contact;
         }
     }
 
-    pub(crate) fn set_contact(&mut self, contact: Contact) {
-        if let Some(placement) = &mut self.placement {
-            placement.contact = contact;
+    pub fn set_role(&mut self, role: Role) {
+        if let Some(node) = &mut self.0 {
+            (node.role, node.leads_at) = (role, Cell::default());
         }
     }
 
-    /// Whether a node's lease lived when etcd was last asked.
-    pub(crate) fn knows_node(&self, id: &str) -> bool {
-        self.placement.as_ref().is_some_and(|placement| placement.view.nodes.contains_key(id))
-    }
-
-    /// Only a primary has clients that wait to pop; on any change they are told to ask elsewhere.
-    pub(crate) fn set_role(&mut self, role: Role) {
-        let Some(placement) = &mut self.placement else { return };
-        (placement.role, placement.leads_at) = (role, Cell::default());
-        for client in self.clients_where(|session| matches!(session.wait, Some(Wait::Pop(_)))) {
-            self.finish_wait(client);
-        }
-        // A snapshot may have replaced keys that clients watch.
-        self.follow_changes();
-        self.finish_event();
-    }
-
-    /// Drops, unanswered, the clients that wait for a commit, for pushes or for the rest of a long reply, as this log may not last.
-    pub(crate) fn evict_unconfirmed(&mut self) {
-        let mut clients = self.clients_where(|session| !session.tops.is_empty() || session.stream.is_some());
-        clients.extend(self.awaiting_commit.drain(..).map(|(_, client)| client));
-        clients.into_iter().for_each(|client| self.evict(client));
-    }
-
-    pub(crate) fn has_room_for_record(&mut self, frame_bytes: usize) -> bool {
-        self.admit_write(false).and_then(|()| self.reserve_log(frame_bytes)).is_ok()
-    }
-
-    fn clients_where(&self, condition: impl Fn(&Session) -> bool) -> Vec<ClientId> {
-        self.sessions.iter().filter(|session| condition(session)).map(|session| session.id).collect()
+    pub fn knows_node(&self, id: &str) -> bool {
+        self.0.as_ref().is_some_and(|node| node.view.nodes.contains_key(id))
     }
 }

@@ -1,14 +1,33 @@
-use super::Protocol;
-use crate::gateway::RespWriter;
+//! The two encodings of a reply behind one type.
+
+use crate::gateway::{RespVersion, RespWriter};
 use crate::protocol::{Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value};
 use crate::sbe::SbeWriter;
+
+/// What a connection speaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    /// Redis's protocol.
+    Resp(RespVersion),
+    /// SBE frames.
+    Sbe,
+}
 
 /// A reply in whichever protocol a client speaks, so that the engine is compiled once.
 pub struct Replier<'o> {
     /// `None` drops the reply.
     pub protocol: Option<Protocol>,
+    /// That of the request, for SBE.
     pub correlation_id: u64,
+    /// Where the reply is appended.
     pub out: &'o mut Vec<u8>,
+}
+
+impl<'o> Replier<'o> {
+    /// One that drops every reply, and leaves `out` alone.
+    pub fn silent(out: &'o mut Vec<u8>) -> Self {
+        Self { protocol: None, correlation_id: 0, out }
+    }
 }
 
 macro_rules! forward {

@@ -1,0 +1,154 @@
+//! The only ways for a command to change a part of a value, so that no change goes unrecorded.
+
+use std::ops::{Deref, Range};
+
+use super::Hash;
+use super::changes::{Change, Recorder};
+use crate::protocol::{Entry, Order, Pair, Score};
+use crate::zset::{SortedSet, Update};
+
+/// More removed entries than this are recorded as a set, which takes less memory.
+const MAX_SINGLY_RECORDED: usize = 64;
+
+/// A sorted set that is being changed.
+pub struct SetEditor<'a> {
+    set: &'a mut SortedSet,
+    recorder: Option<Recorder<'a>>,
+    has_changed: bool,
+}
+
+/// A hash that is being changed.
+pub struct HashEditor<'a> {
+    hash: &'a mut Hash,
+    recorder: Option<Recorder<'a>>,
+    has_changed: bool,
+}
+
+#[inline(never)]
+fn record_entry(recorder: &mut Recorder<'_>, member: &[u8], old: Option<Score>, new: Option<Score>) {
+    let member = recorder.copy(member);
+    recorder.push(Change::Entry { member, old, new });
+}
+
+#[inline(never)]
+fn record_removal(recorder: &mut Recorder<'_>, set: &SortedSet, ranks: Range<usize>) {
+    let entries = set.entries(ranks, Order::Ascending);
+    if entries.len() > MAX_SINGLY_RECORDED {
+        return recorder.push(Change::Entries(SortedSet::from_sorted(entries)));
+    }
+    entries.for_each(|Entry { score, member }| record_entry(recorder, member, Some(score), None));
+}
+
+impl<'a> SetEditor<'a> {
+    #[inline(always)]
+    pub(super) fn new(set: &'a mut SortedSet, recorder: Option<Recorder<'a>>) -> Self {
+        Self { set, recorder, has_changed: false }
+    }
+
+    #[inline(always)]
+    pub(super) fn has_changed(&self) -> bool {
+        self.has_changed
+    }
+
+    /// Shows `decide` a member's score, if it has one, and gives it the score that comes back, if any.
+    #[inline(always)]
+    pub fn update(&mut self, member: &[u8], decide: impl FnOnce(Option<Score>) -> Option<Score>) -> Update {
+        let mut scores = (None, None);
+        let update = self.set.update(member, |old| {
+            scores = (old, decide(old));
+            scores.1
+        });
+        if update != Update::Unchanged {
+            self.has_changed = true;
+            if let Some(recorder) = &mut self.recorder {
+                record_entry(recorder, member, scores.0, scores.1);
+            }
+        }
+        update
+    }
+
+    /// Removes a member, and returns whether it was there.
+    #[inline(always)]
+    pub fn remove(&mut self, member: &[u8]) -> bool {
+        if let Some(recorder) = &mut self.recorder {
+            let Some(old) = self.set.score(member) else { return false };
+            record_entry(recorder, member, Some(old), None);
+        }
+        let is_removed = self.set.remove(member);
+        self.has_changed |= is_removed;
+        is_removed
+    }
+
+    /// Removes the entries at some ascending ranks.
+    #[inline(always)]
+    pub fn remove_range(&mut self, ranks: Range<usize>) {
+        if ranks.is_empty() {
+            return;
+        }
+        if let Some(recorder) = &mut self.recorder {
+            record_removal(recorder, self.set, ranks.clone());
+        }
+        self.has_changed = true;
+        self.set.remove_range(ranks);
+    }
+
+    /// Stores the same entries more tightly.
+    pub fn repack(&mut self, density: f64) {
+        self.set.repack(density);
+    }
+}
+
+impl Deref for SetEditor<'_> {
+    type Target = SortedSet;
+
+    #[inline(always)]
+    fn deref(&self) -> &SortedSet {
+        self.set
+    }
+}
+
+impl<'a> HashEditor<'a> {
+    #[inline(always)]
+    pub(super) fn new(hash: &'a mut Hash, recorder: Option<Recorder<'a>>) -> Self {
+        Self { hash, recorder, has_changed: false }
+    }
+
+    #[inline(always)]
+    pub(super) fn has_changed(&self) -> bool {
+        self.has_changed
+    }
+
+    /// Sets a field, and returns whether it is new.
+    #[inline]
+    pub fn insert(&mut self, pair: Pair<'_>) -> bool {
+        if let Some(recorder) = &mut self.recorder {
+            let (name, old) =
+                (recorder.copy(pair.name), self.hash.get(pair.name).map(|old| recorder.copy(old)));
+            recorder.push(Change::Field { name, old });
+        }
+        self.has_changed = true;
+        self.hash.insert(pair)
+    }
+
+    /// Removes a field, and returns whether it was there.
+    #[inline]
+    pub fn remove(&mut self, name: &[u8]) -> bool {
+        if let Some(recorder) = &mut self.recorder {
+            let Some(old) = self.hash.get(name).map(|old| recorder.copy(old)) else { return false };
+            let name = recorder.copy(name);
+            recorder.push(Change::Field { name, old: Some(old) });
+        }
+        let is_removed = self.hash.remove(name);
+        self.has_changed |= is_removed;
+        is_removed
+    }
+}
+
+impl Deref for HashEditor<'_> {
+    type Target = Hash;
+
+    #[inline(always)]
+    fn deref(&self) -> &Hash {
+        self.hash
+    }
+}

@@ -1,0 +1,118 @@
+//! Savepoints: the writes since one can be undone, from the record of what they changed.
+
+use foldhash::HashSet;
+
+use super::changes::{Change, Position};
+use super::{Keyspace, Stored};
+use crate::protocol::{Entry, Pair};
+
+/// A moment that the keyspace can return to.
+#[must_use = "it is either released or rolled back to"]
+pub struct Savepoint {
+    position: Position,
+    changes: u64,
+    expired: u64,
+}
+
+/// What the keyspace keeps while it has a savepoint.
+#[derive(Default)]
+pub struct Undo {
+    /// Keys whose values were built whole since. Undoing never needs those, so they do not pile up when
+    /// a script replaces them again and again.
+    pub built: HashSet<Box<[u8]>>,
+}
+
+impl Keyspace {
+    /// Starts keeping what it takes to undo writes. There is one savepoint at a time, and no capture
+    /// advances and no key is observed or unobserved until it ends.
+    #[inline]
+    pub fn savepoint(&mut self) -> Savepoint {
+        assert!(self.undo.replace(Undo::default()).is_none(), "one savepoint at a time");
+        Savepoint { position: self.recorded.position(), changes: self.changes, expired: self.stats.expired }
+    }
+
+    /// Keeps the writes since a savepoint, and frees the values that they replaced.
+    #[inline]
+    pub fn release(&mut self, savepoint: Savepoint) {
+        self.undo = None;
+        if self.changes == savepoint.changes {
+            return;
+        }
+        let mut recorded = std::mem::take(&mut self.recorded);
+        for change in recorded.since(savepoint.position) {
+            if matches!(change, Change::Value { old: Some(_) } | Change::Flushed(_)) {
+                match std::mem::replace(change, Change::Dropped) {
+                    Change::Value { old: Some((value, _)) } => self.discard(value),
+                    Change::Flushed(table) => self.discard_table(*table),
+                    _ => {}
+                }
+            }
+        }
+        if !recorded.has_observed() {
+            recorded.clear(|set| self.garbage.add(set));
+        }
+        self.recorded = recorded;
+    }
+
+    /// Undoes the writes since a savepoint. No observer learns of them.
+    pub fn roll_back(&mut self, savepoint: Savepoint) {
+        self.undo = None;
+        let mut recorded = std::mem::take(&mut self.recorded);
+        recorded.unwind(savepoint.position, |key, change, bytes| self.revert(key, change, bytes));
+        if !recorded.has_observed() {
+            recorded.clear(|set| self.garbage.add(set));
+        }
+        self.recorded = recorded;
+        (self.changes, self.stats.expired) = (savepoint.changes, savepoint.expired);
+    }
+
+    /// A change within a value that was [dropped](Change::Dropped) may find no value, or another one.
+    /// That does no harm, because an earlier change then restores the whole key.
+    fn revert(&mut self, key: &[u8], change: Change, bytes: &[u8]) {
+        let id = self.table.find(key);
+        match (change, id) {
+            (Change::Value { old }, _) => {
+                if let Some((value, _)) = id.map(|id| self.extract(id)) {
+                    self.discard(value);
+                }
+                old.into_iter().for_each(|(value, expiry)| _ = self.insert(key, value, expiry));
+            }
+            (Change::Renamed { to }, _) => {
+                if let Some((value, expiry)) = self.table.find(&bytes[to]).map(|id| self.extract(id)) {
+                    self.insert(key, value, expiry);
+                }
+            }
+            (Change::Flushed(table), _) => {
+                let emptied = std::mem::replace(&mut self.table, *table);
+                self.garbage.add_table(emptied);
+            }
+            (Change::Expiry { old }, Some(id)) => self.table.set_expiry(id, old),
+            (change, Some(id)) => {
+                let removed = revert_part(self.value_mut(id), change, bytes);
+                removed.into_iter().for_each(|set| self.garbage.add(set));
+                self.note_if_unsettled(id);
+            }
+            (_, None) => {}
+        }
+    }
+}
+
+/// Returns what the change held, if that may be large.
+fn revert_part(value: &mut Stored, change: Change, bytes: &[u8]) -> Option<Stored> {
+    match (value, change) {
+        (Stored::SortedSet(set), Change::Entry { member, old: Some(old), .. }) => {
+            set.update(&bytes[member], |_| Some(old));
+        }
+        (Stored::SortedSet(set), Change::Entry { member, .. }) => _ = set.remove(&bytes[member]),
+        (Stored::SortedSet(set), Change::Entries(removed)) => {
+            removed.iter().for_each(|Entry { score, member }| _ = set.update(member, |_| Some(score)));
+            return Some(Stored::SortedSet(removed));
+        }
+        (Stored::Hash(hash), Change::Field { name, old: Some(old), .. }) => {
+            hash.insert(Pair { name: &bytes[name], value: &bytes[old] });
+        }
+        (Stored::Hash(hash), Change::Field { name, .. }) => _ = hash.remove(&bytes[name]),
+        _ => {}
+    }
+    None
+}

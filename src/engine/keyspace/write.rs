@@ -1,0 +1,277 @@
+//! Changes to keys. Each counts itself, lets a capture save what it is about to lose, and is recorded if
+//! anyone needs that.
+
+use super::changes::{Change, Recorder};
+use super::editors::{HashEditor, SetEditor};
+use super::table::Table;
+use super::{Hash, KeyId, Keyspace, Record, Stored};
+use crate::protocol::Error;
+use crate::zset::SortedSet;
+
+impl Keyspace {
+    /// Stores a value under a key, replacing any other. An empty set or hash only deletes.
+    pub fn put(&mut self, key: &[u8], value: Stored, expiry: Option<i64>, now_ms: i64) {
+        let id = match self.open(key, now_ms) {
+            None => return self.create(key, value, expiry),
+            Some(id) if value.is_empty() => return self.delete(id),
+            Some(id) => id,
+        };
+        let old = (std::mem::replace(self.value_mut(id), value), self.table.records[id].expiry());
+        self.table.set_expiry(id, expiry);
+        self.note_new_value(id);
+        self.retire(key, self.table.records[id].observed, old);
+    }
+
+    /// The same for a value that was built whole. Those can come faster than upkeep frees the ones before.
+    pub(in crate::engine) fn put_built(
+        &mut self,
+        key: &[u8],
+        value: Stored,
+        expiry: Option<i64>,
+        now_ms: i64,
+    ) {
+        self.garbage.make_way_for(&value);
+        let is_stored = !value.is_empty();
+        self.put(key, value, expiry, now_ms);
+        if let Some(undo) = self.undo.as_mut().filter(|_| is_stored) {
+            undo.built.insert(key.into());
+        }
+    }
+
+    /// Deletes every key.
+    pub fn flush(&mut self) {
+        for key in self.observers.keys().filter(|key| self.table.find(key).is_some()) {
+            self.recorded.recorder(key, true).push(Change::Dropped);
+        }
+        if self.is_empty() && self.undo.is_some() {
+            return;
+        }
+        self.changes += self.len() as u64;
+        self.generation += 1;
+        let table = std::mem::take(&mut self.table);
+        let Some(undo) = &mut self.undo else { return self.discard_table(table) };
+        undo.built.clear();
+        self.recorded.recorder(b"", false).push(Change::Flushed(Box::new(table)));
+    }
+
+    /// Takes over the keys of `other`, in place of its own.
+    pub fn replace_with(&mut self, other: Self) {
+        self.flush();
+        self.table = other.table;
+        self.changes += self.len() as u64;
+        for id in 0..self.len() as KeyId {
+            let record = &mut self.table.records[id];
+            (record.epoch, record.observed) = (self.epoch, self.observers.contains_key(record.key()));
+            if record.observed {
+                self.recorded.recorder(record.key(), true).push(Change::Value { old: None });
+            }
+        }
+    }
+
+    /// A key that exists, for a write. Its id is good until a key is deleted.
+    #[inline(always)]
+    pub(in crate::engine) fn open(&mut self, key: &[u8], now_ms: i64) -> Option<KeyId> {
+        let id = self.table.find(key)?;
+        if self.table.records[id].is_live(now_ms) {
+            return Some(id);
+        }
+        self.stats.expired += 1;
+        self.delete(id);
+        None
+    }
+
+    /// Lets `edit` work on the sorted set at `key`, an empty one if it is missing. The key is created or
+    /// deleted to match.
+    #[inline(always)]
+    pub(in crate::engine) fn edit_sorted_set<T>(
+        &mut self,
+        key: &[u8],
+        now_ms: i64,
+        edit: impl FnOnce(&mut SetEditor<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (id, mut fresh) = (self.open(key, now_ms), None);
+        let mut editor = match id.map(|id| self.value_and_recorder(id, key)) {
+            Some((Stored::SortedSet(set), recorder)) => SetEditor::new(set, recorder),
+            Some(_) => return Err(Error::wrong_type()),
+            None => SetEditor::new(fresh.insert(SortedSet::default()), None),
+        };
+        let result = edit(&mut editor);
+        if editor.has_changed() {
+            match id {
+                Some(id) => self.commit(id),
+                None => self.create(key, Stored::SortedSet(fresh.unwrap_or_default()), None),
+            }
+        }
+        result
+    }
+
+    /// The same for a hash.
+    #[inline]
+    pub(in crate::engine) fn edit_hash<T>(
+        &mut self,
+        key: &[u8],
+        now_ms: i64,
+        edit: impl FnOnce(&mut HashEditor<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (id, mut fresh) = (self.open(key, now_ms), Hash::default());
+        let mut editor = match id.map(|id| self.value_and_recorder(id, key)) {
+            Some((Stored::Hash(hash), recorder)) => HashEditor::new(hash, recorder),
+            Some(_) => return Err(Error::wrong_type()),
+            None => HashEditor::new(&mut fresh, None),
+        };
+        let result = edit(&mut editor);
+        if editor.has_changed() {
+            match id {
+                Some(id) => self.commit(id),
+                None => self.create(key, Stored::Hash(fresh), None),
+            }
+        }
+        result
+    }
+
+    #[inline]
+    pub(in crate::engine) fn set_expiry(&mut self, id: KeyId, expiry: Option<i64>) {
+        self.value_mut(id);
+        self.changes += 1;
+        let record = &self.table.records[id];
+        if record.observed || self.undo.is_some() {
+            self.recorded
+                .recorder(record.key(), record.observed)
+                .push(Change::Expiry { old: record.expiry() });
+        }
+        self.table.set_expiry(id, expiry);
+    }
+
+    /// Moves a key's value and expiry to another key, which must be missing.
+    pub(in crate::engine) fn rename(&mut self, id: KeyId, destination: &[u8]) {
+        self.value_mut(id);
+        let (expiry, record) = (self.table.records[id].expiry(), self.table.remove(id));
+        if let Some(undo) = &mut self.undo {
+            undo.built.remove(record.key());
+        }
+        // Undoing goes backwards, so the value has moved back by the time that the destination is deleted.
+        let is_observed = self.observers.contains_key(destination);
+        self.record_change(destination, is_observed, |_| Change::Value { old: None });
+        self.record_change(record.key(), record.observed, |it| Change::Renamed { to: it.copy(destination) });
+        self.insert(destination, record.value, expiry);
+    }
+
+    pub(in crate::engine) fn delete(&mut self, id: KeyId) {
+        self.value_mut(id);
+        let (expiry, mut record) = (self.table.records[id].expiry(), self.table.remove(id));
+        let value = std::mem::replace(&mut record.value, Stored::String(Box::default()));
+        self.retire(record.key(), record.observed, (value, expiry));
+    }
+
+    /// Adds a key that [`open`](Self::open) has just not found, unless the value is empty.
+    fn create(&mut self, key: &[u8], value: Stored, expiry: Option<i64>) {
+        if value.is_empty() {
+            return self.discard(value);
+        }
+        let is_observed = self.insert(key, value, expiry);
+        self.record_change(key, is_observed, |_| Change::Value { old: None });
+    }
+
+    /// Counts a change within a value, and deletes the key if that emptied it.
+    #[inline(always)]
+    fn commit(&mut self, id: KeyId) {
+        self.changes += 1;
+        if self.table.records[id].value.is_empty() { self.delete(id) } else { self.note_if_unsettled(id) }
+    }
+
+    /// Disposes of the value that a key had, or keeps it for undoing.
+    #[inline]
+    fn retire(&mut self, key: &[u8], is_observed: bool, old: (Stored, Option<i64>)) {
+        if self.undo.as_mut().is_some_and(|undo| !undo.built.remove(key)) {
+            return self.record_change(key, is_observed, |_| Change::Value { old: Some(old) });
+        }
+        self.discard(old.0);
+        self.record_change(key, is_observed, |_| Change::Dropped);
+    }
+
+    #[inline]
+    fn record_change(
+        &mut self,
+        key: &[u8],
+        is_observed: bool,
+        change: impl FnOnce(&mut Recorder<'_>) -> Change,
+    ) {
+        self.changes += 1;
+        if is_observed || self.undo.is_some() {
+            let mut recorder = self.recorded.recorder(key, is_observed);
+            let change = change(&mut recorder);
+            recorder.push(change);
+        }
+    }
+
+    #[inline(always)]
+    fn value_and_recorder<'a>(
+        &'a mut self,
+        id: KeyId,
+        key: &'a [u8],
+    ) -> (&'a mut Stored, Option<Recorder<'a>>) {
+        self.value_mut(id);
+        let Record { value, observed, .. } = &mut self.table.records[id];
+        (value, (*observed || self.undo.is_some()).then(|| self.recorded.recorder(key, *observed)))
+    }
+
+    /// A value to change, which a running capture has saved by now.
+    #[inline(always)]
+    pub(super) fn value_mut(&mut self, id: KeyId) -> &mut Stored {
+        let record = &mut self.table.records[id];
+        if let Some(capture) = &mut self.capture {
+            capture.save(record, self.epoch);
+        }
+        &mut record.value
+    }
+
+    /// Adds a missing key without recording that, and returns whether it is observed.
+    #[inline]
+    pub(super) fn insert(&mut self, key: &[u8], value: Stored, expiry: Option<i64>) -> bool {
+        let is_observed = self.observers.contains_key(key);
+        let id = self.table.records.insert(Record::new(key, value, is_observed, self.epoch));
+        self.table.set_expiry(id, expiry);
+        self.note_new_value(id);
+        is_observed
+    }
+
+    /// Removes a key without recording that, and returns its value and expiry.
+    pub(super) fn extract(&mut self, id: KeyId) -> (Stored, Option<i64>) {
+        self.value_mut(id);
+        let expiry = self.table.records[id].expiry();
+        (self.table.remove(id).value, expiry)
+    }
+
+    /// A value that comes from another key may be halfway through a capture or a resize.
+    #[inline]
+    fn note_new_value(&mut self, id: KeyId) {
+        if let Some(capture) = &mut self.capture {
+            capture.follow(&self.table.records[id]);
+        }
+        self.note_if_unsettled(id);
+    }
+
+    #[inline(always)]
+    pub(super) fn note_if_unsettled(&mut self, id: KeyId) {
+        let record = &self.table.records[id];
+        if record.value.is_unsettled() && self.unsettled.last().is_none_or(|last| **last != *record.key()) {
+            self.unsettled.push(record.key().into());
+        }
+    }
+
+    pub(super) fn discard(&mut self, value: Stored) {
+        let value = match &mut self.capture {
+            Some(capture) => capture.adopt(value),
+            None => Some(value),
+        };
+        value.into_iter().for_each(|value| self.garbage.add(value));
+    }
+
+    pub(super) fn discard_table(&mut self, table: Table) {
+        let table = match &mut self.capture {
+            Some(capture) => capture.adopt_table(table),
+            None => Some(table),
+        };
+        table.into_iter().for_each(|table| self.garbage.add_table(table));
+    }
+}

@@ -1,0 +1,186 @@
+//! EVAL, and the commands that scripts call. A script that the server stops is undone.
+
+use bumpalo::Bump;
+
+use super::event::{Author, Event};
+use super::{ClientId, Outcome, Protocol};
+use crate::gateway::{self, RespVersion, Words};
+use crate::memory::data_bytes;
+use crate::protocol::{Control, Error, ErrorCode, Eval, Reply, Request, Topic, limits};
+use crate::script::{Failure, Flags, Host, Refusal};
+use crate::wire::Replier;
+
+/// How much one request's scripts may add to the log, and how far one may take the data past the memory limit.
+const MOST_WRITTEN_BYTES: usize = 512 << 20;
+/// About what a write takes in the log besides its words.
+const FRAME_BYTES: usize = 64;
+
+impl Event<'_> {
+    pub(super) fn eval(&mut self, client: ClientId, eval: &Eval<'_>, reply: &mut Replier<'_>) -> Outcome {
+        let script = if eval.by_digest {
+            let missing = || Error::new(ErrorCode::NoScript, "No matching script. Please use EVAL.");
+            self.parts.scripts.find(eval.script).ok_or_else(missing)?
+        } else {
+            self.parts.scripts.compile(eval.script, &self.parts.settings)?
+        };
+        self.admit_script(script.flags, eval.read_only)?;
+        let mut interpreter = self.parts.scripts.lend_interpreter(&self.parts.settings)?;
+        let finished = self.step.all_or_nothing(|step| {
+            let (flags, read_only) = (script.flags, eval.read_only || script.flags.no_writes);
+            let event = Event { step, parts: self.parts };
+            let mut run = Run { event, client, flags, read_only, written_bytes: 0, most_data_bytes: 0 };
+            let result = interpreter.run(&script, [eval.keys, eval.arguments], &mut run);
+            run.event.parts.scripts.count_written(run.written_bytes);
+            match result {
+                Ok(value) => Ok(Ok(value)),
+                Err(Failure::Raised(error)) => Ok(Err(error)),
+                Err(Failure::Stopped(error)) => Err(error),
+            }
+        });
+        let outcome = finished.flatten().map(|result| {
+            reply.value(&result);
+            interpreter.recycle(result);
+        });
+        self.parts.scripts.return_interpreter(interpreter);
+        outcome
+    }
+
+    /// A script that declares that it writes is refused before it starts, rather than at its first write.
+    fn admit_script(&mut self, flags: Flags, read_only: bool) -> Outcome {
+        if flags.no_cluster && self.parts.placement.is_clustered() {
+            return Err(Error::invalid("Can not run script on cluster, 'no-cluster' flag is set."));
+        }
+        match flags.declared && !flags.no_writes {
+            false => Ok(()),
+            true if read_only => {
+                Err(Error::invalid("Can not execute a script with write flag using *_ro command."))
+            }
+            true => self.admit_write(!flags.allow_oom, 0),
+        }
+    }
+}
+
+/// One run of a script.
+struct Run<'a> {
+    event: Event<'a>,
+    client: ClientId,
+    flags: Flags,
+    read_only: bool,
+    written_bytes: usize,
+    /// How large the data may get, once the script has written.
+    most_data_bytes: usize,
+}
+
+impl Host for Run<'_> {
+    fn call(
+        &mut self,
+        words: Words<'_>,
+        version: RespVersion,
+        scratch: &Bump,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Refusal> {
+        // One long string can be every argument, so even parsing them must wait for this.
+        let bytes = words.iter().map(|word| word.len()).sum();
+        limits::REQUEST
+            .check(bytes)
+            .inspect_err(|error| self.event.parts.stats.count_rejection(None, error))?;
+        let (command, request) = gateway::parse(words, scratch);
+        if let Err(error) = self.admit(command, &request, bytes) {
+            self.event.parts.stats.count_rejection(command, &error);
+            return Err(error.into());
+        }
+        let has_written = self.written_bytes > 0;
+        if let Ok(Request::Write(_)) = request {
+            self.count_write(bytes + words.len() * size_of::<f64>())?;
+        }
+        let mut reply = Replier { protocol: Some(Protocol::Resp(version)), correlation_id: 0, out };
+        let author = Author::Script { spare_bytes: self.event.parts.scripts.spare_log_bytes() };
+        let outcome = match &request {
+            Ok(request) => self.event.execute(self.client, request, author, &mut reply),
+            Err(error) => Err(error.clone()),
+        };
+        self.event.parts.stats.count_call(command, &outcome);
+        outcome.map_err(|error| match error.code {
+            // Catching this would let a full disk cut the script's writes in two.
+            ErrorCode::Storage if has_written => Refusal::Fatal(error),
+            ErrorCode::Storage => {
+                self.written_bytes = 0;
+                Refusal::Error(error)
+            }
+            _ => Refusal::Error(error),
+        })
+    }
+}
+
+impl Run<'_> {
+    #[inline]
+    fn admit(
+        &mut self,
+        command: Option<usize>,
+        request: &Result<&Request<'_>, Error>,
+        bytes: usize,
+    ) -> Outcome {
+        let request = match request {
+            Ok(request) => request,
+            Err(_) if command.is_none() => {
+                return Err(Error::invalid("Unknown Redis command called from script"));
+            }
+            Err(error) if error.code == ErrorCode::UnknownCommand => {
+                return Err(Error::invalid("Wrong number of args calling Redis command from script"));
+            }
+            Err(_) => return Ok(()),
+        };
+        if bytes > limits::KEY.max {
+            request.check_sizes()?;
+        }
+        let admitted = match request {
+            Request::Control(control) if !runs_in_scripts(control) => {
+                Err(Error::invalid("This Redis command is not allowed from script"))
+            }
+            Request::Write(_) if self.read_only => {
+                Err(Error::invalid("Write commands are not allowed from read-only scripts."))
+            }
+            // As in Redis, full memory does not stop a script that has written.
+            _ if self.written_bytes > 0 || self.flags.declared => self.event.route(self.client, request),
+            _ => self.event.admit_request(self.client, request),
+        };
+        // Clients retry on these, which would run the first part of the script twice.
+        admitted.map_err(|error| match error.code {
+            ErrorCode::Moved | ErrorCode::ClusterDown => {
+                Error::invalid("Script attempted to access a non local key in a cluster node")
+            }
+            _ => error,
+        })
+    }
+
+    #[inline]
+    fn count_write(&mut self, bytes: usize) -> Result<(), Refusal> {
+        if self.written_bytes == 0 {
+            self.most_data_bytes = match self.event.parts.settings.max_memory_bytes {
+                0 => usize::MAX,
+                limit => limit.max(data_bytes()).saturating_add(MOST_WRITTEN_BYTES),
+            };
+        }
+        self.written_bytes += bytes + FRAME_BYTES;
+        let total_bytes = self.event.parts.scripts.written_bytes() + self.written_bytes;
+        if total_bytes <= MOST_WRITTEN_BYTES && data_bytes() <= self.most_data_bytes {
+            return Ok(());
+        }
+        Err(Refusal::Fatal(Error::new(ErrorCode::Limit, "script exceeds the limit of 512 MiB of writes")))
+    }
+}
+
+/// Whether a request leaves the connection, the settings and the scripts alone.
+fn runs_in_scripts(control: &Control<'_>) -> bool {
+    use Topic::{Cluster, Command, Info, Lastsave, Memory, Object, Slowlog, Time};
+    matches!(
+        control,
+        Control::Ping
+            | Control::Echo { .. }
+            | Control::Select { .. }
+            | Control::Operate {
+                topic: Time | Info | Command | Memory | Object | Lastsave | Slowlog | Cluster,
+                ..
+            }
+    )
+}

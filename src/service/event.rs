@@ -1,0 +1,281 @@
+//! One step of the database, with the service's parts: writing, answering and closing.
+
+use bumpalo::Bump;
+
+use super::cluster::Placement;
+use super::observers::{Tops, Waiters, Watched};
+use super::scripts::Scripts;
+use super::session::{Activity, Sessions};
+use super::streams::Streams;
+use super::tick::Ticker;
+use super::{ClientId, Outcome, Persistence, Settings, Stats};
+use crate::database::{Claim, Observer, Step};
+use crate::memory::data_bytes;
+use crate::protocol::{Error, ErrorCode, Reply, Value, Write};
+use crate::wire::Replier;
+
+/// The least room in the log for writes to be admitted.
+const ADMISSION_BYTES: usize = 4 << 10;
+/// Scratch space that has grown past this is not kept for the next requests.
+const MAX_SCRATCH_BYTES: usize = 1 << 20;
+
+/// All of the service but the database.
+pub struct Parts {
+    pub settings: Settings,
+    pub stats: Stats,
+    pub sessions: Sessions,
+    pub watched: Watched,
+    pub waiters: Waiters,
+    pub tops: Tops,
+    pub streams: Streams,
+    pub scripts: Scripts,
+    pub ticker: Ticker,
+    pub persistence: Persistence,
+    pub placement: Placement,
+    /// Arenas for the lists of decoded requests.
+    scratch: Vec<Bump>,
+}
+
+/// See the module's description.
+pub struct Event<'a> {
+    pub step: Step<'a>,
+    pub parts: &'a mut Parts,
+}
+
+/// On whose behalf a write runs, which decides how it gets its room in the log.
+#[derive(Clone, Copy)]
+pub enum Author {
+    /// A request on its own, or the server.
+    Alone,
+    /// A transaction, which has room for all its requests already.
+    Transaction,
+    /// A script, which must leave this much room for the transaction around it.
+    Script { spare_bytes: usize },
+}
+
+impl Parts {
+    pub fn new(settings: Settings, now_ms: i64) -> Self {
+        Self {
+            settings,
+            stats: Stats::new(now_ms),
+            sessions: Sessions::default(),
+            watched: Watched::default(),
+            waiters: Waiters::default(),
+            tops: Tops::default(),
+            streams: Streams::default(),
+            scripts: Scripts::default(),
+            ticker: Ticker::default(),
+            persistence: Persistence::default(),
+            placement: Placement::default(),
+            scratch: Vec::new(),
+        }
+    }
+}
+
+impl Observer for Parts {
+    #[inline]
+    fn finish_step(&mut self, step: Step<'_>) {
+        let mut event = Event { step, parts: self };
+        event.follow_changes();
+        event.parts.tops.push_changed(&mut event.step, &mut event.parts.sessions);
+        event.limit_buffers();
+        event.wake_ticker_if_early();
+    }
+}
+
+fn claim_of(may_grow: bool) -> Claim {
+    if may_grow { Claim::Growth } else { Claim::Removal }
+}
+
+impl Event<'_> {
+    /// Lends `work` an empty arena.
+    #[inline]
+    pub fn with_scratch<T>(&mut self, work: impl FnOnce(&mut Self, &mut Bump) -> T) -> T {
+        let mut scratch = self.parts.scratch.pop().unwrap_or_default();
+        let result = work(self, &mut scratch);
+        if scratch.allocated_bytes() <= MAX_SCRATCH_BYTES {
+            scratch.reset();
+            self.parts.scratch.push(scratch);
+        }
+        result
+    }
+
+    /// Whether there is room on disk for `log_bytes` and, for a write that may grow the data, in memory.
+    #[inline]
+    pub fn admit_write(&mut self, may_grow: bool, log_bytes: usize) -> Outcome {
+        self.step.reserve_log(log_bytes.max(ADMISSION_BYTES), claim_of(may_grow))?;
+        let limit = self.parts.settings.max_memory_bytes;
+        while may_grow && limit != 0 && data_bytes() > limit {
+            if !self.step.needs_upkeep() {
+                let text = "command not allowed when used memory > 'maxmemory'.";
+                return Err(Error::new(ErrorCode::OutOfMemory, text));
+            }
+            self.step.upkeep();
+        }
+        Ok(())
+    }
+
+    /// The one way for a client, a script or expiry to change the data.
+    #[inline]
+    pub fn write(&mut self, write: &Write<'_>, author: Author, reply: &mut Replier<'_>) -> Outcome {
+        if !self.parts.streams.is_empty() {
+            self.finish_streams_before(write);
+        }
+        let (claim, spare_bytes) = match author {
+            Author::Alone => (claim_of(write.may_grow()), 0),
+            Author::Transaction => (Claim::Removal, 0),
+            Author::Script { spare_bytes } => (claim_of(write.may_grow()), spare_bytes),
+        };
+        self.step.write(write, claim, spare_bytes, reply)
+    }
+
+    /// Applies a primary's log record.
+    pub fn replay(&mut self, sequence: u64, frames: &[u8]) -> Outcome {
+        self.step.replay(sequence, frames, |step, write| {
+            if !self.parts.streams.is_empty() {
+                Event { step, parts: self.parts }.finish_streams_before(write);
+            }
+        })
+    }
+
+    /// Tells everyone who cares about the keys that have changed. It is never called within a transaction
+    /// or a script, so nobody sees half of one.
+    #[inline(always)]
+    pub fn follow_changes(&mut self) {
+        if self.step.has_changes() {
+            self.notify_observers();
+        }
+    }
+
+    /// Writes a reply for a client outside its own turn.
+    pub fn answer(
+        &mut self,
+        client: ClientId,
+        correlation_id: u64,
+        write: impl FnOnce(&mut Self, &mut Replier<'_>),
+    ) {
+        let (protocol, mut buffer) =
+            (self.parts.sessions[client].protocol(), self.parts.sessions.take_buffer());
+        write(self, &mut Replier { protocol: Some(protocol), correlation_id, out: &mut buffer.edit() });
+        self.parts.sessions.drop_muted_reply(client, &mut buffer.edit(), 0);
+        self.parts.sessions.deliver(client, buffer, self.step.awaited());
+        self.parts.sessions[client].wake();
+    }
+
+    /// Answers a request that was left waiting for something outside the service.
+    pub fn resume(&mut self, client: ClientId, result: &Result<Value, Error>) {
+        let Activity::AwaitingServer { correlation_id } = self.parts.sessions[client].activity() else {
+            return;
+        };
+        self.parts.sessions.edit(client).set_activity(Activity::Free);
+        self.step.database();
+        self.answer(client, correlation_id, |_, reply| match result {
+            Ok(Value::Status(status)) if status == "OK" => reply.ok(),
+            Ok(value) => reply.value(value),
+            Err(error) => reply.error(error),
+        });
+    }
+
+    /// Makes more output for a client that has taken some.
+    pub fn refill_output(&mut self, client: ClientId) {
+        let Parts { sessions, streams, tops, .. } = self.parts;
+        streams.refill(client, &self.step, sessions);
+        tops.push_stale(client, &mut self.step, sessions);
+    }
+
+    /// Drops a client's transaction, its wait and its watches.
+    pub fn release(&mut self, client: ClientId) {
+        let Parts { sessions, watched, waiters, tops, .. } = self.parts;
+        let session = &mut sessions.edit(client);
+        session.take_transaction();
+        session.mute_replies(0);
+        watched.unwatch(session, &mut self.step);
+        waiters.remove(session, &mut self.step);
+        tops.unwatch_all(session, &mut self.step);
+    }
+
+    /// Runs nothing more for a client, and closes its connection once its replies are sent.
+    pub fn close(&mut self, client: ClientId) {
+        self.release(client);
+        self.parts.sessions.edit(client).begin_closing();
+        self.parts.sessions[client].wake();
+    }
+
+    pub fn close_with(&mut self, client: ClientId, error: &Error) {
+        self.answer(client, 0, |_, reply| reply.error(error));
+        self.close(client);
+    }
+
+    /// Closes a client at once, with its replies unsent.
+    pub fn evict(&mut self, client: ClientId) {
+        self.parts.streams.remove(&mut self.parts.sessions.edit(client));
+        self.parts.sessions.edit(client).drop_buffers();
+        self.close(client);
+    }
+
+    pub fn forget(&mut self, client: ClientId) {
+        self.release(client);
+        self.parts.streams.remove(&mut self.parts.sessions.edit(client));
+        self.parts.sessions.remove(client);
+    }
+
+    pub fn evict_unconfirmed(&mut self) {
+        let Parts { sessions, tops, .. } = self.parts;
+        let mut clients = sessions
+            .ids_where(|session| tops.has_watches(session.id()) || session.activity() == Activity::Streaming);
+        clients.extend(sessions.take_awaiting_commit());
+        clients.into_iter().for_each(|client| self.evict(client));
+    }
+
+    #[inline(never)]
+    fn notify_observers(&mut self) {
+        self.step.follow_changes(|step, changes| {
+            let mut event = Event { step, parts: self.parts };
+            event.parts.tops.note_changes(changes);
+            for key in changes.keys() {
+                event.parts.watched.touch(key);
+                event.serve_waiters(key);
+            }
+        });
+    }
+
+    /// Completes the long replies whose entries a write may change. Each goes a slice at a time, so that
+    /// one too large for the buffers is never built.
+    #[cold]
+    fn finish_streams_before(&mut self, write: &Write<'_>) {
+        for client in self.parts.streams.readers_disturbed_by(write, &self.step) {
+            while self.parts.sessions[client].activity() == Activity::Streaming {
+                self.parts.streams.advance(client, &self.step, &mut self.parts.sessions);
+                if self.are_buffers_full() {
+                    tracing::warn!(
+                        "closing client {}: its range is changing, and the unread rest does not fit clients' buffers",
+                        client.serial
+                    );
+                    self.parts.stats.evicted_clients += 1;
+                    self.evict(client);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn are_buffers_full(&self) -> bool {
+        self.parts.sessions.buffered_bytes() > self.parts.settings.max_buffered_bytes
+    }
+
+    /// Closes the clients with the largest buffers until all fit the limit.
+    #[inline]
+    pub fn limit_buffers(&mut self) {
+        while self.are_buffers_full()
+            && let Some(largest) = self.parts.sessions.iter().max_by_key(|session| session.buffered_bytes())
+        {
+            let (client, bytes) = (largest.id(), largest.buffered_bytes());
+            let address = &largest.profile.peer.address;
+            tracing::warn!(
+                "closing {address}: it holds {bytes} bytes, and clients' buffers are past their limit"
+            );
+            self.parts.stats.evicted_clients += 1;
+            self.evict(client);
+        }
+    }
+}

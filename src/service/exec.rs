@@ -1,0 +1,76 @@
+//! Queueing a transaction's requests, and EXEC.
+
+use super::call::Call;
+use super::event::{Author, Event};
+use super::transaction::Transaction;
+use super::{ClientId, Outcome};
+use crate::protocol::{Error, ErrorCode, Reply};
+use crate::wire::Replier;
+
+impl Event<'_> {
+    pub(super) fn enqueue(&mut self, client: ClientId, call: &Call<'_>, reply: &mut Replier<'_>) {
+        let pushed = self.parts.sessions.edit(client).transaction_mut().map_or(Ok(()), |it| it.push(call));
+        match pushed {
+            Ok(()) => reply.queued(),
+            Err(error) => {
+                self.parts.stats.count_rejection(call.command, &error);
+                reply.error(&error);
+            }
+        }
+    }
+
+    pub(super) fn discard(&mut self, client: ClientId) -> Outcome {
+        self.end_transaction(client).map(drop).ok_or_else(|| Error::invalid("DISCARD without MULTI"))
+    }
+
+    /// Drops the transaction of an EXEC that was refused, and returns what to tell the client.
+    pub(super) fn abandon_transaction(&mut self, client: ClientId, cause: &Error) -> Error {
+        self.end_transaction(client);
+        let cause = cause.to_string();
+        let text = format!("Transaction discarded because of: {}", cause.trim_start_matches("ERR "));
+        Error::new(ErrorCode::TransactionAborted, text)
+    }
+
+    pub(super) fn exec(&mut self, client: ClientId, reply: &mut Replier<'_>) -> Outcome {
+        let is_stale = self.parts.watched.is_stale(client, &self.step);
+        let transaction = self.end_transaction(client).ok_or_else(|| Error::invalid("EXEC without MULTI"))?;
+        if transaction.is_doomed() {
+            let text = "Transaction discarded because of previous errors.";
+            return Err(Error::new(ErrorCode::TransactionAborted, text));
+        }
+        let writes = transaction.writes();
+        if let Some(may_grow) = writes {
+            self.admit_write(may_grow, transaction.log_bytes())
+                .map_err(|cause| self.abandon_transaction(client, &cause))?;
+        }
+        if is_stale {
+            reply.null_list();
+            return Ok(());
+        }
+        reply.transaction(transaction.len());
+        self.parts.scripts.begin_transaction(writes.map_or(0, |_| transaction.write_bytes()));
+        let ran = self.with_scratch(|event, scratch| {
+            transaction.run(scratch, |requests, queued| {
+                event.step.look_ahead(requests.iter().copied());
+                for (&request, queued) in requests.iter().zip(queued) {
+                    reply.correlation_id = queued.correlation_id;
+                    let outcome = match queued.error {
+                        None => event.execute(client, request, Author::Transaction, reply),
+                        Some(error) => Err(*error),
+                    };
+                    event.conclude(queued.command, outcome, reply);
+                    // The rest must still run, but this client will be closed for the size of its replies.
+                    reply.protocol.take_if(|_| reply.out.len() > event.parts.settings.max_buffered_bytes);
+                }
+            })
+        });
+        self.parts.scripts.end_transaction();
+        ran
+    }
+
+    /// Takes a client's transaction, if it has one, and then ends its watches.
+    fn end_transaction(&mut self, client: ClientId) -> Option<Transaction> {
+        let session = &mut self.parts.sessions.edit(client);
+        session.take_transaction().inspect(|_| self.parts.watched.unwatch(session, &mut self.step))
+    }
+}

@@ -1,0 +1,21 @@
+//! The three ways for a client to observe a key. Each keeps its own lists, and charges them to the client.
+
+mod tops;
+mod waiters;
+mod watched;
+
+pub use tops::Tops;
+pub use waiters::{Timer, Waiters, Wanted};
+pub use watched::Watched;
+
+/// About what it costs to observe a key: the keyspace, the list of keys and the client's list each copy it.
+fn observed_bytes(key: &[u8]) -> usize {
+    3 * (key.len() + 64)
+}
+
+/// Removes a client's entry, and gives back the map's room once it is mostly unused.
+fn remove_client<V>(map: &mut foldhash::HashMap<super::ClientId, V>, client: super::ClientId) -> Option<V> {
+    let removed = map.remove(&client)?;
+    map.shrink_to(2 * map.len() + 64);
+    Some(removed)
+}

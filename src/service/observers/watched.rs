@@ -1,0 +1,87 @@
+//! WATCH: whether keys have changed since a client looked.
+
+use foldhash::{HashMap, HashSet};
+
+use super::{observed_bytes, remove_client};
+use crate::database::Step;
+use crate::memory::remove_and_shrink;
+use crate::service::ClientId;
+use crate::service::session::Session;
+
+/// A key as a client saw it at WATCH.
+struct Seen {
+    key: Box<[u8]>,
+    version: u64,
+    expiry: Option<i64>,
+    had_expired: bool,
+}
+
+#[derive(Default)]
+pub struct Watched {
+    /// How often each key has changed, and who watches it.
+    keys: HashMap<Box<[u8]>, (u64, HashSet<ClientId>)>,
+    clients: HashMap<ClientId, Vec<Seen>>,
+}
+
+impl Watched {
+    pub fn key_count(&self) -> usize {
+        self.keys.len()
+    }
+
+    pub fn client_count(&self) -> usize {
+        self.clients.len()
+    }
+
+    pub fn keys_watched_by(&self, client: ClientId) -> usize {
+        self.clients.get(&client).map_or(0, Vec::len)
+    }
+
+    pub fn watch(&mut self, key: &[u8], session: &mut Session, step: &mut Step<'_>) {
+        let (version, watchers) = self.keys.entry(key.into()).or_default();
+        if !watchers.insert(session.id()) {
+            return;
+        }
+        let expiry = step.keyspace_for(key).expiry(key);
+        let had_expired = expiry.is_some_and(|at_ms| at_ms < step.now_ms());
+        let seen = Seen { key: key.into(), version: *version, expiry, had_expired };
+        self.clients.entry(session.id()).or_default().push(seen);
+        session.charge(observed_bytes(key));
+        step.observe(key);
+    }
+
+    #[inline]
+    pub fn unwatch(&mut self, session: &mut Session, step: &mut Step<'_>) {
+        if self.clients.is_empty() {
+            return;
+        }
+        for Seen { key, .. } in remove_client(&mut self.clients, session.id()).unwrap_or_default() {
+            session.refund(observed_bytes(&key));
+            step.unobserve(&key);
+            match self.keys.get_mut(&key) {
+                Some((_, watchers)) if watchers.len() > 1 => _ = watchers.remove(&session.id()),
+                _ => remove_and_shrink(&mut self.keys, &key),
+            }
+        }
+    }
+
+    pub fn touch(&mut self, key: &[u8]) {
+        if let Some((version, _)) = self.keys.get_mut(key) {
+            *version += 1;
+        }
+    }
+
+    /// Whether any key that a client watches has changed.
+    #[inline]
+    pub fn is_stale(&self, client: ClientId, step: &Step<'_>) -> bool {
+        self.clients.get(&client).is_some_and(|keys| keys.iter().any(|seen| self.has_changed(seen, step)))
+    }
+
+    /// Expiring is a change, whenever the key is deleted; deleting one that had expired already is none.
+    fn has_changed(&self, seen: &Seen, step: &Step<'_>) -> bool {
+        let (changes, keyspace) = (self.keys[&seen.key].0 - seen.version, step.keyspace_for(&seen.key));
+        if seen.had_expired {
+            return changes > 1 || keyspace.get(&seen.key, step.now_ms()).is_some();
+        }
+        changes > 0 || seen.expiry.is_some_and(|at_ms| at_ms < step.now_ms())
+    }
+}
