@@ -6,13 +6,15 @@
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
+use std::sync::LazyLock;
 
 use libmimalloc_sys::{mi_free, mi_malloc, mi_realloc};
 use mlua_sys::{self as ffi, lua_State};
 
 use super::stack::{Context, Fallible, Fault};
 
-const MEMORY_BYTES: usize = 256 << 20;
+/// A fuzzer gets less, so that it reaches the limit quickly.
+const MEMORY_BYTES: usize = if cfg!(fuzzing) { 16 << 20 } else { 256 << 20 };
 /// Native code looks at the clock after this much work, counted in bytes or steps.
 pub const WORK_PER_CHECK: usize = 1 << 14;
 const MOST_INSTRUCTIONS_PER_CHECK: usize = 500;
@@ -186,14 +188,25 @@ pub unsafe extern "C" fn allocate(
     }
     budget.used_bytes.set(budget.used_bytes.get() - old + new);
     budget.freed_bytes.update(|freed| freed + old);
-    // SAFETY: the block is null or mimalloc's.
+    // SAFETY: the block is null or from the same allocator, since the choice of one never changes.
     unsafe {
-        if new == 0 {
-            mi_free(block);
-            return null_mut();
+        match (uses_libc(), new) {
+            (false, 0) => mi_free(block),
+            (false, _) if block.is_null() => return mi_malloc(new),
+            (false, _) => return mi_realloc(block, new),
+            (true, 0) => libc::free(block),
+            (true, _) => return libc::realloc(block, new),
         }
-        if block.is_null() { mi_malloc(new) } else { mi_realloc(block, new) }
     }
+    null_mut()
+}
+
+/// Valgrind and the sanitizers cannot see into mimalloc, so Lua allocates with libc under a fuzzer, and in a
+/// debug build if `ZEDLINE_MEMORY_CHECK` is set.
+#[inline]
+fn uses_libc() -> bool {
+    static IS_CHECKED: LazyLock<bool> = LazyLock::new(|| std::env::var_os("ZEDLINE_MEMORY_CHECK").is_some());
+    cfg!(fuzzing) || cfg!(debug_assertions) && *IS_CHECKED
 }
 
 /// Bytes that native code builds for a script, counted against its limits.
