@@ -10,7 +10,10 @@ mod stream;
 use std::cell::RefCell;
 
 pub use glob::Glob;
-pub use keyspace::{Captures, Changes, Extent, Hash, Keyspace, KeyspaceStats, Piece, Record, Stored};
+pub use keyspace::{
+    Captures, Changes, Digest, Extent, Field, Fields, Hash, Keyspace, KeyspaceStats, Piece, Record, Sink,
+    Stored, Text,
+};
 pub use stream::RangeStream;
 
 use crate::protocol::{Error, Read, Reply, Write};

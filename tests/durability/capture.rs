@@ -71,3 +71,71 @@ fn every_score_comes_back_exactly() {
     assert!(node.receive().ends_with(":12\r\n"));
     assert_eq!(dump(&load(&save(&mut node, 0, |_| {}))), node.dump());
 }
+
+pub fn fill_hash(node: &mut Node, key: &str, fields: usize, value_bytes: usize) {
+    let pairs = (0..fields).map(|number| format!(" f{number} {number:v<value_bytes$}"));
+    node.send(&format!("HSET {key}{}", pairs.collect::<String>()));
+}
+
+#[test]
+fn a_large_hash_is_saved_and_loaded_in_slices_whatever_becomes_of_it() {
+    let courses = [
+        ["HSET a f7 x new y", "HDEL a f9000 f1 f5000", "HINCRBY a n 1"],
+        ["RENAME a b", "HDEL b f1", "RENAME b a"],
+        ["RENAME a b", "FLUSHALL", "HSET b f1 x"],
+        ["HSET a f1 x", "DEL a", "FLUSHALL"],
+        ["COPY a b", "SET a v", "HDEL b f1"],
+    ];
+    for course in courses {
+        let mut node = Node::new(0);
+        fill_hash(&mut node, "a", 10_000, 20);
+        let before = node.service.engine.keyspace.digest();
+        let (feed, chunks) = Feed::begin_chunks(node.service.captures(), Header::new(0, 0), 8 << 10);
+        for step in course.iter().cycle() {
+            let earlier_bytes = feed.backlog_bytes();
+            node.send(step);
+            let has_more = feed.advance(node.service.captures());
+            assert!(feed.backlog_bytes() - earlier_bytes < 32 << 10, "{course:?}");
+            if !has_more {
+                break;
+            }
+        }
+        let file = chunks.into_bytes().unwrap();
+        assert_eq!(load(&file).digest(), before, "{course:?}");
+        let (mut loader, mut keyspace) = (Loader::new(&file).unwrap(), Keyspace::default());
+        assert!(loader.advance(&mut keyspace).unwrap() && keyspace.is_empty());
+    }
+}
+
+#[test]
+fn a_hash_of_up_to_512_fields_keeps_its_order_through_a_snapshot_in_slices() {
+    let (mut rng, mut node) = (Rng::with_seed(1), Node::new(0));
+    fill_hash(&mut node, "a", 512, 300);
+    let mut change = |node: &mut Node| {
+        let [removed, set] = [(); 2].map(|()| rng.u32(..512));
+        node.send(&format!("HDEL a f{removed};HSET a f{set} {}", "w".repeat(rng.usize(..5000))));
+    };
+    (0..300).for_each(|_| change(&mut node));
+    let before = node.dump();
+    assert!(dump(&load(&save(&mut node, 0, change))) == before);
+}
+
+#[test]
+fn a_snapshot_of_one_key_holds_only_that_and_leaves_the_next_snapshot_whole() {
+    for (key, others) in [("h", "z s"), ("z", "h s"), ("s", "h z"), ("missing", "h z s")] {
+        let [mut node, mut expected] = [(); 2].map(|()| {
+            let mut node = Node::new(0);
+            let pairs: String = (0..1000).map(|number| format!(" {number} {}", member(number))).collect();
+            node.send(&format!("ZADD z{pairs};SET s v PX 50"));
+            fill_hash(&mut node, "h", 500, 300);
+            node
+        });
+        expected.send(&format!("DEL {others}"));
+        let (feed, chunks) =
+            Feed::begin_key(node.service.captures(), key.as_bytes(), Header::new(0, 0), 8 << 10);
+        node.send("HDEL h f3;ZPOPMIN z;SET s w;RENAME h i;RENAME z y");
+        while feed.advance(node.service.captures()) {}
+        assert!(dump(&load(&chunks.into_bytes().unwrap())) == expected.dump(), "{key}");
+        assert!(dump(&load(&save(&mut node, 0, |_| {}))) == node.dump());
+    }
+}

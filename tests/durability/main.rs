@@ -6,6 +6,7 @@ mod support;
 
 mod capture;
 mod damage;
+mod digest;
 mod fake_disk;
 mod fuzzing;
 mod hostile;

@@ -59,7 +59,7 @@ pub fn dump(keyspace: &Keyspace) -> Vec<u8> {
         put(format!("{} {:?}", record.value().type_name(), record.expiry()).as_bytes());
         match record.value() {
             Stored::String(value) => put(value),
-            Stored::Hash(fields) => fields.iter().for_each(|pair| _ = (put(pair.name), put(pair.value))),
+            Stored::Hash(fields) => fields.iter().for_each(|pair| _ = (put(&pair.name), put(&pair.value))),
             Stored::SortedSet(set) => {
                 set.iter().for_each(|entry| _ = (put(&entry.score.get().to_le_bytes()), put(entry.member)))
             }

@@ -1,9 +1,11 @@
 //! Hashes, for the payloads that applications keep beside their sets.
 
+use bumpalo::Bump;
+
 use super::strings::incremented;
 use super::{Outcome, Reader, Writer, check_reply};
 use crate::engine::keyspace::HashEditor;
-use crate::engine::{Hash, Stored};
+use crate::engine::{Hash, Stored, Text};
 use crate::protocol::{Error, Pair, Reply};
 use crate::zset::LOOKAHEAD;
 
@@ -17,16 +19,16 @@ impl<'e, R: Reply> Reader<'e, R> {
     }
 
     pub fn field(&mut self, key: &[u8], field: &[u8]) -> Outcome {
-        self.reply.optional_bytes(value_of(self.hash(key)?, field));
+        self.reply.optional_bytes(value_of(self.hash(key)?, field).as_deref());
         Ok(())
     }
 
     pub fn fields(&mut self, key: &[u8], fields: &[&[u8]]) -> Outcome {
         let hash = self.hash(key)?;
-        let mut values = Vec::with_capacity(fields.len());
+        let (digits, mut values) = (Bump::new(), Vec::with_capacity(fields.len()));
         for fields in fields.chunks(LOOKAHEAD) {
             hash.inspect(|hash| hash.look_ahead(fields));
-            values.extend(fields.iter().map(|field| value_of(hash, field)));
+            values.extend(fields.iter().map(|field| Some(value_of(hash, field)?.keep_in(&digits))));
         }
         self.list_values(&values)
     }
@@ -42,17 +44,20 @@ impl<'e, R: Reply> Reader<'e, R> {
     }
 
     pub fn all_fields(&mut self, key: &[u8]) -> Outcome {
-        let Some(pairs) = self.hash(key)?.map(Hash::iter) else {
+        let Some(fields) = self.hash(key)?.map(Hash::iter) else {
             self.reply.pairs(std::iter::empty());
             return Ok(());
         };
+        let digits = Bump::new();
+        let pairs = fields
+            .map(|field| Pair { name: field.name.keep_in(&digits), value: field.value.keep_in(&digits) });
         check_reply(pairs.clone().flat_map(|pair| [pair.name, pair.value]), false)?;
         self.reply.pairs(pairs);
         Ok(())
     }
 }
 
-fn value_of<'a>(hash: Option<&'a Hash>, field: &[u8]) -> Option<&'a [u8]> {
+fn value_of<'a>(hash: Option<&'a Hash>, field: &[u8]) -> Option<Text<'a>> {
     hash?.get(field)
 }
 
@@ -81,7 +86,7 @@ impl<R: Reply> Writer<'_, R> {
     pub fn increment_field(&mut self, key: &[u8], field: &[u8], increment: i64) -> Outcome {
         self.change_hash(key, |hash| {
             let not_an_integer = || Error::invalid("hash value is not an integer");
-            let (sum, text) = incremented(hash.get(field), increment, not_an_integer)?;
+            let (sum, text) = incremented(hash.get(field).as_deref(), increment, not_an_integer)?;
             hash.insert(Pair { name: field, value: &text });
             Ok(sum)
         })

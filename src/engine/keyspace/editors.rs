@@ -123,7 +123,7 @@ impl<'a> HashEditor<'a> {
     pub fn insert(&mut self, pair: Pair<'_>) -> bool {
         if let Some(recorder) = &mut self.recorder {
             let (name, old) =
-                (recorder.copy(pair.name), self.hash.get(pair.name).map(|old| recorder.copy(old)));
+                (recorder.copy(pair.name), self.hash.get(pair.name).map(|old| recorder.copy(&old)));
             recorder.push(Change::Field { name, old });
         }
         self.has_changed = true;
@@ -134,7 +134,7 @@ impl<'a> HashEditor<'a> {
     #[inline]
     pub fn remove(&mut self, name: &[u8]) -> bool {
         if let Some(recorder) = &mut self.recorder {
-            let Some(old) = self.hash.get(name).map(|old| recorder.copy(old)) else { return false };
+            let Some(old) = self.hash.get(name).map(|old| recorder.copy(&old)) else { return false };
             let name = recorder.copy(name);
             recorder.push(Change::Field { name, old: Some(old) });
         }

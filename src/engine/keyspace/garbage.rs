@@ -12,14 +12,11 @@ pub struct Garbage {
     tables: Vec<Table>,
 }
 
-/// No fewer slices than a value takes to free; none if it is small enough to drop at once.
+/// About how many slices freeing a value takes, rounded up; none if it is small enough to drop at once.
 #[inline]
 fn slices_for(value: &Stored) -> usize {
-    match value {
-        Stored::SortedSet(set) if set.stored_bytes() > SMALL_BYTES => 2 + set.stored_bytes() / SMALL_BYTES,
-        Stored::Hash(hash) if hash.len() > ITEMS_PER_SLICE => 2 + 2 * hash.len() / ITEMS_PER_SLICE,
-        _ => 0,
-    }
+    let bytes = value.bytes_in_parts();
+    if bytes > SMALL_BYTES { 2 + bytes / SMALL_BYTES } else { 0 }
 }
 
 impl Garbage {
@@ -30,7 +27,7 @@ impl Garbage {
         }
     }
 
-    /// Frees at least as much as `value` will one day leave.
+    /// Frees as much garbage as `value` will be once it is deleted, so that garbage cannot pile up.
     pub fn make_way_for(&mut self, value: &Stored) {
         for _ in 0..slices_for(value) {
             self.free_slice();
@@ -50,7 +47,7 @@ impl Garbage {
         if let Some(value) = self.values.last_mut() {
             let is_left = match value {
                 Stored::SortedSet(set) => set.dismantle(),
-                Stored::Hash(hash) => hash.dismantle(ITEMS_PER_SLICE),
+                Stored::Hash(hash) => hash.dismantle(4 * SMALL_BYTES),
                 Stored::String(_) => false,
             };
             self.values.truncate(self.values.len() - usize::from(!is_left));
@@ -59,7 +56,7 @@ impl Garbage {
             while budget_bytes > 0
                 && let Some(record) = table.records.dismantle_item()
             {
-                let bytes = if let Stored::SortedSet(set) = &record.value { set.stored_bytes() } else { 0 };
+                let bytes = record.value.bytes_in_parts();
                 budget_bytes = budget_bytes.saturating_sub(bytes.max(4 * SMALL_BYTES / ITEMS_PER_SLICE));
                 self.add(record.value);
             }

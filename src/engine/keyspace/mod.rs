@@ -17,12 +17,12 @@ use std::cell::Cell;
 
 use arrayvec::ArrayVec;
 use capture::Capture;
-pub use capture::{Captures, Piece};
+pub use capture::{Captures, Digest, Piece, Sink};
 pub use changes::{Changes, Extent};
 pub(super) use editors::{HashEditor, SetEditor};
 use foldhash::HashMap;
 use garbage::Garbage;
-pub use hash::Hash;
+pub use hash::{Field, Fields, Hash, Text};
 pub use record::{Record, Stored};
 pub(super) use table::KeyId;
 use table::Table;

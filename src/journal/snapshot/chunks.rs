@@ -8,13 +8,14 @@ use std::sync::mpsc::{Receiver, Sender};
 
 use super::{MAGIC, seal_chunk};
 use crate::journal::Header;
+use crate::memory::Buffer;
 
 /// What a [`Feed`](super::Feed) has encoded.
 pub struct Chunks {
     pub(super) header: Header,
     /// Each with whether it is the last.
-    pub(super) queued: Receiver<(Vec<u8>, bool)>,
-    pub(super) recycle: Sender<Vec<u8>>,
+    pub(super) queued: Receiver<(Buffer, bool)>,
+    pub(super) recycle: Sender<Buffer>,
     pub(super) backlog_bytes: Arc<AtomicUsize>,
     /// The size of what has been passed on.
     pub(super) end: u64,
@@ -32,7 +33,7 @@ impl Chunks {
             write(&self.header.encode(MAGIC), 0)?;
             self.end = Header::BYTES as u64;
         }
-        seal_chunk(&mut chunk, self.end, self.header.salt);
+        seal_chunk(&mut chunk.edit(), self.end, self.header.salt);
         write(&chunk, self.end)?;
         self.end += chunk.len() as u64;
         self.backlog_bytes.fetch_sub(chunk.len(), Relaxed);

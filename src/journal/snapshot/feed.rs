@@ -7,12 +7,13 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 
 use parking_lot::Mutex;
 
-use super::format::{CHUNK_HEAD_BYTES, END, FIELD, HASH, SORTED_SET, STRING, put_bytes, put_key, put_number};
+use super::format::{CHUNK_HEAD_BYTES, END, HASH, SORTED_SET, STRING, put_bytes, put_key, put_number};
+use super::hash_part::put_hash_part;
 use super::run::put_run;
 use super::{Chunks, Writer};
-use crate::engine::{Captures, Piece};
+use crate::engine::{Captures, Piece, Sink};
 use crate::journal::{Disk, Header};
-use crate::protocol::Pair;
+use crate::memory::Buffer;
 
 /// With this much unwritten, the thread that owns the data waits for the disk.
 const MAX_BACKLOG_BYTES: usize = 32 << 20;
@@ -21,12 +22,12 @@ const MAX_BACKLOG_BYTES: usize = 32 << 20;
 pub struct Feed(Arc<Mutex<Encoder>>);
 
 struct Encoder {
-    chunk: Vec<u8>,
+    chunk: Buffer,
     chunk_bytes: usize,
     keys: u64,
     /// Each with whether it is the last; `None` once the writer is gone.
-    chunks: Option<Sender<(Vec<u8>, bool)>>,
-    spares: Receiver<Vec<u8>>,
+    chunks: Option<Sender<(Buffer, bool)>>,
+    spares: Receiver<Buffer>,
     backlog_bytes: Arc<AtomicUsize>,
 }
 
@@ -47,14 +48,29 @@ impl Feed {
 
     /// The same for anywhere else.
     pub fn begin_chunks(mut captures: Captures<'_>, header: Header, chunk_bytes: usize) -> (Self, Chunks) {
+        Self::begin_with(|sink| captures.begin(sink), header, chunk_bytes)
+    }
+
+    /// Starts a snapshot that holds only `key`, or nothing if that does not exist.
+    pub fn begin_key(
+        mut captures: Captures<'_>,
+        key: &[u8],
+        header: Header,
+        chunk_bytes: usize,
+    ) -> (Self, Chunks) {
+        Self::begin_with(|sink| captures.begin_key(key, sink), header, chunk_bytes)
+    }
+
+    fn begin_with(begin_capture: impl FnOnce(Sink), header: Header, chunk_bytes: usize) -> (Self, Chunks) {
         let ((chunks, queued), (recycle, spares)) = (channel(), channel());
         let backlog_bytes = Arc::new(AtomicUsize::new(0));
         let back_end = Chunks { header, queued, recycle, backlog_bytes: Arc::clone(&backlog_bytes), end: 0 };
-        let (chunk, chunks) = (vec![0; CHUNK_HEAD_BYTES], Some(chunks));
+        let (mut chunk, chunks) = (Buffer::default(), Some(chunks));
+        chunk.edit().resize(CHUNK_HEAD_BYTES, 0);
         let encoder = Encoder { chunk, chunk_bytes, keys: 0, chunks, spares, backlog_bytes };
         let encoder = Arc::new(Mutex::new(encoder));
         let sink = Arc::clone(&encoder);
-        captures.begin(Arc::new(move |piece| sink.lock().put(piece)));
+        begin_capture(Arc::new(move |piece| sink.lock().put(piece)));
         (Self(encoder), back_end)
     }
 
@@ -64,8 +80,8 @@ impl Feed {
         let has_more = captures.advance(budget_bytes);
         if !has_more {
             let encoder = &mut *self.0.lock();
-            encoder.chunk.push(END);
-            put_number(&mut encoder.chunk, encoder.keys);
+            encoder.chunk.edit().push(END);
+            put_number(&mut encoder.chunk.edit(), encoder.keys);
             encoder.send(true);
         }
         has_more
@@ -80,34 +96,11 @@ impl Feed {
 
 impl Encoder {
     fn put(&mut self, piece: Piece<'_>) {
-        self.keys += u64::from(!matches!(piece, Piece::Run { .. }));
-        match piece {
-            _ if self.chunks.is_none() => {}
-            Piece::String { key, expiry, value } => {
-                put_key(&mut self.chunk, STRING, key, expiry);
-                put_bytes(&mut self.chunk, value);
-            }
-            Piece::Hash { key, expiry, fields } => {
-                put_key(&mut self.chunk, HASH, key, expiry);
-                put_number(&mut self.chunk, fields.len() as u64);
-                for Pair { name, value } in fields.iter() {
-                    self.send_if_full();
-                    self.chunk.push(FIELD);
-                    put_bytes(&mut self.chunk, name);
-                    put_bytes(&mut self.chunk, value);
-                }
-            }
-            Piece::SortedSet { key, expiry, len, serial } => {
-                put_key(&mut self.chunk, SORTED_SET, key, expiry);
-                put_number(&mut self.chunk, len as u64);
-                put_number(&mut self.chunk, serial);
-            }
-            Piece::Run { serial, entries } => put_run(&mut self.chunk, serial, entries),
+        if self.chunks.is_none() {
+            return;
         }
-        self.send_if_full();
-    }
-
-    fn send_if_full(&mut self) {
+        self.keys += u64::from(!matches!(piece, Piece::Run { .. } | Piece::Fields { .. }));
+        put_piece(&mut self.chunk.edit(), piece);
         if self.chunk.len() >= self.chunk_bytes {
             self.send(false);
         }
@@ -115,13 +108,31 @@ impl Encoder {
 
     fn send(&mut self, is_last: bool) {
         while self.backlog_bytes.load(Relaxed) > MAX_BACKLOG_BYTES && self.spares.recv().is_ok() {}
-        let mut next = self.spares.try_recv().unwrap_or_default();
+        let chunk = std::mem::replace(&mut self.chunk, self.spares.try_recv().unwrap_or_default());
         let capacity = if is_last { 0 } else { self.chunk_bytes + self.chunk_bytes / 16 };
+        let mut next = self.chunk.edit();
         next.resize(CHUNK_HEAD_BYTES, 0);
         next.shrink_to(2 * capacity);
         next.reserve(capacity);
-        let chunk = std::mem::replace(&mut self.chunk, next);
         self.backlog_bytes.fetch_add(chunk.len(), Relaxed);
         self.chunks.take_if(|chunks| chunks.send((chunk, is_last)).is_err());
+    }
+}
+
+fn put_piece(out: &mut Vec<u8>, piece: Piece<'_>) {
+    let mut announce = |tag, key, expiry, len: usize, serial| {
+        put_key(out, tag, key, expiry);
+        put_number(out, len as u64);
+        put_number(out, serial);
+    };
+    match piece {
+        Piece::String { key, expiry, value } => {
+            put_key(out, STRING, key, expiry);
+            put_bytes(out, value);
+        }
+        Piece::Hash { key, expiry, len, serial } => announce(HASH, key, expiry, len, serial),
+        Piece::Fields { serial, rank, fields } => put_hash_part(out, serial, rank, fields),
+        Piece::SortedSet { key, expiry, len, serial } => announce(SORTED_SET, key, expiry, len, serial),
+        Piece::Run { serial, entries } => put_run(out, serial, entries),
     }
 }

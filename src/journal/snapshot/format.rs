@@ -7,6 +7,9 @@
 //!
 //! An item is a tag and its fields. A number is an unsigned LEB128; bytes are a number and then so many; an
 //! expiry is 0, or 1 and an i64.
+//!
+//! A sorted set or a hash is one item that announces it, and then parts that name its serial number. Those
+//! come in any order, mixed with other items, and the value is whole once they add up to its length.
 
 use crate::journal::header::{checksum, u32_at};
 
@@ -15,9 +18,9 @@ pub const CHUNK_HEAD_BYTES: usize = 8;
 
 /// Key, expiry, value.
 pub const STRING: u8 = 1;
-/// Key, expiry, and the number of fields, which are the next items.
-pub const HASH: u8 = 2;
-/// Name, value.
+/// Key, expiry, and the number of fields, which are the next items. Only format 1 has it.
+pub const WHOLE_HASH: u8 = 2;
+/// Name, value. Only format 1 has it.
 pub const FIELD: u8 = 3;
 /// Key, expiry, the number of entries, and a serial number for its runs to name.
 pub const SORTED_SET: u8 = 4;
@@ -25,6 +28,11 @@ pub const SORTED_SET: u8 = 4;
 pub const RUN: u8 = 5;
 /// The number of keys. The file ends here.
 pub const END: u8 = 6;
+/// Key, expiry, the number of fields, and a serial number for its parts to name.
+pub const HASH: u8 = 7;
+/// A hash's serial number, a rank, the number of fields, their size as a u32, and each one's name and value.
+/// The hash has the fields of its parts in the order of their ranks.
+pub const HASH_PART: u8 = 8;
 
 /// Fills in the head of a chunk that will be at `offset` in its file.
 pub fn seal_chunk(chunk: &mut [u8], offset: u64, salt: u32) {
@@ -57,6 +65,17 @@ pub fn put_number(out: &mut Vec<u8>, mut number: u64) {
 pub fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     put_number(out, bytes.len() as u64);
     out.extend(bytes);
+}
+
+/// Appends the number of a part's elements, their size, and the elements, which `put` appends.
+#[inline]
+pub fn put_elements(out: &mut Vec<u8>, len: usize, put: impl FnOnce(&mut Vec<u8>)) {
+    put_number(out, len as u64);
+    out.extend([0; 4]);
+    let start = out.len();
+    put(out);
+    let size = u32::try_from(out.len() - start).expect("a part is one block or a small value");
+    out[start - 4..start].copy_from_slice(&size.to_le_bytes());
 }
 
 pub fn put_key(out: &mut Vec<u8>, tag: u8, key: &[u8], expiry: Option<i64>) {
@@ -102,6 +121,13 @@ impl<'a> Fields<'a> {
     pub fn bytes(&mut self) -> Option<&'a [u8]> {
         let len = self.number()?;
         self.take(len)
+    }
+
+    /// What [`put_elements`] appended: at least one element, of at least two bytes.
+    pub fn elements(&mut self) -> Option<(u64, Self)> {
+        let (len, size) = (self.number()?, u32::from_le_bytes(self.array()?).into());
+        // The sum of these lengths decides how much memory is set aside.
+        (1..=size / 2).contains(&len).then_some((len, Self(self.take(size)?)))
     }
 
     pub fn key(&mut self) -> Option<Key<'a>> {

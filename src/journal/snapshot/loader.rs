@@ -3,29 +3,51 @@
 use foldhash::HashMap;
 
 use super::MAGIC;
-use super::format::{CHUNK_HEAD_BYTES, END, FIELD, Fields, HASH, Key, RUN, SORTED_SET, STRING, open_chunk};
+use super::format::{
+    CHUNK_HEAD_BYTES, END, FIELD, Fields, HASH, HASH_PART, Key, RUN, SORTED_SET, STRING, WHOLE_HASH,
+    open_chunk,
+};
+use super::hash_part::{HashPart, add_field};
 use super::run::Run;
 use crate::engine::{Hash, Keyspace, Stored};
 use crate::journal::{Flaw, Header};
 use crate::protocol::Entry;
-use crate::protocol::Pair;
 use crate::zset::Builder;
 
 const STEPS_PER_SLICE: usize = 256;
 /// A multiple of any block's size, so that the blocks come out full.
 const ENTRIES_PER_BATCH: usize = 256;
 
-/// A set whose runs are being gathered.
-struct Gathering<'a> {
+/// The values of one type whose parts are being gathered, by serial number.
+struct Gatherings<'a, Part>(HashMap<u64, Gathering<'a, Part>>);
+
+struct Gathering<'a, Part> {
     key: Key<'a>,
     len: u64,
     missing: u64,
-    runs: Vec<Run<'a>>,
+    parts: Vec<Part>,
+}
+
+impl<'a, Part> Gatherings<'a, Part> {
+    /// Reads the item that announces a value.
+    fn announce(&mut self, item: &mut Fields<'a>) -> Option<()> {
+        let (key, len, serial) = (item.key()?, item.number()?, item.number()?);
+        self.0.insert(serial, Gathering { key, len, missing: len, parts: Vec::new() }).is_none().then_some(())
+    }
+
+    /// Takes a part of `len` elements, and gives its value back if that was the last. `None` if it has no place.
+    fn add(&mut self, serial: u64, len: u64, part: Part) -> Option<Option<Gathering<'a, Part>>> {
+        let value = self.0.get_mut(&serial)?;
+        value.missing = value.missing.checked_sub(len)?;
+        value.parts.push(part);
+        Some(if value.missing == 0 { self.0.remove(&serial) } else { None })
+    }
 }
 
 /// A value that takes several steps.
 enum Unfinished<'a> {
-    Hash { key: Key<'a>, missing: u64, fields: Hash },
+    WholeHash { key: Key<'a>, missing: u64, hash: Hash },
+    Hash { key: Key<'a>, parts: std::vec::IntoIter<HashPart<'a>>, hash: Hash },
     SortedSet { key: Key<'a>, runs: std::vec::IntoIter<Run<'a>>, builder: Builder },
 }
 
@@ -37,7 +59,8 @@ pub struct Loader<'a> {
     /// What is left of the present chunk, and where that ends.
     items: Fields<'a>,
     chunk_end: usize,
-    gathering: HashMap<u64, Gathering<'a>>,
+    sets: Gatherings<'a, Run<'a>>,
+    hashes: Gatherings<'a, HashPart<'a>>,
     unfinished: Option<Unfinished<'a>>,
     entries: Vec<Entry<'a>>,
     keys: u64,
@@ -52,7 +75,8 @@ impl<'a> Loader<'a> {
             header: Header::decode(file, MAGIC)?,
             items: Fields(&[]),
             chunk_end: Header::BYTES,
-            gathering: HashMap::default(),
+            sets: Gatherings(HashMap::default()),
+            hashes: Gatherings(HashMap::default()),
             unfinished: None,
             entries: Vec::new(),
             keys: 0,
@@ -68,7 +92,10 @@ impl<'a> Loader<'a> {
             if self.is_done {
                 return Ok(false);
             } else if matches!(self.unfinished, Some(Unfinished::SortedSet { .. })) {
-                self.build(keyspace).ok_or_else(|| Flaw::new(offset, "a set's entries are malformed"))?;
+                self.build_set(keyspace).ok_or_else(|| Flaw::new(offset, "a set's entries are malformed"))?;
+            } else if matches!(self.unfinished, Some(Unfinished::Hash { .. })) {
+                self.build_hash(keyspace)
+                    .ok_or_else(|| Flaw::new(offset, "a hash's fields are malformed"))?;
             } else if !self.items.0.is_empty() {
                 self.read_item(keyspace).ok_or_else(|| Flaw::new(offset, "an item is malformed"))?;
             } else {
@@ -87,40 +114,55 @@ impl<'a> Loader<'a> {
                 let (key, value) = (items.key()?, items.bytes()?);
                 self.store(keyspace, key, Stored::String(value.into()));
             }
-            (HASH, None) => {
+            (WHOLE_HASH, None) => {
                 let (key, missing) = (items.key()?, items.number()?);
-                self.unfinished = Some(Unfinished::Hash { key, missing, fields: Hash::default() });
+                self.unfinished = Some(Unfinished::WholeHash { key, missing, hash: Hash::default() });
             }
-            (FIELD, Some(Unfinished::Hash { key, missing, mut fields })) => {
-                fields.insert(Pair { name: items.bytes()?, value: items.bytes()? }).then_some(())?;
+            (FIELD, Some(Unfinished::WholeHash { key, missing, mut hash })) => {
+                add_field(items, &mut hash)?;
                 match missing.checked_sub(1)? {
-                    0 => self.store(keyspace, key, Stored::Hash(fields)),
-                    missing => self.unfinished = Some(Unfinished::Hash { key, missing, fields }),
+                    0 => self.store(keyspace, key, Stored::Hash(hash)),
+                    missing => self.unfinished = Some(Unfinished::WholeHash { key, missing, hash }),
                 }
             }
-            (SORTED_SET, None) => {
-                let (key, len, serial) = (items.key()?, items.number()?, items.number()?);
-                let set = Gathering { key, len, missing: len, runs: Vec::new() };
-                self.gathering.insert(serial, set).is_none().then_some(())?;
-            }
-            (RUN, None) => self.gather()?,
+            (HASH, None) => self.hashes.announce(items)?,
+            (HASH_PART, None) => self.gather_hash_part()?,
+            (SORTED_SET, None) => self.sets.announce(items)?,
+            (RUN, None) => self.gather_run()?,
             (END, None) => {
                 let is_whole = items.number()? == self.keys && self.keys == keyspace.len() as u64;
                 let is_last = items.0.is_empty() && self.chunk_end == self.file.len();
-                self.is_done = (is_whole && is_last && self.gathering.is_empty()).then_some(true)?;
+                let lacks_parts = !self.sets.0.is_empty() || !self.hashes.0.is_empty();
+                self.is_done = (is_whole && is_last && !lacks_parts).then_some(true)?;
             }
             _ => return None,
         }
         Some(())
     }
 
-    fn gather(&mut self) -> Option<()> {
+    fn gather_hash_part(&mut self) -> Option<()> {
+        let (serial, part) = (self.items.number()?, HashPart::read(&mut self.items)?);
+        if let Some(Gathering { key, mut parts, .. }) = self.hashes.add(serial, part.len, part)? {
+            parts.sort_by_key(|part| part.rank);
+            self.unfinished = Some(Unfinished::Hash { key, parts: parts.into_iter(), hash: Hash::default() });
+        }
+        Some(())
+    }
+
+    /// Adds one part to the unfinished hash.
+    fn build_hash(&mut self, keyspace: &mut Keyspace) -> Option<()> {
+        let Some(Unfinished::Hash { key, mut parts, mut hash }) = self.unfinished.take() else { return None };
+        parts.next()?.add_to(&mut hash)?;
+        match parts.len() {
+            0 => self.store(keyspace, key, Stored::Hash(hash)),
+            _ => self.unfinished = Some(Unfinished::Hash { key, parts, hash }),
+        }
+        Some(())
+    }
+
+    fn gather_run(&mut self) -> Option<()> {
         let (serial, run) = (self.items.number()?, Run::read(&mut self.items)?);
-        let set = self.gathering.get_mut(&serial)?;
-        set.missing = set.missing.checked_sub(run.len)?;
-        set.runs.push(run);
-        if set.missing == 0 {
-            let Gathering { key, len, mut runs, .. } = self.gathering.remove(&serial)?;
+        if let Some(Gathering { key, len, parts: mut runs, .. }) = self.sets.add(serial, run.len, run)? {
             runs.sort_unstable_by_key(|run| run.first);
             let builder = Builder::new(len as usize);
             self.unfinished = Some(Unfinished::SortedSet { key, runs: runs.into_iter(), builder });
@@ -129,7 +171,7 @@ impl<'a> Loader<'a> {
     }
 
     /// Adds one run to the unfinished set.
-    fn build(&mut self, keyspace: &mut Keyspace) -> Option<()> {
+    fn build_set(&mut self, keyspace: &mut Keyspace) -> Option<()> {
         let Some(Unfinished::SortedSet { runs, builder, .. }) = &mut self.unfinished else { return None };
         runs.next()?.decode(&mut self.entries)?;
         // One entry stays behind for the next run to be compared with.

@@ -4,6 +4,7 @@
 mod chunks;
 mod feed;
 mod format;
+mod hash_part;
 mod loader;
 mod run;
 mod writer;

@@ -4,15 +4,16 @@
 //! score is an f64. Otherwise the score is an integer, stored as a number: how much it exceeds the run's
 //! previous integer, or 0, modulo 2^64.
 
-use super::format::{Fields, RUN, put_number};
+use super::format::{Fields, RUN, put_elements, put_number};
 use crate::protocol::{Entry, Score};
 
 pub fn put_run<'a>(out: &mut Vec<u8>, serial: u64, entries: impl ExactSizeIterator<Item = Entry<'a>>) {
     out.push(RUN);
     put_number(out, serial);
-    put_number(out, entries.len() as u64);
-    out.extend([0; 4]);
-    let start = out.len();
+    put_elements(out, entries.len(), |out| put_entries(out, entries));
+}
+
+fn put_entries<'a>(out: &mut Vec<u8>, entries: impl Iterator<Item = Entry<'a>>) {
     entries.fold(0i64, |previous, Entry { score, member }| {
         let integer = score.as_integer();
         put_number(out, (member.len() as u64) << 1 | u64::from(integer.is_none()));
@@ -23,8 +24,6 @@ pub fn put_run<'a>(out: &mut Vec<u8>, serial: u64, entries: impl ExactSizeIterat
         out.extend(member);
         integer.unwrap_or(previous)
     });
-    let size = u32::try_from(out.len() - start).expect("a run is one block or a small set");
-    out[start - 4..start].copy_from_slice(&size.to_le_bytes());
 }
 
 /// A run whose first entry has been read.
@@ -37,11 +36,8 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     /// Reads what follows the serial number.
     pub fn read(fields: &mut Fields<'a>) -> Option<Self> {
-        let (len, size) = (fields.number()?, u32::from_le_bytes(fields.array()?).into());
-        let entries = Fields(fields.take(size)?);
-        let first = read_entry(&mut { entries }, &mut 0)?;
-        // The sum of these lengths decides how much memory is set aside.
-        (1..=size / 2).contains(&len).then_some(Self { first, len, entries })
+        let (len, entries) = fields.elements()?;
+        Some(Self { first: read_entry(&mut { entries }, &mut 0)?, len, entries })
     }
 
     /// Appends the entries, which must ascend from the last of `out`.

@@ -95,6 +95,17 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
         Self { table, resize: None, spare: None, len: 0 }
     }
 
+    /// The number of keys.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
     /// Offers each id that may hold the signature to `accept`, until it returns something.
     #[inline(always)]
     pub fn find<T>(&self, signature: Signature, mut accept: impl FnMut(u32) -> Option<T>) -> Option<T> {

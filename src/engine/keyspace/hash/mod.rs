@@ -1,27 +1,88 @@
-//! The value of a hash key: packed while it is small, and indexed from then on.
+//! The value of a hash key: packed in one allocation while it is small, and in indexed blocks beyond that.
 
+mod blocks;
+mod capture;
+mod encoding;
 mod indexed;
 mod packed;
+#[cfg(test)]
+mod tests;
+mod text;
 
+use blocks::{BlockId, Blocks};
+use encoding::{Draft, Name};
 use indexed::Indexed;
-use packed::Packed;
+use packed::{Packed, Slice};
+pub use text::{Field, Text};
 
-use crate::memory::{prefetch_bytes, prefetch_value};
+use crate::memory::prefetch_value;
 use crate::protocol::Pair;
 
+/// Up to here the order of insertion is promised, as in Redis, and a hash may be packed.
+const MAX_ORDERED_FIELDS: usize = 512;
+/// A hash stays packed with names and values up to this long, as an index would make it larger than Redis's.
+const SHORT_BYTES: usize = 64;
+/// With longer ones it stays packed up to this size, since a change may copy all of it.
+const MAX_PACKED_BYTES: usize = 4 << 10;
+
 /// Names with values, in the order that they were added.
-#[derive(Clone)]
 pub struct Hash(Form);
 
-#[derive(Clone)]
 enum Form {
     Packed(Packed),
     Indexed(Box<Indexed>),
 }
 
+/// Consecutive fields of a hash.
+#[derive(Clone)]
+pub struct Fields<'a> {
+    current: Slice<'a>,
+    /// The block that follows, if they go on in others.
+    next: Option<(&'a Blocks, BlockId)>,
+    len: usize,
+}
+
+impl<'a> Fields<'a> {
+    fn of_packed(packed: &'a Packed) -> Self {
+        Self { current: packed.all(), next: None, len: packed.len() }
+    }
+}
+
+impl<'a> Iterator for Fields<'a> {
+    type Item = Field<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Field<'a>> {
+        self.len = self.len.checked_sub(1)?;
+        loop {
+            if let Some((name, value)) = self.current.next() {
+                return Some(Field { name: Text::of(name), value: Text::of(value) });
+            }
+            let (blocks, id) = self.next?;
+            let block = &blocks.array[id];
+            (self.current, self.next) = (block.fields.all(), Some((blocks, block.next)));
+        }
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.len, Some(self.len))
+    }
+}
+
+impl ExactSizeIterator for Fields<'_> {}
+
 impl Default for Hash {
     fn default() -> Self {
         Self(Form::Packed(Packed::default()))
+    }
+}
+
+impl Clone for Hash {
+    fn clone(&self) -> Self {
+        Self(match &self.0 {
+            Form::Packed(packed) => Form::Packed(packed.clone()),
+            Form::Indexed(_) => Form::Indexed(self.indexed_copy()),
+        })
     }
 }
 
@@ -31,7 +92,7 @@ impl Hash {
     pub fn len(&self) -> usize {
         match &self.0 {
             Form::Packed(packed) => packed.len(),
-            Form::Indexed(indexed) => indexed.fields.len(),
+            Form::Indexed(indexed) => indexed.index.len(),
         }
     }
 
@@ -42,43 +103,81 @@ impl Hash {
 
     /// A field's value.
     #[inline]
-    pub fn get(&self, name: &[u8]) -> Option<&[u8]> {
-        match &self.0 {
-            Form::Packed(packed) => packed.get(name),
-            Form::Indexed(indexed) => indexed.get(name),
-        }
+    pub fn get(&self, name: &[u8]) -> Option<Text<'_>> {
+        let name = Name::of(name);
+        Some(Text::of(match &self.0 {
+            Form::Packed(packed) => packed.find(&name)?.1,
+            Form::Indexed(indexed) => indexed.find(&name)?.2,
+        }))
     }
 
     /// Every field.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = Pair<'_>> + Clone {
-        let mut rest = if let Form::Packed(packed) = &self.0 { Some(packed.iter()) } else { None };
-        (0..self.len() as u32).map(move |id| match &self.0 {
-            Form::Packed(_) => rest.as_mut().and_then(Iterator::next).expect("it counts its fields"),
-            Form::Indexed(indexed) => indexed.fields[id].pair(),
-        })
+    pub fn iter(&self) -> Fields<'_> {
+        match &self.0 {
+            Form::Packed(packed) => Fields::of_packed(packed),
+            Form::Indexed(indexed) => {
+                let next = Some((&indexed.blocks, indexed.blocks.first));
+                Fields { current: Slice::default(), next, len: self.len() }
+            }
+        }
     }
 
     /// Sets a field, and returns whether it is new.
     pub fn insert(&mut self, pair: Pair<'_>) -> bool {
-        let packed = match &mut self.0 {
-            Form::Packed(packed) => packed,
-            Form::Indexed(indexed) => return indexed.insert(pair),
-        };
-        if let Some(is_new) = packed.insert(pair) {
-            return is_new;
+        let draft = Draft::of(pair);
+        if let Form::Packed(packed) = &mut self.0 {
+            let old = packed.find(&draft.name).map(|(place, _)| place);
+            if stays_packed(
+                packed.len() + usize::from(old.is_none()),
+                packed.size_with(&draft, old.as_ref()),
+                pair,
+            ) {
+                match &old {
+                    Some(old) => packed.replace(old, &draft),
+                    None => packed.push(&draft),
+                }
+                return old.is_none();
+            }
         }
-        let mut indexed = Box::<Indexed>::default();
-        packed.iter().for_each(|pair| _ = indexed.insert(pair));
-        let is_new = indexed.insert(pair);
-        self.0 = Form::Indexed(indexed);
+        let is_new = self.promote().insert(&draft);
+        self.pack_if_small();
         is_new
     }
 
     /// Removes a field, and returns whether it was there.
     pub fn remove(&mut self, name: &[u8]) -> bool {
+        let name = Name::of(name);
+        let was_there = match &mut self.0 {
+            Form::Packed(packed) => {
+                packed.find(&name).map(|(place, _)| place).map(|place| packed.remove(&place)).is_some()
+            }
+            Form::Indexed(indexed) => indexed.remove(&name),
+        };
+        self.pack_if_small();
+        was_there
+    }
+
+    /// Where [`insert_at`](Self::insert_at) puts a field back after its removal. That is its true position
+    /// among the first 512, and may be the end for a later one.
+    pub fn position(&self, name: &[u8]) -> Option<usize> {
+        let name = Name::of(name);
+        match &self.0 {
+            Form::Packed(packed) => packed.find(&name).map(|(place, _)| place.index),
+            Form::Indexed(indexed) => indexed.position(&name),
+        }
+    }
+
+    /// Adds a field whose name is new. Undoing changes in reverse order restores the order of a hash that had
+    /// up to 512 fields before them, however large it has been since.
+    pub fn insert_at(&mut self, position: usize, pair: Pair<'_>) {
+        debug_assert!(self.get(pair.name).is_none());
+        let draft = Draft::of(pair);
         match &mut self.0 {
-            Form::Packed(packed) => packed.remove(name),
-            Form::Indexed(indexed) => indexed.remove(name),
+            Form::Packed(packed) if stays_packed(packed.len() + 1, packed.size_with(&draft, None), pair) => {
+                packed.push(&draft);
+                packed.move_last_to(position.min(packed.len() - 1));
+            }
+            _ => self.promote().insert_at(position, &draft),
         }
     }
 
@@ -86,7 +185,7 @@ impl Hash {
     #[inline]
     pub(super) fn prefetch(&self) {
         match &self.0 {
-            Form::Packed(packed) => prefetch_bytes(&packed.bytes()[..packed.bytes().len().min(512)]),
+            Form::Packed(packed) => packed.prefetch_end(512),
             Form::Indexed(indexed) => prefetch_value::<Indexed>(indexed),
         }
     }
@@ -99,64 +198,75 @@ impl Hash {
         }
     }
 
+    /// The bytes that its fields take.
+    #[inline]
+    pub(super) fn stored_bytes(&self) -> usize {
+        match &self.0 {
+            Form::Packed(packed) => packed.size(),
+            Form::Indexed(indexed) => indexed.blocks.stored_bytes,
+        }
+    }
+
     pub(super) fn allocated_bytes(&self) -> usize {
         match &self.0 {
-            Form::Packed(packed) => packed.bytes().len(),
+            Form::Packed(packed) => packed.size(),
             Form::Indexed(indexed) => indexed.allocated_bytes(),
         }
     }
 
     #[inline]
     pub(super) fn is_unsettled(&self) -> bool {
-        matches!(&self.0, Form::Indexed(indexed) if indexed.fields.is_unsettled())
+        matches!(&self.0, Form::Indexed(indexed) if indexed.index.is_unsettled())
     }
 
     pub(super) fn settle(&mut self, changes: usize) {
         if let Form::Indexed(indexed) = &mut self.0 {
-            indexed.fields.settle(changes);
+            indexed.index.maintain(&indexed.blocks, changes);
         }
     }
 
-    /// Frees up to `fields` of a hash that will only be dropped; returns whether any of it is left.
-    pub(super) fn dismantle(&mut self, fields: usize) -> bool {
-        if let Form::Indexed(indexed) = &mut self.0 { indexed.dismantle(fields) } else { false }
+    /// Frees about `bytes` of a hash that will only be dropped; returns whether any of it is left.
+    pub(super) fn dismantle(&mut self, bytes: usize) -> bool {
+        if let Form::Indexed(indexed) = &mut self.0 { indexed.dismantle(bytes) } else { false }
+    }
+
+    /// The indexed form, built from the packed one if need be.
+    #[inline]
+    fn promote(&mut self) -> &mut Indexed {
+        if let Form::Packed(_) = self.0 {
+            self.0 = Form::Indexed(self.indexed_copy());
+        }
+        match &mut self.0 {
+            Form::Indexed(indexed) => indexed,
+            Form::Packed(_) => unreachable!("just promoted"),
+        }
+    }
+
+    #[cold]
+    fn indexed_copy(&self) -> Box<Indexed> {
+        let mut copy = Box::new(Indexed::for_len(self.len() + 1));
+        self.iter().for_each(|field| copy.push(&Draft::of(field.pair())));
+        copy
+    }
+
+    /// Sheds the index at half of the bounds, so that a hash that hovers around one is not rebuilt each time.
+    #[inline]
+    fn pack_if_small(&mut self) {
+        if let Form::Indexed(indexed) = &self.0
+            && let Indexed { blocks, index } = &**indexed
+            && blocks.stored_bytes <= MAX_PACKED_BYTES / 2
+            && index.len() <= MAX_ORDERED_FIELDS / 2
+            && blocks.capture.is_none()
+        {
+            let slices: Vec<_> = blocks.in_order().map(|id| blocks.array[id].fields.all()).collect();
+            self.0 = Form::Packed(Packed::concat(&slices));
+        }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn behaves_as_a_list_in_both_forms() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let shapes = [(5, 255, true), (128, 20, true), (300, 3, false), (60, 255, false), (5, 300, false)];
-        for (names, longest_value, stays_packed) in shapes {
-            let (mut hash, mut list) = (Hash::default(), Vec::<(Vec<u8>, Vec<u8>)>::new());
-            for step in 0..1500 {
-                let name = random.usize(..names).to_string().trim_start_matches('0').as_bytes().to_vec();
-                let value = vec![step as u8; random.usize(..=longest_value)];
-                let place = list.iter().position(|field| field.0 == name);
-                assert_eq!(hash.get(&name), place.map(|place| &list[place].1[..]));
-                if random.u8(..4) == 0 {
-                    assert_eq!(hash.remove(&name), place.map(|place| list.remove(place)).is_some());
-                } else {
-                    assert_eq!(hash.insert(Pair { name: &name, value: &value }), place.is_none());
-                    match place {
-                        Some(place) => list[place].1 = value,
-                        None => list.push((name, value)),
-                    }
-                }
-                assert!(hash.iter().eq(list.iter().map(|(name, value)| Pair { name, value })));
-            }
-            assert_eq!(matches!(hash.0, Form::Packed(_)), stays_packed);
-        }
-    }
-
-    #[test]
-    fn a_small_one_takes_two_bytes_a_field_and_one_more() {
-        let mut hash = Hash::default();
-        [b"name", b"rank"].iter().for_each(|&name| _ = hash.insert(Pair { name, value: b"ada" }));
-        assert_eq!(hash.allocated_bytes(), 1 + 2 * (2 + 4 + 3));
-    }
+/// Whether a packed hash may take `pair`, after which it would have this many fields and bytes.
+#[inline]
+fn stays_packed(fields: usize, bytes: usize, pair: Pair<'_>) -> bool {
+    fields <= MAX_ORDERED_FIELDS
+        && (bytes <= MAX_PACKED_BYTES || pair.name.len().max(pair.value.len()) <= SHORT_BYTES)
 }

@@ -1,106 +1,234 @@
-//! A small hash in one allocation, searched from its start.
+//! Fields in one allocation: a whole small hash, or a block of a large one.
 //!
 //! ```text
-//! | fields u8 | name length u8 | value length u8 | name | value | name length u8 | …
+//! | the fields | a tag for each | a size byte for each | their number u16 |
 //! ```
+//!
+//! A search compares 16 tags at a time, and adds up the sizes before a match to find its field. The columns
+//! come last, so that adding a field moves only them.
 
 use std::ops::Range;
 
-use crate::memory::same_bytes;
-use crate::protocol::Pair;
+use super::encoding::{Atom, Draft, LONG, Name, decode, signature_of, size_at};
+use crate::memory::{SetBits, Signature, heap_size, matching_bytes, prefetch, prefetch_bytes};
 
-const MAX_FIELDS: usize = 128;
-/// A change may copy all of it.
-const MAX_BYTES: usize = 4 << 10;
-const COUNT_BYTES: usize = 1;
-const LENGTHS_BYTES: usize = 2;
+const COUNT_BYTES: usize = size_of::<u16>();
+/// A field's tag and its size byte.
+const COLUMN_BYTES: usize = 2;
 
 /// It has no bytes at all before its first field.
 #[derive(Clone, Default)]
 pub struct Packed(Box<[u8]>);
 
-/// The fields of a [`Packed`] that have not been visited.
+/// Where a field is, until its [`Packed`] changes.
 #[derive(Clone)]
-pub struct Rest<'a>(&'a [u8]);
+pub struct Place {
+    pub index: usize,
+    pub bytes: Range<usize>,
+}
 
-impl<'a> Iterator for Rest<'a> {
-    type Item = Pair<'a>;
+/// Consecutive fields of a [`Packed`]. It yields their names and values.
+#[derive(Clone, Copy, Default)]
+pub struct Slice<'a> {
+    fields: &'a [u8],
+    tags: &'a [u8],
+    sizes: &'a [u8],
+}
+
+impl<'a> Slice<'a> {
+    pub fn split_at(self, index: usize) -> (Self, Self) {
+        let (fields, tags, sizes) =
+            (self.fields.split_at(self.offset(index)), self.tags.split_at(index), self.sizes.split_at(index));
+        (
+            Self { fields: fields.0, tags: tags.0, sizes: sizes.0 },
+            Self { fields: fields.1, tags: tags.1, sizes: sizes.1 },
+        )
+    }
+
+    #[inline]
+    pub fn signatures(mut self) -> impl Iterator<Item = Signature> {
+        std::iter::from_fn(move || self.take_first().map(|(field, tag)| signature_of(field, tag)))
+    }
+
+    /// The first field's bytes and its tag.
+    #[inline(always)]
+    fn take_first(&mut self) -> Option<(&'a [u8], u8)> {
+        let (&tag, &size) = (self.tags.split_off_first()?, self.sizes.split_off_first()?);
+        Some((self.fields.split_off(..size_at(self.fields, size))?, tag))
+    }
 
     #[inline(always)]
-    fn next(&mut self) -> Option<Pair<'a>> {
-        let (&[name_len, value_len], rest) = self.0.split_first_chunk()?;
-        let ((name, rest), value) = (rest.split_at(name_len.into()), usize::from(value_len));
-        self.0 = &rest[value..];
-        Some(Pair { name, value: &rest[..value] })
+    fn offset(&self, index: usize) -> usize {
+        let sizes = &self.sizes[..index];
+        // Without a branch, so that the compiler uses SIMD.
+        let (sum, largest) =
+            sizes.iter().fold((0, 0), |(sum, largest), &size| (sum + u32::from(size), size.max(largest)));
+        if largest < LONG {
+            return sum as usize;
+        }
+        sizes.iter().fold(0, |offset, &size| offset + size_at(&self.fields[offset..], size))
     }
 }
 
-fn size_of_field(Pair { name, value }: Pair<'_>) -> usize {
-    LENGTHS_BYTES + name.len() + value.len()
+impl<'a> Iterator for Slice<'a> {
+    type Item = (Atom<'a>, Atom<'a>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.take_first().map(|(field, tag)| decode(field, tag))
+    }
 }
 
 impl Packed {
+    /// The fields of some slices, in their order.
+    pub fn concat(slices: &[Slice<'_>]) -> Self {
+        let len = slices.iter().map(|slice| slice.tags.len()).sum::<usize>();
+        let field_bytes = slices.iter().map(|slice| slice.fields.len()).sum::<usize>();
+        let mut bytes = Vec::with_capacity(field_bytes + COLUMN_BYTES * len + COUNT_BYTES);
+        slices.iter().for_each(|slice| bytes.extend(slice.fields));
+        slices.iter().for_each(|slice| bytes.extend(slice.tags));
+        slices.iter().for_each(|slice| bytes.extend(slice.sizes));
+        bytes.extend((len as u16).to_le_bytes());
+        Self(bytes.into())
+    }
+
+    #[inline(always)]
     pub fn len(&self) -> usize {
-        self.0.first().map_or(0, |&fields| fields.into())
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.0
+        self.0.last_chunk().map_or(0, |&count| u16::from_le_bytes(count).into())
     }
 
     #[inline]
-    pub fn iter(&self) -> Rest<'_> {
-        Rest(self.0.get(COUNT_BYTES..).unwrap_or_default())
+    pub fn size(&self) -> usize {
+        self.0.len()
     }
 
+    /// Its size once `draft` has replaced the field at `old`, or has been added.
     #[inline]
-    pub fn get(&self, name: &[u8]) -> Option<&[u8]> {
-        self.iter().find(|pair| same_bytes(pair.name, name)).map(|pair| pair.value)
-    }
-
-    /// Returns whether the field is new, or `None`, with nothing changed, if it does not fit.
-    pub fn insert(&mut self, pair @ Pair { name, value }: Pair<'_>) -> Option<bool> {
-        let lengths = [name.len().try_into().ok()?, value.len().try_into().ok()?];
-        let end = self.0.len().max(COUNT_BYTES);
-        let old = self.place_of(name).unwrap_or(end..end);
-        let (start, fields) = (old.start, self.len() + usize::from(old.is_empty()));
-        if fields > MAX_FIELDS || end - old.len() + size_of_field(pair) > MAX_BYTES {
-            return None;
+    pub fn size_with(&self, draft: &Draft<'_>, old: Option<&Place>) -> usize {
+        match old {
+            Some(old) => self.size() - old.bytes.len() + draft.size,
+            None => self.size().max(COUNT_BYTES) + COLUMN_BYTES + draft.size,
         }
-        let is_new = old.is_empty();
-        self.resize(old, size_of_field(pair), fields);
-        let mut room = &mut self.0[start..];
-        for part in [&lengths, name, value] {
-            room.split_off_mut(..part.len()).expect("it was resized for this").copy_from_slice(part);
-        }
-        Some(is_new)
     }
 
-    pub fn remove(&mut self, name: &[u8]) -> bool {
-        self.place_of(name).map(|old| self.resize(old, 0, self.len() - 1)).is_some()
+    #[inline(always)]
+    pub fn all(&self) -> Slice<'_> {
+        let (len, end) = (self.len(), self.size().saturating_sub(COUNT_BYTES));
+        let (fields, columns) = self.0[..end].split_at(end - COLUMN_BYTES * len);
+        let (tags, sizes) = columns.split_at(len);
+        Slice { fields, tags, sizes }
     }
 
+    /// A field's place and its value.
+    #[inline(always)]
+    pub fn find(&self, name: &Name<'_>) -> Option<(Place, Atom<'_>)> {
+        let all = self.all();
+        self.find_tag(
+            name.tag,
+            #[inline(always)]
+            |index| {
+                let start = all.offset(index);
+                let bytes = start..start + size_at(&all.fields[start..], all.sizes[index]);
+                let (found, value) = decode(&all.fields[bytes.clone()], name.tag);
+                name.is(found).then_some((Place { index, bytes }, value))
+            },
+        )
+    }
+
+    pub fn push(&mut self, draft: &Draft<'_>) {
+        let (len, start) = (self.len(), self.all().fields.len());
+        let (tags, size) = (start + draft.size, self.size_with(draft, None));
+        self.resize(size, |bytes| {
+            bytes.copy_within(start + len..start + 2 * len, tags + len + 1);
+            bytes.copy_within(start..start + len, tags);
+            draft.write(&mut bytes[start..tags]);
+            (bytes[tags + len], bytes[tags + 2 * len + 1]) = (draft.name.tag, draft.size_byte());
+            bytes[size - COUNT_BYTES..].copy_from_slice(&(len as u16 + 1).to_le_bytes());
+        });
+    }
+
+    /// Moves the last field to `index`.
+    pub fn move_last_to(&mut self, index: usize) {
+        let (others, last) = self.all().split_at(self.len() - 1);
+        let (before, after) = others.split_at(index);
+        *self = Self::concat(&[before, last, after]);
+    }
+
+    /// Gives the field at `old` the value of `draft`, which has its name.
     #[inline]
-    fn place_of(&self, name: &[u8]) -> Option<Range<usize>> {
-        let mut rest = self.iter();
-        let pair = rest.find(|pair| same_bytes(pair.name, name))?;
-        let end = self.0.len() - rest.0.len();
-        Some(end - size_of_field(pair)..end)
+    pub fn replace(&mut self, old: &Place, draft: &Draft<'_>) {
+        let new = old.bytes.start..old.bytes.start + draft.size;
+        if new != old.bytes {
+            let (len, old_size, size) = (self.len(), self.size(), self.size_with(draft, Some(old)));
+            self.resize(size, |bytes| {
+                bytes.copy_within(old.bytes.end..old_size, new.end);
+                bytes[size - COUNT_BYTES - len + old.index] = draft.size_byte();
+            });
+        }
+        draft.write(&mut self.0[new]);
     }
 
-    /// Makes the bytes of `old` into `size` bytes, for the caller to fill.
-    fn resize(&mut self, old: Range<usize>, size: usize, fields: usize) {
-        if old.len() == size {
-            return;
+    pub fn remove(&mut self, Place { index, bytes: field }: &Place) {
+        let (len, tags) = (self.len(), self.all().fields.len());
+        let (tag, size_byte) = (tags + index, tags + len + index);
+        let size = self.size() - field.len() - COLUMN_BYTES;
+        self.resize(size, |bytes| {
+            bytes.copy_within(field.end..tag, field.start);
+            bytes.copy_within(tag + 1..size_byte, tag - field.len());
+            bytes.copy_within(size_byte + 1..tags + 2 * len, size_byte - field.len() - 1);
+            bytes[size - COUNT_BYTES..size].copy_from_slice(&(len as u16 - 1).to_le_bytes());
+        });
+    }
+
+    /// Starts loading up to `bytes` at its end, where a search begins.
+    #[inline]
+    pub fn prefetch_end(&self, bytes: usize) {
+        prefetch_bytes(&self.0[self.size().saturating_sub(bytes)..]);
+    }
+
+    /// Starts loading the fields that have this tag.
+    #[inline]
+    pub fn prefetch_tagged(&self, tag: u8) {
+        let all = self.all();
+        self.find_tag(tag, |index| {
+            let field = all.fields[all.offset(index)..].as_ptr();
+            prefetch(field);
+            prefetch(field.wrapping_add(all.sizes[index].min(64).into()));
+            None::<()>
+        });
+    }
+
+    /// Offers the index of each field with this tag to `accept`, until it returns something.
+    #[inline(always)]
+    fn find_tag<T>(&self, tag: u8, mut accept: impl FnMut(usize) -> Option<T>) -> Option<T> {
+        let Slice { fields, tags, .. } = self.all();
+        for first in (0..tags.len()).step_by(16) {
+            let group = &tags[first..tags.len().min(first + 16)];
+            // The 16 bytes that end with the group; what comes before a short one is shifted out.
+            let matches = match self.0[..fields.len() + first + group.len()].last_chunk() {
+                Some(bytes) => u64::from(matching_bytes(bytes, tag)) >> (16 - group.len()),
+                None => group.iter().rev().fold(0, |matches, &own| matches << 1 | u64::from(own == tag)),
+            };
+            for index in SetBits(matches) {
+                if let Some(found) = accept(first + index) {
+                    return Some(found);
+                }
+            }
         }
+        None
+    }
+
+    /// Changes its size, and lets `arrange` move bytes while there is room for both the old and the new.
+    #[inline]
+    fn resize(&mut self, size: usize, arrange: impl FnOnce(&mut [u8])) {
         let mut bytes = std::mem::take(&mut self.0).into_vec();
-        let (end, new_end) = (bytes.len().max(COUNT_BYTES), old.start + size);
-        let new_len = new_end + (end - old.end);
-        bytes.reserve_exact(new_len.saturating_sub(bytes.len()));
-        bytes.resize(end.max(new_len), 0);
-        bytes.copy_within(old.end..end, new_end);
-        bytes.truncate(new_len);
-        bytes[0] = fields as u8;
-        self.0 = bytes.into();
+        let old_size = bytes.len();
+        bytes.reserve_exact(size.saturating_sub(old_size));
+        bytes.resize(size.max(old_size), 0);
+        arrange(&mut bytes);
+        bytes.truncate(size);
+        // The heap gives nothing back when an allocation shrinks in place, so a smaller size class is a copy.
+        let has_shrunk = heap_size(size) < heap_size(old_size);
+        self.0 = if has_shrunk { bytes[..].into() } else { bytes.into() };
     }
 }

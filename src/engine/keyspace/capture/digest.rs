@@ -1,0 +1,102 @@
+//! A digest of the data, for comparing nodes: the sum of a 128-bit hash for each string, field and sorted-set
+//! entry, each with its key. A sum has no order, so it does not matter how values are stored or cut into parts.
+//! It detects accidents, not forgery.
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
+
+use super::Piece;
+use crate::engine::Keyspace;
+
+/// Adds up the pieces of a capture. Keys that have expired count until they are deleted, which is a write,
+/// so nodes that have applied the same writes agree whatever their clocks say.
+#[derive(Default)]
+pub struct Digest {
+    sum: u128,
+    /// By serial number, the values that have parts to come.
+    announced: HashMap<u64, Announced>,
+}
+
+struct Announced {
+    key_hash: u128,
+    missing: usize,
+}
+
+/// Keeps keys of different types apart. The numbers are part of the digest's definition.
+#[derive(Clone, Copy)]
+enum Type {
+    String = 1,
+    Hash = 2,
+    SortedSet = 3,
+}
+
+impl Digest {
+    /// Takes the next piece.
+    pub fn add(&mut self, piece: Piece<'_>) {
+        match piece {
+            Piece::String { key, expiry, value } => {
+                self.add_hash(combine([key_hash(Type::String, key, expiry), xxh3_128(value), 0]))
+            }
+            Piece::Hash { key, expiry, len, serial } => {
+                self.announce(serial, key_hash(Type::Hash, key, expiry), len)
+            }
+            Piece::SortedSet { key, expiry, len, serial } => {
+                self.announce(serial, key_hash(Type::SortedSet, key, expiry), len);
+            }
+            Piece::Fields { serial, fields, .. } => {
+                self.add_part(serial, fields.map(|field| [xxh3_128(&field.name), xxh3_128(&field.value)]));
+            }
+            Piece::Run { serial, entries } => {
+                self.add_part(
+                    serial,
+                    entries.map(|entry| [xxh3_128(entry.member), entry.score.get().to_bits().into()]),
+                );
+            }
+        }
+    }
+
+    /// The digest of the pieces so far, which is 0 for no data.
+    pub fn value(&self) -> u128 {
+        self.sum
+    }
+
+    fn announce(&mut self, serial: u64, key_hash: u128, len: usize) {
+        self.announced.insert(serial, Announced { key_hash, missing: len });
+    }
+
+    fn add_part(&mut self, serial: u64, elements: impl ExactSizeIterator<Item = [u128; 2]>) {
+        let value = self.announced.get_mut(&serial).expect("a value is announced before its parts");
+        value.missing -= elements.len();
+        let key_hash = value.key_hash;
+        if value.missing == 0 {
+            self.announced.remove(&serial);
+        }
+        elements.for_each(|[name, value]| self.add_hash(combine([key_hash, name, value])));
+    }
+
+    fn add_hash(&mut self, hash: u128) {
+        self.sum = self.sum.wrapping_add(hash);
+    }
+}
+
+fn key_hash(value_type: Type, key: &[u8], expiry: Option<i64>) -> u128 {
+    let expiry_bits = expiry.unwrap_or(0).cast_unsigned();
+    combine([xxh3_128_with_seed(key, value_type as u64), expiry.is_some().into(), expiry_bits.into()])
+}
+
+#[inline]
+fn combine(hashes: [u128; 3]) -> u128 {
+    xxh3_128(hashes.map(u128::to_le_bytes).as_flattened())
+}
+
+impl Keyspace {
+    /// The [`Digest`] of all the data, at once. A server feeds one from a capture instead, so as not to pause.
+    pub fn digest(&self) -> u128 {
+        let mut digest = Digest::default();
+        for record in self.table.records.iter() {
+            digest.add(Piece::first_of(record, 0));
+            record.value().send_parts(0, |piece| digest.add(piece));
+        }
+        digest.value()
+    }
+}
