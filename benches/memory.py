@@ -37,7 +37,16 @@ SHAPES = [
     (40, 16, "32-bit integers"),
     (10, 16, "32-bit integers"),
 ]
-HASH_SIZES = [4, 20, 100, 1000]
+
+HASH_SIZES = [5, 20, 100, 129, 300, 512, 513, 1000, 100_000, 2_400_000]
+# Each gives a field's name and value from its number, and says how many fields are stored in all.
+Fields = tuple[Callable[[int], str], int]
+FIELDS: dict[str, Fields] = {
+    "16-byte values": (lambda number: f"field{number:03} v{number:015}", MEMBERS),
+    "counters": (lambda number: f"f{number} {number % 100}", MEMBERS),
+    "integers for both": (lambda number: f"{number} {1_800_000_000 + number}", MEMBERS),
+    "300-byte values": (lambda number: f"field{number:03} v{number:0299}", MEMBERS // 5),
+}
 
 
 def call(connection: socket.socket, commands: list[str]) -> bytes:
@@ -65,12 +74,13 @@ def commands_for(set_size: int, member_bytes: int, scores: str) -> list[str]:
     ]
 
 
-def commands_for_hashes(fields: int) -> list[str]:
-    pairs = " ".join(f"field{number:03} {number:016}" for number in range(fields))
-    return [f"HSET hash:{key} {pairs}" for key in range(MEMBERS // fields)]
+def commands_for_hashes(size: int, field: Callable[[int], str], hashes: int) -> list[str]:
+    starts = range(0, size, PAIRS_PER_COMMAND)
+    pairs = [" ".join(map(field, range(size)[start : start + PAIRS_PER_COMMAND])) for start in starts]
+    return [f"HSET hash:{key} {some}" for key in range(hashes) for some in pairs]
 
 
-def bytes_per_member(name: str, commands: list[str]) -> float:
+def bytes_per_member(name: str, commands: list[str], members: int) -> float:
     with serve(name, ZEDLINE, "") as urls:
         url = urlsplit(urls["resp"])
         with socket.create_connection((url.hostname, url.port or 0)) as connection:
@@ -78,21 +88,23 @@ def bytes_per_member(name: str, commands: list[str]) -> float:
             for first in range(0, len(commands), 20):
                 if b"-" in (replies := call(connection, commands[first : first + 20])):
                     raise SystemExit(f"{name} refused a command: {replies!r}")
-            return (resident(connection) - empty) / MEMBERS
+            return (resident(connection) - empty) / members
 
 
-def print_row(shape: str, commands: list[str]) -> None:
-    figures = " | ".join(f"{bytes_per_member(name, commands):.1f}" for name in ["zedline", *PEERS])
-    print(f"| {shape} | {figures} |", flush=True)
+def print_row(shape: str, commands: list[str], members: int = MEMBERS) -> None:
+    figures = [f"{bytes_per_member(name, commands, members):.1f}" for name in ["zedline", *PEERS]]
+    print(f"| {shape} | {' | '.join(figures)} |", flush=True)
 
 
 def main() -> None:
     print("| Members a set | Member bytes | Scores | Zedline | Redis | Valkey |\n|--:|--:|---|--:|--:|--:|")
     for set_size, member_bytes, scores in SHAPES:
         print_row(f"{set_size:,} | {member_bytes} | {scores}", commands_for(set_size, member_bytes, scores))
-    print("\n| Fields a hash | Zedline | Redis | Valkey |\n|--:|--:|--:|--:|")
-    for fields in HASH_SIZES:
-        print_row(f"{fields:,}", commands_for_hashes(fields))
+    print("\n| Fields a hash | Fields | Zedline | Redis | Valkey |\n|--:|---|--:|--:|--:|")
+    for name, (field, total) in FIELDS.items():
+        for size in (size for size in HASH_SIZES if size <= 3 * total):
+            hashes = max(1, total // size)
+            print_row(f"{size:,} | {name}", commands_for_hashes(size, field, hashes), size * hashes)
 
 
 if __name__ == "__main__":
