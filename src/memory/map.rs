@@ -110,12 +110,16 @@ impl<T: Keyed> Map<T> {
 
     /// Visits about `page_size` items from `cursor` on, and returns the next cursor, or 0 at the end.
     pub fn scan<'a>(&'a self, cursor: u64, page_size: u64, visit: impl FnMut(&'a T)) -> u64 {
-        let positions = self.index.page(cursor, page_size);
-        let slots = self.index.scan(positions.clone());
+        let page = self.index.page(cursor, page_size);
+        if page.is_whole() {
+            self.items.iter().for_each(visit);
+            return 0;
+        }
+        let slots = self.index.scan(&page);
         slots.iter().take(256).for_each(|&(id, _)| prefetch(&self.items[id]));
-        let is_due = |item: &&T| positions.contains(&item.signature().position.into());
-        slots.iter().map(|&(id, _)| &self.items[id]).filter(is_due).for_each(visit);
-        positions.end % Signature::END
+        let items = slots.iter().map(|&(id, _)| &self.items[id]);
+        items.filter(|item| page.contains(item.signature())).for_each(visit);
+        page.next_cursor()
     }
 
     /// Whether it holds memory that [`settle`](Self::settle) would give back.

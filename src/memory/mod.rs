@@ -14,7 +14,9 @@ pub use accounting::{
     CountingAllocator, allocated_bytes, heap_size, note_uncounted_free, trim_heap_in_background,
 };
 pub use buffer::{Buffer, BufferMut, data_bytes};
-pub use index::{Index, Owners, Signature};
+#[cfg(test)]
+pub use index::count_extra_probes;
+pub use index::{Index, Owners, Page, Signature};
 pub use map::{Keyed, Map};
 pub use paged::Paged;
 pub use region::Region;

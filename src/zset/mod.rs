@@ -169,21 +169,18 @@ impl SortedSet {
     }
 
     /// Visits about `page_size` entries from `cursor` on, and returns the next cursor, or 0 at the end.
-    /// A cursor is a position in hash order, which neither growth nor re-scoring changes.
+    /// The order depends on the members' hashes alone, so re-scoring does not disturb it.
     pub fn scan<'a>(&'a self, cursor: u64, page_size: u64, mut visit: impl FnMut(Entry<'a>)) -> u64 {
         let Form::Indexed(set) = &self.form else {
             self.iter().for_each(visit);
             return 0;
         };
-        let positions = set.members.page(cursor, page_size);
-        if positions == (0..Signature::END) {
+        let page = set.members.page(cursor, page_size);
+        if page.is_whole() {
             self.iter().for_each(visit);
             return 0;
         }
-        let mut slots = set.members.scan(positions.clone());
-        slots.sort_unstable();
-        slots.dedup();
-        for slots in slots.chunks(2 * LOOKAHEAD) {
+        for slots in set.members.scan(&page).chunks(2 * LOOKAHEAD) {
             slots.iter().for_each(|&(id, _)| set.prefetch_head(id));
             let candidates = slots.iter().flat_map(|&(id, fingerprint)| {
                 let block = set.arena.block(id);
@@ -191,10 +188,10 @@ impl SortedSet {
             });
             candidates.clone().for_each(|(block, index)| block.prefetch_entry(index));
             candidates
-                .filter(|(block, index)| positions.contains(&block.signature(*index).position.into()))
+                .filter(|(block, index)| page.contains(block.signature(*index)))
                 .for_each(|(block, index)| visit(block.entry(index)));
         }
-        positions.end % Signature::END
+        page.next_cursor()
     }
 
     #[inline(always)]

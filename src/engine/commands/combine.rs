@@ -234,3 +234,21 @@ impl<R: Reply> Writer<'_, R> {
         self.store(destination, set)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::count_extra_probes;
+
+    #[test]
+    fn uniting_the_first_pages_of_a_scan_takes_few_probes() {
+        let (mut source, mut sample, mut cursor) = (SortedSet::default(), SortedSet::default(), 0);
+        (0..40_000u32).for_each(|number| _ = source.update(&number.to_be_bytes(), |_| Some(Score::ONE)));
+        while sample.len() < 5000 {
+            cursor = source.scan(cursor, 100, |entry| _ = sample.update(entry.member, |_| Some(entry.score)));
+        }
+        let inputs = [Input { set: &sample, weight: 1.0 }; 2];
+        let probes = count_extra_probes(|| assert_eq!(unite(&inputs, Aggregate::Sum).len(), sample.len()));
+        assert!(probes < 4 * sample.len(), "{probes}");
+    }
+}

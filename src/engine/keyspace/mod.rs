@@ -9,6 +9,8 @@ mod editors;
 mod garbage;
 mod hash;
 mod record;
+#[cfg(test)]
+mod scan_order_tests;
 mod table;
 mod undo;
 mod write;

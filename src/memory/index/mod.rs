@@ -4,6 +4,9 @@
 //! an owner's id says which of the two tables has its slots. The new table's pages are taken beforehand,
 //! and the old one's given back afterwards, in steps as small.
 
+#[cfg(test)]
+mod probes;
+mod scan;
 mod table;
 
 use std::hash::{BuildHasher, Hasher};
@@ -12,6 +15,9 @@ use std::sync::LazyLock;
 
 use foldhash::SharedSeed;
 use foldhash::quality::SeedableRandomState;
+#[cfg(test)]
+pub use probes::count_extra_probes;
+pub use scan::Page;
 use table::Table;
 
 /// Percentages of a table's slots.
@@ -72,6 +78,8 @@ pub struct Index<const ID_BYTES: usize> {
     resize: Option<Box<Resize<ID_BYTES>>>,
     spare: Option<Box<Spare<ID_BYTES>>>,
     len: usize,
+    /// Counts up and wraps. It seeds the order of a new scan.
+    removals: u32,
 }
 
 struct Resize<const ID_BYTES: usize> {
@@ -92,7 +100,7 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
     pub fn for_len(len: usize) -> Self {
         let mut table = Table::with_slots(len * 100 / LOAD_WHEN_BUILT);
         table.buckets.populate(0, usize::MAX);
-        Self { table, resize: None, spare: None, len: 0 }
+        Self { table, resize: None, spare: None, len: 0, removals: 0 }
     }
 
     /// The number of keys.
@@ -144,6 +152,7 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
     #[inline(always)]
     pub fn remove(&mut self, signature: Signature, id: u32) {
         self.len -= 1;
+        self.removals = self.removals.wrapping_add(1);
         self.table_of(id).remove(signature, id);
     }
 
@@ -183,22 +192,22 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
         self.rebuild(owners, len * 100 / LOAD_WHEN_BUILT);
     }
 
-    /// The positions from `cursor` on that about `keys` keys have.
-    pub fn page(&self, cursor: u64, keys: u64) -> Range<u64> {
-        let start = cursor % Signature::END;
-        let width = keys.max(1).saturating_mul(Signature::END.div_ceil(self.len.max(1) as u64));
-        start..start.saturating_add(width).min(Signature::END)
+    /// The page of a scan that starts at `cursor` and has about `keys` keys.
+    pub fn page(&self, cursor: u64, keys: u64) -> Page {
+        Page::at(cursor, keys, self.len, self.removals)
     }
 
-    /// The (id, fingerprint) slots that keys with these positions are among, one for each key.
-    pub fn scan(&self, positions: Range<u64>) -> Vec<(u32, u8)> {
-        let mut slots = Vec::with_capacity(256);
-        self.table.scan(positions.clone(), |fingerprint, id| slots.push((id, fingerprint)));
+    /// The (id, fingerprint) slots that the keys of a page are among, in order, without repeats.
+    pub fn scan(&self, page: &Page) -> Vec<(u32, u8)> {
+        let mut slots = Vec::with_capacity(512);
+        self.table.scan(page, |fingerprint, id| slots.push((id, fingerprint)));
         if let Some(Resize { old, unmoved }) = self.resize.as_deref() {
-            old.scan(positions, |fingerprint, id| {
+            old.scan(page, |fingerprint, id| {
                 slots.extend(unmoved.contains(&id).then_some((id, fingerprint)))
             });
         }
+        slots.sort_unstable_by_key(|&(id, fingerprint)| u64::from(id) << 8 | u64::from(fingerprint));
+        slots.dedup();
         slots
     }
 

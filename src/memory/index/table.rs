@@ -10,11 +10,13 @@
 
 use std::ops::Range;
 
-use super::Signature;
-use crate::memory::{Region, SetBits, matching_bytes, prefetch};
+use super::{Page, Signature};
+use crate::memory::{Region, SetBits, matching_bytes, prefetch, prefetch_lines};
 
 const BUCKET_BYTES: usize = 64;
 const OVERFLOW_COUNTS: usize = 4;
+/// How many stripes ahead a scan loads buckets.
+const STRIPES_AHEAD: usize = 8;
 
 type Bucket = [u8; BUCKET_BYTES];
 
@@ -97,8 +99,23 @@ impl<const ID_BYTES: usize> Table<ID_BYTES> {
         Self::set_id(self.bucket_mut(at), slot, to);
     }
 
-    /// Visits every slot that a signature with one of these positions could be in.
-    pub fn scan(&self, positions: Range<u64>, mut visit: impl FnMut(u8, u32)) {
+    /// Visits every slot that a key of the page could be in, some of them more than once.
+    pub fn scan(&self, page: &Page, mut visit: impl FnMut(u8, u32)) {
+        if page.stripes().len() >= self.buckets().len() {
+            return self.scan_range(0..Signature::END, &mut visit);
+        }
+        let load = |stripe: Range<u64>| {
+            prefetch_lines::<3>(self.buckets()[self.home(stripe.start as u32)].as_ptr());
+        };
+        let mut ahead = page.stripes();
+        ahead.by_ref().take(STRIPES_AHEAD).for_each(load);
+        for stripe in page.stripes() {
+            ahead.by_ref().take(1).for_each(load);
+            self.scan_range(stripe, &mut visit);
+        }
+    }
+
+    fn scan_range(&self, positions: Range<u64>, visit: &mut impl FnMut(u8, u32)) {
         let mut at = self.home(positions.start as u32);
         let homes = self.home((positions.end - 1) as u32) - at + 1;
         for visited in 1..=self.buckets().len() {
@@ -134,10 +151,13 @@ impl<const ID_BYTES: usize> Table<ID_BYTES> {
                     return Some(found);
                 }
             }
-            if bucket[Self::overflow_at(signature)] == 0 || self.after(at) == home {
+            if bucket[Self::overflow_at(signature)] == 0 {
                 return None;
             }
             at = self.after(at);
+            if at == home {
+                return None;
+            }
         }
     }
 
@@ -149,6 +169,8 @@ impl<const ID_BYTES: usize> Table<ID_BYTES> {
 
     #[inline]
     fn after(&self, at: usize) -> usize {
+        #[cfg(test)]
+        super::probes::note();
         if at + 1 == self.buckets().len() { 0 } else { at + 1 }
     }
 
