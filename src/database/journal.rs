@@ -2,17 +2,9 @@
 
 use std::sync::Arc;
 
+pub use crate::journal::Claim;
 use crate::journal::log::{Log, Record};
 use crate::protocol::{Error, ErrorCode};
-
-/// What room in the log is wanted for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Claim {
-    /// A write that may add data.
-    Growth,
-    /// A write that cannot, or one of a transaction that was admitted whole. It may use the last of the disk.
-    Removal,
-}
 
 /// Takes the log's records.
 pub trait Journal: Send {
@@ -31,8 +23,8 @@ impl Journal for Arc<Log> {
         Log::append(self, Record { sequence, time_ms, frames });
     }
 
-    fn reserve(&mut self, frame_bytes: usize, _claim: Claim) -> Result<(), Error> {
-        Log::reserve(self, frame_bytes).map_err(|error| {
+    fn reserve(&mut self, frame_bytes: usize, claim: Claim) -> Result<(), Error> {
+        Log::reserve(self, frame_bytes, claim).map_err(|error| {
             Error::new(ErrorCode::Storage, format!("the write was refused, as the log cannot grow: {error}"))
         })
     }

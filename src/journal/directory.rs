@@ -1,49 +1,56 @@
 //! A real data directory.
 
-use std::ffi::c_void;
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions, TryLockError};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{io, ptr, slice};
 
 use anyhow::{Context, Result, bail};
-use rustix::fs::{FallocateFlags, fallocate};
+use memmap2::Mmap;
+use rustix::fs::{FallocateFlags, fallocate, fstatvfs};
 use rustix::io::Errno;
-use rustix::mm::{self, MapFlags, ProtFlags};
 
-use super::{Contents, Disk, DiskFile, Name};
+use super::{Contents, Disk, DiskFile, Name, Room, Source, listing};
 
 const PRIVATE_DIRECTORY: u32 = 0o700;
 const PRIVATE_FILE: u32 = 0o600;
 
-/// A directory that no other process uses meanwhile.
+/// A data directory.
 pub struct Directory {
     path: PathBuf,
     handle: File,
+    lock_file: Option<File>,
 }
 
 impl Directory {
-    /// Locks an existing directory, and changes nothing.
+    /// An existing directory, which a server may be using.
+    pub fn open_unlocked(path: &Path) -> Result<Self> {
+        let handle = File::open(path.join("."))
+            .with_context(|| format!("cannot open the data directory {}", path.display()))?;
+        Ok(Self { path: std::path::absolute(path)?, handle, lock_file: None })
+    }
+
+    /// Keeps servers out of an existing directory, and changes nothing: it may be read-only.
     pub fn open(path: &Path) -> Result<Self> {
-        let context = || format!("cannot open the data directory {}", path.display());
-        let handle = File::open(path.join(".")).with_context(context)?;
-        match handle.try_lock() {
-            Ok(()) => Ok(Self { path: std::path::absolute(path)?, handle }),
-            Err(TryLockError::WouldBlock) => bail!(
-                "the data directory {} is in use by another process: stop that, or give another --dir",
-                path.display()
-            ),
-            Err(TryLockError::Error(error)) => Err(error).with_context(context),
+        let mut directory = Self::open_unlocked(path)?;
+        directory.check_lock(directory.handle.try_lock())?;
+        match File::open(directory.path_of(Name::Lock)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            opened => directory.lock(opened, File::try_lock_shared)?,
         }
+        Ok(directory)
     }
 
     /// Locks a directory, which is created if need be and made private to its owner.
     pub fn create(path: &Path) -> Result<Self> {
         create_durably(path)
             .with_context(|| format!("cannot create the data directory {}", path.display()))?;
-        let directory = Self::open(path)?;
+        let mut directory = Self::open_unlocked(path)?;
+        // NFS shares only a regular file's lock between hosts, and release 0.1.0 locks only the directory.
+        directory.check_lock(directory.handle.try_lock())?;
+        directory.lock(private_file().truncate(false).open(directory.path_of(Name::Lock)), File::try_lock)?;
         if directory.handle.metadata()?.permissions().mode() & 0o077 != 0 {
             // One that holds other things, such as a home directory, is not ours to close off.
             let is_ours = directory.list()?.iter().all(|name| Name::parse(name).is_some());
@@ -56,10 +63,47 @@ impl Directory {
         Ok(directory)
     }
 
+    fn lock(&mut self, file: io::Result<File>, lock: fn(&File) -> Result<(), TryLockError>) -> Result<()> {
+        let file = file.with_context(|| format!("cannot open {}", self.path_of(Name::Lock).display()))?;
+        self.check_lock(lock(&file))?;
+        self.lock_file = Some(file);
+        Ok(())
+    }
+
+    fn check_lock(&self, outcome: Result<(), TryLockError>) -> Result<()> {
+        let path = self.path.display();
+        match outcome {
+            Ok(()) => Ok(()),
+            Err(TryLockError::WouldBlock) => {
+                bail!(
+                    "the data directory {path} is in use by another process: stop that, or give another --dir"
+                )
+            }
+            Err(TryLockError::Error(error)) => {
+                Err(error).context(format!("cannot lock the data directory {path}"))
+            }
+        }
+    }
+
+    /// The snapshot, if it was modified after the last segment. That suggests a backup which was copied over
+    /// itself, but proves nothing: copying a whole directory can have the same effect.
+    pub fn snapshot_newer_than_log(&self) -> Option<Name> {
+        let (snapshot, segments) = listing::generations(self).ok()?;
+        let [snapshot, segment] = [Name::Snapshot(snapshot?), Name::Log(*segments.last()?)];
+        let modified = |name| self.path_of(name).metadata().and_then(|file| file.modified()).ok();
+        (modified(snapshot)? > modified(segment)?).then_some(snapshot)
+    }
+
     /// Lets another process have it.
     pub fn unlock(&self) -> io::Result<()> {
-        self.handle.unlock()
+        self.lock_file.iter().chain([&self.handle]).try_for_each(File::unlock)
     }
+}
+
+fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).mode(PRIVATE_FILE);
+    options
 }
 
 fn create_durably(path: &Path) -> io::Result<()> {
@@ -78,14 +122,21 @@ impl Disk for Directory {
         fs::read_dir(&self.path)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into())).collect()
     }
 
-    fn read(&self, name: &str) -> io::Result<Contents> {
-        map_file(&File::open(self.path.join(name))?)
+    fn room(&self) -> io::Result<Room> {
+        let volume = fstatvfs(&self.handle)?;
+        // A volume with no limit, such as some tmpfs and FUSE mounts, reports no blocks at all.
+        let bytes = |blocks: u64| {
+            if volume.f_blocks == 0 { u64::MAX } else { blocks.saturating_mul(volume.f_frsize) }
+        };
+        Ok(Room { free_bytes: bytes(volume.f_bavail), total_bytes: bytes(volume.f_blocks) })
+    }
+
+    fn source(&self, name: &str) -> io::Result<Arc<dyn Source>> {
+        Ok(Arc::new(File::open(self.path.join(name))?))
     }
 
     fn create(&self, name: &str) -> io::Result<Arc<dyn DiskFile>> {
-        let mut options = OpenOptions::new();
-        options.write(true).create(true).truncate(true).mode(PRIVATE_FILE);
-        Ok(Arc::new(options.open(self.path.join(name))?))
+        Ok(Arc::new(private_file().truncate(true).open(self.path.join(name))?))
     }
 
     fn open(&self, name: &str) -> io::Result<Arc<dyn DiskFile>> {
@@ -93,9 +144,7 @@ impl Disk for Directory {
     }
 
     fn rename(&self, from: &Path, to: &str) -> io::Result<()> {
-        let from = self.path.join(from);
-        fs::set_permissions(&from, Permissions::from_mode(PRIVATE_FILE))?;
-        fs::rename(from, self.path.join(to))
+        fs::rename(self.path.join(from), self.path.join(to))
     }
 
     fn remove(&self, name: &str) -> io::Result<()> {
@@ -146,43 +195,41 @@ impl DiskFile for File {
     }
 }
 
-struct Mapping {
-    start: *mut c_void,
-    len: usize,
-}
+impl Source for File {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.metadata()?.len())
+    }
 
-// SAFETY: the mapping is read-only, and belongs to no thread.
-unsafe impl Send for Mapping {}
+    fn read(&self, offset: u64, len: usize) -> io::Result<Vec<u8>> {
+        let (mut file, mut bytes) = (self, Vec::with_capacity(len));
+        file.seek(SeekFrom::Start(offset))?;
+        file.take(len as u64).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn map(&self) -> io::Result<Contents> {
+        map_file(self)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn evict_from_cache(&self) {
+        let _ = rustix::fs::fadvise(self, 0, None, rustix::fs::Advice::DontNeed);
+    }
+}
 
 /// A file's bytes, in pages that the system can take back, so that loading does not need twice the memory.
 /// The file must not change while they are held.
 pub fn map_file(file: &File) -> io::Result<Contents> {
-    let len = file.metadata()?.len() as usize;
-    if len == 0 {
-        return Ok(Box::new([]));
-    }
-    // SAFETY: a new mapping, at an address that the system chooses.
-    let start = unsafe { mm::mmap(ptr::null_mut(), len, ProtFlags::READ, MapFlags::SHARED, file, 0)? };
-    let mapping = Mapping { start, len };
+    // SAFETY: a snapshot never changes once it is complete, and a segment is mapped only under the directory's lock.
+    let mapping = unsafe { Mmap::map(file)? };
     // Reading it in now is quicker, and makes an unreadable sector an error instead of a signal.
     #[cfg(target_os = "linux")]
-    // SAFETY: the range is the mapping, and this advice changes no byte.
-    if unsafe { mm::madvise(start, len, mm::Advice::LinuxPopulateRead) } == Err(Errno::FAULT) {
+    if mapping
+        .advise(memmap2::Advice::PopulateRead)
+        .is_err_and(|error| error.raw_os_error() == Some(libc::EFAULT))
+        && !mapping.is_empty()
+    {
         return Err(Errno::IO.into());
     }
     Ok(Box::new(mapping))
-}
-
-impl AsRef<[u8]> for Mapping {
-    fn as_ref(&self) -> &[u8] {
-        // SAFETY: mapped until `self` is dropped, and the directory's lock keeps other writers away.
-        unsafe { slice::from_raw_parts(self.start.cast(), self.len) }
-    }
-}
-
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        // SAFETY: no borrow of the mapping outlives `self`.
-        let _ = unsafe { mm::munmap(self.start, self.len) };
-    }
 }

@@ -1,12 +1,6 @@
 //! The files of a data directory. Snapshot N holds the data as it was where log segment N begins.
 
-use std::sync::Arc;
-use std::{fmt, io};
-
-use super::{Disk, DiskFile};
-
-/// Files that have no name any more. Freeing their space, which is slow, waits until this is dropped.
-pub type Deleted = Vec<Arc<dyn DiskFile>>;
+use std::fmt;
 
 /// A file of the journal's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,18 +9,49 @@ pub enum Name {
     Snapshot(u64),
     /// The log segment of a generation.
     Log(u64),
+    /// A snapshot that a later one has replaced.
+    OldSnapshot(u64),
+    /// A log segment that a snapshot has replaced.
+    OldLog(u64),
     /// A snapshot that is not complete.
     NewSnapshot,
     /// A log segment that is not ready.
     NewLog,
+    /// Locked by the process that uses the directory.
+    Lock,
+    /// Takes up the room that is kept for removals.
+    Reserve,
+    /// Marks a directory that is still being filled by a restore.
+    Unfinished,
 }
 
 impl Name {
     /// `None` for anybody else's file.
     pub fn parse(text: &str) -> Option<Self> {
         let generation = text.split('.').next()?.parse().ok().filter(|&number| number < u64::MAX / 2);
-        let numbered = generation.into_iter().flat_map(|number| [Self::Snapshot(number), Self::Log(number)]);
-        numbered.chain([Self::NewSnapshot, Self::NewLog]).find(|name| name.to_string() == text)
+        let kinds = [Self::Snapshot, Self::Log, Self::OldSnapshot, Self::OldLog];
+        let numbered = generation.into_iter().flat_map(|number| kinds.map(|kind| kind(number)));
+        let others = [Self::NewSnapshot, Self::NewLog, Self::Lock, Self::Reserve, Self::Unfinished];
+        numbered.chain(others).find(|name| name.to_string() == text)
+    }
+
+    /// The generation of a snapshot or a segment.
+    pub fn generation(self) -> Option<u64> {
+        match self {
+            Self::Snapshot(number) | Self::Log(number) | Self::OldSnapshot(number) | Self::OldLog(number) => {
+                Some(number)
+            }
+            Self::NewSnapshot | Self::NewLog | Self::Lock | Self::Reserve | Self::Unfinished => None,
+        }
+    }
+
+    /// The name that the file has once it is history.
+    pub fn retired(self) -> Self {
+        match self {
+            Self::Snapshot(generation) => Self::OldSnapshot(generation),
+            Self::Log(generation) => Self::OldLog(generation),
+            other => other,
+        }
     }
 }
 
@@ -35,28 +60,13 @@ impl fmt::Display for Name {
         match self {
             Self::Snapshot(generation) => write!(f, "{generation:010}.snapshot"),
             Self::Log(generation) => write!(f, "{generation:010}.log"),
+            Self::OldSnapshot(generation) => write!(f, "{generation:010}.snapshot.history"),
+            Self::OldLog(generation) => write!(f, "{generation:010}.log.history"),
             Self::NewSnapshot => f.write_str("new-snapshot.tmp"),
             Self::NewLog => f.write_str("new-log.tmp"),
+            Self::Lock => f.write_str("zedline.lock"),
+            Self::Reserve => f.write_str("zedline.reserve"),
+            Self::Unfinished => f.write_str("restore.unfinished"),
         }
     }
-}
-
-/// Deletes the files that the snapshot of `generation`, whose name must be durable, makes needless.
-/// Snapshots go first, so that one without its log is never the work of a crash.
-pub fn remove_older(disk: &dyn Disk, generation: u64) -> io::Result<Deleted> {
-    let (files, mut deleted) = (disk.list()?, Deleted::new());
-    for kind in [Name::Snapshot, Name::Log] {
-        let is_older = |file: &&String| match Name::parse(file) {
-            Some(name @ (Name::Snapshot(number) | Name::Log(number))) => {
-                name == kind(number) && number < generation
-            }
-            _ => false,
-        };
-        for file in files.iter().filter(is_older) {
-            deleted.extend(disk.open(file).ok());
-            disk.remove(file)?;
-        }
-        disk.sync()?;
-    }
-    Ok(deleted)
 }

@@ -11,9 +11,6 @@ use crate::journal::log::{Commit, Log};
 use crate::protocol::{Error, Reply, Topic};
 use crate::wire::Replier;
 
-/// With less room in the log than this, INFO says that writing fails.
-const ADMISSION_BYTES: usize = 4 << 10;
-
 /// The state of the snapshots.
 #[derive(Default)]
 pub struct Persistence {
@@ -104,12 +101,14 @@ impl Persistence {
             ("snapshot_longest_slice_usec", number(|files| files.longest_slice_ns / 1000)),
             ("aof_enabled", number(|_| 1)),
             ("aof_rewrite_in_progress", "0".into()),
-            (
-                "aof_last_write_status",
-                status(files.is_none_or(|it| Log::reserve(&it.log, ADMISSION_BYTES).is_ok())),
-            ),
+            ("aof_last_write_status", status(files.is_none_or(|files| !files.log.is_full()))),
             ("aof_current_size", number(|files| files.snapshot_bytes + files.log_bytes())),
             ("aof_base_size", number(|files| files.snapshot_bytes)),
+            (
+                "history_start_ms",
+                files.and_then(|files| files.log.history_start_ms()).unwrap_or(0).to_string(),
+            ),
+            ("history_size", number(|files| files.log.spare().history().bytes())),
         ]
     }
 

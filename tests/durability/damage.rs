@@ -1,14 +1,14 @@
 //! A torn tail is dropped. Any other change to a file is reported, and never read as data.
 
-use std::sync::Arc;
-
 use zedline::database::Database;
-use zedline::journal::log::Commit;
-use zedline::journal::{Disk, Header, Name, Recovery};
+use zedline::journal::log::{self, Commit, Record, seal_records};
+use zedline::journal::{Disk, FORMAT, Header, Link, Name, Recovery};
+use zedline::sbe::message::SCHEMA_VERSION;
 
 use crate::capture::save;
 use crate::fake_disk::FakeDisk;
 use crate::node::Node;
+use crate::rig::Rig;
 
 const LOG: &str = "0000000001.log";
 const SNAPSHOT: &str = "0000000001.snapshot";
@@ -22,15 +22,12 @@ pub const WRITES: [&str; 5] = [
 
 /// A segment as a kill leaves it, less its zeros; and where each record ends, with the data by then.
 pub fn segment() -> (Vec<u8>, Vec<(usize, Vec<u8>)>) {
-    let (disk, mut node) = (FakeDisk::new(0), Node::new(0));
-    let (_, mut writer) =
-        Recovery::resume(disk.shared(), node.service.database_to_recover(), Commit::Synced).unwrap();
-    node.service.set_journal(Some(Box::new(Arc::clone(writer.log()))), 0);
+    let disk = FakeDisk::new(0);
+    let mut rig = Rig::start(&disk);
     let mut ends = vec![(Header::BYTES, Vec::new())];
     for write in WRITES {
-        node.send(write);
-        writer = writer.step(false, || {}).unwrap().unwrap();
-        ends.push((writer.log().position() as usize, node.dump()));
+        rig.run(0, write);
+        ends.push((rig.log.position() as usize, rig.node.dump()));
     }
     (disk.get(LOG)[..ends[WRITES.len()].0].to_vec(), ends)
 }
@@ -104,10 +101,12 @@ fn any_flipped_bit_or_cut_of_a_snapshot_is_damage() {
 
 #[test]
 fn files_that_do_not_join_up_are_damage() {
-    let (log, snapshot) = (segment().0, snapshot());
+    let log = segment().0;
     let damaged = |files: &[(&str, &[u8])]| read(files).0.damage.unwrap().name;
     assert_eq!(damaged(&[("0000000002.log", &log)]), Name::Log(1));
-    assert_eq!(damaged(&[(SNAPSHOT, &snapshot), (LOG, &log)]), Name::Log(1));
+    let next_log = |link| Header::of_segment(WRITES.len() as u64, link).encode(log::MAGIC);
+    assert_eq!(damaged(&[(LOG, &next_log(Link { snapshot: 1, previous: 0 }))]), Name::Log(1));
+    assert_eq!(damaged(&[(LOG, &log), ("0000000002.log", &next_log(Link::default()))]), Name::Log(2));
     assert_eq!(damaged(&[(LOG, &log), ("0000000002.log", &log)]), Name::Log(2));
 }
 
@@ -151,9 +150,38 @@ fn a_refused_start_changes_nothing() {
 }
 
 #[test]
+fn what_a_later_release_wrote_is_refused_and_is_not_called_damage() {
+    let (log, ends) = segment();
+    let header = Header::decode(&log, log::MAGIC).unwrap();
+    let mut frames = log::Reader::new(&log).unwrap().next_record().unwrap().unwrap().1.frames.to_vec();
+    frames[12..14].copy_from_slice(&(SCHEMA_VERSION + 1).to_le_bytes());
+    let mut later_record = log.clone();
+    Record { sequence: ends.len() as u64, time_ms: 0, frames: &frames }.encode(&mut later_record);
+    seal_records(&mut later_record[log.len()..], header.salt, 0);
+    let later_header = Header { format: FORMAT + 1, ..header };
+    let cases = [
+        (LOG, later_record, format!("version {}", SCHEMA_VERSION + 1)),
+        (LOG, later_header.encode(log::MAGIC), format!("format {}", FORMAT + 1)),
+        (SNAPSHOT, later_header.encode(zedline::journal::snapshot::MAGIC), format!("format {}", FORMAT + 1)),
+    ];
+    for (name, file, needed) in cases {
+        let disk = FakeDisk::new(0);
+        disk.put(name, &file).unwrap();
+        let started = Recovery::resume(disk.shared(), &mut Database::default(), Commit::Synced).map(drop);
+        for refusal in [started, Recovery::read(&disk, &mut Database::default()).map(drop)] {
+            let text = refusal.unwrap_err().to_string();
+            assert!(text.contains("needs a later release") && text.contains(&needed), "{text}");
+            assert!(!text.contains("damage") && !text.contains("salvage"), "{text}");
+        }
+        assert_eq!((disk.list().unwrap().len(), disk.get(name)), (1, file));
+    }
+}
+
+#[test]
 fn files_that_were_just_copied_in_outlast_a_loss_of_power() {
     let (snapshot, (log, ends)) = (snapshot(), segment());
-    let next_log = Header::new(WRITES.len() as u64, 0).encode(zedline::journal::log::MAGIC);
+    let link = Link { snapshot: 0, previous: Header::decode(&log, log::MAGIC).unwrap().salt };
+    let next_log = Header::of_segment(WRITES.len() as u64, link).encode(log::MAGIC);
     let copies: [&[(&str, &[u8])]; 2] =
         [&[(SNAPSHOT, &snapshot)], &[(LOG, &log), ("0000000002.log", &next_log)]];
     for (seed, files) in (0..32).zip(copies.iter().cycle()) {

@@ -7,9 +7,10 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use fastrand::Rng;
-use zedline::journal::{Contents, Disk, DiskFile};
+use zedline::journal::{Contents, Disk, DiskFile, Room, Source};
 
 const SECTOR_BYTES: usize = 512;
+const VOLUME_BYTES: usize = 48 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
@@ -19,7 +20,7 @@ pub enum Fault {
     PowerLoss,
     /// One operation fails. If it is a sync, the system forgets that it has anything left to write.
     Io,
-    /// No file can grow.
+    /// Another program takes all the free room.
     Full,
 }
 
@@ -50,6 +51,8 @@ pub struct State {
     /// The fault that has struck, until the next start.
     pub struck: Option<Fault>,
     pub operations: usize,
+    /// The room that other programs take.
+    pub foreign_bytes: usize,
 }
 
 #[derive(Clone)]
@@ -103,18 +106,31 @@ fn rename(names: &mut BTreeMap<String, usize>, (gone, new): Renaming) {
 }
 
 impl State {
-    /// Counts an operation, and fails it if it is due to.
-    fn operate(&mut self, needs_space: bool) -> io::Result<()> {
+    /// Counts an operation, and fails it if it is due to, or if it needs more room than is free.
+    fn operate(&mut self, needed_bytes: usize) -> io::Result<()> {
         self.operations += 1;
         let due = self.fuse.take_if(|(_, left)| *left == 0).map(|(fault, _)| fault);
         self.fuse.iter_mut().for_each(|(_, left)| *left -= 1);
         self.struck = due.or(self.struck);
+        if due == Some(Fault::Full) {
+            self.fill();
+        }
         match self.struck {
-            Some(Fault::Full) if needs_space => Err(ErrorKind::StorageFull.into()),
             Some(Fault::Io) if due.is_some() => Err(io::Error::from_raw_os_error(libc::EIO)),
             Some(Fault::Kill | Fault::PowerLoss) => Err(io::Error::other("the process is dead")),
+            _ if needed_bytes > 0 && needed_bytes > self.free_bytes() => Err(ErrorKind::StorageFull.into()),
             _ => Ok(()),
         }
+    }
+
+    pub fn free_bytes(&self) -> usize {
+        let used: usize = self.names.values().map(|&inode| self.inodes[inode].cached.len()).sum();
+        VOLUME_BYTES.saturating_sub(used + self.foreign_bytes)
+    }
+
+    /// Has another program take all the free room.
+    pub fn fill(&mut self) {
+        self.foreign_bytes += self.free_bytes();
     }
 
     pub fn is_dead(&self) -> bool {
@@ -156,8 +172,18 @@ impl FakeDisk {
         Arc::new(self.clone())
     }
 
+    /// Runs `work` as another process would, which no fault of the server's affects.
+    pub fn without_faults<T>(&self, work: impl FnOnce() -> T) -> T {
+        let mut state = self.state();
+        let server = (state.fuse.take(), state.struck.take(), state.operations);
+        drop(state);
+        let (result, state) = (work(), &mut *self.state());
+        (state.fuse, state.struck, state.operations) = server;
+        result
+    }
+
     pub fn get(&self, name: &str) -> Vec<u8> {
-        (*self.read(name).unwrap()).as_ref().to_vec()
+        self.source(name).unwrap().read(0, usize::MAX).unwrap()
     }
 
     /// Makes a synced file.
@@ -176,15 +202,17 @@ impl Disk for FakeDisk {
         Ok(self.state().names.keys().cloned().collect())
     }
 
-    fn read(&self, name: &str) -> io::Result<Contents> {
-        let mut state = self.state();
-        state.operate(false)?;
-        Ok(Box::new(state.inodes[state.inode_of(name)?].cached.clone()))
+    fn room(&self) -> io::Result<Room> {
+        Ok(Room { free_bytes: self.state().free_bytes() as u64, total_bytes: VOLUME_BYTES as u64 })
+    }
+
+    fn source(&self, name: &str) -> io::Result<Arc<dyn Source>> {
+        Ok(Arc::new(FakeFile(self.clone(), self.state().inode_of(name)?)))
     }
 
     fn create(&self, name: &str) -> io::Result<Arc<dyn DiskFile>> {
         let mut state = self.state();
-        state.operate(true)?;
+        state.operate(1)?;
         let inode = state.inodes.len();
         state.inodes.push(Inode::default());
         state.rename((None, Some((name.into(), inode))));
@@ -197,7 +225,7 @@ impl Disk for FakeDisk {
 
     fn rename(&self, from: &Path, to: &str) -> io::Result<()> {
         let (mut state, from) = (self.state(), from.to_str().unwrap());
-        state.operate(true)?;
+        state.operate(1)?;
         let inode = state.inode_of(from)?;
         state.rename((Some(from.into()), Some((to.into(), inode))));
         Ok(())
@@ -206,15 +234,32 @@ impl Disk for FakeDisk {
     fn remove(&self, name: &str) -> io::Result<()> {
         let mut state = self.state();
         state.inode_of(name)?;
-        state.operate(false).map(|()| state.rename((Some(name.into()), None)))
+        state.operate(0).map(|()| state.rename((Some(name.into()), None)))
     }
 
     fn sync(&self) -> io::Result<()> {
         let mut state = self.state();
-        state.operate(false)?;
+        state.operate(0)?;
         state.unsynced_names.clear();
         state.durable_names = state.names.clone();
         Ok(())
+    }
+}
+
+impl Source for FakeFile {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.0.state().inodes[self.1].cached.len() as u64)
+    }
+
+    fn read(&self, offset: u64, len: usize) -> io::Result<Vec<u8>> {
+        let state = self.0.state();
+        let rest = state.inodes[self.1].cached.get(offset as usize..).unwrap_or_default();
+        Ok(rest[..len.min(rest.len())].to_vec())
+    }
+
+    fn map(&self) -> io::Result<Contents> {
+        self.0.state().operate(0)?;
+        Ok(Box::new(self.read(0, usize::MAX)?))
     }
 }
 
@@ -222,8 +267,16 @@ impl DiskFile for FakeFile {
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
         let state = &mut *self.0.state();
         let (was_dead, len) = (state.is_dead(), state.inodes[self.1].cached.len());
-        let outcome = state.operate(offset as usize + bytes.len() > len);
-        let written = if outcome.is_ok() { bytes.len() } else { state.rng.usize(..=bytes.len()) };
+        let outcome = state.operate((offset as usize + bytes.len()).saturating_sub(len));
+        let written = match outcome {
+            Ok(()) => bytes.len(),
+            // A header is rewritten within its sector, which is atomic.
+            Err(_) if offset == 0 && len >= bytes.len() => bytes.len() * state.rng.usize(..2),
+            Err(_) => state
+                .rng
+                .usize(..=bytes.len())
+                .min((len + state.free_bytes()).saturating_sub(offset as usize)),
+        };
         if !was_dead {
             state.inodes[self.1].change(Change::Write(offset as usize, bytes[..written].into()));
         }
@@ -232,7 +285,7 @@ impl DiskFile for FakeFile {
 
     fn allocate(&self, range: Range<u64>) -> io::Result<()> {
         let state = &mut *self.0.state();
-        state.operate(true)?;
+        state.operate((range.end as usize).saturating_sub(state.inodes[self.1].cached.len()))?;
         let inode = &mut state.inodes[self.1];
         inode.change(Change::Resize(inode.cached.len().max(range.end as usize)));
         Ok(())
@@ -240,12 +293,12 @@ impl DiskFile for FakeFile {
 
     fn truncate(&self, len: u64) -> io::Result<()> {
         let mut state = self.0.state();
-        state.operate(false).map(|()| state.inodes[self.1].change(Change::Resize(len as usize)))
+        state.operate(0).map(|()| state.inodes[self.1].change(Change::Resize(len as usize)))
     }
 
     fn sync(&self) -> io::Result<()> {
         let state = &mut *self.0.state();
-        let (outcome, is_dead) = (state.operate(false), state.is_dead());
+        let (outcome, is_dead) = (state.operate(0), state.is_dead());
         let inode = &mut state.inodes[self.1];
         if outcome.is_ok() {
             inode.unsynced.drain(..).for_each(|change| change.apply(&mut inode.durable));

@@ -6,10 +6,10 @@ use zedline::database::Database;
 use zedline::engine::{Keyspace, Stored};
 use zedline::journal::log::{self, Reader, Record, seal_records};
 use zedline::journal::snapshot::{self, CHUNK_HEAD_BYTES, Loader, seal_chunk};
-use zedline::journal::{Header, Replay};
+use zedline::journal::{FORMAT, Header, Replay};
 use zedline::sbe::message::{SCHEMA_ID, SCHEMA_VERSION};
 
-const HEADER: Header = Header { salt: 7, sequence: 0, time_ms: 0 };
+const HEADER: Header = Header { format: FORMAT, salt: 7, sequence: 0, time_ms: 0, link: None };
 
 /// After the first byte come messages, each as a length byte, a byte for its block length, one for its
 /// template, and what follows its correlation id. What is left over is the segment's tail, and the first

@@ -5,11 +5,19 @@
 mod support;
 
 mod capture;
+mod cli;
 mod damage;
 mod digest;
 mod fake_disk;
+mod formats;
+mod full_disk;
 mod fuzzing;
+mod history;
 mod hostile;
 mod node;
 mod program;
+mod restore;
+mod rig;
 mod simulation;
+mod small_volume;
+mod timeline;

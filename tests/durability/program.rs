@@ -2,33 +2,14 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tempfile::tempdir;
 
+use crate::cli::{check, live_files, start, try_start};
 use crate::support::{Resp, Server, ZEDLINE, encode, eventually};
-
-fn try_start(dir: &Path, flags: &[&str]) -> Result<Server, String> {
-    Server::try_start(Command::new(ZEDLINE).arg("serve").arg("--dir").arg(dir).args(flags))
-}
-
-fn start(dir: &Path) -> Server {
-    try_start(dir, &[]).unwrap()
-}
-
-/// Whether `zedline check` succeeded, and what it printed.
-fn check(dir: &Path, flags: &[&str]) -> (bool, String) {
-    let output = Command::new(ZEDLINE).arg("check").arg("--dir").arg(dir).args(flags).output().unwrap();
-    (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
-}
-
-fn names(dir: &Path) -> Vec<String> {
-    let entries = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    entries.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
-}
 
 /// Adds members 1, 2, 3… to a set, each in a transaction that also counts it, until the server is gone.
 fn count_up(mut client: Resp, key: &str, acknowledged: &AtomicU64) -> std::io::Result<()> {
@@ -65,7 +46,7 @@ fn kill_9_loses_no_acknowledged_write_and_halves_no_transaction() {
             drop(server);
         });
     }
-    assert!(check(dir.path(), &[]).0);
+    check(dir.path(), &[]).unwrap();
 }
 
 #[test]
@@ -77,26 +58,24 @@ fn the_defaults_keep_a_small_private_locked_directory() {
     let [folder, log] = [dir.clone(), dir.join("0000000001.log")].map(|path| fs::metadata(path).unwrap());
     assert_eq!([&folder, &log].map(|it| it.permissions().mode() & 0o777), [0o700, 0o600]);
     assert!(log.len() < 256 << 10);
-    assert!(try_start(&dir, &[]).err().unwrap().contains("in use by another process"));
-    assert!(check(&dir, &[]).1.contains("in use by another process"));
     assert!(server.stop().success());
     assert_eq!(start(&dir).connect().run("PEXPIRETIME k"), ":99999999999999");
 }
 
+/// The file's lock is the one that NFS shares between hosts, and the directory's is the one that 0.1.0 takes.
 #[test]
-fn save_leaves_a_complete_backup() {
-    let (dir, restored) = (tempdir().unwrap(), tempdir().unwrap());
-    let server = start(dir.path());
-    let mut client = server.connect();
-    assert_eq!([client.run("ZADD z 1 a"), client.run("SAVE"), client.run("ZADD z 2 b")], [":1", "+OK", ":1"]);
-    assert_eq!(names(dir.path()), ["0000000002.log", "0000000002.snapshot"]);
-    assert!(client.run("LASTSAVE")[1..].parse::<u64>().unwrap() > 1_700_000_000);
-
-    let misnamed = restored.path().join("backup.snapshot");
-    fs::copy(dir.path().join("0000000002.snapshot"), &misnamed).unwrap();
-    assert!(try_start(restored.path(), &[]).err().unwrap().contains("name it 0000000001.snapshot"));
-    fs::rename(misnamed, restored.path().join("0000000002.snapshot")).unwrap();
-    assert_eq!(start(restored.path()).connect().run("ZRANGE z 0 -1"), "*1 $1 a");
+fn either_lock_keeps_a_server_out_and_a_server_holds_both() {
+    let dir = tempdir().unwrap();
+    drop(start(dir.path()));
+    for name in ["zedline.lock", "."] {
+        let (server, other) = (start(dir.path()), fs::File::open(dir.path().join(name)).unwrap());
+        assert!(other.try_lock().is_err());
+        drop(server);
+        other.lock().unwrap();
+        assert!(try_start(dir.path(), &[]).err().unwrap().contains("in use by another process"));
+        assert!(check(dir.path(), &[]).unwrap_err().contains("in use by another process"));
+        other.unlock().unwrap();
+    }
 }
 
 #[test]
@@ -104,7 +83,7 @@ fn a_growing_log_is_replaced_by_a_snapshot_unasked() {
     let dir = tempdir().unwrap();
     let (server, value) = (start(dir.path()), "v".repeat(22 << 20));
     (0..3).for_each(|_| assert_eq!(server.connect().call(&["SET", "k", &value]), b"+OK\r\n"));
-    eventually(|| names(dir.path()) == ["0000000002.log", "0000000002.snapshot"]);
+    eventually(|| live_files(dir.path()) == ["0000000002.log", "0000000002.snapshot"]);
     drop(server);
     assert_eq!(start(dir.path()).connect().run("STRLEN k"), format!(":{}", value.len()));
 }
@@ -115,12 +94,12 @@ fn a_short_log_that_is_slow_to_replay_is_replaced_by_a_snapshot() {
     let server = start(dir.path());
     assert_eq!(server.connect().run(&format!("ZADD z{}", pairs.collect::<String>())), ":25000");
     assert!(server.stop().success());
-    assert_eq!(names(dir.path()), ["0000000001.log"]);
+    assert_eq!(live_files(dir.path()), ["0000000001.log"]);
 
     let server = start(dir.path());
     (0..40).for_each(|_| assert_eq!(server.connect().run("ZUNIONSTORE sum 2 z z"), ":25000"));
     assert!(server.stop().success());
-    assert!(names(dir.path()).iter().any(|name| name.ends_with(".snapshot")));
+    assert!(live_files(dir.path()).iter().any(|name| name.ends_with(".snapshot")));
 }
 
 #[test]
@@ -132,7 +111,7 @@ fn shutdown_stops_the_server_with_or_without_files() {
         client.send(&encode(&["SHUTDOWN", "SAVE"])).unwrap();
         assert!(client.receive().is_err() && server.child.wait().unwrap().success());
     }
-    assert_eq!(names(dir.path()), ["0000000002.log", "0000000002.snapshot"]);
+    assert_eq!(live_files(dir.path()), ["0000000002.log", "0000000002.snapshot"]);
     assert!(Server::start(&[]).connect().run("SAVE").contains("--durability none"));
 }
 
@@ -157,9 +136,11 @@ fn a_torn_tail_is_reported_and_damage_stops_the_start_until_salvaged() {
     fs::write(&log, &bytes).unwrap();
     let refusal = try_start(dir.path(), &[]).err().unwrap();
     assert!(refusal.contains("0000000001.log is damaged at offset ") && refusal.contains("--salvage"));
-    assert!(matches!(check(dir.path(), &[]), (false, text) if text.contains("record 2 fails its checksum")));
+    assert!(check(dir.path(), &[]).unwrap_err().contains("record 2 fails its checksum"));
     let flags = ["--salvage", elsewhere.path().to_str().unwrap()];
-    assert!(check(dir.path(), &flags).0 && check(dir.path(), &flags).1.contains("not empty"));
+    assert!(
+        check(dir.path(), &flags).is_ok() && check(dir.path(), &flags).unwrap_err().contains("not empty")
+    );
     assert_eq!(start(elsewhere.path()).connect().run("ZRANGE z 0 -1"), "*1 $5 first");
     assert_eq!(fs::read(&log).unwrap(), bytes);
 }
@@ -170,9 +151,9 @@ fn keys_from_a_damaged_snapshot_are_salvaged_as_of_a_record() {
     let (dir, elsewhere) = (tempdir().unwrap(), tempdir().unwrap());
     let damaged = [crate::damage::snapshot(), vec![0]].concat();
     fs::write(dir.path().join("0000000001.snapshot"), damaged).unwrap();
-    assert!(check(dir.path(), &["--salvage", elsewhere.path().to_str().unwrap()]).0);
-    let (is_intact, report) = check(elsewhere.path(), &[]);
-    assert!(is_intact && report.contains("4 keys, as of record 1"), "{report}");
+    assert!(check(dir.path(), &["--salvage", elsewhere.path().to_str().unwrap()]).is_ok());
+    let report = check(elsewhere.path(), &[]).unwrap();
+    assert!(report.contains("4 keys, as of record 1"), "{report}");
 }
 
 /// A limit on the size of files stands in for a full disk.
@@ -201,24 +182,4 @@ fn a_full_disk_refuses_writes_and_goes_on_serving() {
     drop(server);
     let server = start(dir.path());
     assert_eq!(["DBSIZE", &large].map(|line| server.connect().run(line)), [&format!(":{written}"), "+OK"]);
-}
-
-/// Every release must pass this with these files as they are.
-#[test]
-fn format_1_is_read() {
-    let (dir, source) =
-        (tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/format-1"));
-    names(&source).iter().for_each(|name| _ = fs::copy(source.join(name), dir.path().join(name)).unwrap());
-    let server = start(dir.path());
-    let expected = [
-        ("ZRANGE board 0 -1 WITHSCORES", "*8 $3 low $4 -inf $3 bob $3 2.5 $3 ann $2 15 $3 dee $2 40"),
-        ("ZCARD large", ":599"),
-        ("ZRANK large 0300-of-a-set-that-is-saved-in-runs", ":299"),
-        ("HGETALL profile", "*4 $4 name $3 Ann $6 visits $1 3"),
-        ("MGET greeting renamed counter", "*3 $-1 $5 hello $1 2"),
-        ("PEXPIRETIME renamed", ":99999999999999"),
-        ("EXISTS expired", ":0"),
-        ("GET revived", "$1 6"),
-    ];
-    expected.iter().for_each(|(command, reply)| assert_eq!(server.connect().run(command), *reply));
 }

@@ -1,5 +1,6 @@
 //! Whole lives of a server on a fake disk, with a fault at each of its operations in turn. After each, the
 //! data must be exactly as it was after some record, and no earlier one than the last that was acknowledged.
+//! Along the way, restores of past times must give the data as it was then.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -9,13 +10,18 @@ use std::sync::mpsc::Receiver;
 use fastrand::Rng;
 use zedline::journal::log::{Commit, Log, Writer};
 use zedline::journal::snapshot::{self, Feed};
-use zedline::journal::{Disk, Header, Name, Recovery, remove_older};
+use zedline::journal::{Disk, Name, Recovery};
 
-use crate::capture::{load, save};
+use crate::capture::load;
 use crate::fake_disk::{FakeDisk, Fault};
 use crate::node::{Node, random_write};
+use crate::rig::foreign_snapshot;
+use crate::timeline::Timeline;
 
 const FAULTS: [Fault; 4] = [Fault::Kill, Fault::PowerLoss, Fault::Io, Fault::Full];
+/// Writes, and is then stopped by the limit on its memory or, on a full disk, for want of room.
+const STOPPED_SCRIPT: &str = "EVAL redis.call('incr','n')redis.call('del','k0','k1')\
+    redis.call('set','undone',('x'):rep(70000))return(('x'):rep(2^30)) 0";
 
 /// What outlasts the server.
 struct World {
@@ -25,6 +31,7 @@ struct World {
     now_ms: i64,
     /// The data after each record.
     history: BTreeMap<u64, Vec<u8>>,
+    timeline: Timeline,
     /// What an interrupted installation may have put in its place.
     installing: Option<(u64, Vec<u8>)>,
     /// The last record that a client has seen, and the last that must outlast a loss of power.
@@ -40,6 +47,8 @@ struct Seen {
     snapshots: usize,
     installs: usize,
     refusals: usize,
+    restores: usize,
+    stopped_scripts: usize,
 }
 
 struct Saving {
@@ -67,6 +76,7 @@ impl World {
             commit: if seed % 3 == 2 { Commit::Written } else { Commit::Synced },
             now_ms: 1_000,
             history: BTreeMap::from([(0, Vec::new())]),
+            timeline: Timeline::default(),
             installing: None,
             acknowledged: 0,
             promised: 0,
@@ -83,6 +93,8 @@ impl World {
                 while life.write_log().is_some() {}
             }
         }
+        self.note_full_disk();
+        self.disk.state().foreign_bytes = 0;
         let struck = self.disk.state().struck.take();
         if struck == Some(Fault::PowerLoss) || self.rng.u32(..3) == 0 {
             self.disk.state().lose_power();
@@ -102,12 +114,30 @@ impl World {
         if self.installing.take() != Some((sequence, data.clone())) {
             assert!(sequence >= self.acknowledged, "{sequence} is before {}", self.acknowledged);
             assert!(self.history[&sequence] == data, "the data is not as of record {sequence}");
+            self.timeline.cut_back_to(sequence);
+        } else {
+            self.timeline.install(self.now_ms, sequence, data.clone());
         }
+        self.now_ms += 1;
         self.rewind(sequence, data);
         self.seen.torn_tails += usize::from(recovery.torn_bytes > 0);
         let log = Arc::clone(writer.log());
         node.service.set_journal(Some(Box::new(Arc::clone(&log))), sequence);
+        self.try_restore(&log);
         Some(Life { world: self, node, log, writer: Some(writer), saving: None })
+    }
+
+    /// History is the first thing to go on a full disk.
+    fn note_full_disk(&mut self) {
+        if self.disk.state().foreign_bytes > 0 {
+            self.timeline.allow_loss_before(self.now_ms + 1);
+        }
+    }
+
+    fn try_restore(&mut self, log: &Log) {
+        self.note_full_disk();
+        let restore = || self.timeline.check_restore(&self.disk, log, &mut self.rng);
+        self.seen.restores += usize::from(self.disk.without_faults(restore));
     }
 
     /// What a server starts with, it can show at once, so that must never be lost either.
@@ -122,18 +152,25 @@ impl Life<'_> {
         self.world.now_ms += self.world.rng.i64(0..4);
         self.node.now_ms = self.world.now_ms;
         match self.world.rng.u32(..100) {
-            0..45 => self.send_write(),
+            0..38 => self.send_write(),
+            38..40 => self.send_stopped_script(),
+            40..44 => self.world.try_restore(&self.log),
+            44 => self.prune(),
             45..50 => self.node.service.handle_tick(self.world.now_ms),
             50..70 => self.write_log()?,
             70..98 => self.save()?,
             _ if self.saving.is_none() => self.install()?,
-            _ if self.world.disk.state().struck == Some(Fault::Full) => self.world.disk.state().struck = None,
-            _ => {}
+            _ => {
+                self.world.note_full_disk();
+                self.world.disk.state().foreign_bytes = 0;
+            }
         }
         let (sequence, data) = (self.node.service.sequence(), self.node.dump());
         let logged = self.world.history.entry(sequence).or_insert_with(|| data.clone());
         assert!(*logged == data, "the data has changed with no record");
-        self.node.send(&format!("ECHO #{sequence}#"));
+        self.world.timeline.note(self.world.now_ms, sequence, data);
+        // DBSIZE could show any write, so it holds the echo back until they are all committed.
+        self.node.send(&format!("DBSIZE;ECHO #{sequence}#"));
         self.read_replies();
         (!self.world.disk.state().is_dead()).then_some(())
     }
@@ -145,6 +182,19 @@ impl Life<'_> {
             _ => random_write(rng, 4, 12),
         };
         self.node.send(&write);
+    }
+
+    fn send_stopped_script(&mut self) {
+        let before = self.node.service.sequence();
+        self.node.send(STOPPED_SCRIPT);
+        assert_eq!(self.node.service.sequence(), before, "a stopped script has left a record");
+        self.world.seen.stopped_scripts += 1;
+    }
+
+    fn prune(&mut self) {
+        let since_ms = self.world.now_ms - self.world.rng.i64(0..40);
+        self.world.timeline.allow_loss_before(since_ms);
+        self.log.spare().history().prune(since_ms, u64::MAX);
     }
 
     fn read_replies(&mut self) {
@@ -171,11 +221,11 @@ impl Life<'_> {
     }
 
     fn save(&mut self) -> Option<()> {
-        let header = Header::new(self.node.service.sequence(), self.world.now_ms);
         let service = &mut self.node.service;
         let Some(saving) = &mut self.saving else {
-            let (feed, writer) = Feed::begin(service.captures(), self.world.disk.shared(), header, 700);
-            let generation = self.log.rotate();
+            let (header, generation) = self.log.rotate(service.sequence(), self.world.now_ms);
+            let (feed, mut writer) = Feed::begin(service.captures(), self.world.disk.shared(), header, 700);
+            writer.draw_on(Arc::clone(self.log.spare()));
             self.saving = Some(Saving { feed, writer: Some(writer), is_written: false, generation });
             return Some(());
         };
@@ -191,7 +241,9 @@ impl Life<'_> {
                     (self.saving.take(), generation)
                 {
                     assert!(is_written);
-                    self.world.seen.snapshots += usize::from(writer.publish(generation).is_ok());
+                    self.world.seen.snapshots += usize::from(
+                        writer.publish(generation).and_then(|_| self.log.retire_before(generation)).is_ok(),
+                    );
                 }
             }
         }
@@ -202,20 +254,21 @@ impl Life<'_> {
     fn install(&mut self) -> Option<()> {
         let (mut other, sequence) = (Node::new(self.world.now_ms), self.world.rng.u64(..30));
         other.send(&format!("ZADD k0 {} installed", self.world.now_ms));
-        let file = save(&mut other, sequence, |_| {});
+        let (header, file) = foreign_snapshot(&mut other, sequence);
         self.write_log()?;
         self.world.disk.put("incoming", &file).ok()?;
         self.world.installing = Some((sequence, other.dump()));
-        let reply = self.log.replace("incoming".into(), sequence);
+        let reply = self.log.replace("incoming".into(), header);
         self.write_log()?;
         self.world.installing = None;
         if let Ok(generation) = reply.try_recv().unwrap() {
             self.node = Node::new(self.world.now_ms);
             self.node.service.replace_data(load(&file));
             self.node.service.set_journal(Some(Box::new(Arc::clone(&self.log))), sequence);
+            self.world.timeline.install(self.world.now_ms, sequence, other.dump());
             self.world.rewind(sequence, other.dump());
             self.world.seen.installs += 1;
-            let _ = remove_older(&self.world.disk, generation);
+            let _ = self.log.retire_before(generation);
         }
         Some(())
     }
@@ -245,5 +298,6 @@ fn every_acknowledged_write_outlasts_a_fault_at_any_step() {
             seen = world.seen;
         }
     }
-    assert!(seen.torn_tails.min(seen.snapshots).min(seen.installs).min(seen.refusals) > 0, "{seen:?}");
+    let Seen { torn_tails, snapshots, installs, refusals, restores, stopped_scripts } = seen;
+    assert!(![torn_tails, snapshots, installs, refusals, restores, stopped_scripts].contains(&0), "{seen:?}");
 }

@@ -1,14 +1,12 @@
 //! `zedline check`.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::restore::write_directory;
 use crate::database::Database;
-use crate::journal::snapshot::Feed;
-use crate::journal::{Directory, Disk, Header, Name, Recovery};
-use crate::server::clock;
+use crate::journal::{Directory, Name, Recovery};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -34,7 +32,7 @@ pub fn run(options: &Options) -> Result<()> {
         }
         (Some(target), damage) => {
             damage.iter().for_each(|damage| println!("{damage}"));
-            salvage(&mut database, recovery.sequence, target)
+            write_directory(&mut database, recovery.sequence, target)
                 .with_context(|| format!("cannot salvage into {}", target.display()))?;
             println!("{} now holds {kept}", target.display());
         }
@@ -60,19 +58,4 @@ fn describe(recovery: &Recovery, keys: usize) -> String {
         }
         _ => format!("{keys} keys, as of record {}", recovery.sequence),
     }
-}
-
-fn salvage(database: &mut Database, sequence: u64, target: &Path) -> Result<()> {
-    let directory = Arc::new(Directory::create(target)?);
-    ensure!(directory.list()?.is_empty(), "it is not empty");
-    // A damaged snapshot gives keys but no record, and to a replica record 0 means that there is no data.
-    let header = Header::new(sequence.max(1), clock::now_ms());
-    let (feed, mut writer) = Feed::begin(database.captures(), directory, header, Feed::CHUNK_BYTES);
-    let writing = std::thread::spawn(move || {
-        while writer.step()? {}
-        writer.publish(1)
-    });
-    while feed.advance(database.captures()) {}
-    writing.join().expect("the writer does not panic")?;
-    Ok(())
 }

@@ -6,6 +6,7 @@ mod cluster;
 mod codegen;
 mod export;
 mod import;
+mod restore;
 mod serve;
 mod shell;
 
@@ -33,6 +34,8 @@ enum Command {
     Schema,
     /// Verify a data directory, or salvage a damaged one
     Check(check::Options),
+    /// Write a backup, or the data as it was at a past time, to a new directory
+    Restore(restore::Options),
     /// Create or inspect a cluster, or move a primary
     Cluster(cluster::Options),
 }
@@ -48,6 +51,7 @@ pub fn main() -> ExitCode {
         Command::Codegen(options) => codegen::run(&options),
         Command::Schema => codegen::print_schema(),
         Command::Check(options) => check::run(&options),
+        Command::Restore(options) => restore::run(&options),
         Command::Cluster(options) => cluster::run(&options),
     };
     outcome.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {

@@ -6,12 +6,14 @@ mod reader;
 mod record;
 mod segment;
 mod space;
+mod stream;
 mod writer;
 
 pub use queue::Log;
 pub use reader::Reader;
 pub use record::{Record, seal_records};
 pub(super) use segment::Segment;
+pub(super) use stream::{first_record_ms, stream_records};
 pub use writer::{Commit, Writer};
 
 /// How a segment begins.

@@ -3,41 +3,46 @@
 use std::collections::VecDeque;
 use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicI64, AtomicU64};
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::record::OVERHEAD_BYTES;
 use super::space::Space;
 use super::{Record, Segment};
+use crate::journal::{Claim, Header, Room, Spare, Usage};
+use crate::memory::Buffer;
 
 /// With this much queued the disk is far behind, and appending waits for it.
 const MAX_QUEUED_BYTES: usize = 16 << 20;
 /// Fewer records in flight than this are not worth waiting for, and so many bytes are worth a sync at once.
 const MIN_GROUP_RECORDS: usize = 4;
 const GROUP_BYTES: usize = 8 << 10;
-pub(super) const MIN_RESERVE_BYTES: u64 = 64 << 10;
+const SMALL_WRITE_BYTES: usize = 4 << 10;
 
 /// Something for the writer to do once it has the records before. A reply is the new generation.
 pub(super) enum Order {
-    Rotate(Sender<io::Result<u64>>),
-    Replace { snapshot: PathBuf, sequence: u64, reply: Sender<io::Result<u64>> },
+    Rotate { snapshot: Header, reply: Sender<io::Result<u64>> },
+    Replace { path: PathBuf, snapshot: Header, reply: Sender<io::Result<u64>> },
     Close,
 }
 
 #[derive(Default)]
 struct Queue {
     /// Each order with the records before it.
-    orders: VecDeque<(Vec<u8>, Order)>,
-    records: Vec<u8>,
+    orders: VecDeque<(Buffer, Order)>,
+    records: Buffer,
     /// Records since the writer's last batch, those in that batch, and how many it waits for.
     count: usize,
     taken: usize,
     wanted: usize,
     is_writer_asleep: bool,
     is_closed: bool,
+    /// The latest time of a record since the last order, and of one before that which is in no snapshot yet.
+    latest_ms: i64,
+    latest_unsaved_ms: i64,
 }
 
 impl Queue {
@@ -53,26 +58,60 @@ pub struct Log {
     has_room: Condvar,
     position: AtomicU64,
     committed: AtomicU64,
+    /// The time of record 1 if it was appended here, or 0.
+    first_ms: AtomicI64,
     pub(super) space: Space,
 }
 
 impl Log {
-    pub(super) fn new(segment: &Segment) -> Self {
+    pub(super) fn new(segment: &Segment, spare: Spare, latest_ms: i64) -> Self {
         Self {
-            queue: Mutex::default(),
+            queue: Mutex::new(Queue { latest_ms, ..Queue::default() }),
             has_work: Condvar::new(),
             has_room: Condvar::new(),
             position: AtomicU64::new(segment.end),
             committed: AtomicU64::new(segment.sequence),
-            space: Space::new(segment.file.clone(), segment.end),
+            first_ms: AtomicI64::new(0),
+            space: Space::new(segment, Arc::new(spare)),
         }
     }
 
     /// Makes sure that the disk has room for a next record with so many bytes of frames. The writer keeps
     /// room ahead, so this goes to the disk only for a large record, or when the disk is full.
     #[inline]
-    pub fn reserve(&self, frame_bytes: usize) -> io::Result<()> {
-        self.space.reserve(self.position() + (OVERHEAD_BYTES + frame_bytes) as u64, MIN_RESERVE_BYTES)
+    pub fn reserve(&self, frame_bytes: usize, claim: Claim) -> io::Result<()> {
+        let position = self.position();
+        self.space.reserve(position, position + (OVERHEAD_BYTES + frame_bytes) as u64, claim)
+    }
+
+    /// Whether even a small write that adds data would be refused.
+    pub fn is_full(&self) -> bool {
+        self.reserve(SMALL_WRITE_BYTES, Claim::Growth).is_err()
+    }
+
+    /// Shares out the disk's room, given the sizes as they were at position `measured_at`. Returns how much is
+    /// free or can be freed. No snapshot may be running, as it might be using the reserve.
+    pub fn plan(&self, usage: Usage, measured_at: u64, room: Room) -> io::Result<u64> {
+        let _ = self.spare().resize(usage.reserve_bytes(room)).or_else(|_| self.spare().refill());
+        self.space.plan(usage, measured_at, self.position())
+    }
+
+    /// The position beyond which writes that add data are refused, unless more room has come free.
+    pub fn ceiling(&self) -> u64 {
+        self.space.ceiling()
+    }
+
+    /// The directory's history and reserve.
+    pub fn spare(&self) -> &Arc<Spare> {
+        &self.space.spare
+    }
+
+    /// The earliest time that a restore can reach, once there is anything to restore.
+    pub fn history_start_ms(&self) -> Option<i64> {
+        self.spare()
+            .history()
+            .start_ms()
+            .or(Some(self.first_ms.load(Relaxed)).filter(|&first_ms| first_ms != 0))
     }
 
     /// Queues a record.
@@ -81,7 +120,11 @@ impl Log {
         let mut queue =
             self.has_room.wait_while(self.lock(), is_full).unwrap_or_else(PoisonError::into_inner);
         if !queue.is_closed {
-            record.encode(&mut queue.records);
+            record.encode(&mut queue.records.edit());
+            queue.latest_ms = queue.latest_ms.max(record.time_ms);
+            if record.sequence == 1 {
+                self.first_ms.store(record.time_ms, Relaxed);
+            }
             queue.count += 1;
             self.position.store(self.position() + (OVERHEAD_BYTES + record.frames.len()) as u64, Relaxed);
             self.wake_writer(queue);
@@ -99,19 +142,36 @@ impl Log {
         self.committed.load(Acquire)
     }
 
-    /// Starts a new segment here. The reply is its generation, once all before it is on disk.
-    pub fn rotate(&self) -> Receiver<io::Result<u64>> {
+    /// Starts a new segment for a snapshot of record `sequence`, which must be the last, and returns that
+    /// snapshot's header. The reply is the segment's generation, once all before it is on disk.
+    pub fn rotate(&self, sequence: u64, now_ms: i64) -> (Header, Receiver<io::Result<u64>>) {
+        // Even if the clock was set back, a restore must see from a snapshot's time that it has later writes.
+        let snapshot = Header::new(sequence, now_ms.max(self.end_span()));
         let (reply, generation) = channel();
-        self.order(Order::Rotate(reply));
+        self.order(Order::Rotate { snapshot, reply });
+        (snapshot, generation)
+    }
+
+    /// Makes the synced snapshot at `path`, which is moved into the directory, all the data there is.
+    /// The reply is its generation. After an error the log is as it was, or its writer has failed.
+    pub fn replace(&self, path: PathBuf, snapshot: Header) -> Receiver<io::Result<u64>> {
+        let (reply, generation) = channel();
+        self.end_span();
+        self.order(Order::Replace { path, snapshot, reply });
         generation
     }
 
-    /// Makes a synced snapshot of record `sequence`, which is moved into the directory, all the data there is.
-    /// The reply is its generation. After an error the log is as it was, or its writer has failed.
-    pub fn replace(&self, snapshot: PathBuf, sequence: u64) -> Receiver<io::Result<u64>> {
-        let (reply, generation) = channel();
-        self.order(Order::Replace { snapshot, sequence, reply });
-        generation
+    /// Returns the latest time of a record since the last snapshot.
+    fn end_span(&self) -> i64 {
+        let queue = &mut *self.lock();
+        queue.latest_unsaved_ms = queue.latest_unsaved_ms.max(std::mem::take(&mut queue.latest_ms));
+        queue.latest_unsaved_ms
+    }
+
+    /// Turns the files that the newest snapshot replaces into history. That snapshot's name must be durable.
+    pub fn retire_before(&self, generation: u64) -> io::Result<()> {
+        self.lock().latest_unsaved_ms = 0;
+        self.spare().history().retire_before(generation)
     }
 
     /// Has the writer finish with the records so far.
@@ -143,7 +203,7 @@ impl Log {
     }
 
     /// Swaps an empty buffer for the next records, and returns the order that follows them, if any.
-    pub(super) fn take(&self, records: &mut Vec<u8>) -> Option<Order> {
+    pub(super) fn take(&self, records: &mut Buffer) -> Option<Order> {
         let mut queue = self.lock();
         if let Some((before, order)) = queue.orders.pop_front() {
             *records = before;

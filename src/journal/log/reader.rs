@@ -9,7 +9,9 @@ const SECTOR_BYTES: usize = 512;
 
 /// The records of one segment, in order.
 pub struct Reader<'a> {
-    file: &'a [u8],
+    /// The segment, from offset `start` on.
+    window: &'a [u8],
+    start: usize,
     /// The segment's header.
     pub header: Header,
     /// The last record read, or the one before the segment.
@@ -25,16 +27,37 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// Checks the header.
     pub fn new(file: &'a [u8]) -> Result<Self, Flaw> {
-        let (header, offset) = (Header::decode(file, MAGIC)?, Header::BYTES);
-        Ok(Self { file, header, sequence: header.sequence, offset, synced: offset, torn_bytes: 0 })
+        let header = Header::decode(file, MAGIC)?;
+        Ok(Self::in_window(file, header, header.sequence, Header::BYTES))
+    }
+
+    /// Where a window must start for reading to go on at `offset`.
+    pub(super) fn window_start(offset: usize) -> usize {
+        offset - offset % SECTOR_BYTES
+    }
+
+    /// Goes on after record `sequence`, which ends at `offset`, in a part of the segment.
+    pub(super) fn in_window(window: &'a [u8], header: Header, sequence: u64, offset: usize) -> Self {
+        let start = Self::window_start(offset);
+        Self { window, start, header, sequence, offset, synced: Header::BYTES, torn_bytes: 0 }
     }
 
     /// The next record with its offset; `None` at the end, or at a torn tail.
     pub fn next_record(&mut self) -> Result<Option<(usize, Record<'a>)>, Flaw> {
+        match self.next_intact_record()? {
+            None => self.judge_tail().map(|()| None),
+            record => Ok(record),
+        }
+    }
+
+    /// The same, but `None` at anything that is not an intact record.
+    #[inline]
+    pub(super) fn next_intact_record(&mut self) -> Result<Option<(usize, Record<'a>)>, Flaw> {
         loop {
-            let (offset, rest) = (self.offset, &self.file[self.offset..]);
-            let intact = self.intact_head(offset).and_then(|head| Some((head, head.record(rest)?)));
-            let Some((head, record)) = intact else { return self.judge_tail().map(|()| None) };
+            let offset = self.offset;
+            let intact =
+                self.intact_head(offset).and_then(|head| Some((head, head.record(self.from(offset))?)));
+            let Some((head, record)) = intact else { return Ok(None) };
             if record.sequence != self.sequence + u64::from(!record.frames.is_empty()) {
                 let what = format!("record {} follows record {}", record.sequence, self.sequence);
                 return Err(Flaw::new(offset, what));
@@ -48,14 +71,19 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
+    fn from(&self, offset: usize) -> &'a [u8] {
+        self.window.get(offset - self.start..).unwrap_or_default()
+    }
+
+    #[inline]
     fn intact_head(&self, offset: usize) -> Option<Head<'a>> {
-        self.file[offset..].first_chunk().map(Head).filter(|head| head.is_intact(self.header.salt))
+        self.from(offset).first_chunk().map(Head).filter(|head| head.is_intact(self.header.salt))
     }
 
     /// Decides about what follows the last intact record. A crash can lose any sectors of what was not yet
     /// synced, so intact records further on prove damage only if they say that this place was synced.
     fn judge_tail(&mut self) -> Result<(), Flaw> {
-        let end = self.offset + len_without_zeros(&self.file[self.offset..]);
+        let end = self.offset + len_without_zeros(self.from(self.offset));
         let later_heads = (self.offset + 1..end).filter_map(|offset| self.intact_head(offset));
         let is_torn = match later_heads.map(Head::synced).max() {
             Some(synced) => synced <= self.offset as u64 && self.lacks_bytes(end),
@@ -74,7 +102,7 @@ impl<'a> Reader<'a> {
         let is_blank = |sector: usize| {
             let bytes =
                 (sector * SECTOR_BYTES).max(self.offset)..written_end.min((sector + 1) * SECTOR_BYTES);
-            len_without_zeros(&self.file[bytes]) == 0
+            len_without_zeros(&self.from(bytes.start)[..bytes.len()]) == 0
         };
         record_end > written_end
             || (self.offset / SECTOR_BYTES..record_end.div_ceil(SECTOR_BYTES)).any(is_blank)
@@ -82,7 +110,7 @@ impl<'a> Reader<'a> {
 
     /// Whether what follows has no likeness to the next record.
     fn is_no_record(&self) -> bool {
-        self.file[self.offset..].first_chunk().map(Head).is_none_or(|head| {
+        self.from(self.offset).first_chunk().map(Head).is_none_or(|head| {
             head.0[0] != FIRST_BYTE && !(self.sequence..=self.sequence + 1).contains(&head.sequence())
         })
     }

@@ -71,6 +71,10 @@ impl Head<'_> {
         u64_at(self.0, 8)
     }
 
+    pub fn time_ms(self) -> i64 {
+        u64_at(self.0, 16) as i64
+    }
+
     pub fn synced(self) -> u64 {
         u64_at(self.0, 24)
     }
@@ -78,7 +82,7 @@ impl Head<'_> {
     /// The record that `bytes`, and this head, start with, if the rest of it is intact.
     pub fn record(self, bytes: &[u8]) -> Option<Record<'_>> {
         let (&last, frames) = bytes.get(HEAD_BYTES..self.record_bytes())?.split_last()?;
-        let record = Record { sequence: self.sequence(), time_ms: u64_at(self.0, 16) as i64, frames };
+        let record = Record { sequence: self.sequence(), time_ms: self.time_ms(), frames };
         (last == LAST_BYTE && checksum(frames) == u32_at(self.0, 32)).then_some(record)
     }
 }

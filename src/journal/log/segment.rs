@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{MAGIC, Reader, seal_records};
-use crate::journal::{Disk, DiskFile, Header, Name};
+use crate::journal::{Disk, DiskFile, FORMAT, Header, Link, Name};
 
 /// A sync is quicker where the file has been written before, as it then changes no metadata. That is worth
 /// writing zeros ahead for while batches are small.
@@ -21,13 +21,13 @@ pub struct Segment {
     pub end: u64,
     pub synced: u64,
     touched: u64,
-    salt: u32,
+    pub salt: u32,
 }
 
 impl Segment {
     /// A segment that has no records, and no name until [`publish`](Self::publish).
-    pub fn prepare(disk: &dyn Disk, generation: u64, sequence: u64) -> io::Result<Self> {
-        let (file, header) = (disk.create(&Name::NewLog.to_string())?, Header::new(sequence, 0));
+    pub fn prepare(disk: &dyn Disk, generation: u64, header: Header) -> io::Result<Self> {
+        let (file, sequence) = (disk.create(&Name::NewLog.to_string())?, header.sequence);
         file.write_at(&header.encode(MAGIC), 0)?;
         file.sync()?;
         let end = Header::BYTES as u64;
@@ -39,12 +39,24 @@ impl Segment {
         disk.rename(Path::new(&Name::NewLog.to_string()), &Name::Log(self.generation).to_string())
     }
 
-    /// Continues a segment that has been read to its end, which drops a torn tail.
-    pub fn resume(disk: &dyn Disk, generation: u64, contents: &[u8], read: &Reader<'_>) -> io::Result<Self> {
+    /// Continues a segment that has been read to its end, which drops a torn tail. One of an earlier format
+    /// gets this format's header with `link`, so that no earlier release replays the records that follow.
+    pub fn resume(
+        disk: &dyn Disk,
+        generation: u64,
+        contents: &[u8],
+        read: &Reader<'_>,
+        link: Link,
+    ) -> io::Result<Self> {
         let (file, end) = (disk.open(&Name::Log(generation).to_string())?, read.offset as u64);
         // After a failed sync the system may show bytes that it will never write, unless they are written again.
         let unsynced = contents[read.synced..read.offset].to_vec();
         file.write_at(&unsynced, read.synced as u64)?;
+        if read.header.format < FORMAT {
+            // It lies within one sector, so it changes atomically, and needs no room on a full disk.
+            let header = Header { format: FORMAT, link: read.header.link.or(Some(link)), ..read.header };
+            file.write_at(&header.encode(MAGIC), 0)?;
+        }
         file.truncate(end)?;
         file.sync()?;
         let (sequence, salt) = (read.sequence, read.header.salt);

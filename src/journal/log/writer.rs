@@ -6,11 +6,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::queue::{MIN_RESERVE_BYTES, Order};
+use super::queue::Order;
 use super::{Log, Record, Segment};
-use crate::journal::{Disk, Name};
+use crate::journal::{Claim, Disk, Header, Link, Name, Spare};
+use crate::memory::Buffer;
 
-const MAX_RESERVE_BYTES: u64 = 16 << 20;
+/// How much room is allocated ahead of the last record.
+const MIN_AHEAD_BYTES: u64 = 64 << 10;
+const MAX_AHEAD_BYTES: u64 = 16 << 20;
 /// Bounds how long a sync can hold up commits that do not need it.
 const MAX_UNSYNCED_BYTES: u64 = 8 << 20;
 const MAX_IDLE_BUFFER_BYTES: usize = 1 << 20;
@@ -33,14 +36,22 @@ pub struct Writer {
     segment: Segment,
     /// The log's position at the end of the segment's records.
     position: u64,
-    records: Vec<u8>,
+    records: Buffer,
 }
 
 impl Writer {
-    pub(in crate::journal) fn new(disk: Arc<dyn Disk>, segment: Segment, commit: Commit) -> Self {
-        let log = Arc::new(Log::new(&segment));
-        let writer = Self { disk, log, commit, position: segment.end, segment, records: Vec::new() };
-        writer.reserve_ahead();
+    pub(in crate::journal) fn new(
+        disk: Arc<dyn Disk>,
+        segment: Segment,
+        spare: Spare,
+        commit: Commit,
+        latest_ms: i64,
+    ) -> Self {
+        // Without its reserve the log takes only removals, so a full disk is no reason not to start.
+        let _ = spare.refill();
+        let log = Arc::new(Log::new(&segment, spare, latest_ms));
+        let writer = Self { disk, log, commit, position: segment.end, segment, records: Buffer::default() };
+        writer.allocate_ahead();
         writer
     }
 
@@ -61,11 +72,9 @@ impl Writer {
         self.commit_batch(must_sync || order.is_some())?;
         on_commit();
         match order {
-            None => self.reserve_ahead(),
-            Some(Order::Rotate(reply)) => _ = reply.send(self.rotate()?),
-            Some(Order::Replace { snapshot, sequence, reply }) => {
-                _ = reply.send(self.replace(&snapshot, sequence)?)
-            }
+            None => self.allocate_ahead(),
+            Some(Order::Rotate { snapshot, reply }) => _ = reply.send(self.rotate(snapshot)?),
+            Some(Order::Replace { path, snapshot, reply }) => _ = reply.send(self.replace(&path, snapshot)?),
             Some(Order::Close) => return self.close().map(|()| None),
         }
         Ok(Some(self))
@@ -84,27 +93,37 @@ impl Writer {
     }
 
     fn write_batch(&mut self) -> io::Result<()> {
+        self.reserve_for_batch(Claim::Rescue)?;
         self.position += self.records.len() as u64;
-        self.log.space.reserve(self.position, 0)?;
-        self.segment.append(&mut self.records)?;
+        self.segment.append(&mut self.records.edit())?;
         if self.commit == Commit::Synced {
             self.segment.write_zeros_ahead(self.records.len(), self.log.space.limit() - self.position)?;
         }
         let kept = MAX_IDLE_BUFFER_BYTES.max(2 * self.records.len()).min(8 * MAX_IDLE_BUFFER_BYTES);
-        self.records.clear();
-        self.records.shrink_to(kept);
+        let mut records = self.records.edit();
+        records.clear();
+        records.shrink_to(kept);
         Ok(())
     }
 
+    fn reserve_for_batch(&self, claim: Claim) -> io::Result<()> {
+        self.log.space.reserve(self.position, self.position + self.records.len() as u64, claim)
+    }
+
     /// Keeps room in proportion to the segment. A full disk is reported to the write that finds no room.
-    fn reserve_ahead(&self) {
-        let ahead = self.segment.end.clamp(MIN_RESERVE_BYTES, MAX_RESERVE_BYTES) / 2;
-        let _ = self.log.space.reserve(self.position + ahead, ahead);
+    fn allocate_ahead(&self) {
+        let allowed = self.log.space.ceiling().saturating_sub(self.position);
+        let ahead = self.segment.end.min(allowed / 4).clamp(MIN_AHEAD_BYTES, MAX_AHEAD_BYTES);
+        self.log.space.allocate_ahead(self.position, ahead / 2);
     }
 
     /// Goes on in a new segment. After the inner error, it can go on in the old one.
-    fn rotate(&mut self) -> Result<io::Result<u64>> {
-        let published = self.prepare(self.segment.sequence).and_then(|segment| self.publish(segment));
+    fn rotate(&mut self, snapshot: Header) -> Result<io::Result<u64>> {
+        let link = Link { snapshot: snapshot.salt, previous: self.segment.salt };
+        let published = self.prepare(self.segment.sequence, link).and_then(|segment| {
+            let publish = || self.with_room(|| segment.publish(&*self.disk));
+            self.log.space.move_to(&segment.file, self.position, publish).map(|()| segment)
+        });
         match published {
             Ok(segment) => self.switch_to(segment).map(Ok),
             Err(error) => Ok(Err(self.abandon_segment(error))),
@@ -113,34 +132,32 @@ impl Writer {
 
     /// Once the snapshot has its name, recovery ignores every older file. Until its segment has one too,
     /// that unnamed segment shows that nobody just copied the snapshot in.
-    fn replace(&mut self, snapshot: &Path, sequence: u64) -> Result<io::Result<u64>> {
-        let segment = match self.prepare(sequence) {
+    fn replace(&mut self, path: &Path, snapshot: Header) -> Result<io::Result<u64>> {
+        let segment = match self.prepare(snapshot.sequence, Link { snapshot: snapshot.salt, previous: 0 }) {
             Ok(segment) => segment,
             Err(error) => return Ok(Err(self.abandon_segment(error))),
         };
         self.sync_directory()?;
         let name = Name::Snapshot(segment.generation);
-        if let Err(error) = self.disk.rename(snapshot, &name.to_string()) {
+        let rename = || self.with_room(|| self.disk.rename(path, &name.to_string()));
+        if let Err(error) = self.log.space.move_to(&segment.file, self.position, rename) {
             return Ok(Err(self.abandon_segment(error)));
         }
         self.sync_directory()?;
-        let segment = self.publish(segment).with_context(|| format!("cannot start a log after {name}"))?;
+        let published = self.with_room(|| segment.publish(&*self.disk));
+        published.with_context(|| format!("cannot start a log after {name}"))?;
         let generation = self.switch_to(segment)?;
-        self.log.set_committed(sequence);
+        self.log.set_committed(snapshot.sequence);
         Ok(Ok(generation))
     }
 
-    /// With its room, so that a full disk shows while the segment can still be abandoned.
-    fn prepare(&self, sequence: u64) -> io::Result<Segment> {
-        let segment = Segment::prepare(&*self.disk, self.segment.generation + 1, sequence)?;
-        self.log.space.allocate_in(&*segment.file, self.position).map(|()| segment)
+    fn prepare(&self, sequence: u64, link: Link) -> io::Result<Segment> {
+        let header = Header::of_segment(sequence, link);
+        self.with_room(|| Segment::prepare(&*self.disk, self.segment.generation + 1, header))
     }
 
-    fn publish(&self, segment: Segment) -> io::Result<Segment> {
-        self.log
-            .space
-            .move_to(&segment.file, self.position, || segment.publish(&*self.disk))
-            .map(|()| segment)
+    fn with_room<T>(&self, attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+        self.log.spare().make_room(Claim::Rescue, 0, attempt)
     }
 
     fn abandon_segment(&self, cause: io::Error) -> io::Error {
@@ -157,8 +174,8 @@ impl Writer {
 
     /// Ends with an empty record, which proves to recovery that all before it was synced.
     fn close(mut self) -> Result<()> {
-        Record { sequence: self.segment.sequence, time_ms: 0, frames: &[] }.encode(&mut self.records);
-        if self.log.space.reserve(self.position + self.records.len() as u64, 0).is_ok() {
+        Record { sequence: self.segment.sequence, time_ms: 0, frames: &[] }.encode(&mut self.records.edit());
+        if self.reserve_for_batch(Claim::Removal).is_ok() {
             self.commit_batch(true)?;
         }
         let _ = self.segment.file.truncate(self.segment.end);
@@ -170,8 +187,7 @@ impl Writer {
     }
 
     fn cannot(&self, verb: &str) -> String {
-        let file = self.disk.path().join(Name::Log(self.segment.generation).to_string());
-        format!("cannot {verb} {}", file.display())
+        format!("cannot {verb} {}", self.disk.path_of(Name::Log(self.segment.generation)).display())
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Chunks;
-use crate::journal::{Deleted, Disk, DiskFile, Header, Name, remove_older};
+use crate::journal::{Claim, Disk, DiskFile, Header, Name, Spare};
 
 /// Writing back as it goes keeps the final sync short, and with it the log's syncs that queue behind.
 const WRITEBACK_BYTES: u64 = 2 << 20;
@@ -27,20 +27,28 @@ pub struct Writer {
     chunks: Chunks,
     file: Option<Arc<dyn DiskFile>>,
     written_back: u64,
+    spare: Option<Arc<Spare>>,
 }
 
 impl Writer {
     pub(super) fn new(disk: Arc<dyn Disk>, chunks: Chunks) -> Self {
-        Self { disk, chunks, file: None, written_back: 0 }
+        Self { disk, chunks, file: None, written_back: 0, spare: None }
+    }
+
+    /// Lets it have the directory's history and reserve if the disk is full.
+    pub fn draw_on(&mut self, spare: Arc<Spare>) {
+        self.spare = Some(spare);
     }
 
     /// Waits for the next chunk and writes it; returns whether more follow. The last one is synced.
     pub fn step(&mut self) -> io::Result<bool> {
+        let spare = self.spare.as_deref();
         let file = match &self.file {
             Some(file) => file,
-            None => self.file.insert(self.disk.create(&Name::NewSnapshot.to_string())?),
+            None => self.file.insert(with_room(spare, || self.disk.create(&Name::NewSnapshot.to_string()))?),
         };
-        let has_more = self.chunks.pass_next(|bytes, offset| file.write_at(bytes, offset))?;
+        let has_more =
+            self.chunks.pass_next(|bytes, offset| with_room(spare, || file.write_at(bytes, offset)))?;
         let whole = self.chunks.end - self.chunks.end % WRITEBACK_BYTES;
         if !has_more {
             file.sync()?;
@@ -50,14 +58,20 @@ impl Writer {
         Ok(has_more)
     }
 
-    /// After the last step, names it after the log segment that follows it, and deletes what it replaces.
-    pub fn publish(mut self, generation: u64) -> io::Result<(Saved, Deleted)> {
+    /// After the last step, names it after the log segment that follows it.
+    pub fn publish(mut self, generation: u64) -> io::Result<Saved> {
         let (from, to) = (Name::NewSnapshot.to_string(), Name::Snapshot(generation).to_string());
-        self.disk.rename(Path::new(&from), &to)?;
+        with_room(self.spare.as_deref(), || self.disk.rename(Path::new(&from), &to))?;
         self.file = None;
         self.disk.sync()?;
-        let saved = Saved { generation, header: self.chunks.header, bytes: self.chunks.end };
-        Ok((saved, remove_older(&*self.disk, generation)?))
+        Ok(Saved { generation, header: self.chunks.header, bytes: self.chunks.end })
+    }
+}
+
+fn with_room<T>(spare: Option<&Spare>, mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    match spare {
+        Some(spare) => spare.make_room(Claim::Rescue, 0, attempt),
+        None => attempt(),
     }
 }
 

@@ -43,8 +43,8 @@ impl StorageHandle {
     }
 
     fn follow_commits(&self) {
-        // Clients that wait for replies make no more blocks for a snapshot to save.
-        if !self.0.snapshots.is_far_behind() {
+        // Clients that wait for replies make no more blocks for a snapshot to save, and fill no more disk.
+        if !self.0.snapshots.is_far_behind() && !self.is_awaiting_room() {
             self.deliver_commit();
         }
         self.note_log_growth();

@@ -5,34 +5,39 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use tokio::task::spawn_blocking;
+use tokio::task::{spawn_blocking, spawn_local};
 
 use super::StorageHandle;
-use crate::journal::snapshot::load_in_turns;
-use crate::journal::{Flaw, map_file, remove_older};
+use super::snapshots::retire_before;
+use crate::journal::snapshot::{MAGIC, load_in_turns};
+use crate::journal::{Flaw, Header, map_file};
 
 impl StorageHandle {
-    /// Verifies a snapshot on the data directory's file system, and moves it there as all the data there is.
+    /// Verifies a private snapshot on the data directory's file system, and makes it all the data there is.
     /// Returns its sequence, which the caller must give the service before anything else runs.
     /// If this fails or is dropped, nothing has changed or the server is stopping.
     pub async fn install(&self, snapshot: &Path) -> Result<u64> {
         let (state, path) = (&*self.0, std::path::absolute(snapshot)?);
         let file = File::open(&path).with_context(|| format!("cannot open {}", path.display()))?;
         let contents = spawn_blocking(move || file.sync_all().and_then(|()| map_file(&file))).await??;
-        let bytes = (*contents).as_ref();
-        let (keyspace, sequence) = load_in_turns(bytes).await.map_err(|Flaw { offset, what }| {
-            anyhow!("{} is damaged at offset {offset}: {what}", path.display())
-        })?;
+        let (bytes, refuse) = ((*contents).as_ref(), |flaw: Flaw| anyhow!(flaw.describe(path.display())));
+        let header = Header::decode(bytes, MAGIC).map_err(refuse)?;
+        let (keyspace, sequence) = load_in_turns(bytes).await.map_err(refuse)?;
         let _turn = state.turn.lock().await;
         // The thread waits for these few syncs, so that nothing can come between the files and the memory.
-        let generation = state.log.replace(path, sequence).recv().context("the log has stopped")??;
+        let generation = state.log.replace(path, header).recv().context("the log has stopped")??;
         state.delivered.set(sequence);
         state.shared.service.borrow_mut().replace_data(keyspace);
         self.note_snapshot(self.mark(), bytes.len() as u64);
-        let directory = Arc::clone(&state.directory);
-        spawn_blocking(move || {
-            drop(contents);
-            remove_older(&*directory, generation).map(drop)
+        let handle = self.clone();
+        spawn_local(async move {
+            let (_turn, log) = (handle.0.turn.lock().await, Arc::clone(&handle.0.log));
+            let retiring = spawn_blocking(move || {
+                drop(contents);
+                retire_before(&log, generation);
+            });
+            let _ = retiring.await;
+            handle.survey_after_snapshot().await;
         });
         Ok(sequence)
     }

@@ -1,6 +1,7 @@
 //! Connects the service to its data directory: recovery at the start, then the log's thread and snapshots.
 
 mod commits;
+mod housekeeping;
 mod install;
 mod snapshots;
 mod threads;
@@ -10,8 +11,10 @@ use std::future::poll_fn;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use jiff::{Span, SpanRelativeTo};
 use tokio::sync::{Mutex, Notify};
 use tokio::task::{JoinHandle, spawn_local};
 
@@ -40,6 +43,14 @@ pub struct StorageOptions {
     /// When a write is safe
     #[arg(long, env = "ZEDLINE_DURABILITY", default_value = "sync")]
     durability: Durability,
+    /// How far back `zedline restore --until` can go, such as 30m or 7d; 0 keeps no replaced files
+    #[arg(long, env = "ZEDLINE_KEEP_HISTORY", value_name = "TIME", default_value = "1h", value_parser = parse_duration)]
+    keep_history: Duration,
+}
+
+fn parse_duration(text: &str) -> Result<Duration> {
+    let span: Span = if text == "0" { Span::new() } else { text.parse()? };
+    Ok(span.to_duration(SpanRelativeTo::days_are_24_hours())?.try_into()?)
 }
 
 /// The server's files, if it keeps any, with the task that ends when their log does.
@@ -60,16 +71,17 @@ struct State {
     listener: RefCell<Option<CommitListener>>,
     /// The last commit that was passed on.
     delivered: Cell<u64>,
-    /// Held by whoever makes or installs a snapshot.
+    /// Held by whoever makes or installs a snapshot, or shares out the disk's room.
     turn: Mutex<()>,
     snapshots: snapshots::Snapshots,
+    housekeeping: housekeeping::Housekeeping,
 }
 
 /// Loads the data into the service, which has no clients yet, and starts logging.
 pub async fn open(options: &StorageOptions, shared: &Rc<Shared>) -> Result<Storage> {
     let storage = Storage(match options.durability {
-        Durability::Sync => Some(recover(&options.dir, Commit::Synced, shared)?),
-        Durability::Write => Some(recover(&options.dir, Commit::Written, shared)?),
+        Durability::Sync => Some(recover(options, Commit::Synced, shared)?),
+        Durability::Write => Some(recover(options, Commit::Written, shared)?),
         Durability::None => None,
     });
     spawn_local(run_errands(Rc::clone(shared), storage.handle()));
@@ -77,14 +89,21 @@ pub async fn open(options: &StorageOptions, shared: &Rc<Shared>) -> Result<Stora
 }
 
 fn recover(
-    dir: &Path,
+    options: &StorageOptions,
     commit: Commit,
     shared: &Rc<Shared>,
 ) -> Result<(StorageHandle, JoinHandle<Result<()>>)> {
-    let (directory, started_ms) = (Arc::new(Directory::create(dir)?), clock::now_ms());
+    let (directory, started_ms) = (Arc::new(Directory::create(&options.dir)?), clock::now_ms());
     let mut service = shared.service.borrow_mut();
+    let copied_snapshot = directory.snapshot_newer_than_log();
     let (recovery, writer) = Recovery::resume(directory.clone(), service.database_to_recover(), commit)?;
     report(&recovery, directory.path(), service.keyspace().len(), clock::now_ms() - started_ms);
+    if let Some(name) = copied_snapshot.filter(|_| recovery.records > 0) {
+        tracing::warn!(
+            "{name} was copied here after the log was written, and that log has been replayed on top of it. \
+             For the snapshot's data alone, use `zedline restore FILE --out NEW_DIR`"
+        );
+    }
     let log = Arc::clone(writer.log());
     service.set_journal(Some(Box::new(Arc::clone(&log))), recovery.sequence);
     service.persistence_mut().files = Some(Files {
@@ -110,9 +129,10 @@ fn recover(
         listener: RefCell::default(),
         delivered: Cell::new(recovery.sequence),
         turn: Mutex::new(()),
-        snapshots: snapshots::Snapshots::new(),
+        snapshots: snapshots::Snapshots::new(recovery.snapshot_keys),
+        housekeeping: housekeeping::Housekeeping::new(options.keep_history),
     }));
-    spawn_local(handle.clone().save_when_due());
+    spawn_local(handle.clone().keep_house());
     let log_task = handle.start_log(writer)?;
     Ok((handle, log_task))
 }
@@ -164,6 +184,7 @@ impl Storage {
         let _turn = handle.0.turn.lock().await;
         handle.0.log.close();
         let ended = log_task.await?;
+        handle.prune_history().await;
         handle.0.directory.unlock()?;
         ended.context(
             "stopping, because the disk has failed. No write was acknowledged after the failure. \

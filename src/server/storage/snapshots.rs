@@ -1,11 +1,11 @@
-//! When snapshots are made, and making one in slices between requests.
+//! Makes a snapshot, in slices between requests.
 
 use std::cell::{Cell, RefCell};
 use std::fs::File;
 use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use tokio::sync::{Notify, oneshot};
@@ -13,34 +13,40 @@ use tokio::task::{JoinHandle, spawn_local, yield_now};
 
 use super::StorageHandle;
 use super::threads::{self, Role};
+use crate::journal::log::Log;
 use crate::journal::snapshot::{Feed, Saved, Writer};
-use crate::journal::{Deleted, Header, Name};
-use crate::memory::allocated_bytes;
+use crate::journal::{Disk, Name};
+use crate::memory::data_bytes;
 use crate::protocol::{Error, ErrorCode, Value};
 use crate::server::clock;
 use crate::service::ClientId;
 
-/// A snapshot is due when the log is this long, and twice as long as the last snapshot.
-const MIN_LOG_BYTES: u64 = 64 << 20;
-/// A shorter log is replayed too quickly for a snapshot to be worth delaying a stop.
-const MIN_LOG_BYTES_AT_STOP: u64 = 1 << 20;
-/// A write such as ZUNIONSTORE counts as a byte of log for each so much time that it took.
-const BULK_WRITE_NS_PER_BYTE: u64 = 64;
 /// With this much unwritten, the sweep pauses; with the larger amount, so do commits.
 const SWEEP_BACKLOG_BYTES: usize = 2 << 20;
 const COMMIT_BACKLOG_BYTES: usize = 16 << 20;
-const SHRINK_CHECK: Duration = Duration::from_secs(5);
+
+/// How much data a snapshot has.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub keys: usize,
+    /// The memory that it took.
+    pub data_bytes: u64,
+}
 
 pub struct Snapshots {
     feed: RefCell<Option<Feed>>,
-    may_be_due: Notify,
-    /// The memory in use when the last snapshot was begun or loaded.
-    memory_bytes: Cell<usize>,
+    saved: Cell<Extent>,
 }
 
 impl Snapshots {
-    pub fn new() -> Self {
-        Self { feed: RefCell::default(), may_be_due: Notify::new(), memory_bytes: allocated_bytes().into() }
+    /// Follows the loading of a snapshot with so many keys.
+    pub fn new(keys: usize) -> Self {
+        Self { feed: RefCell::default(), saved: Cell::new(Extent { keys, data_bytes: data_bytes() as u64 }) }
+    }
+
+    /// The extent of the last snapshot.
+    pub fn saved(&self) -> Extent {
+        self.saved.get()
     }
 
     pub fn is_far_behind(&self) -> bool {
@@ -76,88 +82,54 @@ impl StorageHandle {
     pub(super) async fn save_before_stop(&self) {
         drop(self.0.turn.lock().await);
         let choice = self.0.shared.service.borrow().persistence().save_on_stop;
-        let worthwhile_bytes = MIN_LOG_BYTES_AT_STOP.max(self.files().snapshot_bytes / 2);
-        if choice.unwrap_or_else(|| self.replay_bytes() >= worthwhile_bytes) {
+        if choice.unwrap_or_else(|| self.is_save_worthwhile_at_stop()) {
             let _ = self.snapshot().await;
         }
     }
 
-    pub(super) fn note_log_growth(&self) {
-        if self.is_save_due() {
-            self.0.snapshots.may_be_due.notify_one();
-        }
-    }
-
-    pub(super) async fn save_when_due(self) {
-        while !self.0.shared.stop.is_cancelled() {
-            if self.is_save_due() {
-                if self.snapshot().await.is_err() {
-                    let pause = Duration::from_secs(1 << self.files().failed_saves.min(8));
-                    tokio::time::sleep(pause).await;
-                }
-            } else if self.files().snapshot_bytes >= MIN_LOG_BYTES {
-                // Deleted data is freed some time after the last commit.
-                let _ = tokio::time::timeout(SHRINK_CHECK, self.0.snapshots.may_be_due.notified()).await;
-            } else {
-                self.0.snapshots.may_be_due.notified().await;
-            }
-        }
-    }
-
-    /// How slow the log is to replay, as the size of one that has only ordinary writes.
-    fn replay_bytes(&self) -> u64 {
-        let bulk_write_ns = self.0.shared.service.borrow().database().bulk_write_ns();
-        let files = self.files();
-        files.log_bytes() + (bulk_write_ns - files.saved_bulk_write_ns) / BULK_WRITE_NS_PER_BYTE
-    }
-
-    fn is_save_due(&self) -> bool {
-        let (replay_bytes, files) = (self.replay_bytes(), self.files());
-        let has_shrunk = files.snapshot_bytes >= MIN_LOG_BYTES
-            && files.log_bytes() > 0
-            && allocated_bytes() < self.0.snapshots.memory_bytes.get() / 4;
-        files.pending_saves == 0
-            && (has_shrunk || replay_bytes >= MIN_LOG_BYTES.max(2 * files.snapshot_bytes))
-    }
-
     /// A task of its own, as a capture must be finished even if nobody waits for it any more.
-    fn start_save(&self) -> JoinHandle<Result<(u64, File)>> {
+    pub(super) fn start_save(&self) -> JoinHandle<Result<(u64, File)>> {
         self.files().pending_saves += 1;
         let handle = self.clone();
         spawn_local(async move {
             let _turn = handle.0.turn.lock().await;
             let saved = handle.save().await.context("the snapshot failed, and the log is kept");
-            handle.files().pending_saves -= 1;
-            handle.0.snapshots.may_be_due.notify_one();
-            let saved = saved.inspect_err(|error| {
+            if let Err(error) = &saved {
                 handle.files().failed_saves += 1;
                 tracing::error!("{error:#}");
-            })?;
-            let file = File::open(handle.dir().join(Name::Snapshot(saved.generation).to_string()))?;
-            Ok((saved.header.sequence, file))
+            }
+            handle.survey_after_snapshot().await;
+            handle.files().pending_saves -= 1;
+            let Saved { generation, header, .. } = saved?;
+            let file = File::open(handle.0.directory.path_of(Name::Snapshot(generation)))?;
+            // Dated before its log, it can be told from a copy that is put in its place later.
+            let _ = file.set_modified(
+                SystemTime::UNIX_EPOCH
+                    + Duration::from_secs((header.time_ms as u64 / 1000).saturating_sub(1)),
+            );
+            Ok((header.sequence, file))
         })
     }
 
     async fn save(&self) -> Result<Saved> {
         let (state, started_ms, progress) = (&*self.0, clock::now_ms(), Arc::new(Notify::new()));
-        let mark = self.mark();
-        let header = Header::new(state.shared.service.borrow().sequence(), started_ms);
-        let (feed, writer) = Feed::begin(
+        let (mark, log) = (self.mark(), Arc::clone(&state.log));
+        let (header, generation) = log.rotate(state.shared.service.borrow().sequence(), started_ms);
+        let (feed, mut writer) = Feed::begin(
             state.shared.service.borrow_mut().captures(),
             state.directory.clone(),
             header,
             Feed::CHUNK_BYTES,
         );
         state.snapshots.feed.replace(Some(feed));
-        let (generation, (end, ended)) = (state.log.rotate(), oneshot::channel());
+        writer.draw_on(Arc::clone(log.spare()));
+        let (end, ended) = oneshot::channel();
         let listeners = [Arc::clone(&progress), Arc::clone(&state.commits)];
         let spawned = threads::spawn(Role::Snapshot, move || {
             crate::server::spin::unpin();
             let notify = || listeners.iter().for_each(|listener| listener.notify_one());
-            let (saved, _freed_after_the_reply) = match write_snapshot(writer, &generation, notify) {
-                Ok((saved, deleted)) => (Ok(saved), deleted),
-                Err(error) => (Err(error), Deleted::new()),
-            };
+            let saved = write_snapshot(writer, &generation, notify);
+            saved.iter().for_each(|saved| retire_before(&log, saved.generation));
             let _ = end.send(saved);
             notify();
         });
@@ -198,7 +170,8 @@ impl StorageHandle {
     pub(super) fn mark(&self) -> Mark {
         let service = self.0.shared.service.borrow();
         let (changes, bulk_write_ns) = (service.keyspace().changes(), service.database().bulk_write_ns());
-        Mark { position: self.0.log.position(), changes, bulk_write_ns, memory_bytes: allocated_bytes() }
+        let extent = Extent { keys: service.keyspace().len(), data_bytes: data_bytes() as u64 };
+        Mark { position: self.0.log.position(), changes, bulk_write_ns, extent }
     }
 
     /// Records that the directory has a snapshot of the data as it was at `mark`.
@@ -207,7 +180,7 @@ impl StorageHandle {
         files.saved_bulk_write_ns = mark.bulk_write_ns;
         (files.log_bytes_at, files.saved_changes) = ((0, mark.position), mark.changes);
         (files.snapshot_bytes, files.saved_ms, files.failed_saves) = (bytes, clock::now_ms(), 0);
-        self.0.snapshots.memory_bytes.set(mark.memory_bytes);
+        self.0.snapshots.saved.set(mark.extent);
     }
 }
 
@@ -216,14 +189,21 @@ pub struct Mark {
     position: u64,
     changes: u64,
     bulk_write_ns: u64,
-    memory_bytes: usize,
+    extent: Extent,
+}
+
+/// The snapshot of `generation` is good even if this fails, and the next one tries again.
+pub(super) fn retire_before(log: &Log, generation: u64) {
+    if let Err(error) = log.retire_before(generation) {
+        tracing::warn!("cannot put away the files before {}: {error}", Name::Snapshot(generation));
+    }
 }
 
 fn write_snapshot(
     mut writer: Writer,
     generation: &Receiver<io::Result<u64>>,
     on_progress: impl Fn(),
-) -> Result<(Saved, Deleted)> {
+) -> Result<Saved> {
     while writer.step()? {
         on_progress();
     }

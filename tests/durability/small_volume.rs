@@ -1,0 +1,108 @@
+//! The real program on a real volume that fills up.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use tempfile::{TempDir, tempdir};
+
+use crate::cli::{info, start};
+use crate::support::{Resp, encode, eventually};
+
+/// A tmpfs of 48 MiB, which lasts as long as the process in whose private namespace it is mounted.
+struct Volume {
+    holder: Child,
+    mount_point: TempDir,
+}
+
+impl Volume {
+    fn new() -> Self {
+        const SCRIPT: &str = r#"mount -t tmpfs -o size=48m tmpfs "$0" && echo mounted && exec cat"#;
+        let (mount_point, mut command) = (tempdir().unwrap(), Command::new("unshare"));
+        command.args(["--user", "--map-root-user", "--mount", "sh", "-c", SCRIPT]).arg(mount_point.path());
+        let mut holder = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let line = BufReader::new(holder.stdout.take().unwrap()).lines().next();
+        assert!(line.is_some(), "this system does not let a user mount a tmpfs");
+        Self { holder, mount_point }
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        Path::new(&format!("/proc/{}/root{}", self.holder.id(), self.mount_point.path().display())).join(name)
+    }
+
+    /// Takes all the free room, as another program might.
+    fn fill(&self) {
+        let mut file = fs::File::options().create(true).append(true).open(self.path("filler")).unwrap();
+        while file.write_all(&[1; 4096]).is_ok() {}
+    }
+}
+
+impl Drop for Volume {
+    fn drop(&mut self) {
+        let _ = self.holder.wait();
+    }
+}
+
+fn set(client: &mut Resp, key: usize) -> String {
+    client.run(&format!("SET {key} {}", "v".repeat(10_000)))
+}
+
+/// Adds keys from `first` on until one is refused, and returns that.
+fn set_until_refused(client: &mut Resp, first: usize) -> usize {
+    let refused = (first..).find(|&key| set(client, key) != "+OK").unwrap();
+    assert!(client.run(&format!("SET huge {}", "v".repeat(20 << 20))).starts_with("-MISCONF"));
+    refused
+}
+
+#[test]
+#[ignore = "needs user namespaces, to mount a tmpfs"]
+fn overwrites_of_four_times_the_volume_are_never_refused() {
+    let (volume, value) = (Volume::new(), "v".repeat(10_000));
+    let server = start(&volume.path("data"));
+    let batch: Vec<_> = (0..50).flat_map(|key| encode(&["SET", &key.to_string(), &value])).collect();
+    let mut client = server.connect();
+    for _ in 0..400 {
+        client.send(&batch).unwrap();
+        (0..50).for_each(|_| assert_eq!(client.receive().unwrap(), b"+OK\r\n"));
+    }
+    eventually(|| info(&mut client, "history_size") <= 12 << 20);
+}
+
+#[test]
+#[ignore = "needs user namespaces, to mount a tmpfs"]
+fn data_that_outgrows_the_volume_can_be_cut_back_after_a_restart() {
+    let volume = Volume::new();
+    let keys = set_until_refused(&mut start(&volume.path("data")).connect(), 0);
+    assert!(keys > 2000, "only {keys} keys fitted");
+    let server = start(&volume.path("data"));
+    let mut client = server.connect();
+    (0..keys / 3).for_each(|key| assert_eq!(client.run(&format!("DEL {key}")), ":1"));
+    eventually(|| set(&mut client, 0) == "+OK");
+    assert_eq!(client.run("SAVE"), "+OK");
+}
+
+#[test]
+#[ignore = "needs user namespaces, to mount a tmpfs"]
+fn a_volume_that_another_program_has_filled_takes_removals_and_recovers() {
+    let volume = Volume::new();
+    let server = start(&volume.path("data"));
+    let mut client = server.connect();
+    (0..500).for_each(|key| assert_eq!(set(&mut client, key), "+OK"));
+    assert_eq!(client.run("SAVE"), "+OK");
+    assert!(info(&mut client, "history_size") > 0);
+    volume.fill();
+    let keys = set_until_refused(&mut client, 500);
+    eventually(|| info(&mut client, "history_size") == 0);
+    assert_eq!(client.run("DEL 0"), ":1");
+    drop(server);
+
+    volume.fill();
+    let server = start(&volume.path("data"));
+    volume.fill();
+    let mut client = server.connect();
+    assert_eq!(client.run("DBSIZE"), format!(":{}", keys - 1));
+    assert_eq!(["DEL 1", "FLUSHALL"].map(|command| client.run(command)), [":1", "+OK"]);
+    eventually(|| set(&mut client, 0) == "+OK");
+    assert_eq!(client.run("SAVE"), "+OK");
+}
