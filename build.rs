@@ -8,7 +8,10 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-#[path = "src/codegen/bindings.rs"]
+#[path = "src/codegen/annotations.rs"]
+#[expect(dead_code, reason = "the client generators read more of them")]
+mod annotations;
+#[path = "src/codegen/bindings/mod.rs"]
 mod bindings;
 #[path = "src/codegen/model.rs"]
 #[expect(dead_code, reason = "the client generators read more of the model")]

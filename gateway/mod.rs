@@ -1,16 +1,18 @@
 //! The RESP gateway: Redis's words to [`Request`]s, and replies to RESP2 or RESP3.
 
+mod commands;
 mod inline;
 mod keyword;
-mod parse;
+mod row;
 mod scanner;
 mod table;
 mod writer;
 
 use bumpalo::Bump;
 pub use inline::split_words;
+pub use row::{Command, Flag, Keys, Parser};
 pub use scanner::Scanner;
-pub use table::{COMMANDS, Command, Keys, Parser, find_command};
+pub use table::{COMMANDS, find_command};
 pub use writer::{RespVersion, RespWriter};
 
 use crate::protocol::{Error, ErrorCode, Request, printable};

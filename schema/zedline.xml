@@ -4,8 +4,21 @@
 
     A request's semanticType names the Redis command that it counts as; a reply's is "reply".
     A group's semanticType names the record that one of its entries makes up.
+    Members are shown to people, and to RESP clients, in the order of their ids.
+
+    Processing instructions tell generators what SBE cannot. A group's member is named group.member.
+
+    replies A B                 The messages that may answer, besides ErrorReply and RedirectReply.
+    replies C when field=value  Those that answer instead if a field has that value of its enum, or is null.
+    keys a b                    The members that are keys, a destination first.
+    stores a b                  The members that may become data, and so have the limit of a value.
+    defaults a=1 b=             What a client sends unless told otherwise; nothing means empty. Without this,
+                                an optional field is null and an enum has its first value.
+    required a                  An enum that has no default.
+    selectors a                 A field that chooses what the request does, and so comes before its lists.
+    internal                    Generated clients leave the request out.
 -->
-<sbe:messageSchema xmlns:sbe="http://fixprotocol.io/2016/sbe" package="zedline_sbe" id="23116" version="1"
+<sbe:messageSchema xmlns:sbe="http://fixprotocol.io/2016/sbe" package="zedline_sbe" id="23116" version="2"
                    byteOrder="littleEndian" description="Requests to a Zedline server, and its replies.">
     <types>
         <composite name="messageHeader" description="Follows the six framing bytes of every message.">
@@ -96,6 +109,7 @@
             <validValue name="Lastsave" description="LASTSAVE.">11</validValue>
             <validValue name="Shutdown" description="SHUTDOWN.">12</validValue>
             <validValue name="Cluster" description="CLUSTER.">13</validValue>
+            <validValue name="Function" sinceVersion="2" description="FUNCTION.">14</validValue>
         </enum>
         <enum name="ErrorCode" encodingType="uint8" description="Why a request was refused.">
             <validValue name="Invalid" description="A bad argument, or an operation that the data does not allow.">0</validValue>
@@ -137,6 +151,8 @@
 
     <sbe:message name="Hello" id="1" semanticType="hello"
                  description="Agrees on the schema version and authenticates; must come first. Replies HelloReply.">
+        <?replies HelloReply?>
+        <?defaults user= password= clientName=?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="user" id="2" type="varBytes" description='Empty, or "default".'/>
         <data name="password" id="3" type="varBytes" description="Empty if the server has none."/>
@@ -145,27 +161,33 @@
 
     <sbe:message name="Ping" id="2" semanticType="ping"
                  description="Replies OkReply.">
+        <?replies OkReply?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
     </sbe:message>
 
     <sbe:message name="Echo" id="3" semanticType="echo"
                  description="Replies BytesReply with the payload.">
+        <?replies BytesReply?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="payload" id="2" type="varBytes" description="Any bytes."/>
     </sbe:message>
 
     <sbe:message name="Quit" id="4" semanticType="quit"
                  description="Replies OkReply and closes the connection.">
+        <?replies OkReply?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
     </sbe:message>
 
     <sbe:message name="Reset" id="5" semanticType="reset"
                  description="Drops the transaction, the watches and the authentication. Replies OkReply.">
+        <?replies OkReply?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
     </sbe:message>
 
     <sbe:message name="Auth" id="6" semanticType="auth"
                  description="Authenticates again. Replies OkReply.">
+        <?replies OkReply?>
+        <?defaults user=?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="user" id="2" type="varBytes" description='Empty, or "default".'/>
         <data name="password" id="3" type="varBytes" description="The password."/>
@@ -173,12 +195,17 @@
 
     <sbe:message name="ReplicaReads" id="7" semanticType="readonly"
                  description="Lets a replica answer this connection's reads, which may then be stale. Replies OkReply.">
+        <?replies OkReply?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="allow" id="2" type="Flag" description="Yes for READONLY, No for READWRITE."/>
     </sbe:message>
 
     <sbe:message name="Operate" id="8" semanticType="operate"
                  description="Runs an operating command, which touches no data. Replies ValueReply, or a simpler reply that fits.">
+        <?replies ValueReply?>
+        <?defaults arguments=?>
+        <?required topic?>
+        <?selectors topic?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="topic" id="2" type="Topic" description="The command."/>
         <group name="arguments" id="3" description="Its subcommand and arguments.">
@@ -188,6 +215,8 @@
 
     <sbe:message name="RingHello" id="9" semanticType="hello"
                  description="Hello for the Unix socket that also asks for a shared-memory ring. Replies HelloReply with the ring's file descriptor attached; all later messages go through the ring.">
+        <?replies HelloReply?>
+        <?internal?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="user" id="2" type="varBytes" description="Empty, or default."/>
         <data name="password" id="3" type="varBytes" description="Empty if the server has none."/>
@@ -198,21 +227,26 @@
 
     <sbe:message name="Multi" id="20" semanticType="multi"
                  description="Starts a transaction: later requests reply QueuedReply until Exec. Replies OkReply.">
+        <?replies OkReply?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
     </sbe:message>
 
     <sbe:message name="Exec" id="21" semanticType="exec"
                  description="Runs the queued requests atomically. Replies ExecReply, or NullReply if a watched key changed.">
+        <?replies ExecReply NullReply?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
     </sbe:message>
 
     <sbe:message name="Discard" id="22" semanticType="discard"
                  description="Drops the queued requests and the watched keys. Replies OkReply.">
+        <?replies OkReply?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
     </sbe:message>
 
     <sbe:message name="Watch" id="23" semanticType="watch"
                  description="Makes the next Exec do nothing if one of the keys changes first. Replies OkReply.">
+        <?replies OkReply?>
+        <?keys keys?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <group name="keys" id="2" description="The keys.">
             <data name="key" id="3" type="varBytes" description="One key."/>
@@ -221,11 +255,15 @@
 
     <sbe:message name="Unwatch" id="24" semanticType="unwatch"
                  description="Forgets the watched keys. Replies OkReply.">
+        <?replies OkReply?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
     </sbe:message>
 
     <sbe:message name="Eval" id="25" semanticType="eval"
                  description="Runs a Lua script atomically. Replies ValueReply.">
+        <?replies ValueReply?>
+        <?keys keys?>
+        <?defaults keys= arguments=?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="byDigest" id="2" type="Flag" description="The script field is the SHA-1 of a loaded script, in hex."/>
         <field name="readOnly" id="3" type="Flag" description="Refuse writes from the script."/>
@@ -242,6 +280,9 @@
 
     <sbe:message name="Zadd" id="40" semanticType="zadd"
                  description="Adds or re-scores members, left to right. Replies IntegerReply with the number added.">
+        <?replies IntegerReply?>
+        <?keys key?>
+        <?stores entries.member?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="condition" id="2" type="Condition" description="Which members are written."/>
         <field name="countChanged" id="3" type="Flag" description="Count re-scored members too."/>
@@ -254,6 +295,9 @@
 
     <sbe:message name="Zincrby" id="41" semanticType="zincrby"
                  description="Adds to a score, from 0 for a new member. Replies ScoreReply, or NullReply if the condition failed.">
+        <?replies ScoreReply NullReply?>
+        <?keys key?>
+        <?stores member?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="increment" id="2" type="Score" description="What to add."/>
         <field name="condition" id="3" type="Condition" description="Which members are written."/>
@@ -263,6 +307,8 @@
 
     <sbe:message name="Zrem" id="42" semanticType="zrem"
                  description="Removes members. Replies IntegerReply with the number removed.">
+        <?replies IntegerReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <group name="members" id="2" description="The members.">
             <data name="member" id="3" type="varBytes" description="One member."/>
@@ -272,6 +318,8 @@
 
     <sbe:message name="ZremRangeByRank" id="43" semanticType="zremrangebyrank"
                  description="Removes a range of ranks. Replies IntegerReply with the number removed.">
+        <?replies IntegerReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="start" id="2" type="int64" description="The first rank, from 0; negative ranks count from the far end."/>
         <field name="stop" id="3" type="int64" description="The last rank, included."/>
@@ -280,6 +328,8 @@
 
     <sbe:message name="ZremRangeByScore" id="44" semanticType="zremrangebyscore"
                  description="Removes a range of scores. Replies IntegerReply with the number removed.">
+        <?replies IntegerReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="min" id="2" type="Score" description="The lower bound."/>
         <field name="max" id="3" type="Score" description="The upper bound."/>
@@ -290,6 +340,8 @@
 
     <sbe:message name="ZremRangeByLex" id="45" semanticType="zremrangebylex"
                  description="Removes a range of members, all of one score. Replies IntegerReply with the number removed.">
+        <?replies IntegerReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="minKind" id="2" type="LexKind" description="How min is read."/>
         <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
@@ -300,6 +352,8 @@
 
     <sbe:message name="Zpop" id="46" semanticType="zpopmin"
                  description="Removes entries from one end. Replies EntriesReply, outermost first.">
+        <?replies EntriesReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="end" id="2" type="End" description="The end to take from."/>
         <field name="take" id="3" type="uint64" presence="optional" description="The most to remove; null for one."/>
@@ -308,6 +362,8 @@
 
     <sbe:message name="Zmpop" id="47" semanticType="zmpop"
                  description="Pops from the first of the keys that has entries. Replies PoppedReply, or NullReply if none has.">
+        <?replies PoppedReply NullReply?>
+        <?keys keys?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="end" id="2" type="End" description="The end to take from."/>
         <field name="take" id="3" type="uint64" presence="optional" description="The most to remove, at least 1; null for one."/>
@@ -319,6 +375,9 @@
 
     <sbe:message name="Zwindow" id="48" semanticType="goblin.zwindow"
                  description="A sliding-window limiter: drops scores up to now - window, then admits the member if there is room and renews the expiry. Replies IntegerReply, 1 if admitted.">
+        <?replies IntegerReply?>
+        <?keys key?>
+        <?stores member?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="now" id="2" type="Score" description="The time in seconds; finite."/>
         <field name="window" id="3" type="Score" description="Its length in seconds; finite and positive."/>
@@ -329,6 +388,8 @@
 
     <sbe:message name="Zoptimize" id="49" semanticType="goblin.optimize"
                  description="Repacks a set. Replies IntegerReply with the bytes reclaimed, or NullReply for a missing key.">
+        <?replies IntegerReply NullReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="density" id="2" type="double" presence="optional" semanticType="Score" description="How full to make the member index, above 0 and at most 1; null for the default."/>
         <data name="key" id="3" type="varBytes" description="The sorted set."/>
@@ -336,6 +397,10 @@
 
     <sbe:message name="ZaddCapped" id="50" semanticType="zl.addcapped"
                  description="Zadd, then trims the set to a size. Replies EntriesReply with the evicted entries, ascending.">
+        <?replies EntriesReply?>
+        <?keys key?>
+        <?stores entries.member?>
+        <?required keep?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="keep" id="2" type="End" description="The end that stays."/>
         <field name="cap" id="3" type="uint64" description="The most members to keep."/>
@@ -349,6 +414,9 @@
 
     <sbe:message name="ZpopByScore" id="51" semanticType="zl.pop"
                  description="Removes entries from one end of a score range. Replies EntriesReply, outermost first.">
+        <?replies EntriesReply?>
+        <?keys key?>
+        <?defaults take=1?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="end" id="2" type="End" description="The end to take from."/>
         <field name="min" id="3" type="Score" description="The lower bound."/>
@@ -361,6 +429,9 @@
 
     <sbe:message name="ZpopDue" id="52" semanticType="zl.popdue"
                  description="Takes entries whose score, in Unix milliseconds, has passed on the server's clock. Replies EntriesReply with the scores that they had, earliest first.">
+        <?replies EntriesReply?>
+        <?keys key?>
+        <?defaults take=1?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="take" id="2" type="uint64" description="The most to take, at least 1."/>
         <field name="leaseMs" id="3" type="uint64" presence="optional" description="Re-score them this far ahead, at least 1; null removes them."/>
@@ -372,12 +443,16 @@
 
     <sbe:message name="Zcard" id="70" semanticType="zcard"
                  description="Replies IntegerReply with the number of members.">
+        <?replies IntegerReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="key" id="2" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="Zscore" id="71" semanticType="zscore"
                  description="Replies ScoreReply, or NullReply for a missing member.">
+        <?replies ScoreReply NullReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="key" id="2" type="varBytes" description="The sorted set."/>
         <data name="member" id="3" type="varBytes" description="The member."/>
@@ -385,6 +460,8 @@
 
     <sbe:message name="Zmscore" id="72" semanticType="zmscore"
                  description="Replies ScoresReply, in the order asked.">
+        <?replies ScoresReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <group name="members" id="2" description="The members.">
             <data name="member" id="3" type="varBytes" description="One member."/>
@@ -394,6 +471,9 @@
 
     <sbe:message name="Zrank" id="73" semanticType="zrank"
                  description="Replies IntegerReply with the rank, or NullReply for a missing member.">
+        <?replies IntegerReply NullReply?>
+        <?replies RankReply NullReply when withScore=Yes?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="order" id="2" type="Order" description="The direction to read and count in."/>
         <field name="withScore" id="3" type="Flag" description="Reply with RankReply instead."/>
@@ -403,6 +483,9 @@
 
     <sbe:message name="Zcount" id="74" semanticType="zcount"
                  description="Replies IntegerReply with the number of scores in a range.">
+        <?replies IntegerReply?>
+        <?keys key?>
+        <?defaults min=-inf max=inf?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="min" id="2" type="Score" description="The lower bound."/>
         <field name="max" id="3" type="Score" description="The upper bound."/>
@@ -413,6 +496,8 @@
 
     <sbe:message name="Zlexcount" id="75" semanticType="zlexcount"
                  description="Replies IntegerReply with the number of members in a range, all of one score.">
+        <?replies IntegerReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="minKind" id="2" type="LexKind" description="How min is read."/>
         <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
@@ -423,6 +508,10 @@
 
     <sbe:message name="ZrangeByRank" id="76" semanticType="zrange"
                  description="Replies MembersReply with a range of ranks.">
+        <?replies MembersReply?>
+        <?replies EntriesReply when withScores=Yes?>
+        <?keys key?>
+        <?defaults start=0 stop=-1?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="start" id="2" type="int64" description="The first rank, from 0; negative ranks count from the far end."/>
         <field name="stop" id="3" type="int64" description="The last rank, included."/>
@@ -433,6 +522,10 @@
 
     <sbe:message name="ZrangeByScore" id="77" semanticType="zrangebyscore"
                  description="Replies MembersReply with a range of scores.">
+        <?replies MembersReply?>
+        <?replies EntriesReply when withScores=Yes?>
+        <?keys key?>
+        <?defaults min=-inf max=inf skipFirst=0?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="min" id="2" type="Score" description="The lower bound."/>
         <field name="max" id="3" type="Score" description="The upper bound."/>
@@ -447,6 +540,10 @@
 
     <sbe:message name="ZrangeByLex" id="78" semanticType="zrangebylex"
                  description="Replies MembersReply with a range of members, all of one score.">
+        <?replies MembersReply?>
+        <?replies EntriesReply when withScores=Yes?>
+        <?keys key?>
+        <?defaults skipFirst=0?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="minKind" id="2" type="LexKind" description="How min is read."/>
         <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
@@ -461,6 +558,10 @@
 
     <sbe:message name="Zrandmember" id="79" semanticType="zrandmember"
                  description="Replies MembersReply with members picked at random.">
+        <?replies MembersReply?>
+        <?replies BytesReply NullReply when take=null?>
+        <?replies EntriesReply when withScores=Yes?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="take" id="2" type="int64" presence="optional" description="How many; if negative, that many with repeats. Null replies BytesReply with one, or NullReply."/>
         <field name="withScores" id="3" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
@@ -469,6 +570,10 @@
 
     <sbe:message name="Zscan" id="80" semanticType="zscan"
                  description="Visits a set page by page; members present throughout are all returned. Replies MemberPageReply.">
+        <?replies MemberPageReply?>
+        <?replies EntryPageReply when withScores=Yes?>
+        <?keys key?>
+        <?defaults cursor=0 pageSize=100 pattern=*?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="cursor" id="2" type="uint64" description="0 at first, then the cursor of the last page."/>
         <field name="pageSize" id="3" type="uint64" description="About how many to visit, at least 1."/>
@@ -479,12 +584,16 @@
 
     <sbe:message name="Zmemory" id="81" semanticType="goblin.memory"
                  description="Replies ValueReply with a map of what a set has allocated, or NullReply for a missing key.">
+        <?replies ValueReply NullReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="key" id="2" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="Zstandings" id="82" semanticType="zl.rank"
                  description="Replies StandingsReply with each member's position, tie-aware rank and score.">
+        <?replies StandingsReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="order" id="2" type="Order" description="The direction to read and count in."/>
         <group name="members" id="3" description="The members.">
@@ -495,6 +604,8 @@
 
     <sbe:message name="Zaround" id="83" semanticType="zl.around"
                  description="Replies AroundReply with a member and its neighbours, or NullReply for a missing member.">
+        <?replies AroundReply NullReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="order" id="2" type="Order" description="The direction to read and count in."/>
         <field name="before" id="3" type="uint64" description="The most neighbours ahead of it."/>
@@ -505,6 +616,9 @@
 
     <sbe:message name="Zstats" id="84" semanticType="zl.stats"
                  description="Replies StatsReply about the scores in a range.">
+        <?replies StatsReply?>
+        <?keys key?>
+        <?defaults min=-inf max=inf quantiles=?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="min" id="2" type="Score" description="The lower bound."/>
         <field name="max" id="3" type="Score" description="The upper bound."/>
@@ -518,6 +632,8 @@
 
     <sbe:message name="Zwatch" id="85" semanticType="zl.watch"
                  description="Replies OkReply, then sends WatchPush now and whenever the first entries change.">
+        <?replies OkReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="order" id="2" type="Order" description="The direction to read and count in."/>
         <field name="take" id="3" type="uint64" description="How many entries to watch, at least 1."/>
@@ -526,6 +642,8 @@
 
     <sbe:message name="Zunwatch" id="86" semanticType="zl.unwatch"
                  description="Ends a Zwatch. Replies OkReply.">
+        <?replies OkReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="key" id="2" type="varBytes" description="The sorted set."/>
     </sbe:message>
@@ -534,6 +652,11 @@
 
     <sbe:message name="Zcombine" id="100" semanticType="zunion"
                  description="Replies MembersReply with a union, intersection or difference, ascending.">
+        <?replies MembersReply?>
+        <?replies EntriesReply when withScores=Yes?>
+        <?keys sources.key?>
+        <?required operation?>
+        <?selectors operation?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="operation" id="2" type="Operation" description="Which members the result has."/>
         <field name="aggregate" id="3" type="Aggregate" description="Which scores they get."/>
@@ -546,6 +669,10 @@
 
     <sbe:message name="ZcombineStore" id="101" semanticType="zunionstore"
                  description="Stores a union, intersection or difference. Replies IntegerReply with its size.">
+        <?replies IntegerReply?>
+        <?keys destination sources.key?>
+        <?required operation?>
+        <?selectors operation?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="operation" id="2" type="Operation" description="Which members the result has."/>
         <field name="aggregate" id="3" type="Aggregate" description="Which scores they get."/>
@@ -558,6 +685,9 @@
 
     <sbe:message name="Zintercard" id="102" semanticType="zintercard"
                  description="Replies IntegerReply with the size of an intersection.">
+        <?replies IntegerReply?>
+        <?keys keys?>
+        <?defaults stopAt=0?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="stopAt" id="2" type="uint64" description="Stop counting here; 0 for no limit."/>
         <group name="keys" id="3" description="The keys.">
@@ -567,6 +697,8 @@
 
     <sbe:message name="ZrangeStoreByRank" id="103" semanticType="zrangestore"
                  description="Stores a range of ranks. Replies IntegerReply with its size.">
+        <?replies IntegerReply?>
+        <?keys destination key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="start" id="2" type="int64" description="The first rank, from 0; negative ranks count from the far end."/>
         <field name="stop" id="3" type="int64" description="The last rank, included."/>
@@ -577,6 +709,9 @@
 
     <sbe:message name="ZrangeStoreByScore" id="104" semanticType="zrangestore"
                  description="Stores a range of scores. Replies IntegerReply with its size.">
+        <?replies IntegerReply?>
+        <?keys destination key?>
+        <?defaults skipFirst=0?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="min" id="2" type="Score" description="The lower bound."/>
         <field name="max" id="3" type="Score" description="The upper bound."/>
@@ -591,6 +726,9 @@
 
     <sbe:message name="ZrangeStoreByLex" id="105" semanticType="zrangestore"
                  description="Stores a range of members, all of one score. Replies IntegerReply with its size.">
+        <?replies IntegerReply?>
+        <?keys destination key?>
+        <?defaults skipFirst=0?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="minKind" id="2" type="LexKind" description="How min is read."/>
         <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
@@ -607,6 +745,8 @@
 
     <sbe:message name="Del" id="120" semanticType="del"
                  description="Deletes keys. Replies IntegerReply with the number that existed.">
+        <?replies IntegerReply?>
+        <?keys keys?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <group name="keys" id="2" description="The keys.">
             <data name="key" id="3" type="varBytes" description="One key."/>
@@ -615,6 +755,8 @@
 
     <sbe:message name="Exists" id="121" semanticType="exists"
                  description="Replies IntegerReply with the number of the keys that exist.">
+        <?replies IntegerReply?>
+        <?keys keys?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <group name="keys" id="2" description="The keys.">
             <data name="key" id="3" type="varBytes" description="One key."/>
@@ -623,12 +765,17 @@
 
     <sbe:message name="KeyType" id="122" semanticType="type"
                  description="Replies StatusReply: zset, string, hash or none.">
+        <?replies StatusReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="key" id="2" type="varBytes" description="The key."/>
     </sbe:message>
 
     <sbe:message name="Rename" id="123" semanticType="rename"
                  description="Moves a value and its expiry. Replies OkReply.">
+        <?replies OkReply?>
+        <?replies IntegerReply when ifAbsent=Yes?>
+        <?keys destination key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="ifAbsent" id="2" type="Flag" description="Keep an existing destination, and reply IntegerReply, 1 if moved."/>
         <data name="key" id="3" type="varBytes" description="The key."/>
@@ -637,6 +784,8 @@
 
     <sbe:message name="CopyKey" id="124" semanticType="copy"
                  description="Copies a value and its expiry. Replies IntegerReply, 1 if copied.">
+        <?replies IntegerReply?>
+        <?keys destination key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="replace" id="2" type="Flag" description="Overwrite an existing destination."/>
         <data name="key" id="3" type="varBytes" description="The key."/>
@@ -645,6 +794,8 @@
 
     <sbe:message name="Scan" id="125" semanticType="scan"
                  description="Visits the keys page by page; keys present throughout are all returned. Replies MemberPageReply.">
+        <?replies MemberPageReply?>
+        <?defaults cursor=0 pageSize=100 pattern=* typeName=?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="cursor" id="2" type="uint64" description="0 at first, then the cursor of the last page."/>
         <field name="pageSize" id="3" type="uint64" description="About how many to visit, at least 1."/>
@@ -654,22 +805,29 @@
 
     <sbe:message name="MatchKeys" id="126" semanticType="keys"
                  description="Replies MembersReply with every matching key.">
+        <?replies MembersReply?>
+        <?defaults pattern=*?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="pattern" id="2" type="varBytes" description="A glob that results must match; * for all."/>
     </sbe:message>
 
     <sbe:message name="Dbsize" id="127" semanticType="dbsize"
                  description="Replies IntegerReply with the number of keys.">
+        <?replies IntegerReply?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
     </sbe:message>
 
     <sbe:message name="Flush" id="128" semanticType="flushall"
                  description="Deletes every key. Replies OkReply.">
+        <?replies OkReply?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
     </sbe:message>
 
     <sbe:message name="Expire" id="129" semanticType="pexpire"
                  description="Sets a key's expiry; a time that has passed deletes it. Replies IntegerReply, 1 if set.">
+        <?replies IntegerReply?>
+        <?keys key?>
+        <?defaults timeKind=InSeconds?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="time" id="2" type="int64" description="When it expires."/>
         <field name="timeKind" id="3" type="TimeKind" description="How time is read."/>
@@ -679,6 +837,9 @@
 
     <sbe:message name="Ttl" id="130" semanticType="pttl"
                  description="Replies IntegerReply with a key's expiry, -1 if it has none, or -2 for a missing key.">
+        <?replies IntegerReply?>
+        <?keys key?>
+        <?defaults timeKind=InSeconds?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="timeKind" id="2" type="TimeKind" description="How to express it."/>
         <data name="key" id="3" type="varBytes" description="The key."/>
@@ -686,6 +847,8 @@
 
     <sbe:message name="Persist" id="131" semanticType="persist"
                  description="Removes a key's expiry. Replies IntegerReply, 1 if it had one.">
+        <?replies IntegerReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="key" id="2" type="varBytes" description="The key."/>
     </sbe:message>
@@ -694,6 +857,12 @@
 
     <sbe:message name="Set" id="140" semanticType="set"
                  description="Stores a string, replacing a value of any type. The reply depends on answer.">
+        <?replies OkReply NullReply?>
+        <?replies BytesReply NullReply when answer=Previous?>
+        <?replies IntegerReply when answer=Stored?>
+        <?keys key?>
+        <?stores value?>
+        <?defaults timeKind=InSeconds expected=?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="time" id="2" type="int64" presence="optional" description="When it expires, above 0; null for never."/>
         <field name="timeKind" id="3" type="TimeKind" description="How time is read."/>
@@ -707,12 +876,16 @@
 
     <sbe:message name="Get" id="141" semanticType="get"
                  description="Replies BytesReply with a string, or NullReply.">
+        <?replies BytesReply NullReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="key" id="2" type="varBytes" description="The key."/>
     </sbe:message>
 
     <sbe:message name="Mget" id="142" semanticType="mget"
                  description="Replies ValuesReply; keys of other types count as missing.">
+        <?replies ValuesReply?>
+        <?keys keys?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <group name="keys" id="2" description="The keys.">
             <data name="key" id="3" type="varBytes" description="One key."/>
@@ -721,12 +894,16 @@
 
     <sbe:message name="Getdel" id="143" semanticType="getdel"
                  description="Deletes a string. Replies BytesReply with it, or NullReply.">
+        <?replies BytesReply NullReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="key" id="2" type="varBytes" description="The key."/>
     </sbe:message>
 
     <sbe:message name="Incrby" id="144" semanticType="incrby"
                  description="Adds to a string that holds a decimal integer, from 0 if missing. Replies IntegerReply.">
+        <?replies IntegerReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="increment" id="2" type="int64" description="What to add."/>
         <data name="key" id="3" type="varBytes" description="The key."/>
@@ -734,6 +911,9 @@
 
     <sbe:message name="Hset" id="145" semanticType="hset"
                  description="Stores fields. Replies IntegerReply with the number that are new.">
+        <?replies IntegerReply?>
+        <?keys key?>
+        <?stores pairs.name pairs.value?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="ifAbsent" id="2" type="Flag" description="Leave existing fields as they are."/>
         <group name="pairs" id="3" semanticType="Pair" description="Fields with their values.">
@@ -745,6 +925,8 @@
 
     <sbe:message name="Hget" id="146" semanticType="hget"
                  description="Replies BytesReply with a field's value, or NullReply.">
+        <?replies BytesReply NullReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="key" id="2" type="varBytes" description="The hash."/>
         <data name="field" id="3" type="varBytes" description="The field name."/>
@@ -752,6 +934,8 @@
 
     <sbe:message name="Hmget" id="147" semanticType="hmget"
                  description="Replies ValuesReply, in the order asked.">
+        <?replies ValuesReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <group name="fields" id="2" description="The field names.">
             <data name="name" id="3" type="varBytes" description="One name."/>
@@ -761,6 +945,8 @@
 
     <sbe:message name="Hdel" id="148" semanticType="hdel"
                  description="Removes fields, and the key with the last one. Replies IntegerReply with the number removed.">
+        <?replies IntegerReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <group name="fields" id="2" description="The field names.">
             <data name="name" id="3" type="varBytes" description="One name."/>
@@ -770,6 +956,8 @@
 
     <sbe:message name="Hexists" id="149" semanticType="hexists"
                  description="Replies IntegerReply, 1 if the field exists.">
+        <?replies IntegerReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="key" id="2" type="varBytes" description="The hash."/>
         <data name="field" id="3" type="varBytes" description="The field name."/>
@@ -777,18 +965,25 @@
 
     <sbe:message name="Hlen" id="150" semanticType="hlen"
                  description="Replies IntegerReply with the number of fields.">
+        <?replies IntegerReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="key" id="2" type="varBytes" description="The hash."/>
     </sbe:message>
 
     <sbe:message name="Hgetall" id="151" semanticType="hgetall"
                  description="Replies PairsReply with every field.">
+        <?replies PairsReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="key" id="2" type="varBytes" description="The hash."/>
     </sbe:message>
 
     <sbe:message name="Hincrby" id="152" semanticType="hincrby"
                  description="Adds to a field that holds a decimal integer, from 0 if missing. Replies IntegerReply.">
+        <?replies IntegerReply?>
+        <?keys key?>
+        <?stores field?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="increment" id="2" type="int64" description="What to add."/>
         <data name="key" id="3" type="varBytes" description="The hash."/>
@@ -797,6 +992,8 @@
 
     <sbe:message name="Strlen" id="153" semanticType="strlen"
                  description="Replies IntegerReply with the length of a string, 0 if missing.">
+        <?replies IntegerReply?>
+        <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <data name="key" id="2" type="varBytes" description="The key."/>
     </sbe:message>
@@ -805,6 +1002,7 @@
 
     <sbe:message name="SlotMap" id="160" semanticType="cluster"
                  description="Asks which nodes of a cluster hold which hash slots. Replies SlotMapReply.">
+        <?replies SlotMapReply?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
     </sbe:message>
 

@@ -12,15 +12,14 @@ macro_rules! example {
     };
 }
 
-// The modules are layers: each uses only those before it, which `tests/layers.rs` checks. Only `client`
-// and `protocol` are for users; the rest is public for the program, the tests and the fuzz targets.
+// The modules are layers: each uses only those before it, which `tests/layers.rs` checks. Only `client`,
+// `protocol` and `sbe` are for users; the rest is public for the program, the tests and the fuzz targets.
 
 #[cfg(feature = "tls")]
 mod credentials;
 
 pub mod protocol;
 
-#[doc(hidden)]
 pub mod sbe;
 
 #[cfg(target_os = "linux")]

@@ -1,7 +1,7 @@
 //! The two encodings of a reply behind one type.
 
 use crate::gateway::{RespVersion, RespWriter};
-use crate::protocol::{Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value};
+use crate::protocol::{Entry, Error, Listing, Pair, Reply, Score, Shaped, Standing, Stats, Value};
 use crate::sbe::SbeWriter;
 
 /// What a connection speaks.
@@ -67,5 +67,6 @@ impl Reply for Replier<'_> {
         fn stats(stats: Stats, quantiles: impl ExactSizeIterator<Item = Option<Score>>);
         fn transaction(replies: usize);
         fn value(value: &Value);
+        fn shaped(reply: &impl Shaped);
     }
 }

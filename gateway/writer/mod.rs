@@ -1,10 +1,11 @@
 //! Replies in the shapes that Redis gives them.
 
 mod digits;
+mod shape;
 
 use digits::{Lead, Text};
 
-use crate::protocol::{Appender, Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value};
+use crate::protocol::{Appender, Entry, Error, Listing, Pair, Reply, Score, Shaped, Standing, Stats, Value};
 
 /// Which RESP a connection speaks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -268,6 +269,10 @@ impl Reply for RespWriter<'_> {
 
     fn transaction(&mut self, replies: usize) {
         self.header(b'*', replies);
+    }
+
+    fn shaped(&mut self, reply: &impl Shaped) {
+        reply.walk(&mut shape::Arrays(self));
     }
 
     fn value(&mut self, value: &Value) {

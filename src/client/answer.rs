@@ -4,6 +4,7 @@
 use super::{Error, Result};
 use crate::protocol::{Entry, Lookup, Pair, Score, SlotHolder, Standing, Value};
 use crate::sbe::Response;
+use crate::sbe::message::ReplyKind;
 pub use crate::sbe::message::{
     AroundReply, EntryPageReply, MemberPageReply, PoppedReply, StatsReply, WatchPush as Push,
 };
@@ -115,6 +116,16 @@ impl Answer for Any {
     #[inline]
     fn from_response(response: Response<'_>) -> Option<Response<'_>> {
         Some(response)
+    }
+}
+
+/// A reply of the schema stands for its only member, or else for itself.
+impl<K: ReplyKind> Answer for K {
+    type Value<'a> = K::Body<'a>;
+
+    #[inline]
+    fn from_response(response: Response<'_>) -> Option<Self::Value<'_>> {
+        K::body(response)
     }
 }
 

@@ -42,13 +42,7 @@ impl Client {
         };
         let mut client =
             Self { connection: Connection::new(transport), timeout: Some(config.connect_timeout) };
-        client.call(&config.hello()).map_err(|error| match error {
-            // A RESP port waits for the end of the line.
-            Error::Io(error) if error.kind() == ErrorKind::TimedOut => {
-                Error::io(ErrorKind::TimedOut, format!("{error}: is this its SBE port, by default 7379?"))
-            }
-            error => error,
-        })?;
+        client.call(&config.hello()).map_err(Error::in_handshake)?;
         Ok(Self { timeout: config.timeout, ..client })
     }
 

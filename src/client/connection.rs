@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use super::inbox::{Inbox, MAX_IDLE_BYTES};
 use super::{Error, Pipeline, Result};
-use crate::protocol::{self, Control, Request, Write, limits};
+use crate::protocol::{self, Control, Request, limits};
 use crate::sbe::encode_request;
 
 /// Replies are taken in between writes of this size, so that the server need not hold them.
@@ -53,10 +53,7 @@ pub fn encode(request: &Request<'_>, id: u64, out: &mut Vec<u8>) -> Result<(), p
 
 #[inline]
 pub fn may_block(request: &Request<'_>) -> bool {
-    matches!(
-        request,
-        Request::Write(Write::PopFirst { block_ms: Some(_), .. } | Write::PopDue { block_ms: Some(_), .. })
-    )
+    matches!(request, Request::Write(write) if write.policy().wait.is_some())
 }
 
 #[cold]

@@ -38,7 +38,6 @@ impl Error {
     }
 
     /// Adds the likely cause of a handshake that timed out: a RESP port waits for the end of the line.
-    #[cfg(feature = "tokio")]
     pub(super) fn in_handshake(self) -> Self {
         match self {
             Self::Io(error) if error.kind() == io::ErrorKind::TimedOut => {

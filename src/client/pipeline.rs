@@ -5,7 +5,8 @@ use super::answer::{self, Answer};
 use super::connection::{encode, may_block};
 use super::inbox::Inbox;
 use super::{Commands, Error, Result};
-use crate::protocol::{self, Control, Request};
+use crate::protocol::policy::InTransaction;
+use crate::protocol::{self, Request};
 use crate::sbe::{Response, header};
 
 /// Requests to send together, with [`run`](super::Client::run) or [`transact`](super::Client::transact).
@@ -123,12 +124,10 @@ impl Commands for Pipeline {
 
     #[inline]
     fn request<A: Answer>(&mut self, request: Result<Request<'_>, protocol::Error>) -> Ticket<A> {
-        use Control::{Discard, Exec, Multi, Quit, Reset, Watch};
         self.starts.push(self.frames.len());
         let encoded = request.and_then(|request| {
             self.may_block |= may_block(&request);
-            self.escapes_transaction |=
-                matches!(request, Request::Control(Multi | Exec | Discard | Watch { .. } | Reset | Quit));
+            self.escapes_transaction |= request.in_transaction() == InTransaction::Runs;
             encode(&request, 0, &mut self.frames)
         });
         if let Err(error) = encoded {

@@ -2,6 +2,8 @@
 
 use roxmltree::{Document, Node};
 
+use super::annotations::Annotations;
+
 /// `schema/zedline.xml`, parsed.
 #[derive(Debug)]
 pub struct Schema {
@@ -24,6 +26,8 @@ pub struct Label {
     pub description: String,
     /// The `semanticType` attribute, or nothing.
     pub meaning: String,
+    /// The `id` attribute, or 0.
+    pub id: u16,
     /// The schema version that introduced it.
     pub since_version: u16,
 }
@@ -44,6 +48,19 @@ pub struct Message {
     pub template_id: u16,
     /// Its contents; the first field is the correlation id.
     pub record: Record,
+    /// What generators need to know besides.
+    pub annotations: Annotations,
+}
+
+/// Any part of a [`Record`].
+#[derive(Clone, Copy, Debug)]
+pub enum Member<'s> {
+    /// A fixed-size field.
+    Field(&'s Field),
+    /// A repeating group.
+    Group(&'s Record),
+    /// A byte string.
+    Data(&'s Label),
 }
 
 /// The contents of a message or of a group's entry, in wire order.
@@ -82,13 +99,31 @@ impl Schema {
             values.map(|values| Enum { label: label(node), values })
         });
         let messages = children(root, "message").map(|node| {
-            attribute(node, "id").parse().map(|id| Message { template_id: id, record: record(node) })
+            let (record, complaint) = (record(node), |text| format!("{}: {text}", attribute(node, "name")));
+            let annotations = Annotations::parse(node).map_err(complaint)?;
+            Ok::<_, String>(Message { template_id: record.label.id, record, annotations })
         });
-        Ok(Self {
+        let schema = Self {
             id: attribute(root, "id").parse()?,
             version: attribute(root, "version").parse()?,
             enums: enums.collect::<Result<_, _>>()?,
             messages: messages.collect::<Result<_, _>>()?,
+        };
+        schema.messages.iter().try_for_each(|message| schema.check_annotations(message))?;
+        Ok(schema)
+    }
+
+    /// The message with this name.
+    pub fn message_named(&self, name: &str) -> Option<&Message> {
+        self.messages.iter().find(|each| each.record.label.name == name)
+    }
+
+    fn check_annotations(&self, Message { record, annotations, .. }: &Message) -> Result<(), String> {
+        let mut replies = annotations.replies.iter().flat_map(|replies| &replies.names);
+        let unknown = (annotations.members().find(|path| record.member(path).is_none()))
+            .or_else(|| replies.find(|name| !self.message_named(name).is_some_and(Message::is_reply)));
+        unknown.map_or(Ok(()), |name| {
+            Err(format!("{}: an annotation names '{name}', which does not exist", record.label.name))
         })
     }
 
@@ -117,9 +152,51 @@ impl Message {
     pub fn is_reply(&self) -> bool {
         self.record.label.meaning == "reply"
     }
+
+    /// Whether a generated client sends it.
+    pub fn is_for_clients(&self) -> bool {
+        !self.is_reply() && self.record.label.meaning != "replication" && !self.annotations.is_internal
+    }
+
+    /// Its members after the correlation id, in the order of their ids.
+    pub fn members(&self) -> Vec<Member<'_>> {
+        self.record.members().split_off(1)
+    }
+}
+
+impl<'s> Member<'s> {
+    /// Its name and description.
+    pub fn label(self) -> &'s Label {
+        match self {
+            Self::Field(Field { label, .. }) | Self::Group(Record { label, .. }) | Self::Data(label) => label,
+        }
+    }
 }
 
 impl Record {
+    /// Its members in the order of their ids.
+    pub fn members(&self) -> Vec<Member<'_>> {
+        let mut members: Vec<_> = self.fields.iter().map(Member::Field).collect();
+        members.extend(self.groups.iter().map(Member::Group).chain(self.data.iter().map(Member::Data)));
+        members.sort_by_key(|member| member.label().id);
+        members
+    }
+
+    /// The member that an annotation names.
+    pub fn member(&self, path: &str) -> Option<Member<'_>> {
+        let named = |name| self.members().into_iter().find(|member| member.label().name == name);
+        match path.split_once('.') {
+            None => named(path),
+            Some((group, rest)) => {
+                if let Member::Group(group) = named(group)? {
+                    group.member(rest)
+                } else {
+                    None
+                }
+            }
+        }
+    }
+
     /// The size of the fixed fields that a sender of `version` knows.
     pub fn block_length(&self, version: u16) -> usize {
         self.fields.iter().filter(|field| field.label.since_version <= version).map(Field::size).sum()
@@ -151,6 +228,7 @@ fn label(node: Node) -> Label {
         name: attribute(node, "name"),
         description: attribute(node, "description"),
         meaning: attribute(node, "semanticType"),
+        id: attribute(node, "id").parse().unwrap_or(0),
         since_version: attribute(node, "sinceVersion").parse().unwrap_or(0),
     }
 }

@@ -5,6 +5,7 @@ use bumpalo::Bump;
 
 use super::{Claim, Database};
 use crate::engine::{Changes, Keyspace, RangeStream};
+use crate::protocol::policy::{self, Work};
 use crate::protocol::{Error, Read, Reply, Request, Selection, Write};
 use crate::zset::SortedSet;
 
@@ -12,16 +13,6 @@ type Outcome = Result<(), Error>;
 
 /// The way into a [`Database`], for as long as a step lasts.
 pub struct Step<'a>(&'a mut Database);
-
-/// Whether a write's work can be out of all proportion to its frame. A removal's is not, as it undoes others.
-#[inline]
-fn is_bulk(write: &Write<'_>) -> bool {
-    use Write::{Copy, PopDue, StoreCombination, StoreRange};
-    matches!(
-        write,
-        StoreCombination { .. } | StoreRange { .. } | Copy { .. } | PopDue { lease_ms: Some(_), .. }
-    )
-}
 
 impl<'a> Step<'a> {
     #[inline(always)]
@@ -130,7 +121,7 @@ impl<'a> Step<'a> {
             if self.has_unshown_writes() {
                 self.show(&Request::Write(*write));
             }
-        } else if matches!(write, Write::Flush) {
+        } else if write.policy().changes == policy::Changes::Everything {
             self.0.log.note_flush(keys);
         }
         outcome
@@ -237,7 +228,8 @@ impl<'a> Step<'a> {
     #[inline(always)]
     pub(super) fn apply(&mut self, write: &Write<'_>, reply: &mut impl Reply) -> (Outcome, bool) {
         let Database { engine, log, visibility, now_ms, stopwatch, bulk_write_ns, .. } = &mut *self.0;
-        let (changes, started_ns) = (engine.keyspace.changes(), is_bulk(write).then(*stopwatch));
+        let (changes, started_ns) =
+            (engine.keyspace.changes(), (write.policy().work == Work::SlowToReplay).then(*stopwatch));
         let outcome = engine.write(write, *now_ms, reply);
         if engine.keyspace.changes() == changes {
             return (outcome, false);
@@ -248,8 +240,8 @@ impl<'a> Step<'a> {
         if visibility.is_tracking() {
             let sequence = log.sequence() + 1;
             visibility.show_record(sequence);
-            match write {
-                Write::Flush => visibility.note_flush(sequence),
+            match write.policy().changes {
+                policy::Changes::Everything => visibility.note_flush(sequence),
                 _ => Request::Write(*write).for_each_key(|key| visibility.note_write(key, sequence)),
             }
         }

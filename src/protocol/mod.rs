@@ -2,25 +2,47 @@
 
 mod append;
 mod cluster;
+mod declare;
 mod digits;
 mod error;
 pub mod limits;
 mod options;
+#[doc(hidden)]
+pub mod policy;
+mod reads;
 mod reply;
 mod request;
 mod score;
 mod selection;
+mod shape;
 mod value;
+mod writes;
 
 pub(crate) use append::Appender;
 pub use cluster::{Reign, SLOTS, SlotHolder, hash_slot};
+pub(crate) use declare::{lex, scores};
 #[cfg(feature = "server")]
 pub(crate) use digits::POWERS_OF_TEN;
+#[doc(hidden)]
 pub use digits::parse_integer;
-pub use error::{Error, ErrorCode, printable};
+#[doc(hidden)]
+pub use error::printable;
+pub use error::{Error, ErrorCode};
 pub use options::{Aggregate, Condition, End, Operation, Order, SetAnswer, SetCondition, TimeKind, Topic};
-pub use reply::{Listing, Lookup, Reply, Standing, Stats};
-pub use request::{Combination, Control, Eval, Pair, Read, Request, SetString, Source, Write};
+pub use reads::Read;
+pub(crate) use reads::read_messages;
+#[cfg(feature = "server")]
+pub(crate) use reads::run_read;
+#[doc(hidden)]
+pub use reply::{Listing, Reply, Stats};
+pub use reply::{Lookup, Standing};
+pub use request::{Combination, Control, Eval, Pair, Request, SetString, Source};
 pub use score::{Entry, Score, ScoreText};
 pub use selection::{LexBound, LexKind, LexRange, Limit, ScoreRange, Selection, Span};
+#[doc(hidden)]
+pub use shape::{Shaped, Visitor};
 pub use value::{Node, Value, ValueKind};
+pub use writes::Write;
+#[cfg(feature = "server")]
+pub(crate) use writes::run_write;
+pub(crate) use writes::write_messages;

@@ -180,4 +180,28 @@ pub enum Topic {
     Lastsave,
     Shutdown,
     Cluster,
+    Function,
+}
+
+impl Topic {
+    /// The Redis command.
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Info => "info",
+            Self::Client => "client",
+            Self::Command => "command",
+            Self::Config => "config",
+            Self::Slowlog => "slowlog",
+            Self::Script => "script",
+            Self::Memory => "memory",
+            Self::Object => "object",
+            Self::Time => "time",
+            Self::Save => "save",
+            Self::Bgsave => "bgsave",
+            Self::Lastsave => "lastsave",
+            Self::Shutdown => "shutdown",
+            Self::Cluster => "cluster",
+            Self::Function => "function",
+        }
+    }
 }

@@ -1,4 +1,4 @@
-use super::{Entry, Error, Pair, Score, Value};
+use super::{Entry, Error, Pair, Score, Shaped, Value};
 
 /// Where a reply goes. Commands state what they mean; each protocol decides how that looks.
 /// Except for a long range, one call is one whole reply, streamed straight into the send buffer.
@@ -47,6 +47,8 @@ pub trait Reply {
     fn transaction(&mut self, replies: usize);
     /// Any tree of values, for scripts and operating commands.
     fn value(&mut self, value: &Value);
+    /// Any reply of the schema. The methods above are for those that stream, or have a form of their own in Redis.
+    fn shaped(&mut self, reply: &impl Shaped);
 
     /// A size or a truth as an integer.
     #[inline]

@@ -1,12 +1,13 @@
-//! One struct per message of the schema, in the protocol's types. `src/codegen/bindings.rs` writes them.
+//! One struct per message of the schema, in the protocol's types. `src/codegen/bindings` writes them.
 
 use bumpalo::Bump;
 
 use super::codecs::{self, flag::Flag};
 use super::frame::{Frame, GROUP_HEADER_BYTES, LENGTH_BYTES, Shape, Template, append_frame};
-use crate::protocol::{self, Error, Score};
+use crate::protocol::{self, Error, Score, Shaped, Visitor};
 
 /// A message of the schema, without its correlation id.
+#[doc(hidden)]
 pub trait Message<'a>: Sized {
     /// The id in its header.
     const TEMPLATE_ID: u16;
@@ -16,6 +17,22 @@ pub trait Message<'a>: Sized {
 
     /// Appends the message as a frame.
     fn encode(&self, correlation_id: u64, out: &mut Vec<u8>);
+
+    /// Visits the members that are keys, a destination first.
+    fn for_each_key(&self, visit: impl FnMut(&'a [u8]));
+
+    /// Visits the members that may become data.
+    fn for_each_stored(&self, visit: impl FnMut(&'a [u8]));
+}
+
+/// A reply, as the result of a client's method.
+#[doc(hidden)]
+pub trait ReplyKind: 'static {
+    /// Its only member, or else the whole message.
+    type Body<'a>;
+
+    /// `None` for another reply.
+    fn body(response: Response<'_>) -> Option<Self::Body<'_>>;
 }
 
 /// A type that travels as `W`, not all of whose values need be valid.

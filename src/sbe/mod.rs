@@ -4,12 +4,14 @@ mod frame;
 pub(crate) mod header;
 pub mod message;
 mod request;
-mod response;
 mod writer;
 
+#[doc(hidden)]
 pub use frame::{Frame, Shape, Template, frame_length};
+pub use message::Response;
+#[doc(hidden)]
 pub use request::{decode_request, encode_request};
-pub use response::Response;
+#[doc(hidden)]
 pub use writer::SbeWriter;
 
 /// sbe-tool's output. Its decoders trust their input, so they only ever see a checked [`Frame`].

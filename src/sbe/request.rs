@@ -1,4 +1,4 @@
-//! Which message is which request. Each line serves both directions, so the two cannot disagree.
+//! Requests to and from messages. Each row of a table serves both directions, so the two cannot disagree.
 
 use bumpalo::Bump;
 
@@ -6,158 +6,146 @@ use super::Frame;
 use super::message::{self, Message};
 use crate::protocol::{
     Combination, Control, Error, ErrorCode, Eval, LexBound, LexRange, Limit, Read, Request, ScoreRange,
-    Selection, SetString, Span, Write,
+    Selection, SetString, Span, Topic, Write, lex, limits, read_messages, scores, write_messages,
 };
 
-/// The right side of a line is used as an expression to decode and as a pattern to encode.
-macro_rules! requests {
-    ($($message:ident { $($field:ident),* } = $kind:ident { $($request:tt)* })*) => {
-        /// The request in a frame, built in `scratch`.
-        #[inline]
-        pub fn decode_request<'a>(frame: &Frame<'a>, scratch: &'a Bump) -> Result<&'a Request<'a>, Error> {
-            match frame.template_id() {
-                $(message::$message::TEMPLATE_ID => {
-                    let message::$message { $($field),* } = Message::decode(frame, scratch)?;
-                    Ok(scratch.alloc(Request::$kind($kind::$($request)*)))
-                })*
-                id => Err(Error::new(ErrorCode::UnknownCommand, format!("no request has the template id {id}"))),
-            }
-        }
+/// Something to do with a request's message, whichever that is.
+trait WithMessage<'a> {
+    fn with(self, message: impl Message<'a>);
+}
 
-        /// Appends a request as a frame. Only RESP's own HELLO and SELECT have none.
-        #[inline]
-        pub fn encode_request(request: &Request<'_>, correlation_id: u64, out: &mut Vec<u8>) -> Result<(), Error> {
-            match *request {
-                $(Request::$kind($kind::$($request)*) => message::$message { $($field),* }.encode(correlation_id, out),)*
-                Request::Control(Control::Hello { .. } | Control::Select { .. }) => {
-                    return Err(Error::invalid("HELLO and SELECT exist only in RESP"));
+/// One of the three kinds of request.
+trait Kind<'a> {
+    /// `None` if the frame's message is not of this kind.
+    fn decode(frame: &Frame<'a>, scratch: &'a Bump) -> Option<Result<&'a Request<'a>, Error>>;
+    /// Returns whether the request has a message.
+    fn to_message(&self, action: impl WithMessage<'a>) -> bool;
+}
+
+macro_rules! kind {
+    ($kind:ident: $($message:ident { $($field:ident),* } = [$($request:tt)*])* $(; none for $lacking:pat)?) => {
+        impl<'a> Kind<'a> for $kind<'a> {
+            #[inline(always)]
+            fn decode(frame: &Frame<'a>, scratch: &'a Bump) -> Option<Result<&'a Request<'a>, Error>> {
+                Some(match frame.template_id() {
+                    $(message::$message::TEMPLATE_ID => match Message::decode(frame, scratch) {
+                        Ok(message::$message { $($field),* }) => Ok(scratch.alloc(Request::$kind($kind::$($request)*))),
+                        Err(error) => Err(error),
+                    },)*
+                    _ => return None,
+                })
+            }
+
+            #[inline(always)]
+            fn to_message(&self, action: impl WithMessage<'a>) -> bool {
+                match *self {
+                    $($kind::$($request)* => action.with(message::$message { $($field),* }),)*
+                    $($lacking => return false,)?
                 }
+                true
             }
-            Ok(())
         }
     };
 }
 
-macro_rules! scores {
-    ($min:ident, $max:ident, $min_exclusive:ident, $max_exclusive:ident) => {
-        ScoreRange { min: $min, max: $max, min_exclusive: $min_exclusive, max_exclusive: $max_exclusive }
-    };
+read_messages!(kind);
+write_messages!(kind);
+kind! {
+    Control:
+    Hello { user, password, client_name } = [Handshake { user, password, client_name }]
+    Ping {} = [Ping]
+    Echo { payload } = [Echo { payload }]
+    Quit {} = [Quit]
+    Reset {} = [Reset]
+    Auth { user, password } = [Auth { user, password }]
+    ReplicaReads { allow } = [ReplicaReads { allow }]
+    Operate { topic, arguments } = [Operate { topic, arguments }]
+    SlotMap {} = [SlotMap]
+    Multi {} = [Multi]
+    Exec {} = [Exec]
+    Discard {} = [Discard]
+    Watch { keys } = [Watch { keys }]
+    Unwatch {} = [Unwatch]
+    Eval { script, by_digest, read_only, keys, arguments } = [Eval(Eval { script, by_digest, read_only, keys, arguments })]
+    Zwatch { key, order, take } = [WatchTop { key, order, take }]
+    Zunwatch { key } = [UnwatchTop { key }];
+    none for Control::Hello { .. } | Control::Select { .. }
 }
 
-macro_rules! lex {
-    ($min:ident, $max:ident, $min_kind:ident, $max_kind:ident) => {
-        LexRange {
-            min: LexBound { kind: $min_kind, member: $min },
-            max: LexBound { kind: $max_kind, member: $max },
+/// The request in a frame, built in `scratch`.
+#[inline]
+pub fn decode_request<'a>(frame: &Frame<'a>, scratch: &'a Bump) -> Result<&'a Request<'a>, Error> {
+    let decoded = Read::decode(frame, scratch).or_else(|| Write::decode(frame, scratch));
+    decoded.or_else(|| Control::decode(frame, scratch)).unwrap_or_else(|| {
+        let text = format!("no request has the template id {}", frame.template_id());
+        Err(Error::new(ErrorCode::UnknownCommand, text))
+    })
+}
+
+/// Appends a request as a frame. Only RESP's own HELLO and SELECT have none.
+#[inline]
+pub fn encode_request(request: &Request<'_>, correlation_id: u64, out: &mut Vec<u8>) -> Result<(), Error> {
+    struct Encode<'o>(u64, &'o mut Vec<u8>);
+    impl<'a> WithMessage<'a> for Encode<'_> {
+        #[inline(always)]
+        fn with(self, message: impl Message<'a>) {
+            message.encode(self.0, self.1);
         }
-    };
+    }
+    let is_encoded = request.to_message(Encode(correlation_id, out));
+    if is_encoded { Ok(()) } else { Err(Error::invalid("HELLO and SELECT exist only in RESP")) }
 }
 
-requests! {
-    Hello { user, password, client_name } = Control { Handshake { user, password, client_name } }
-    Ping {} = Control { Ping }
-    Echo { payload } = Control { Echo { payload } }
-    Quit {} = Control { Quit }
-    Reset {} = Control { Reset }
-    Auth { user, password } = Control { Auth { user, password } }
-    ReplicaReads { allow } = Control { ReplicaReads { allow } }
-    Operate { topic, arguments } = Control { Operate { topic, arguments } }
-    SlotMap {} = Control { SlotMap }
+/// What the schema says about a request's members.
+impl<'a> Request<'a> {
+    /// Calls `visit` with every key that the request names, a destination first.
+    #[inline(always)]
+    pub fn for_each_key(&self, mut visit: impl FnMut(&'a [u8])) {
+        struct Keys<F>(F);
+        impl<'a, F: FnMut(&'a [u8])> WithMessage<'a> for Keys<F> {
+            #[inline(always)]
+            fn with(self, message: impl Message<'a>) {
+                message.for_each_key(self.0);
+            }
+        }
+        match *self {
+            Self::Control(Control::Operate {
+                topic: Topic::Memory | Topic::Object,
+                arguments: [_, key, ..],
+            }) => visit(key),
+            _ => _ = self.to_message(Keys(visit)),
+        }
+    }
 
-    Multi {} = Control { Multi }
-    Exec {} = Control { Exec }
-    Discard {} = Control { Discard }
-    Watch { keys } = Control { Watch { keys } }
-    Unwatch {} = Control { Unwatch }
-    Eval { script, by_digest, read_only, keys, arguments } =
-        Control { Eval(Eval { script, by_digest, read_only, keys, arguments }) }
+    /// The first key that [`for_each_key`](Self::for_each_key) visits.
+    #[inline(always)]
+    pub fn first_key(&self) -> Option<&'a [u8]> {
+        let mut first = None;
+        self.for_each_key(|key| _ = first.get_or_insert(key));
+        first
+    }
 
-    Zadd { key, entries, condition, count_changed } = Write { Add { key, entries, condition, count_changed } }
-    Zincrby { key, member, increment, condition } = Write { Increment { key, member, increment, condition } }
-    Zrem { key, members } = Write { Remove { key, members } }
-    ZremRangeByRank { key, start, stop } = Write { RemoveSpan { key, span: Span::Rank { start, stop } } }
-    ZremRangeByScore { key, min, max, min_exclusive, max_exclusive } =
-        Write { RemoveSpan { key, span: Span::Score(scores!(min, max, min_exclusive, max_exclusive)) } }
-    ZremRangeByLex { key, min, max, min_kind, max_kind } =
-        Write { RemoveSpan { key, span: Span::Lex(lex!(min, max, min_kind, max_kind)) } }
-    Zpop { key, end, take } = Write { Pop { key, end, take } }
-    Zmpop { keys, end, take, block_ms } = Write { PopFirst { keys, end, take, block_ms } }
-    Zwindow { key, member, now, window, capacity } = Write { Window { key, member, now, window, capacity } }
-    Zoptimize { key, density } = Write { Optimize { key, density } }
-    ZaddCapped { key, entries, condition, keep, cap } = Write { AddCapped { key, entries, condition, keep, cap } }
-    ZpopByScore { key, end, min, max, min_exclusive, max_exclusive, take } =
-        Write { PopByScore { key, end, range: scores!(min, max, min_exclusive, max_exclusive), take } }
-    ZpopDue { key, take, lease_ms, block_ms } = Write { PopDue { key, take, lease_ms, block_ms } }
+    /// Checks the keys, and whatever would be stored, against their limits.
+    /// No request of at most [`limits::KEY`] bytes can fail this.
+    pub fn check_sizes(&self) -> Result<(), Error> {
+        struct LongestStored<'l>(&'l mut usize);
+        impl<'a> WithMessage<'a> for LongestStored<'_> {
+            fn with(self, message: impl Message<'a>) {
+                message.for_each_stored(|bytes| *self.0 = bytes.len().max(*self.0));
+            }
+        }
+        let (mut longest_key, mut longest_value) = (0, 0);
+        self.for_each_key(|key| longest_key = longest_key.max(key.len()));
+        self.to_message(LongestStored(&mut longest_value));
+        limits::KEY.check(longest_key).and_then(|()| limits::VALUE.check(longest_value))
+    }
 
-    Zcard { key } = Read { Card { key } }
-    Zscore { key, member } = Read { Score { key, member } }
-    Zmscore { key, members } = Read { Scores { key, members } }
-    Zrank { key, member, order, with_score } = Read { Rank { key, member, order, with_score } }
-    Zcount { key, min, max, min_exclusive, max_exclusive } =
-        Read { Count { key, range: scores!(min, max, min_exclusive, max_exclusive) } }
-    Zlexcount { key, min, max, min_kind, max_kind } = Read { LexCount { key, range: lex!(min, max, min_kind, max_kind) } }
-    ZrangeByRank { key, start, stop, order, with_scores } =
-        Read { Range { key, with_scores, selection: Selection::Rank { start, stop, order } } }
-    ZrangeByScore { key, min, max, min_exclusive, max_exclusive, order, skip_first, take, with_scores } =
-        Read { Range { key, with_scores, selection: Selection::Score {
-            range: scores!(min, max, min_exclusive, max_exclusive), order, limit: Limit { skip: skip_first, take },
-        } } }
-    ZrangeByLex { key, min, max, min_kind, max_kind, order, skip_first, take, with_scores } =
-        Read { Range { key, with_scores, selection: Selection::Lex {
-            range: lex!(min, max, min_kind, max_kind), order, limit: Limit { skip: skip_first, take },
-        } } }
-    Zrandmember { key, take, with_scores } = Read { RandomMembers { key, take, with_scores } }
-    Zscan { key, cursor, page_size, pattern, with_scores } = Read { ScanSortedSet { key, cursor, page_size, pattern, with_scores } }
-    Zmemory { key } = Read { SortedSetMemory { key } }
-    Zstandings { key, order, members } = Read { Standings { key, order, members } }
-    Zaround { key, order, member, before, after } = Read { Around { key, order, member, before, after } }
-    Zstats { key, min, max, min_exclusive, max_exclusive, quantiles } =
-        Read { Stats { key, range: scores!(min, max, min_exclusive, max_exclusive), quantiles } }
-    Zwatch { key, order, take } = Control { WatchTop { key, order, take } }
-    Zunwatch { key } = Control { UnwatchTop { key } }
-
-    Zcombine { operation, aggregate, sources, with_scores } =
-        Read { Combine { with_scores, combination: Combination { operation, aggregate, sources } } }
-    ZcombineStore { operation, aggregate, sources, destination } =
-        Write { StoreCombination { destination, combination: Combination { operation, aggregate, sources } } }
-    Zintercard { keys, stop_at } = Read { IntersectionSize { keys, stop_at } }
-    ZrangeStoreByRank { destination, key, start, stop, order } =
-        Write { StoreRange { destination, key, selection: Selection::Rank { start, stop, order } } }
-    ZrangeStoreByScore { destination, key, min, max, min_exclusive, max_exclusive, order, skip_first, take } =
-        Write { StoreRange { destination, key, selection: Selection::Score {
-            range: scores!(min, max, min_exclusive, max_exclusive), order, limit: Limit { skip: skip_first, take },
-        } } }
-    ZrangeStoreByLex { destination, key, min, max, min_kind, max_kind, order, skip_first, take } =
-        Write { StoreRange { destination, key, selection: Selection::Lex {
-            range: lex!(min, max, min_kind, max_kind), order, limit: Limit { skip: skip_first, take },
-        } } }
-
-    Del { keys } = Write { Delete { keys } }
-    Exists { keys } = Read { Exists { keys } }
-    KeyType { key } = Read { Type { key } }
-    Rename { key, destination, if_absent } = Write { Rename { key, destination, if_absent } }
-    CopyKey { key, destination, replace } = Write { Copy { key, destination, replace } }
-    Scan { cursor, page_size, pattern, type_name } = Read { ScanKeys { cursor, page_size, pattern, type_name } }
-    MatchKeys { pattern } = Read { Keys { pattern } }
-    Dbsize {} = Read { KeyCount }
-    Flush {} = Write { Flush }
-    Expire { key, time, time_kind, condition } = Write { Expire { key, time, time_kind, condition } }
-    Ttl { key, time_kind } = Read { Ttl { key, time_kind } }
-    Persist { key } = Write { Persist { key } }
-
-    Set { key, value, time, time_kind, keep_ttl, condition, expected, answer } =
-        Write { SetString(SetString { key, value, time, time_kind, keep_ttl, condition, expected, answer }) }
-    Get { key } = Read { Get { key } }
-    Mget { keys } = Read { GetMany { keys } }
-    Getdel { key } = Write { Take { key } }
-    Incrby { key, increment } = Write { IncrementString { key, increment } }
-    Strlen { key } = Read { StringLength { key } }
-    Hset { key, pairs, if_absent } = Write { SetFields { key, pairs, if_absent } }
-    Hget { key, field } = Read { Field { key, field } }
-    Hmget { key, fields } = Read { Fields { key, fields } }
-    Hdel { key, fields } = Write { RemoveFields { key, fields } }
-    Hexists { key, field } = Read { HasField { key, field } }
-    Hlen { key } = Read { FieldCount { key } }
-    Hgetall { key } = Read { AllFields { key } }
-    Hincrby { key, field, increment } = Write { IncrementField { key, field, increment } }
+    #[inline(always)]
+    fn to_message(&self, action: impl WithMessage<'a>) -> bool {
+        match self {
+            Self::Read(read) => read.to_message(action),
+            Self::Write(write) => write.to_message(action),
+            Self::Control(control) => control.to_message(action),
+        }
+    }
 }

@@ -1,6 +1,6 @@
 use super::frame::{GROUP_HEADER_BYTES, LENGTH_BYTES, set_length};
 use super::message::{self, Message};
-use crate::protocol::{Appender, Entry, Error, Listing, Pair, Reply, Score, Standing, Stats, Value};
+use crate::protocol::{Appender, Entry, Error, Listing, Pair, Reply, Score, Shaped, Standing, Stats, Value};
 
 /// Appends replies to a send buffer as SBE frames.
 pub struct SbeWriter<'o> {
@@ -194,6 +194,10 @@ impl Reply for SbeWriter<'_> {
 
     fn transaction(&mut self, replies: usize) {
         self.send(message::ExecReply { replies: replies as u64 });
+    }
+
+    fn shaped(&mut self, reply: &impl Shaped) {
+        reply.encode_frame(self.correlation_id, self.out);
     }
 
     fn value(&mut self, value: &Value) {

@@ -1,26 +1,14 @@
 //! Requests that wait for an entry: when one must, and how it ends.
 
-use super::ClientId;
 use super::event::{Author, Event};
-use super::observers::{Timer, Wanted};
+use super::observers::{Timer, lacks};
 use super::session::Activity;
+use super::{ClientId, Outcome};
 use crate::database::for_each_batch;
-use crate::protocol::{Error, Listing, Reply, Request, Write};
+use crate::engine::Engine;
+use crate::protocol::{Error, Reply, Request, Write};
 use crate::sbe::header::correlation_id;
-
-/// What a write would wait for, and for how long. One that would fail does not wait.
-#[inline]
-fn blocking(write: &Write<'_>) -> Option<(Wanted, u64)> {
-    match *write {
-        Write::PopFirst { keys: [_, ..], take: None | Some(1..), block_ms: Some(ms), .. } => {
-            Some((Wanted::AnyEntry, ms))
-        }
-        Write::PopDue { take: 1.., lease_ms: None | Some(1..), block_ms: Some(ms), .. } => {
-            Some((Wanted::DueEntry, ms))
-        }
-        _ => None,
-    }
-}
+use crate::wire::Replier;
 
 impl Event<'_> {
     /// Makes a write wait if it asks to and has nothing to take, and returns whether it does.
@@ -31,10 +19,10 @@ impl Event<'_> {
         write: &Write<'_>,
         correlation_id: u64,
     ) -> bool {
-        let Some(terms @ (wanted, _)) = blocking(write) else { return false };
+        let Some(terms) = write.policy().wait else { return false };
         let mut must_wait = true;
         Request::Write(*write)
-            .for_each_key(|key| must_wait = must_wait && wanted.is_missing(key, &self.step));
+            .for_each_key(|key| must_wait = must_wait && lacks(terms.wanted, key, &self.step));
         if must_wait {
             let session = &mut self.parts.sessions.edit(client);
             self.parts.waiters.add((write, correlation_id), terms, session, &mut self.step);
@@ -71,10 +59,12 @@ impl Event<'_> {
         let Some(wait) = wait else { return false };
         // That nothing came may be the work of a write that is not safe yet.
         wait.keys().for_each(|key| _ = self.step.keyspace_for(key));
-        self.answer(client, correlation_id(&wait.frame), |_, reply| match (error, wait.wanted) {
-            (Some(error), _) => reply.error(error),
-            (None, Wanted::DueEntry) => reply.entries(Listing::Plain, std::iter::empty()),
-            (None, Wanted::AnyEntry) => reply.null_list(),
+        self.answer(client, correlation_id(&wait.frame), |event, reply| match error {
+            Some(error) => reply.error(error),
+            None => event.run_frame(&wait.frame, reply, |_, request, reply| match request {
+                Request::Write(write) => Engine::reply_to_timeout(write, reply),
+                _ => Ok(()),
+            }),
         });
         true
     }
@@ -84,13 +74,23 @@ impl Event<'_> {
         let wait = self.parts.waiters.remove(&mut self.parts.sessions.edit(client), &mut self.step);
         let Some(wait) = wait else { return };
         self.answer(client, correlation_id(&wait.frame), |event, reply| {
-            let outcome = event.with_scratch(|event, scratch| {
-                for_each_batch(&wait.frame, scratch, |requests| {
-                    event.admit_request(client, requests[0])?;
-                    event.execute(client, requests[0], Author::Alone, reply)
-                })
+            event.run_frame(&wait.frame, reply, |event, request, reply| {
+                event.admit_request(client, request)?;
+                event.execute(client, request, Author::Alone, reply)
             });
-            outcome.unwrap_or_else(|error| reply.error(&error));
         });
+    }
+
+    /// Passes `run` the request in a frame, and replies with its error if it fails.
+    fn run_frame(
+        &mut self,
+        frame: &[u8],
+        reply: &mut Replier<'_>,
+        run: impl Fn(&mut Self, &Request<'_>, &mut Replier<'_>) -> Outcome,
+    ) {
+        let outcome = self.with_scratch(|event, scratch| {
+            for_each_batch(frame, scratch, |requests| run(event, requests[0], reply))
+        });
+        outcome.unwrap_or_else(|error| reply.error(&error));
     }
 }

@@ -7,7 +7,7 @@ use bumpalo::collections::Vec as BumpVec;
 
 use super::Protocol;
 use super::session::Session;
-use crate::gateway::{self, Words};
+use crate::gateway::{self, COMMANDS, Flag, Words};
 use crate::protocol::{Control, Error, ErrorCode, Request, limits};
 use crate::sbe::{self, Frame, message::TEMPLATES};
 
@@ -24,6 +24,11 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
+    /// Whether its command has a flag. That is known even if its arguments are bad.
+    pub fn has_flag(&self, flag: Flag) -> bool {
+        self.command.is_some_and(|command| COMMANDS[command].flags.contains(&flag))
+    }
+
     /// An empty inline request, which gets no reply.
     #[inline(always)]
     pub fn is_blank_line(&self, is_sbe: bool) -> bool {
@@ -102,7 +107,7 @@ fn command_of(template_id: u16, request: &Result<&Request<'_>, Error>) -> Option
     });
     match request {
         Ok(Request::Control(Control::Operate { topic, .. })) => {
-            gateway::find_command(format!("{topic:?}").as_bytes())
+            gateway::find_command(topic.command().as_bytes())
         }
         _ => *BY_TEMPLATE.get(usize::from(template_id))?,
     }

@@ -2,7 +2,10 @@
 
 use super::call::Call;
 use super::event::{Author, Event, Parts};
+use super::transaction::select;
 use super::{ClientId, Outcome, Protocol, handshake};
+use crate::gateway::Flag;
+use crate::protocol::policy::InTransaction;
 use crate::protocol::{Control, Error, ErrorCode, Read, Reply, Request};
 use crate::wire::Replier;
 
@@ -20,7 +23,11 @@ impl Event<'_> {
             return self.refuse(client, call, error, reply);
         }
         let outcome = match &call.request {
-            _ if is_queueing && !runs_while_queueing(call) => return self.enqueue(client, call, reply),
+            _ if is_queueing
+                && !call.request.as_ref().is_ok_and(|it| it.in_transaction() == InTransaction::Runs) =>
+            {
+                return self.enqueue(client, call, reply);
+            }
             Ok(Request::Write(write)) if self.wait_if_need_be(client, write, call.correlation_id) => Ok(()),
             Ok(Request::Read(Read::Range { key, selection, with_scores })) if !is_muted => {
                 let Parts { streams, sessions, .. } = self.parts;
@@ -63,7 +70,7 @@ impl Event<'_> {
     pub(super) fn admit_request(&mut self, client: ClientId, request: &Request<'_>) -> Outcome {
         self.route(client, request)?;
         match request {
-            Request::Write(write) => self.admit_write(write.may_grow(), 0),
+            Request::Write(write) => self.admit_write(write.policy().may_grow, 0),
             _ => Ok(()),
         }
     }
@@ -83,7 +90,7 @@ impl Event<'_> {
         use ErrorCode::{Limit, Protocol, UnknownCommand};
         match &call.request {
             Err(error) if matches!(error.code, Protocol | UnknownCommand | Limit) => Err(error.clone()),
-            _ if !is_authenticated && !runs_unauthenticated(call) => {
+            _ if !is_authenticated && !call.has_flag(Flag::NoAuth) => {
                 Err(handshake::not_authenticated(&self.parts.sessions[client], &self.parts.settings))
             }
             Ok(request) => self.admit_request(client, request),
@@ -97,7 +104,7 @@ impl Event<'_> {
         if error.code == ErrorCode::Protocol {
             self.parts.sessions.edit(client).begin_closing();
         }
-        if call.command.is_some_and(|command| crate::gateway::COMMANDS[command].name == "exec") {
+        if call.has_flag(Flag::EndsTransaction) {
             let aborted = self.abandon_transaction(client, &error);
             // Cluster clients act on these two, so they must see them as they are.
             let is_routing = matches!(error.code, ErrorCode::Moved | ErrorCode::ClusterDown);
@@ -139,8 +146,7 @@ impl Event<'_> {
             Control::Auth { user, password } => {
                 handshake::authenticate(&mut sessions.edit(client), settings, [user, password])?
             }
-            Control::Select { database: 0 } => {}
-            Control::Select { .. } => return Err(Error::invalid("DB index is out of range")),
+            Control::Select { database } => select(database)?,
             Control::Quit => sessions.edit(client).begin_closing(),
             Control::ReplicaReads { allow } => sessions.edit(client).allow_replica_reads(allow),
             Control::Multi if sessions[client].transaction().is_some() => {
@@ -160,15 +166,4 @@ impl Event<'_> {
         reply.ok();
         Ok(())
     }
-}
-
-fn runs_while_queueing(call: &Call<'_>) -> bool {
-    use Control::{Discard, Exec, Multi, Quit, Reset, Watch};
-    matches!(call.request, Ok(Request::Control(Multi | Exec | Discard | Watch { .. } | Quit | Reset)))
-}
-
-fn runs_unauthenticated(call: &Call<'_>) -> bool {
-    call.command.is_some_and(|command| {
-        matches!(crate::gateway::COMMANDS[command].name, "hello" | "auth" | "quit" | "reset")
-    })
 }

@@ -6,7 +6,7 @@ use super::event::{Author, Event};
 use super::{ClientId, Outcome, Protocol};
 use crate::gateway::{self, RespVersion, Words};
 use crate::memory::data_bytes;
-use crate::protocol::{Control, Error, ErrorCode, Eval, Reply, Request, Topic, limits};
+use crate::protocol::{Error, ErrorCode, Eval, Reply, Request, limits};
 use crate::script::{Failure, Flags, Host, Refusal};
 use crate::wire::Replier;
 
@@ -134,7 +134,7 @@ impl Run<'_> {
             request.check_sizes()?;
         }
         let admitted = match request {
-            Request::Control(control) if !runs_in_scripts(control) => {
+            _ if !request.runs_in_scripts() => {
                 Err(Error::invalid("This Redis command is not allowed from script"))
             }
             Request::Write(_) if self.read_only => {
@@ -168,19 +168,4 @@ impl Run<'_> {
         }
         Err(Refusal::Fatal(Error::new(ErrorCode::Limit, "script exceeds the limit of 512 MiB of writes")))
     }
-}
-
-/// Whether a request leaves the connection, the settings and the scripts alone.
-fn runs_in_scripts(control: &Control<'_>) -> bool {
-    use Topic::{Cluster, Command, Info, Lastsave, Memory, Object, Slowlog, Time};
-    matches!(
-        control,
-        Control::Ping
-            | Control::Echo { .. }
-            | Control::Select { .. }
-            | Control::Operate {
-                topic: Time | Info | Command | Memory | Object | Lastsave | Slowlog | Cluster,
-                ..
-            }
-    )
 }

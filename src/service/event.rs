@@ -122,9 +122,9 @@ impl Event<'_> {
             self.finish_streams_before(write);
         }
         let (claim, spare_bytes) = match author {
-            Author::Alone => (claim_of(write.may_grow()), 0),
+            Author::Alone => (claim_of(write.policy().may_grow), 0),
             Author::Transaction => (Claim::Removal, 0),
-            Author::Script { spare_bytes } => (claim_of(write.may_grow()), spare_bytes),
+            Author::Script { spare_bytes } => (claim_of(write.policy().may_grow), spare_bytes),
         };
         self.step.write(write, claim, spare_bytes, reply)
     }

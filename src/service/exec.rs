@@ -54,9 +54,9 @@ impl Event<'_> {
                 event.step.look_ahead(requests.iter().copied());
                 for (&request, queued) in requests.iter().zip(queued) {
                     reply.correlation_id = queued.correlation_id;
-                    let outcome = match queued.error {
+                    let outcome = match queued.settled {
                         None => event.execute(client, request, Author::Transaction, reply),
-                        Some(error) => Err(*error),
+                        Some(outcome) => outcome.map(|()| reply.ok()),
                     };
                     event.conclude(queued.command, outcome, reply);
                     // The rest must still run, but this client will be closed for the size of its replies.

@@ -5,7 +5,7 @@ use super::session::Session;
 use super::{ClientId, Outcome, Protocol, Settings};
 use crate::gateway::RespVersion;
 use crate::protocol::{Error, ErrorCode, Reply, Value, limits};
-use crate::sbe::message::{HelloReply, Message, SCHEMA_VERSION};
+use crate::sbe::message::{HelloReply, SCHEMA_VERSION};
 use crate::wire::Replier;
 
 /// The release of Redis whose behaviour the gateway has. Clients choose features by it.
@@ -61,8 +61,7 @@ pub fn greet(
     session.profile.name = name.to_vec();
     let (schema_version, server_version) =
         (session.schema_version().min(SCHEMA_VERSION), crate::VERSION.as_bytes());
-    HelloReply { schema_version, client_id: session.id().serial, server_version }
-        .encode(reply.correlation_id, reply.out);
+    reply.shaped(&HelloReply { schema_version, client_id: session.id().serial, server_version });
     Ok(())
 }
 

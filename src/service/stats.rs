@@ -7,7 +7,8 @@ use super::event::Event;
 use super::operate::SlowLog;
 use super::{ClientId, Outcome};
 use crate::gateway::COMMANDS;
-use crate::protocol::{Error, ErrorCode, Read, Request, Write};
+use crate::protocol::policy::Work;
+use crate::protocol::{Error, ErrorCode, Request};
 
 /// A request and reply that are shorter than this cannot hold many members.
 const BRIEF_BYTES: usize = 1024;
@@ -132,30 +133,11 @@ impl Stats {
     }
 }
 
-/// Whether a request's work is in proportion to its own length and its reply's, however much data there is.
-#[inline]
+#[inline(always)]
 fn is_proportionate(request: &Request<'_>) -> bool {
-    use {Read as R, Write as W};
     match request {
-        Request::Read(read) => !matches!(
-            read,
-            R::Combine { .. }
-                | R::IntersectionSize { .. }
-                | R::Stats { .. }
-                | R::SortedSetMemory { .. }
-                | R::ScanSortedSet { .. }
-                | R::ScanKeys { .. }
-                | R::Keys { .. }
-        ),
-        Request::Write(write) => !matches!(
-            write,
-            W::RemoveSpan { .. }
-                | W::Window { .. }
-                | W::Optimize { .. }
-                | W::StoreRange { .. }
-                | W::StoreCombination { .. }
-                | W::Copy { .. }
-        ),
+        Request::Read(read) => read.policy().work == Work::Proportionate,
+        Request::Write(write) => write.policy().work == Work::Proportionate,
         Request::Control(_) => false,
     }
 }
@@ -185,7 +167,7 @@ impl Event<'_> {
             self.parts.stats.commands[command].nanoseconds += elapsed_ns;
             // A negative threshold becomes one that nothing reaches.
             if elapsed_ns >= self.parts.settings.slowlog_threshold_us.cast_unsigned().saturating_mul(1000) {
-                self.log_slow_call(client, COMMANDS[command].name, call, elapsed_ns);
+                self.log_slow_call(client, &COMMANDS[command], call, elapsed_ns);
             }
         }
     }

@@ -7,6 +7,7 @@ use super::session::{Activity, Session, Sessions};
 use super::{ClientId, Outcome};
 use crate::database::Step;
 use crate::engine::RangeStream;
+use crate::protocol::policy::Changes;
 use crate::protocol::{Request, Selection, Write};
 use crate::wire::Replier;
 
@@ -22,13 +23,11 @@ pub struct Streams {
 /// Whether a write is sure to leave the entries of one of its keys as they are.
 fn keeps_entries(write: &Write<'_>, key: &[u8], step: &Step<'_>) -> bool {
     let now_ms = step.now_ms();
-    let only_looks = match *write {
-        Write::StoreRange { destination, .. }
-        | Write::StoreCombination { destination, .. }
-        | Write::Copy { destination, .. } => key != destination,
-        Write::Expire { time, time_kind, .. } => time_kind.to_unix_ms(time, now_ms) > Some(now_ms),
-        Write::Persist { .. } => true,
-        _ => false,
+    let only_looks = match write.policy().changes {
+        Changes::NoEntries => true,
+        Changes::Destination(destination) => key != destination,
+        Changes::IfPast(time, time_kind) => time_kind.to_unix_ms(time, now_ms) > Some(now_ms),
+        Changes::ItsKeys | Changes::Everything => false,
     };
     only_looks && step.keyspace_for(key).expiry(key).is_none_or(|at_ms| at_ms >= now_ms)
 }
@@ -89,7 +88,7 @@ impl Streams {
 
     /// The clients whose replies must be finished before a write runs.
     pub fn readers_disturbed_by(&self, write: &Write<'_>, step: &Step<'_>) -> Vec<ClientId> {
-        if matches!(write, Write::Flush) {
+        if write.policy().changes == Changes::Everything {
             return self.replies.keys().copied().collect();
         }
         let mut clients = Vec::new();

@@ -7,7 +7,8 @@ use super::call::Call;
 use super::cluster::Reach;
 use crate::database::for_each_batch;
 use crate::memory::Buffer;
-use crate::protocol::{Control, Error, Request, Topic, limits};
+use crate::protocol::policy::InTransaction;
+use crate::protocol::{Control, Error, Request, limits};
 use crate::sbe::encode_request;
 
 /// Room in the log that a transaction with scripts needs for them, so that a nearly full disk refuses it whole.
@@ -31,8 +32,14 @@ pub struct Transaction {
 pub struct Queued {
     pub command: Option<usize>,
     pub correlation_id: u64,
-    /// Bad arguments are reported in their turn, as Redis does. The frame is then a stand-in.
-    pub error: Option<Box<Error>>,
+    /// The result of a request that has no frame, whose place a stand-in holds: SELECT, or one with bad
+    /// arguments, which Redis too reports in its turn.
+    pub settled: Option<Box<Outcome>>,
+}
+
+/// There is only one database, so SELECT changes nothing.
+pub fn select(database: i64) -> Outcome {
+    if database == 0 { Ok(()) } else { Err(Error::invalid("DB index is out of range")) }
 }
 
 impl Transaction {
@@ -90,23 +97,14 @@ impl Transaction {
     }
 
     fn try_push(&mut self, call: &Call<'_>) -> Outcome {
-        use Control::{Handshake, Hello, Operate, Ping, Select, UnwatchTop, WatchTop};
-        let stand_in = Request::Control(Ping);
-        let (request, error) = match &call.request {
-            Ok(Request::Control(
-                Hello { .. }
-                | Handshake { .. }
-                | WatchTop { .. }
-                | UnwatchTop { .. }
-                | Operate { topic: Topic::Save | Topic::Shutdown, .. },
-            )) => return Err(Error::invalid("Command not allowed inside a transaction")),
-            // Selecting the only database has no message, and like Unwatch here does nothing but reply OK.
-            Ok(Request::Control(Select { database: 0 })) => (&Request::Control(Control::Unwatch), None),
-            Ok(Request::Control(Select { .. })) => {
-                (&stand_in, Some(Error::invalid("DB index is out of range")))
+        let stand_in = &Request::Control(Control::Ping);
+        let (request, settled) = match &call.request {
+            Ok(request) if request.in_transaction() == InTransaction::Refused => {
+                return Err(Error::invalid("Command not allowed inside a transaction"));
             }
+            Ok(Request::Control(Control::Select { database })) => (stand_in, Some(select(*database))),
             Ok(request) => (*request, None),
-            Err(error) => (&stand_in, Some(error.clone())),
+            Err(error) => (stand_in, Some(Err(error.clone()))),
         };
         if self.is_doomed {
             return Ok(());
@@ -116,11 +114,11 @@ impl Transaction {
         encode_request(request, 0, &mut self.frames.edit())?;
         if let Request::Write(write) = request {
             self.write_bytes += self.frames.len() - start;
-            self.may_grow |= write.may_grow();
+            self.may_grow |= write.policy().may_grow;
         }
         self.has_scripts |= matches!(request, Request::Control(Control::Eval(_)));
         let Call { command, correlation_id, .. } = *call;
-        self.queued.push(Queued { command, correlation_id, error: error.map(Box::new) });
+        self.queued.push(Queued { command, correlation_id, settled: settled.map(Box::new) });
         Ok(())
     }
 }

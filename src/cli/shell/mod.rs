@@ -8,6 +8,7 @@ mod interactive;
 mod json;
 mod live;
 mod session;
+mod shape;
 mod text;
 
 use std::io::{self, BufRead, BufWriter, Write};

@@ -1,12 +1,11 @@
 //! `commands.py`: a documented method for each request, once for the client and once for pipelines.
 //!
-//! SBE cannot say which replies a request has, so they are read from the descriptions that name them. Where an
-//! argument's description names others, the method gets an overload for each case.
+//! Where an argument decides which reply comes, the method gets an overload for each case.
 
 use super::parameters::{Parameter, declarations, parameters, requests};
 use super::replies::{replies, reply_type};
 use super::syntax::{bracketed, constant, docstring, identifier, lines};
-use crate::codegen::model::{Record, Schema};
+use crate::codegen::model::{Message, Record, Schema};
 
 const PRELUDE: &str = r#""""One method for each request. Their docstrings come from the schema."""
 
@@ -48,17 +47,17 @@ pub fn module(schema: &Schema) -> String {
                  def _submit(self, correlation_id: int, frame: bytes) -> {}: ...\n{}",
                 class.head,
                 class.returns.replace('#', "Any"),
-                lines(requests(schema), |request| method(schema, class, &request.record)).trim_end()
+                lines(requests(schema), |request| method(schema, class, request)).trim_end()
             )
         })
 }
 
-fn method(schema: &Schema, class: &Class, request: &Record) -> String {
-    let parameters = parameters(schema, request);
-    let (_, outcome) = request.label.description.split_once("Replies ").unwrap_or_default();
-    let plain = Signature { parameters, replies: named_replies(schema, outcome), is_settled: false };
+fn method(schema: &Schema, class: &Class, message: &Message) -> String {
+    let (request, parameters) = (&message.record, parameters(schema, message));
+    let replies = replies_when(schema, message, None).unwrap_or_default();
+    let plain = Signature { parameters, replies, is_settled: false };
     let cases = (0..plain.parameters.len()).fold(vec![plain.clone()], |cases, index| {
-        cases.into_iter().flat_map(|case| split(schema, case, index)).collect()
+        cases.into_iter().flat_map(|case| split(schema, message, case, index)).collect()
     });
     let general =
         Signature { replies: cases.iter().flat_map(|case| case.replies.clone()).collect(), ..plain };
@@ -93,7 +92,7 @@ fn method(schema: &Schema, class: &Class, request: &Record) -> String {
 }
 
 /// A signature for each value of the parameter at `index` that has replies of its own.
-fn split<'s>(schema: &'s Schema, case: Signature<'s>, index: usize) -> Vec<Signature<'s>> {
+fn split<'s>(schema: &'s Schema, message: &Message, case: Signature<'s>, index: usize) -> Vec<Signature<'s>> {
     let Some(field) = case.parameters[index].field.filter(|_| !case.is_settled) else { return vec![case] };
     let narrow = |value: &str, annotation: String, replies: Option<Vec<&'s Record>>| {
         let mut narrowed = case.clone();
@@ -105,41 +104,28 @@ fn split<'s>(schema: &'s Schema, case: Signature<'s>, index: usize) -> Vec<Signa
         narrowed
     };
     let literal = |value: &str, replies| narrow(value, format!("Literal[{value}]"), replies);
-    let named = named_replies(schema, &field.label.description);
+    let when = |value: &str| replies_when(schema, message, Some((&field.label.name, value)));
     let choices = schema.enum_named(&field.type_name).map_or(&[][..], |each| &each.values);
-    match named.first() {
-        Some(_) if field.optional => {
-            let present = case.parameters[index].annotation.replace(" | None", "");
-            vec![narrow("None", "None".to_owned(), Some(named)), narrow("", present, None)]
-        }
-        // A flag replaces the main reply, and leaves the one for something missing.
-        Some(&instead) if field.type_name == "Flag" => {
-            let replies = [instead].into_iter().chain(case.replies.iter().copied().skip(1)).collect();
-            vec![literal("False", None), literal("True", Some(replies))]
-        }
-        _ if choices.iter().any(|(value, _)| !named_replies(schema, &value.description).is_empty()) => {
-            choices
-                .iter()
-                .map(|(value, _)| {
-                    let replies = named_replies(schema, &value.description);
-                    literal(&format!("schema.{}.{}", field.type_name, constant(value)), Some(replies))
-                })
-                .collect()
-        }
-        _ => vec![case],
+    if let Some(replies) = when("null") {
+        let present = case.parameters[index].annotation.replace(" | None", "");
+        vec![narrow("None", "None".to_owned(), Some(replies)), narrow("", present, None)]
+    } else if choices.iter().all(|(value, _)| when(&value.name).is_none()) {
+        vec![case]
+    } else if field.type_name == "Flag" {
+        vec![literal("False", when("No")), literal("True", when("Yes"))]
+    } else {
+        let choice = |value| format!("schema.{}.{}", field.type_name, constant(value));
+        choices.iter().map(|(value, _)| literal(&choice(value), when(&value.name))).collect()
     }
 }
 
-fn reply_named<'s>(schema: &'s Schema, word: &str) -> Option<&'s Record> {
-    let mut records = replies(schema).map(|reply| &reply.record);
-    records.find(|reply| reply.label.name == word && word.ends_with("Reply"))
-}
-
-fn named_replies<'s>(schema: &'s Schema, description: &str) -> Vec<&'s Record> {
-    description
-        .split(|letter: char| !letter.is_alphanumeric())
-        .filter_map(|word| reply_named(schema, word))
-        .collect()
+fn replies_when<'s>(
+    schema: &'s Schema,
+    request: &Message,
+    case: Option<(&str, &str)>,
+) -> Option<Vec<&'s Record>> {
+    let names = request.annotations.replies_when(case)?;
+    Some(names.iter().filter_map(|name| schema.message_named(name)).map(|reply| &reply.record).collect())
 }
 
 /// What a method returns for a reply. The connection gathers a transaction's replies into a list.

@@ -1,44 +1,7 @@
 //! A request's members as Python parameters: their order, types and defaults.
 
 use super::syntax::{commas, constant, field_type, identifier, is_enum};
-use crate::codegen::model::{Field, Label, Message, Record, Schema};
-
-/// Defaults that a member's type does not imply, by `Message.member` or else by `member`; `None` for no default.
-/// Requests that remove or replace data get no default bounds.
-const DEFAULTS: &[(&str, Option<&str>)] = &[
-    ("Auth.password", None),
-    ("Eval.keys", Some("()")),
-    ("Zcount.max", Some("wire.INFINITY")),
-    ("Zcount.min", Some("-wire.INFINITY")),
-    ("ZpopByScore.take", Some("1")),
-    ("ZpopDue.take", Some("1")),
-    ("ZrangeByRank.start", Some("0")),
-    ("ZrangeByRank.stop", Some("-1")),
-    ("ZrangeByScore.max", Some("wire.INFINITY")),
-    ("ZrangeByScore.min", Some("-wire.INFINITY")),
-    ("Zstats.max", Some("wire.INFINITY")),
-    ("Zstats.min", Some("-wire.INFINITY")),
-    ("arguments", Some("()")),
-    ("clientName", Some("\"\"")),
-    ("cursor", Some("0")),
-    ("expected", Some("\"\"")),
-    ("keep", None),
-    ("operation", None),
-    ("pageSize", Some("100")),
-    ("password", Some("\"\"")),
-    ("pattern", Some("\"*\"")),
-    ("quantiles", Some("()")),
-    ("skipFirst", Some("0")),
-    ("stopAt", Some("0")),
-    // As in Redis's EXPIRE, and a caller who meant milliseconds loses nothing.
-    ("timeKind", Some("schema.TimeKind.IN_SECONDS")),
-    ("topic", None),
-    ("typeName", Some("\"\"")),
-    ("user", Some("\"\"")),
-];
-
-/// Fields that choose the command, and so come before its lists.
-const SELECTORS: [&str; 2] = ["operation", "topic"];
+use crate::codegen::model::{Field, Label, Member, Message, Record, Schema};
 
 #[derive(Clone)]
 pub struct Parameter<'s> {
@@ -50,21 +13,17 @@ pub struct Parameter<'s> {
     pub is_keyword_only: bool,
 }
 
-/// The requests that a Python client can send: it has no ring, and is no server.
 pub fn requests(schema: &Schema) -> impl Iterator<Item = &Message> {
-    schema.messages.iter().filter(|message| {
-        let label = &message.record.label;
-        !message.is_reply() && label.name != "RingHello" && label.meaning != "replication"
-    })
+    schema.messages.iter().filter(|message| message.is_for_clients())
 }
 
 /// What is required comes first: keys and other bytes, then lists, then numbers. Options are keyword-only.
-pub fn parameters<'s>(schema: &Schema, request: &'s Record) -> Vec<Parameter<'s>> {
+pub fn parameters<'s>(schema: &Schema, message: &'s Message) -> Vec<Parameter<'s>> {
+    let Message { record: request, annotations, .. } = message;
     let parameter = |label: &'s Label, field: Option<&'s Field>, annotation| {
-        let listed = |name: &str| DEFAULTS.iter().find(|(each, _)| *each == name);
-        let default = match listed(&format!("{}.{}", request.label.name, label.name)).or(listed(&label.name))
-        {
-            Some((_, default)) => default.map(String::from),
+        let default = match annotations.defaults.iter().find(|(name, _)| *name == label.name) {
+            _ if annotations.required.contains(&label.name) => None,
+            Some((name, value)) => request.member(name).map(|member| literal(schema, member, value)),
             None => field.and_then(|field| implied_default(schema, field)),
         };
         let is_option = field.is_some_and(|field| field.type_name == "Flag" || is_enum(field));
@@ -75,7 +34,7 @@ pub fn parameters<'s>(schema: &Schema, request: &'s Record) -> Vec<Parameter<'s>
         .partition(|data| data.default.is_none());
     let (selectors, fields): (Vec<_>, Vec<_>) = (request.fields[1..].iter())
         .map(|field| parameter(&field.label, Some(field), argument_type(field)))
-        .partition(|field| SELECTORS.contains(&field.label.name.as_str()));
+        .partition(|field| annotations.selectors.contains(&field.label.name));
     let (lists, optional_lists): (Vec<_>, Vec<_>) = (request.groups.iter())
         .map(|group| parameter(&group.label, None, group_type(group).0))
         .partition(|list| list.default.is_none());
@@ -112,6 +71,19 @@ pub fn group_type(group: &Record) -> (String, Option<&'static str>) {
 
 fn argument_type(field: &Field) -> String {
     field_type(field, &format!("schema.{}", field.type_name))
+}
+
+/// A default of the schema's, in Python.
+fn literal(schema: &Schema, member: Member<'_>, value: &str) -> String {
+    let Member::Field(field) = member else {
+        return if matches!(member, Member::Group(_)) { "()".to_owned() } else { format!("{value:?}") };
+    };
+    let choices = schema.enum_named(&field.type_name).into_iter().flat_map(|each| &each.values);
+    match choices.map(|(label, _)| label).find(|label| label.name == value) {
+        Some(_) if field.type_name == "Flag" => if value == "Yes" { "True" } else { "False" }.to_owned(),
+        Some(label) => format!("schema.{}.{}", field.type_name, constant(label)),
+        None => value.replace("inf", "wire.INFINITY"),
+    }
 }
 
 fn implied_default(schema: &Schema, field: &Field) -> Option<String> {

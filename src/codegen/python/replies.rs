@@ -95,7 +95,9 @@ fn members<'r>(record: &'r Record, skipped: usize, module: &str) -> Vec<(&'r Lab
         name if name == "text" => (label, value("str", "values.decode(text)")),
         name => (label, value("bytes", name)),
     });
-    fields.chain(groups).chain(data).collect()
+    let mut all: Vec<_> = fields.chain(groups).chain(data).collect();
+    all.sort_by_key(|(label, _)| label.id);
+    all
 }
 
 /// A field's type before its null value is looked for.

@@ -13,8 +13,8 @@ pub fn module(schema: &Schema) -> String {
         + &lines(requests(schema), |request| encoder(schema, request))
 }
 
-fn encoder(schema: &Schema, Message { template_id, record }: &Message) -> String {
-    let mut declared = declarations(&parameters(schema, record));
+fn encoder(schema: &Schema, message @ Message { template_id, record, .. }: &Message) -> String {
+    let mut declared = declarations(&parameters(schema, message));
     declared.insert(0, "correlation_id: int".to_owned());
     let parts = [template_id.to_string(), pack_fields(2, record)].into_iter();
     let parts = parts.chain(record.groups.iter().map(pack_group)).chain(record.data.iter().map(pack_data));

@@ -29,7 +29,13 @@ impl<R: Reply> Writer<'_, R> {
         self.pop_as(key, end, take, if take.is_some() { Listing::Plain } else { Listing::Single })
     }
 
-    pub fn pop_first(&mut self, keys: &[&[u8]], end: End, take: Option<u64>) -> Outcome {
+    pub fn pop_first(
+        &mut self,
+        keys: &[&[u8]],
+        end: End,
+        take: Option<u64>,
+        _block_ms: Option<u64>,
+    ) -> Outcome {
         check_positive(take.unwrap_or(1), "count should be greater than 0")?;
         for key in keys {
             if !self.engine.sorted_set(key, self.now_ms)?.is_empty() {
@@ -47,7 +53,13 @@ impl<R: Reply> Writer<'_, R> {
         })
     }
 
-    pub fn pop_due(&mut self, key: &[u8], take: u64, lease_ms: Option<u64>) -> Outcome {
+    pub fn pop_due(
+        &mut self,
+        key: &[u8],
+        take: u64,
+        lease_ms: Option<u64>,
+        _block_ms: Option<u64>,
+    ) -> Outcome {
         check_positive(take, "count should be greater than 0")?;
         let due = ScoreRange::inclusive(Score::MIN, Score::from_integer(self.now_ms));
         let Some(lease_ms) = lease_ms else { return self.pop_by_score(key, End::Lowest, due, take) };

@@ -70,9 +70,9 @@ impl<R: Reply> Reader<'_, R> {
         Ok(())
     }
 
-    pub fn range(&mut self, key: &[u8], selection: &Selection<'_>, with_scores: bool) -> Outcome {
+    pub fn range(&mut self, key: &[u8], selection: Selection<'_>, with_scores: bool) -> Outcome {
         let set = self.sorted_set(key)?;
-        let ranks = set.select(selection);
+        let ranks = set.select(&selection);
         check_range_reply(set, ranks.clone(), with_scores)?;
         list(self.reply, set.entries(ranks, selection.order()), with_scores);
         Ok(())
@@ -89,7 +89,7 @@ impl<R: Reply> Reader<'_, R> {
         if take > 0 && count >= set.len() {
             return self.range(
                 key,
-                &Selection::Rank { start: 0, stop: -1, order: Order::Ascending },
+                Selection::Rank { start: 0, stop: -1, order: Order::Ascending },
                 with_scores,
             );
         }
@@ -103,7 +103,7 @@ impl<R: Reply> Reader<'_, R> {
         Ok(())
     }
 
-    pub fn scan_set(
+    pub fn scan_sorted_set(
         &mut self,
         key: &[u8],
         cursor: u64,
@@ -125,7 +125,7 @@ impl<R: Reply> Reader<'_, R> {
         Ok(())
     }
 
-    pub fn set_memory(&mut self, key: &[u8]) -> Outcome {
+    pub fn sorted_set_memory(&mut self, key: &[u8]) -> Outcome {
         let set = self.sorted_set(key)?;
         if set.is_empty() {
             self.reply.null();

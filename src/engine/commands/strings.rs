@@ -73,7 +73,7 @@ impl<R: Reply> Reader<'_, R> {
 }
 
 impl<R: Reply> Writer<'_, R> {
-    pub fn set(&mut self, set: &SetString<'_>) -> Outcome {
+    pub fn set_string(&mut self, set: SetString<'_>) -> Outcome {
         let resolve = |time| {
             set.time_kind
                 .to_unix_ms(time, self.now_ms)
@@ -85,7 +85,7 @@ impl<R: Reply> Writer<'_, R> {
         let old = keyspace.open(set.key, self.now_ms).map(|id| keyspace.record(id));
         let previous =
             if set.answer == SetAnswer::Previous { as_string(old.map(Record::value))? } else { None };
-        let stores = allows(set, old.map(Record::value))?;
+        let stores = allows(&set, old.map(Record::value))?;
         match set.answer {
             SetAnswer::Status if stores => self.reply.ok(),
             SetAnswer::Status | SetAnswer::Previous => self.reply.optional_bytes(previous),

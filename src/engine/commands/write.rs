@@ -135,10 +135,10 @@ impl<R: Reply> Writer<'_, R> {
         })
     }
 
-    pub fn remove_span(&mut self, key: &[u8], span: &Span<'_>) -> Outcome {
+    pub fn remove_span(&mut self, key: &[u8], span: Span<'_>) -> Outcome {
         let mut is_whole = false;
         self.change_set(key, |set, reply| {
-            let ranks = set.span(span);
+            let ranks = set.span(&span);
             reply.count(ranks.len());
             // Deleting the key instead lets a large set be freed in slices.
             is_whole = ranks.len() == set.len() && !set.is_compact();
@@ -195,9 +195,9 @@ impl<R: Reply> Writer<'_, R> {
         })
     }
 
-    pub fn store_range(&mut self, destination: &[u8], key: &[u8], selection: &Selection<'_>) -> Outcome {
+    pub fn store_range(&mut self, destination: &[u8], key: &[u8], selection: Selection<'_>) -> Outcome {
         let source = self.engine.sorted_set(key, self.now_ms)?;
-        let set = SortedSet::from_sorted(source.entries(source.select(selection), Order::Ascending));
+        let set = SortedSet::from_sorted(source.entries(source.select(&selection), Order::Ascending));
         self.store(destination, set)
     }
 }

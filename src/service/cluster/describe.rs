@@ -3,7 +3,7 @@
 use super::view::{Member, Shard, SlotRange, split_address};
 use super::{Node, Placement, Role, cluster_down};
 use crate::protocol::{Error, Reply, SlotHolder, Value, hash_slot, printable};
-use crate::sbe::message::{Message, SlotMapReply};
+use crate::sbe::message::SlotMapReply;
 use crate::service::Outcome;
 use crate::wire::Replier;
 
@@ -98,10 +98,7 @@ impl Placement {
                 address: member.sbe.as_bytes(),
             }));
         }
-        // A transaction whose replies have grown too large drops the rest.
-        if reply.protocol.is_some() {
-            SlotMapReply { holders: &holders }.encode(reply.correlation_id, reply.out);
-        }
+        reply.shaped(&SlotMapReply { holders: &holders });
         Ok(())
     }
 

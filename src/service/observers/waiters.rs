@@ -7,24 +7,16 @@ use foldhash::HashMap;
 use super::{observed_bytes, remove_client};
 use crate::database::Step;
 use crate::memory::remove_and_shrink;
+use crate::protocol::policy::{Wait, Wanted};
 use crate::protocol::{Error, Request, Score, Write};
 use crate::sbe::encode_request;
 use crate::service::ClientId;
 use crate::service::session::{Activity, Session};
 
-/// What a waiting request needs of one of its keys.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Wanted {
-    AnyEntry,
-    /// An entry whose score, as a Unix time in milliseconds, has come.
-    DueEntry,
-}
-
 /// One waiting request.
-pub struct Wait {
+pub struct Waiter {
     /// The request with its correlation id, to be run when it has something to take.
     pub frame: Vec<u8>,
-    pub wanted: Wanted,
     keys: BTreeSet<Box<[u8]>>,
     /// Its place in the keys' queues.
     ticket: u64,
@@ -49,7 +41,7 @@ struct Queue {
 
 #[derive(Default)]
 pub struct Waiters {
-    waits: HashMap<ClientId, Wait>,
+    waits: HashMap<ClientId, Waiter>,
     queues: HashMap<Box<[u8]>, Queue>,
     timers: BTreeSet<(i64, Timer)>,
     last_ticket: u64,
@@ -60,18 +52,16 @@ fn first_score(key: &[u8], step: &Step<'_>) -> Result<Option<Score>, Error> {
     Ok((!set.is_empty()).then(|| set.entry(0).score))
 }
 
-impl Wanted {
-    /// Whether a key has nothing for such a request. One of another type has an error for it.
-    pub fn is_missing(self, key: &[u8], step: &Step<'_>) -> bool {
-        first_score(key, step).is_ok_and(|first| !first.is_some_and(|score| self.accepts(score, step)))
-    }
-
-    fn accepts(self, first: Score, step: &Step<'_>) -> bool {
-        self == Self::AnyEntry || first <= Score::from_integer(step.now_ms())
-    }
+fn accepts(wanted: Wanted, first: Score, step: &Step<'_>) -> bool {
+    wanted == Wanted::AnyEntry || first <= Score::from_integer(step.now_ms())
 }
 
-impl Wait {
+/// Whether a key has nothing for a request. One of another type has an error for it.
+pub fn lacks(wanted: Wanted, key: &[u8], step: &Step<'_>) -> bool {
+    first_score(key, step).is_ok_and(|first| !first.is_some_and(|score| accepts(wanted, score, step)))
+}
+
+impl Waiter {
     pub fn keys(&self) -> impl Iterator<Item = &[u8]> {
         self.keys.iter().map(|key| &**key)
     }
@@ -82,11 +72,11 @@ impl Wait {
 }
 
 impl Waiters {
-    /// Makes a request wait for at most `block_ms`, or for ever if that is 0.
+    /// Makes a request wait.
     pub fn add(
         &mut self,
         (write, correlation_id): (&Write<'_>, u64),
-        (wanted, block_ms): (Wanted, u64),
+        Wait { wanted, block_ms }: Wait,
         session: &mut Session,
         step: &mut Step<'_>,
     ) {
@@ -104,14 +94,14 @@ impl Waiters {
             if wanted == Wanted::DueEntry { for_due } else { for_any }.insert(self.last_ticket, session.id());
             self.schedule_due(key, step);
         }
-        let wait = Wait { frame, wanted, keys, ticket: self.last_ticket, deadline_ms };
+        let wait = Waiter { frame, keys, ticket: self.last_ticket, deadline_ms };
         session.charge(wait.bytes());
         session.set_activity(Activity::Blocked);
         self.waits.insert(session.id(), wait);
     }
 
     /// Ends a client's wait, if any, with no reply.
-    pub fn remove(&mut self, session: &mut Session, step: &mut Step<'_>) -> Option<Wait> {
+    pub fn remove(&mut self, session: &mut Session, step: &mut Step<'_>) -> Option<Waiter> {
         let wait = remove_client(&mut self.waits, session.id())?;
         session.refund(wait.bytes());
         session.set_activity(Activity::Free);
@@ -137,7 +127,7 @@ impl Waiters {
     pub fn next_to_serve(&mut self, key: &[u8], step: &Step<'_>) -> Option<ClientId> {
         let queue = self.queues.get(key)?;
         let client = first_score(key, step).ok().flatten().and_then(|first| {
-            let for_due = queue.for_due.first_key_value().filter(|_| Wanted::DueEntry.accepts(first, step));
+            let for_due = queue.for_due.first_key_value().filter(|_| accepts(Wanted::DueEntry, first, step));
             queue.for_any.first_key_value().into_iter().chain(for_due).min().map(|(_, &client)| client)
         });
         if client.is_none() {

@@ -2,7 +2,7 @@
 
 use super::{ANY, Answer, Subcommand, is};
 use crate::engine::Glob;
-use crate::gateway::{COMMANDS, Command, Keys, Parser, Words, find_command};
+use crate::gateway::{COMMANDS, Command, Flag, Keys, Parser, Words, find_command};
 use crate::protocol::{Error, Value, limits, parse_integer};
 
 pub const SUBCOMMANDS: &[Subcommand] = &[
@@ -74,15 +74,15 @@ fn statuses(words: impl IntoIterator<Item = impl Into<String>>) -> Value {
 }
 
 fn only_reads(command: &Command) -> bool {
-    matches!(command.parser, Parser::Read(_)) || command.name.ends_with("_ro")
+    matches!(command.parser, Parser::Read(_)) || command.flags.contains(&Flag::ReadOnly)
 }
 
 fn flags(command: &Command) -> Vec<&'static str> {
     let flags = [
         ("write", matches!(command.parser, Parser::Write(_))),
         ("readonly", only_reads(command)),
-        ("blocking", command.syntax.contains("timeout") || command.syntax.contains("BLOCK")),
-        ("no_mandatory_keys", command.syntax.contains("numkeys [key")),
+        ("blocking", command.flags.contains(&Flag::Blocking)),
+        ("no_mandatory_keys", command.flags.contains(&Flag::NoMandatoryKeys)),
         ("movablekeys", command.keys.counted_at.is_some()),
     ];
     flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag)).collect()

@@ -57,6 +57,7 @@ impl Event<'_> {
             Topic::Slowlog => choose("slowlog", slowlog::SUBCOMMANDS)?,
             Topic::Info => Value::Text(info::info(self.step.database(), self.parts, arguments)),
             Topic::Time => self.time(),
+            Topic::Function => function(arguments)?,
             Topic::Script => return self.parts.scripts.manage(arguments, &self.parts.settings, reply),
             Topic::Cluster => return self.parts.placement.describe(self.step.sequence(), arguments, reply),
             Topic::Save | Topic::Bgsave | Topic::Lastsave | Topic::Shutdown => {
@@ -99,6 +100,16 @@ impl Event<'_> {
         Value::Array(
             [now_us / 1_000_000, now_us % 1_000_000].map(|part| part.to_string().as_str().into()).into(),
         )
+    }
+}
+
+/// There are no functions, but test tools clear a server with FUNCTION FLUSH.
+fn function(arguments: Words<'_>) -> Answer {
+    match arguments {
+        [name] if is(name, "flush") => ok(),
+        [name, mode] if is(name, "flush") && (is(mode, "sync") || is(mode, "async")) => ok(),
+        [name, ..] if is(name, "flush") => Err(Error::syntax()),
+        _ => Err(Error::invalid("functions are not supported: use EVAL")),
     }
 }
 

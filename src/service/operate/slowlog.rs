@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::{ANY, Answer, Subcommand, at_least, config, is, ok, too_many_arguments};
-use crate::gateway::Words;
+use crate::gateway::{Command, Flag, Words};
 use crate::protocol::{Control, Request, Value, parse_integer};
 use crate::service::ClientId;
 use crate::service::call::Call;
@@ -57,15 +57,15 @@ impl Event<'_> {
     pub(in crate::service) fn log_slow_call(
         &mut self,
         client: ClientId,
-        command: &str,
+        command: &Command,
         call: &Call<'_>,
         elapsed_ns: u64,
     ) {
         let session = &self.parts.sessions[client];
-        if session.transaction().is_some() && command != "multi" {
+        if session.transaction().is_some() && call.request != Ok(&Request::Control(Control::Multi)) {
             return; // it was only queued
         }
-        let words = words_of(command, call);
+        let words = words_of(command.name, call);
         let log = &mut self.parts.stats.slowlog;
         log.entries.push_front(Value::Array(vec![
             Value::Integer(log.total as i64),
@@ -93,11 +93,16 @@ fn words_of<'a>(command: &'a str, call: &Call<'a>) -> Vec<&'a [u8]> {
 }
 
 /// How many of the first words are sure to be no password, even if the request is malformed.
-fn public_words(command: &str, words: Words<'_>) -> usize {
-    match (command, words) {
-        ("hello", [_, version, ..]) if matches!(parse_integer(version), Some(2 | 3)) => 2,
-        ("auth" | "hello", _) => 1,
-        ("config", [_, subcommand, pairs @ ..]) if is(subcommand, "set") => {
+fn public_words(command: &Command, words: Words<'_>) -> usize {
+    let has = |flag| command.flags.contains(&flag);
+    match words {
+        [_, version, ..]
+            if has(Flag::VersionThenPassword) && matches!(parse_integer(version), Some(2 | 3)) =>
+        {
+            2
+        }
+        _ if has(Flag::Password) || has(Flag::VersionThenPassword) => 1,
+        [_, subcommand, pairs @ ..] if has(Flag::Settings) && is(subcommand, "set") => {
             let known = 2 * pairs.iter().step_by(2).take_while(|name| config::is_tunable(name)).count();
             // After a forgotten value, a password stands where a name belongs.
             let is_name = known == 0 || pairs.get(known).is_some_and(|word| is(word, "requirepass"));
@@ -130,6 +135,7 @@ mod tests {
     #[test]
     fn a_password_after_a_forgotten_value_is_not_public() {
         let words = ["config", "set", "maxmemory", "requirepass", "secret"].map(str::as_bytes);
-        assert_eq!(super::public_words("config", &words), 4);
+        let config = &crate::gateway::COMMANDS[crate::gateway::find_command(words[0]).unwrap()];
+        assert_eq!(super::public_words(config, &words), 4);
     }
 }

@@ -30,8 +30,8 @@ pub fn with_request<T>(words: &[Vec<u8>], work: impl FnOnce(Result<Request<'_>, 
 
 pub fn may_wait_past(words: &[Vec<u8>], most_ms: u64) -> bool {
     with_request(words, |request| match request {
-        Ok(Request::Write(Write::PopFirst { block_ms, .. } | Write::PopDue { block_ms, .. })) => {
-            block_ms.is_some_and(|ms| !(1..most_ms).contains(&ms))
+        Ok(Request::Write(write)) => {
+            write.policy().wait.is_some_and(|wait| !(1..most_ms).contains(&wait.block_ms))
         }
         _ => false,
     })
@@ -100,6 +100,8 @@ fn restate(response: Response<'_>, single: bool, mut reply: impl Reply) {
         Response::Value(it) => {
             return reply.value(&Value::from_nodes(it.nodes).expect("the nodes are a tree"));
         }
+        #[allow(unreachable_patterns)]
+        other => return reply.shaped(&other),
     };
     reply.entries(listing, entries.iter().copied());
 }

@@ -1,10 +1,40 @@
 //! Every spelling of a range.
 
 use super::{Arguments, Parsed};
+use crate::gateway::row::{Command, ONE, TWO, command, reads, writes};
+use crate::protocol::Order::{Ascending, Descending};
 use crate::protocol::{
     Error, LexBound, LexKind, LexRange, Limit, Order, Read, Score, ScoreRange, Selection, Span, Write,
     parse_integer,
 };
+
+#[rustfmt::skip]
+pub const COMMANDS: &[Command] = &[
+    command("zremrangebyrank", 4, ONE, writes!(|a| zremrange(a, By::Rank)),
+        ["sorted-set", "key start stop", "Removes a range of ranks."]),
+    command("zremrangebyscore", 4, ONE, writes!(|a| zremrange(a, By::Score)),
+        ["sorted-set", "key min max", "Removes a range of scores."]),
+    command("zremrangebylex", 4, ONE, writes!(|a| zremrange(a, By::Lex)),
+        ["sorted-set", "key min max", "Removes a range of members that share one score."]),
+    command("zcount", 4, ONE, reads!(zcount),
+        ["sorted-set", "key min max", "Counts the scores in a range."]),
+    command("zlexcount", 4, ONE, reads!(zlexcount),
+        ["sorted-set", "key min max", "Counts a range of members that share one score."]),
+    command("zrange", -4, ONE, reads!(|a| zrange(a, None)),
+        ["sorted-set", "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]", "Reads a range of ranks, scores or members."]),
+    command("zrevrange", -4, ONE, reads!(|a| zrange(a, Some((By::Rank, Descending)))),
+        ["sorted-set", "key start stop [WITHSCORES]", "Reads a range of ranks, highest score first."]),
+    command("zrangebyscore", -4, ONE, reads!(|a| zrange(a, Some((By::Score, Ascending)))),
+        ["sorted-set", "key min max [WITHSCORES] [LIMIT offset count]", "Reads a range of scores."]),
+    command("zrevrangebyscore", -4, ONE, reads!(|a| zrange(a, Some((By::Score, Descending)))),
+        ["sorted-set", "key max min [WITHSCORES] [LIMIT offset count]", "Reads a range of scores, highest first."]),
+    command("zrangebylex", -4, ONE, reads!(|a| zrange(a, Some((By::Lex, Ascending)))),
+        ["sorted-set", "key min max [LIMIT offset count]", "Reads a range of members that share one score."]),
+    command("zrevrangebylex", -4, ONE, reads!(|a| zrange(a, Some((By::Lex, Descending)))),
+        ["sorted-set", "key max min [LIMIT offset count]", "Reads a range of members that share one score, last first."]),
+    command("zrangestore", -5, TWO, writes!(zrangestore),
+        ["sorted-set", "destination key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count]", "Stores a range as a new set."]),
+];
 
 /// What the two bounds of a range are.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,7 +2,32 @@
 
 use super::range::score_range;
 use super::{Arguments, Parsed};
+use crate::gateway::row::{ALL_BUT_LAST, Command, Flag, Keys, ONE, command, writes};
 use crate::protocol::{End, Error, Score, Write};
+
+#[rustfmt::skip]
+pub const COMMANDS: &[Command] = &[
+    command("zpopmin", -2, ONE, writes!(|a| zpop(a, End::Lowest)),
+        ["sorted-set", "key [count]", "Takes the lowest entries."]),
+    command("zpopmax", -2, ONE, writes!(|a| zpop(a, End::Highest)),
+        ["sorted-set", "key [count]", "Takes the highest entries."]),
+    command("zmpop", -4, Keys::counted_at(1), writes!(|a| zmpop(a, false)),
+        ["sorted-set", "numkeys key [key ...] MIN|MAX [COUNT count]", "Takes entries from the first set that has any."]),
+    command("bzpopmin", -3, ALL_BUT_LAST, writes!(|a| bzpop(a, End::Lowest)),
+        ["sorted-set", "key [key ...] timeout", "Takes the lowest entry, waiting for one if need be."])
+        .with(&[Flag::Blocking]),
+    command("bzpopmax", -3, ALL_BUT_LAST, writes!(|a| bzpop(a, End::Highest)),
+        ["sorted-set", "key [key ...] timeout", "Takes the highest entry, waiting for one if need be."])
+        .with(&[Flag::Blocking]),
+    command("bzmpop", -5, Keys::counted_at(2), writes!(|a| zmpop(a, true)),
+        ["sorted-set", "timeout numkeys key [key ...] MIN|MAX [COUNT count]", "Takes entries from the first set that has any, waiting if need be."])
+        .with(&[Flag::Blocking]),
+    command("zl.pop", -5, ONE, writes!(by_score),
+        ["sorted-set", "key MIN|MAX min max [COUNT count]", "Takes entries from one end of a score range."]),
+    command("zl.popdue", -2, ONE, writes!(due),
+        ["sorted-set", "key [COUNT count] [LEASE ms] [BLOCK ms]", "Takes or leases entries whose time has come."])
+        .with(&[Flag::Blocking]),
+];
 
 const COUNT_COMPLAINT: &str = "count should be greater than 0";
 

@@ -2,7 +2,47 @@
 
 use super::range::score_range;
 use super::{Arguments, Parsed, keys, score};
+use crate::gateway::row::{Command, ONE, command, reads, writes};
+use crate::protocol::Order::{Ascending, Descending};
 use crate::protocol::{Condition, End, Entry, Error, Order, Read, Write};
+
+#[rustfmt::skip]
+pub const COMMANDS: &[Command] = &[
+    command("zadd", -4, ONE, writes!(zadd),
+        ["sorted-set", "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", "Adds members or changes their scores."]),
+    command("zincrby", 4, ONE, writes!(zincrby),
+        ["sorted-set", "key increment member", "Adds to a member's score."]),
+    command("zrem", -3, ONE, writes!(zrem),
+        ["sorted-set", "key member [member ...]", "Removes members."]),
+    command("zcard", 2, ONE, reads!(|a| Ok(Read::Card { key: a.rest[0] })),
+        ["sorted-set", "key", "Counts the members."]),
+    command("zscore", 3, ONE, reads!(zscore),
+        ["sorted-set", "key member", "Gets a member's score."]),
+    command("zmscore", -3, ONE, reads!(zmscore),
+        ["sorted-set", "key member [member ...]", "Gets several members' scores."]),
+    command("zrank", -3, ONE, reads!(|a| zrank(a, Ascending)),
+        ["sorted-set", "key member [WITHSCORE]", "Gets a member's rank, lowest score first."]),
+    command("zrevrank", -3, ONE, reads!(|a| zrank(a, Descending)),
+        ["sorted-set", "key member [WITHSCORE]", "Gets a member's rank, highest score first."]),
+    command("zrandmember", -2, ONE, reads!(zrandmember),
+        ["sorted-set", "key [count [WITHSCORES]]", "Picks members at random."]),
+    command("zscan", -3, ONE, reads!(zscan),
+        ["sorted-set", "key cursor [MATCH pattern] [COUNT count] [NOSCORES]", "Visits the members page by page."]),
+    command("goblin.zwindow", 6, ONE, writes!(window),
+        ["sorted-set", "key now window limit member", "Admits a member to a sliding window if there is room."]),
+    command("goblin.memory", 2, ONE, reads!(|a| Ok(Read::SortedSetMemory { key: a.rest[0] })),
+        ["sorted-set", "key", "Reports what a set has allocated."]),
+    command("goblin.optimize", -2, ONE, writes!(optimize),
+        ["sorted-set", "key [density]", "Repacks a set now."]),
+    command("zl.rank", -4, ONE, reads!(standings),
+        ["sorted-set", "key ASC|DESC member [member ...]", "Gets positions, tie-aware ranks and scores."]),
+    command("zl.around", 6, ONE, reads!(around),
+        ["sorted-set", "key ASC|DESC member before after", "Reads a member and its neighbours."]),
+    command("zl.addcapped", -6, ONE, writes!(add_capped),
+        ["sorted-set", "key HIGHEST|LOWEST cap [NX|XX] [GT|LT] score member [score member ...]", "Adds members, then evicts all but the best."]),
+    command("zl.stats", -4, ONE, reads!(stats),
+        ["sorted-set", "key min max [QUANTILES fraction [fraction ...]]", "Gets the count, sum, extremes and quantiles of a score range."]),
+];
 
 /// Which of NX, XX, GT and LT were given.
 #[derive(Default)]

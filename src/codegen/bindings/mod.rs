@@ -1,7 +1,15 @@
 //! Writes one struct per message, in the protocol's own types, that drives sbe-tool's codec for it.
 //! Only the build script uses this; `src/sbe/message.rs` includes the result.
 
-use super::model::{Enum, Field, Label, Message, Record, Schema};
+mod replies;
+
+use std::collections::BTreeMap;
+
+use super::model::{Enum, Field, Label, Member, Message, Record, Schema};
+
+/// The kinds of entry that `src/protocol` defines, with methods of their own. Any other gets its struct here.
+const PROTOCOL_RECORDS: [&str; 8] =
+    ["Entry", "Lookup", "Node", "Pair", "Reign", "SlotHolder", "Source", "Standing"];
 
 /// The Rust source of the bindings.
 pub fn generate(schema: &Schema) -> String {
@@ -12,7 +20,13 @@ pub fn generate(schema: &Schema) -> String {
     let lookups = join(schema.messages.iter().enumerate(), |(index, message)| {
         format!("{} => Some(&TEMPLATES[{index}]),", message.template_id)
     });
-    enums.chain(messages).collect::<String>()
+    let groups = schema.messages.iter().flat_map(|message| &message.record.groups);
+    let records: BTreeMap<_, _> = groups.map(|group| (group.label.meaning.as_str(), group)).collect();
+    let own_records =
+        records.into_iter().filter(|(name, _)| !name.is_empty() && !PROTOCOL_RECORDS.contains(name));
+    let own_records = own_records.map(|(name, group)| declaration(name, group, &group.members()));
+    enums.chain(own_records).chain(messages).collect::<String>()
+        + &replies::generate(schema)
         + &format!(
             "/// The id in every message header.\npub const SCHEMA_ID: u16 = {};\n\
              /// The schema version of this build.\npub const SCHEMA_VERSION: u16 = {};\n\
@@ -72,9 +86,49 @@ fn entry_type(group: &Record) -> String {
     match (group.label.meaning.as_str(), group.fields.first()) {
         ("", Some(field)) => field_type(field),
         ("", None) => "&'a [u8]".to_owned(),
-        (name, _) if group.data.is_empty() => format!("protocol::{name}"),
-        (name, _) => format!("protocol::{name}<'a>"),
+        (name, _) => record_path(name) + &lifetime(group, "'a"),
     }
+}
+
+fn record_path(name: &str) -> String {
+    if PROTOCOL_RECORDS.contains(&name) { format!("protocol::{name}") } else { name.to_owned() }
+}
+
+/// The generic argument of a record's struct, if it borrows from a frame.
+fn lifetime(record: &Record, name: &str) -> String {
+    if record.groups.is_empty() && record.data.is_empty() { String::new() } else { format!("<{name}>") }
+}
+
+fn member_type(member: Member<'_>) -> String {
+    match member {
+        Member::Field(field) => field_type(field),
+        Member::Group(group) => format!("&'a [{}]", entry_type(group)),
+        Member::Data(_) => "&'a [u8]".to_owned(),
+    }
+}
+
+fn declaration(name: &str, record: &Record, members: &[Member<'_>]) -> String {
+    let fields = join(members, |&member| {
+        let label = member.label();
+        format!("#[doc = {:?}] pub {}: {},", label.description, label.snake_name(), member_type(member))
+    });
+    let (description, lifetime) = (&record.label.description, lifetime(record, "'a"));
+    format!(
+        "#[doc = {description:?}] #[derive(Clone, Copy, Debug, PartialEq)]\npub struct {name}{lifetime} {{ {fields} }}\n"
+    )
+}
+
+/// A method that passes `visit` the byte strings at some annotated paths.
+fn visitor(method: &str, record: &Record, paths: &[String]) -> String {
+    let name = |path: &str| record.member(path).expect("annotations are checked").label().snake_name();
+    let visits = join(paths, |path| match (path.split_once('.'), record.member(path)) {
+        (Some((group, _)), _) => {
+            format!("for entry in self.{} {{ visit(entry.{}); }}", name(group), name(path))
+        }
+        (None, Some(Member::Group(_))) => format!("for entry in self.{} {{ visit(entry); }}", name(path)),
+        (None, _) => format!("visit(self.{});", name(path)),
+    });
+    format!("#[inline(always)] fn {method}(&self, mut visit: impl FnMut(&'a [u8])) {{ {visits} }}")
 }
 
 /// A group's entry as a pattern, which also reads as an expression.
@@ -83,7 +137,7 @@ fn entry_pattern(group: &Record) -> String {
     let names = labels.map(Label::snake_name).collect::<Vec<_>>().join(", ");
     match group.label.meaning.as_str() {
         "" => names,
-        name => format!("protocol::{name} {{ {names} }}"),
+        name => format!("{} {{ {names} }}", record_path(name)),
     }
 }
 
@@ -145,30 +199,24 @@ fn group_size(group: &Record) -> String {
     )
 }
 
-fn message(Message { template_id, record }: &Message) -> String {
-    let Label { name, description, .. } = &record.label;
+fn message(message @ Message { template_id, record, annotations }: &Message) -> String {
+    let name = &record.label.name;
     let codec = format!("codecs::{}_codec::{name}", record.label.snake_name());
-    let own_fields = &record.fields[1..];
-    let members: Vec<(&Label, String)> = (own_fields.iter().map(|field| (&field.label, field_type(field))))
-        .chain(record.groups.iter().map(|group| (&group.label, format!("&'a [{}]", entry_type(group)))))
-        .chain(record.data.iter().map(|label| (label, "&'a [u8]".to_owned())))
-        .collect();
-    let lifetime = if members.len() > own_fields.len() { "<'a>" } else { "" };
-    let names = join(&members, |(label, _)| label.snake_name() + ",");
-    let declarations = join(&members, |(label, type_name)| {
-        format!("#[doc = {:?}] pub {}: {type_name},", label.description, label.snake_name())
-    });
+    let (own_fields, members, lifetime) = (&record.fields[1..], message.members(), lifetime(record, "'a"));
+    let names = join(&members, |member| member.label().snake_name() + ",");
+    let declaration = declaration(name, record, &members);
+    let keys = visitor("for_each_key", record, &annotations.keys);
+    let stored = visitor("for_each_stored", record, &annotations.stores);
     let reads = read_fields(own_fields) + &join(&record.groups, read_group) + &read_data(&record.data);
     let writes =
         write_fields(&record.fields) + &join(&record.groups, write_group) + &write_data(&record.data);
     let block_length = record.block_length(u16::MAX);
     let size = join(&record.groups, group_size) + &data_size(&record.data);
     format!(
-        "#[doc = {description:?}] #[derive(Clone, Copy, Debug, PartialEq)]\n\
-         pub struct {name}{lifetime} {{ {declarations} }}\n\
+        "{declaration}\
          #[allow(unused_mut, unused_variables, clippy::identity_op)]\n\
          impl<'a> Message<'a> for {name}{lifetime} {{\n\
-         const TEMPLATE_ID: u16 = {template_id};\n\
+         const TEMPLATE_ID: u16 = {template_id};\n{keys}\n{stored}\n\
          #[inline(always)] fn decode(frame: &Frame<'a>, scratch: &'a Bump) -> Result<Self, Error> {{\n\
          let buffer = codecs::ReadBuf::new(frame.body());\n\
          let mut codec = {codec}Decoder::default().wrap(buffer, 0, frame.block_length(), frame.version());\n\

@@ -1,7 +1,57 @@
 //! Strings and hashes.
 
 use super::{Arguments, Parsed};
-use crate::protocol::{Error, Pair, SetAnswer, SetCondition, SetString, TimeKind, Write, parse_integer};
+use crate::gateway::row::{ALL, Command, ONE, command, reads, writes};
+use crate::protocol::TimeKind::{InMilliseconds, InSeconds};
+use crate::protocol::{
+    Error, Pair, Read, SetAnswer, SetCondition, SetString, TimeKind, Write, parse_integer,
+};
+
+#[rustfmt::skip]
+pub const COMMANDS: &[Command] = &[
+    command("set", -3, ONE, writes!(set),
+        ["string", "key value [NX|XX|IFEQ value|IFNE value|IFDEQ digest|IFDNE digest] [GET] [EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-milliseconds|KEEPTTL]", "Stores a string."]),
+    command("setex", 4, ONE, writes!(|a| setex(a, InSeconds)),
+        ["string", "key seconds value", "Stores a string for some seconds."]),
+    command("psetex", 4, ONE, writes!(|a| setex(a, InMilliseconds)),
+        ["string", "key milliseconds value", "Stores a string for some milliseconds."]),
+    command("setnx", 3, ONE, writes!(setnx),
+        ["string", "key value", "Stores a string unless the key exists."]),
+    command("get", 2, ONE, reads!(|a| Ok(Read::Get { key: a.rest[0] })),
+        ["string", "key", "Gets a string."]),
+    command("mget", -2, ALL, reads!(|a| Ok(Read::GetMany { keys: a.rest })),
+        ["string", "key [key ...]", "Gets several strings."]),
+    command("getdel", 2, ONE, writes!(|a| Ok(Write::Take { key: a.rest[0] })),
+        ["string", "key", "Gets a string and deletes it."]),
+    command("strlen", 2, ONE, reads!(|a| Ok(Read::StringLength { key: a.rest[0] })),
+        ["string", "key", "Gets a string's length."]),
+    command("incr", 2, ONE, writes!(|a| increment(a, 1)),
+        ["string", "key", "Adds one to an integer."]),
+    command("incrby", 3, ONE, writes!(|a| increment(a, 1)),
+        ["string", "key increment", "Adds to an integer."]),
+    command("decr", 2, ONE, writes!(|a| increment(a, -1)),
+        ["string", "key", "Takes one from an integer."]),
+    command("decrby", 3, ONE, writes!(|a| increment(a, -1)),
+        ["string", "key decrement", "Takes from an integer."]),
+    command("hset", -4, ONE, writes!(|a| hset(a, false)),
+        ["hash", "key field value [field value ...]", "Stores fields."]),
+    command("hsetnx", 4, ONE, writes!(|a| hset(a, true)),
+        ["hash", "key field value", "Stores a field unless it exists."]),
+    command("hget", 3, ONE, reads!(|a| Ok(Read::Field { key: a.rest[0], field: a.rest[1] })),
+        ["hash", "key field", "Gets a field."]),
+    command("hmget", -3, ONE, reads!(|a| Ok(Read::Fields { key: a.rest[0], fields: &a.rest[1..] })),
+        ["hash", "key field [field ...]", "Gets several fields."]),
+    command("hdel", -3, ONE, writes!(|a| Ok(Write::RemoveFields { key: a.rest[0], fields: &a.rest[1..] })),
+        ["hash", "key field [field ...]", "Removes fields."]),
+    command("hexists", 3, ONE, reads!(|a| Ok(Read::HasField { key: a.rest[0], field: a.rest[1] })),
+        ["hash", "key field", "Tells whether a field exists."]),
+    command("hlen", 2, ONE, reads!(|a| Ok(Read::FieldCount { key: a.rest[0] })),
+        ["hash", "key", "Counts the fields."]),
+    command("hgetall", 2, ONE, reads!(|a| Ok(Read::AllFields { key: a.rest[0] })),
+        ["hash", "key", "Gets every field."]),
+    command("hincrby", 4, ONE, writes!(hincrby),
+        ["hash", "key field increment", "Adds to an integer field."]),
+];
 
 const CONDITIONS: [(&str, SetCondition); 6] = [
     ("nx", SetCondition::IfAbsent),

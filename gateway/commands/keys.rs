@@ -1,8 +1,59 @@
 //! Commands on keys of any type.
 
+use super::control::operate;
 use super::sets::ConditionFlags;
 use super::{Arguments, Parsed};
-use crate::protocol::{Error, Read, TimeKind, Write, printable};
+use crate::gateway::row::{ALL, Command, NONE, ONE, SECOND, TWO, command, controls, reads, writes};
+use crate::protocol::TimeKind::{AtMilliseconds, AtSeconds, InMilliseconds, InSeconds};
+use crate::protocol::{Error, Read, TimeKind, Topic, Write, printable};
+
+#[rustfmt::skip]
+pub const COMMANDS: &[Command] = &[
+    command("del", -2, ALL, writes!(|a| Ok(Write::Delete { keys: a.rest })),
+        ["generic", "key [key ...]", "Deletes keys."]),
+    command("unlink", -2, ALL, writes!(|a| Ok(Write::Delete { keys: a.rest })),
+        ["generic", "key [key ...]", "Deletes keys."]),
+    command("exists", -2, ALL, reads!(|a| Ok(Read::Exists { keys: a.rest })),
+        ["generic", "key [key ...]", "Counts the keys that exist."]),
+    command("type", 2, ONE, reads!(|a| Ok(Read::Type { key: a.rest[0] })),
+        ["generic", "key", "Names a key's type."]),
+    command("rename", 3, TWO, writes!(|a| rename(a, false)),
+        ["generic", "key destination", "Renames a key."]),
+    command("renamenx", 3, TWO, writes!(|a| rename(a, true)),
+        ["generic", "key destination", "Renames a key unless the new name is taken."]),
+    command("copy", -3, TWO, writes!(copy),
+        ["generic", "key destination [REPLACE]", "Copies a key."]),
+    command("scan", -2, NONE, reads!(scan),
+        ["generic", "cursor [MATCH pattern] [COUNT count] [TYPE type]", "Visits the keys page by page."]),
+    command("keys", 2, NONE, reads!(|a| Ok(Read::Keys { pattern: a.rest[0] })),
+        ["generic", "pattern", "Lists the keys that match."]),
+    command("expire", -3, ONE, writes!(|a| expire(a, InSeconds)),
+        ["generic", "key seconds [NX|XX] [GT|LT]", "Makes a key expire after some seconds."]),
+    command("pexpire", -3, ONE, writes!(|a| expire(a, InMilliseconds)),
+        ["generic", "key milliseconds [NX|XX] [GT|LT]", "Makes a key expire after some milliseconds."]),
+    command("expireat", -3, ONE, writes!(|a| expire(a, AtSeconds)),
+        ["generic", "key unix-seconds [NX|XX] [GT|LT]", "Makes a key expire at a time in seconds."]),
+    command("pexpireat", -3, ONE, writes!(|a| expire(a, AtMilliseconds)),
+        ["generic", "key unix-milliseconds [NX|XX] [GT|LT]", "Makes a key expire at a time in milliseconds."]),
+    command("ttl", 2, ONE, reads!(|a| ttl(a, InSeconds)),
+        ["generic", "key", "Gets the seconds that a key has left."]),
+    command("pttl", 2, ONE, reads!(|a| ttl(a, InMilliseconds)),
+        ["generic", "key", "Gets the milliseconds that a key has left."]),
+    command("expiretime", 2, ONE, reads!(|a| ttl(a, AtSeconds)),
+        ["generic", "key", "Gets a key's expiry in Unix seconds."]),
+    command("pexpiretime", 2, ONE, reads!(|a| ttl(a, AtMilliseconds)),
+        ["generic", "key", "Gets a key's expiry in Unix milliseconds."]),
+    command("persist", 2, ONE, writes!(|a| Ok(Write::Persist { key: a.rest[0] })),
+        ["generic", "key", "Removes a key's expiry."]),
+    command("object", -2, SECOND, controls!(|a| operate(a, Topic::Object)),
+        ["generic", "ENCODING key", "Names a value's encoding."]),
+    command("dbsize", 1, NONE, reads!(|_| Ok(Read::KeyCount)),
+        ["server", "", "Counts the keys."]),
+    command("flushdb", -1, NONE, writes!(flush),
+        ["server", "[SYNC|ASYNC]", "Deletes every key."]),
+    command("flushall", -1, NONE, writes!(flush),
+        ["server", "[SYNC|ASYNC]", "Deletes every key."]),
+];
 
 /// The cursor, the page size and the pattern. `own_option` takes what only one kind of scan knows.
 pub fn scan_options<'a>(

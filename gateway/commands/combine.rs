@@ -1,7 +1,27 @@
 //! Unions, intersections and differences.
 
 use super::{Arguments, Parsed, Words};
+use crate::gateway::row::{Command, Keys, STORE, command, reads, writes};
+use crate::protocol::Operation::{Difference, Intersection, Union};
 use crate::protocol::{Aggregate, Combination, Error, Operation, Read, Score, Source, Write};
+
+#[rustfmt::skip]
+pub const COMMANDS: &[Command] = &[
+    command("zunion", -3, Keys::counted_at(1), reads!(|a| read(a, Union)),
+        ["sorted-set", "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]", "Reads the union of sets."]),
+    command("zinter", -3, Keys::counted_at(1), reads!(|a| read(a, Intersection)),
+        ["sorted-set", "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]", "Reads the intersection of sets."]),
+    command("zdiff", -3, Keys::counted_at(1), reads!(|a| read(a, Difference)),
+        ["sorted-set", "numkeys key [key ...] [WITHSCORES]", "Reads what only the first set holds."]),
+    command("zunionstore", -4, STORE, writes!(|a| store(a, Union)),
+        ["sorted-set", "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT]", "Stores the union of sets."]),
+    command("zinterstore", -4, STORE, writes!(|a| store(a, Intersection)),
+        ["sorted-set", "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT]", "Stores the intersection of sets."]),
+    command("zdiffstore", -4, STORE, writes!(|a| store(a, Difference)),
+        ["sorted-set", "destination numkeys key [key ...]", "Stores what only the first set holds."]),
+    command("zintercard", -3, Keys::counted_at(1), reads!(zintercard),
+        ["sorted-set", "numkeys key [key ...] [LIMIT limit]", "Counts the intersection of sets."]),
+];
 
 const AGGREGATES: [(&str, Aggregate); 4] =
     [("sum", Aggregate::Sum), ("min", Aggregate::Min), ("max", Aggregate::Max), ("count", Aggregate::Count)];

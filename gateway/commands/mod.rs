@@ -1,4 +1,4 @@
-//! One function for each way to spell a request. The table has checked the number of words already.
+//! The commands' rows, and one function for each way to spell a request. Its row has checked the number of words.
 
 pub mod combine;
 pub mod control;

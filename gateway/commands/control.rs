@@ -1,0 +1,147 @@
+//! Connections, scripts and watches.
+
+use super::sets::order;
+use super::{Arguments, Parsed};
+use crate::gateway::row::{ALL, Command, Flag, Keys, NONE, ONE, SECOND, command, controls};
+use crate::protocol::{Control, Error, ErrorCode, Eval, Topic, parse_integer, printable};
+
+#[rustfmt::skip]
+pub const COMMANDS: &[Command] = &[
+    command("zl.watch", 4, ONE, controls!(watch_top),
+        ["sorted-set", "key ASC|DESC count", "Pushes the first entries whenever they change."]),
+    command("zl.unwatch", 2, ONE, controls!(|a| Ok(Control::UnwatchTop { key: a.rest[0] })),
+        ["sorted-set", "key", "Stops those pushes."]),
+    command("multi", 1, NONE, controls!(|_| Ok(Control::Multi)),
+        ["transactions", "", "Starts queueing a transaction."]),
+    command("exec", 1, NONE, controls!(|_| Ok(Control::Exec)),
+        ["transactions", "", "Runs the queued commands atomically."])
+        .with(&[Flag::EndsTransaction]),
+    command("discard", 1, NONE, controls!(|_| Ok(Control::Discard)),
+        ["transactions", "", "Drops the queued commands."]),
+    command("watch", -2, ALL, controls!(|a| Ok(Control::Watch { keys: a.rest })),
+        ["transactions", "key [key ...]", "Cancels the next transaction if a key changes first."]),
+    command("unwatch", 1, NONE, controls!(|_| Ok(Control::Unwatch)),
+        ["transactions", "", "Forgets the watched keys."]),
+    command("eval", -3, Keys::counted_at(2), controls!(|a| eval(a, false, false)),
+        ["scripting", "script numkeys [key ...] [argument ...]", "Runs a Lua script atomically."])
+        .with(&[Flag::NoMandatoryKeys]),
+    command("evalsha", -3, Keys::counted_at(2), controls!(|a| eval(a, true, false)),
+        ["scripting", "sha1 numkeys [key ...] [argument ...]", "Runs a loaded script."])
+        .with(&[Flag::NoMandatoryKeys]),
+    command("eval_ro", -3, Keys::counted_at(2), controls!(|a| eval(a, false, true)),
+        ["scripting", "script numkeys [key ...] [argument ...]", "Runs a script that only reads."])
+        .with(&[Flag::ReadOnly, Flag::NoMandatoryKeys]),
+    command("evalsha_ro", -3, Keys::counted_at(2), controls!(|a| eval(a, true, true)),
+        ["scripting", "sha1 numkeys [key ...] [argument ...]", "Runs a loaded script that only reads."])
+        .with(&[Flag::ReadOnly, Flag::NoMandatoryKeys]),
+    command("script", -2, NONE, controls!(|a| operate(a, Topic::Script)),
+        ["scripting", "LOAD script|EXISTS sha1 [sha1 ...]|FLUSH|KILL", "Manages the loaded scripts."]),
+    command("function", -2, NONE, controls!(|a| operate(a, Topic::Function)),
+        ["scripting", "FLUSH", "Does nothing, as there are no functions."]),
+    command("hello", -1, NONE, controls!(hello),
+        ["connection", "[version [AUTH user password] [SETNAME name]]", "Chooses RESP2 or RESP3."])
+        .with(&[Flag::NoAuth, Flag::VersionThenPassword]),
+    command("auth", -2, NONE, controls!(auth),
+        ["connection", "[user] password", "Authenticates."])
+        .with(&[Flag::NoAuth, Flag::Password]),
+    command("ping", -1, NONE, controls!(ping),
+        ["connection", "[message]", "Checks that the server answers."]),
+    command("echo", 2, NONE, controls!(|a| Ok(Control::Echo { payload: a.rest[0] })),
+        ["connection", "message", "Returns the message."]),
+    command("quit", -1, NONE, controls!(|_| Ok(Control::Quit)),
+        ["connection", "", "Closes the connection."])
+        .with(&[Flag::NoAuth]),
+    command("reset", 1, NONE, controls!(|_| Ok(Control::Reset)),
+        ["connection", "", "Returns the connection to its first state."])
+        .with(&[Flag::NoAuth]),
+    command("select", 2, NONE, controls!(select),
+        ["connection", "0", "Selects the only database."]),
+    command("client", -2, NONE, controls!(|a| operate(a, Topic::Client)),
+        ["connection", "SETNAME name|GETNAME|SETINFO attribute value|ID|INFO|LIST|KILL filter ...|UNBLOCK id|REPLY mode", "Describes or closes connections."]),
+    command("readonly", 1, NONE, controls!(|_| Ok(Control::ReplicaReads { allow: true })),
+        ["cluster", "", "Lets a replica answer this connection's reads."]),
+    command("readwrite", 1, NONE, controls!(|_| Ok(Control::ReplicaReads { allow: false })),
+        ["cluster", "", "Undoes READONLY."]),
+    command("cluster", -2, NONE, controls!(|a| operate(a, Topic::Cluster)),
+        ["cluster", "SLOTS|SHARDS|NODES|INFO|MYID|KEYSLOT key", "Describes the cluster."]),
+    command("time", 1, NONE, controls!(|a| operate(a, Topic::Time)),
+        ["server", "", "Gets the server's clock."]),
+    command("info", -1, NONE, controls!(|a| operate(a, Topic::Info)),
+        ["server", "[section ...]", "Reports the server's state."]),
+    command("command", -1, NONE, controls!(|a| operate(a, Topic::Command)),
+        ["server", "[COUNT|LIST|INFO name ...|DOCS name ...|GETKEYS command ...]", "Describes the commands."]),
+    command("config", -2, NONE, controls!(|a| operate(a, Topic::Config)),
+        ["server", "GET pattern [pattern ...]|SET name value [name value ...]|RESETSTAT", "Reads or changes settings."])
+        .with(&[Flag::Settings]),
+    command("memory", -2, SECOND, controls!(|a| operate(a, Topic::Memory)),
+        ["server", "USAGE key", "Reports the memory that a key holds."]),
+    command("slowlog", -2, NONE, controls!(|a| operate(a, Topic::Slowlog)),
+        ["server", "GET [count]|LEN|RESET", "Lists slow commands."]),
+    command("save", 1, NONE, controls!(|a| operate(a, Topic::Save)),
+        ["server", "", "Writes a snapshot and replies when it is on disk."]),
+    command("bgsave", -1, NONE, controls!(|a| operate(a, Topic::Bgsave)),
+        ["server", "", "Starts a snapshot."]),
+    command("lastsave", 1, NONE, controls!(|a| operate(a, Topic::Lastsave)),
+        ["server", "", "Gets the time of the last snapshot."]),
+    command("shutdown", -1, NONE, controls!(|a| operate(a, Topic::Shutdown)),
+        ["server", "[NOSAVE|SAVE]", "Stops the server."]),
+];
+
+pub fn hello(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+    let not_a_version = || Error::invalid("Protocol version is not an integer or out of range");
+    let version = arguments.next().map(|word| parse_integer(word).ok_or_else(not_a_version)).transpose()?;
+    if !matches!(version, None | Some(2 | 3)) {
+        return Err(Error::new(ErrorCode::UnsupportedVersion, "unsupported protocol version"));
+    }
+    let (mut credentials, mut client_name) = (None, None);
+    loop {
+        if arguments.option("auth", 2) {
+            credentials = Some([arguments.word()?, arguments.word()?]);
+        } else if arguments.option("setname", 1) {
+            client_name = arguments.next();
+        } else if let Some(word) = arguments.next() {
+            return Err(Error::invalid(format!("Syntax error in HELLO option '{}'", printable(word))));
+        } else {
+            return Ok(Control::Hello { version, credentials, client_name });
+        }
+    }
+}
+
+pub fn auth(arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+    match arguments.rest {
+        [password] => Ok(Control::Auth { user: b"", password }),
+        [user, password] => Ok(Control::Auth { user, password }),
+        _ => Err(Error::syntax()),
+    }
+}
+
+pub fn ping(arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+    match arguments.rest {
+        [] => Ok(Control::Ping),
+        [payload] => Ok(Control::Echo { payload }),
+        _ => Err(Error::invalid(Error::arity("ping").text)),
+    }
+}
+
+pub fn select(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+    Ok(Control::Select { database: arguments.database()? })
+}
+
+pub fn operate(arguments: Arguments<'_>, topic: Topic) -> Parsed<Control<'_>> {
+    Ok(Control::Operate { topic, arguments: arguments.rest })
+}
+
+pub fn eval(mut arguments: Arguments<'_>, by_digest: bool, read_only: bool) -> Parsed<Control<'_>> {
+    let script = arguments.word()?;
+    let key_count =
+        arguments.integer()?.try_into().map_err(|_| Error::invalid("Number of keys can't be negative"))?;
+    let keys = arguments
+        .take(key_count)
+        .ok_or_else(|| Error::invalid("Number of keys can't be greater than number of args"))?;
+    Ok(Control::Eval(Eval { script, by_digest, read_only, keys, arguments: arguments.rest }))
+}
+
+pub fn watch_top(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+    let (key, order) = (arguments.word()?, order(&mut arguments)?);
+    Ok(Control::WatchTop { key, order, take: arguments.at_least(1, "count should be greater than 0")? })
+}

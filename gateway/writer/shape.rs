@@ -1,0 +1,32 @@
+//! A reply that only the schema defines, in RESP: its lists and records are arrays.
+
+use super::RespWriter;
+use crate::protocol::{Reply, Visitor};
+
+pub struct Arrays<'w, 'o>(pub &'w mut RespWriter<'o>);
+
+impl Visitor for Arrays<'_, '_> {
+    fn list(&mut self, len: usize) {
+        self.0.header(b'*', len);
+    }
+
+    fn record(&mut self, names: &'static [&'static str]) {
+        self.list(names.len());
+    }
+
+    fn null(&mut self) {
+        self.0.null();
+    }
+
+    fn integer(&mut self, value: i64) {
+        self.0.integer(value);
+    }
+
+    fn real(&mut self, value: f64) {
+        self.0.real(value);
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) {
+        self.0.bytes(bytes);
+    }
+}

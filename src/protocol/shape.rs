@@ -1,0 +1,33 @@
+//! Replies that only the schema defines. The build writes how each is encoded and walked, and RESP and the
+//! shell follow from the walk.
+
+/// A reply message of the schema.
+pub trait Shaped {
+    /// Appends it as an SBE frame.
+    fn encode_frame(&self, correlation_id: u64, out: &mut Vec<u8>);
+
+    /// Shows its members in the order of their ids. A message or a group's entry that has one member is
+    /// shown as that member alone.
+    fn walk(&self, visitor: &mut impl Visitor);
+}
+
+/// Is shown a reply, parents before their children.
+pub trait Visitor {
+    /// The next `len` values make a list.
+    fn list(&mut self, len: usize);
+    /// The next values have these names.
+    fn record(&mut self, names: &'static [&'static str]);
+    /// An optional field that is absent.
+    fn null(&mut self);
+    /// An integer, a flag or an enum's value.
+    fn integer(&mut self, value: i64);
+    /// A double.
+    fn real(&mut self, value: f64);
+    /// A byte string.
+    fn bytes(&mut self, bytes: &[u8]);
+
+    /// A number that is only ever sent back. It is shown as text, since Lua and JSON round long numbers.
+    fn token(&mut self, token: u64) {
+        self.bytes(itoa::Buffer::new().format(token).as_bytes());
+    }
+}
