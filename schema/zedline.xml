@@ -439,6 +439,39 @@
         <data name="key" id="5" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
+    <sbe:message name="Zlease" id="53" semanticType="zl.lease" sinceVersion="2"
+                 description="Leases entries whose score, as Unix milliseconds, has passed: each is re-scored to the end of its lease and gets a token. Replies LeasesReply, earliest first.">
+        <?replies LeasesReply?>
+        <?keys key?>
+        <?defaults take=1?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="leaseMs" id="2" type="uint64" description="How long until the entries come due again; at least 1."/>
+        <field name="take" id="3" type="uint64" description="The most to lease; at least 1."/>
+        <field name="blockMs" id="4" type="uint64" presence="optional" description="How long to wait for an entry to come due; 0 for ever, null not at all."/>
+        <data name="key" id="5" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zack" id="54" semanticType="zl.ack" sinceVersion="2"
+                 description="Removes a member if the token is current: nobody has removed, re-scored or leased it since. Replies IntegerReply, 1 if it was.">
+        <?replies IntegerReply?>
+        <?keys key?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="token" id="2" type="uint64" semanticType="Token" description="That of its lease."/>
+        <data name="key" id="3" type="varBytes" description="The sorted set."/>
+        <data name="member" id="4" type="varBytes" description="The member."/>
+    </sbe:message>
+
+    <sbe:message name="Zretry" id="55" semanticType="zl.retry" sinceVersion="2"
+                 description="Makes a member due later if the token is current, which extends its lease or retries it. Replies TokenReply with its new token, or NullReply.">
+        <?replies TokenReply NullReply?>
+        <?keys key?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="token" id="2" type="uint64" semanticType="Token" description="That of its lease."/>
+        <field name="delayMs" id="3" type="uint64" description="How long from now until it is due."/>
+        <data name="key" id="4" type="varBytes" description="The sorted set."/>
+        <data name="member" id="5" type="varBytes" description="The member."/>
+    </sbe:message>
+
     <!-- Sorted sets: reading -->
 
     <sbe:message name="Zcard" id="70" semanticType="zcard"
@@ -1217,6 +1250,22 @@
             <field name="isPrimary" id="5" type="Flag" description="Whether the node takes writes."/>
             <data name="address" id="6" type="varBytes" description="HOST:PORT of its SBE port."/>
         </group>
+    </sbe:message>
+
+    <sbe:message name="LeasesReply" id="1026" semanticType="reply" sinceVersion="2"
+                 description="The entries that were leased.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="leases" id="2" semanticType="Lease" description="A leased entry.">
+            <field name="dueMs" id="4" type="Score" description="The score that it had: when it came due."/>
+            <field name="token" id="5" type="uint64" semanticType="Token" description="What acknowledges or retries it. It is opaque."/>
+            <data name="member" id="3" type="varBytes" description="The member."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="TokenReply" id="1027" semanticType="reply" sinceVersion="2"
+                 description="The token of a renewed lease.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="token" id="2" type="uint64" semanticType="Token" description="What acknowledges or retries it now. It is opaque."/>
     </sbe:message>
 
     <!-- Replication. Only the nodes of a cluster send these, to each other; their semanticType is "replication". -->

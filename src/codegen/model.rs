@@ -204,6 +204,11 @@ impl Record {
 }
 
 impl Field {
+    /// Whether its type is one of the schema's enums, `Flag` included.
+    pub fn is_enum(&self) -> bool {
+        self.type_name != "Score" && self.type_name.starts_with(char::is_uppercase)
+    }
+
     /// Its size on the wire.
     pub fn size(&self) -> usize {
         match self.type_name.as_str() {

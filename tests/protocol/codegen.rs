@@ -4,6 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
 
+use zedline::codegen::model::{Message, Schema};
+use zedline::codegen::python;
 use zedline::sbe::SCHEMA_XML;
 
 use crate::support::ZEDLINE;
@@ -31,6 +33,36 @@ fn everything_in_the_schema_has_a_description() {
     let bare: Vec<_> =
         elements.filter(|node| node.attribute("description").is_none_or(str::is_empty)).collect();
     assert!(bare.is_empty(), "{bare:#?}");
+}
+
+#[test]
+fn every_request_says_what_it_replies_and_which_members_are_keys() {
+    let schema = Schema::parse(SCHEMA_XML).unwrap();
+    for Message { record, annotations, .. } in schema.messages.iter().filter(|it| it.is_for_clients()) {
+        assert!(annotations.replies_when(None).is_some(), "{}", record.label.name);
+        for name in ["destination", "key", "keys"].into_iter().filter(|name| record.member(name).is_some()) {
+            assert!(annotations.keys.iter().any(|key| key == name), "{}.{name}", record.label.name);
+        }
+    }
+}
+
+#[test]
+fn a_misspelt_annotation_fails_the_build() {
+    for (right, wrong) in
+        [("<?keys key?>", "<?keys kye?>"), ("<?replies OkReply", "<?replies Ok"), ("<?keys", "<?key")]
+    {
+        assert!(Schema::parse(&SCHEMA_XML.replacen(right, wrong, 1)).is_err(), "{wrong}");
+    }
+}
+
+#[test]
+fn an_appended_flag_becomes_an_optional_keyword_in_python() {
+    let flag = r#"<field name="exact" id="99" type="Flag" presence="optional" sinceVersion="2"/><data"#;
+    let (before, zcard) = SCHEMA_XML.split_at(SCHEMA_XML.find(r#"name="Zcard""#).unwrap());
+    let schema = Schema::parse(&(before.to_owned() + &zcard.replacen("<data", flag, 1))).unwrap();
+    let code: String = python::generate(&schema).into_iter().map(|(_, text)| text).collect();
+    assert!(code.contains("def zcard(self, key: wire.Text, *, exact: bool | None = None) -> int:"));
+    assert!(code.contains(r#"pack("<QB", correlation_id, 2**8 - 1 if exact is None else exact)"#));
 }
 
 #[test]

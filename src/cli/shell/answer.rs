@@ -113,7 +113,6 @@ impl Answer {
             ])),
             Response::Value(reply) => Value::from_nodes(reply.nodes)
                 .map_or_else(|| Self::error("the reply is malformed"), Self::Value),
-            #[allow(unreachable_patterns)]
             other => super::shape::answer(&other),
         }
     }

@@ -142,8 +142,11 @@ fn entry_pattern(group: &Record) -> String {
 }
 
 fn read_fields(fields: &[Field]) -> String {
-    join(fields, |Field { label, .. }| {
+    join(fields, |field @ Field { label, .. }| {
         let name = label.snake_name();
+        if field.optional && field.is_enum() {
+            return format!("let {name} = Wire::from_wire(codec.{name}());");
+        }
         format!("let {name} = Wire::from_wire(codec.{name}()).ok_or_else(|| bad_field({:?}))?;", label.name)
     })
 }
@@ -154,8 +157,13 @@ fn read_data(data: &[Label]) -> String {
 
 fn write_fields(fields: &[Field]) -> String {
     join(fields, |field| {
-        let suffix = if field.optional { "_opt" } else { "" };
-        format!("codec.{0}{suffix}(Wire::to_wire({0}));", field.label.snake_name())
+        let name = field.label.snake_name();
+        match (field.optional, field.is_enum()) {
+            // sbe-tool gives an enum one more value for null, which is its default.
+            (true, true) => format!("codec.{name}({name}.map(Wire::to_wire).unwrap_or_default());"),
+            (true, false) => format!("codec.{name}_opt(Wire::to_wire({name}));"),
+            (false, _) => format!("codec.{name}(Wire::to_wire({name}));"),
+        }
     })
 }
 

@@ -100,7 +100,6 @@ fn restate(response: Response<'_>, single: bool, mut reply: impl Reply) {
         Response::Value(it) => {
             return reply.value(&Value::from_nodes(it.nodes).expect("the nodes are a tree"));
         }
-        #[allow(unreachable_patterns)]
         other => return reply.shaped(&other),
     };
     reply.entries(listing, entries.iter().copied());
