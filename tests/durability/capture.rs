@@ -89,7 +89,7 @@ fn a_large_hash_is_saved_and_loaded_in_slices_whatever_becomes_of_it() {
     for course in courses {
         let mut node = Node::new(0);
         fill_hash(&mut node, "a", 10_000, 20);
-        let before = node.service.engine.keyspace.digest();
+        let before = node.service.keyspace().digest();
         let (feed, chunks) = Feed::begin_chunks(node.service.captures(), Header::new(0, 0), 8 << 10);
         for step in course.iter().cycle() {
             let earlier_bytes = feed.backlog_bytes();

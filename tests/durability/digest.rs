@@ -12,7 +12,7 @@ fn digest_of(commands: &str) -> u128 {
     let mut node = Node::new(0);
     node.send(commands);
     assert!(!node.receive().contains("-ERR"), "{commands}");
-    node.service.engine.keyspace.digest()
+    node.service.keyspace().digest()
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn a_capture_and_a_snapshot_give_the_digest_of_their_first_moment() {
     let pairs: String = (0..1000).map(|number| format!(" {number} {}", member(number))).collect();
     node.send(&format!("ZADD k0{pairs};SET s v"));
     fill_hash(&mut node, "hk0", 1000, 150);
-    let (before, digest) = (node.service.engine.keyspace.digest(), Arc::new(Mutex::new(Digest::default())));
+    let (before, digest) = (node.service.keyspace().digest(), Arc::new(Mutex::new(Digest::default())));
     assert_eq!(load(&save(&mut node, 0, |_| {})).digest(), before);
     let sink = Arc::clone(&digest);
     node.service.captures().begin(Arc::new(move |piece| sink.lock().unwrap().add(piece)));
@@ -57,5 +57,5 @@ fn a_capture_and_a_snapshot_give_the_digest_of_their_first_moment() {
         node.send(&random_write(&mut rng, 2, 1000));
     }
     assert_eq!(digest.lock().unwrap().value(), before);
-    assert_ne!(node.service.engine.keyspace.digest(), before);
+    assert_ne!(node.service.keyspace().digest(), before);
 }
