@@ -46,6 +46,8 @@ impl Spare {
     pub(super) fn open(disk: Arc<dyn Disk>, history: History) -> io::Result<Self> {
         let bytes = disk.find(Name::Reserve)?.map_or(Ok(0), |file| file.size())?;
         let file = disk.open(&Name::Reserve.to_string()).ok();
+        // A copy of the directory may have made it sparse.
+        file.iter().filter(|_| bytes > 0).for_each(|file| _ = file.allocate(0..bytes));
         let reserve = Reserve { file, bytes, whole_bytes: bytes.max(MIN_RESERVE_BYTES) };
         Ok(Self { disk, history, is_whole: (bytes == reserve.whole_bytes).into(), reserve: reserve.into() })
     }

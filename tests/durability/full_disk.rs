@@ -1,6 +1,6 @@
 //! What a server can still do on a fake disk that is full.
 
-use zedline::journal::{Disk, Usage};
+use zedline::journal::{Claim, Disk, Usage};
 
 use crate::fake_disk::FakeDisk;
 use crate::rig::Rig;
@@ -54,6 +54,21 @@ fn removals_and_then_a_snapshot_work_on_a_full_disk_also_after_a_restart() {
         assert!(set(&mut rig, 5));
         assert_eq!(Rig::start(&disk).run(1, "DBSIZE"), ":6\r\n");
     }
+}
+
+#[test]
+fn removals_leave_the_end_of_the_reserve_for_a_flush_and_its_snapshot() {
+    let disk = FakeDisk::new(0);
+    let mut rig = Rig::start(&disk);
+    (0..400).for_each(|key| assert!(set(&mut rig, key)));
+    disk.state().fill();
+    let is_removed = |key: &usize| rig.run(1, &format!("DEL {key} {}", "k".repeat(20_000))) == ":1\r\n";
+    assert!((5..400).contains(&(0..400).take_while(is_removed).count()));
+    disk.state().fill();
+    rig.log.reserve(20_000, Claim::Rescue).unwrap();
+    assert_eq!(rig.run(1, "FLUSHALL"), "+OK\r\n");
+    rig.save(1).unwrap();
+    assert!(set(&mut rig, 0));
 }
 
 #[test]

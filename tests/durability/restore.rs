@@ -119,6 +119,17 @@ fn a_backup_is_restored_by_the_command_or_by_copying_it_into_an_empty_directory(
 }
 
 #[test]
+fn check_prints_a_digest_that_depends_only_on_the_data() {
+    let digests =
+        [&["ZADD z 1 a 2 b"][..], &["ZADD z 2 b", "SAVE", "ZADD z 1 a"], &["ZADD z 1 a 3 b"]].map(|writes| {
+            let dir = tempdir().unwrap();
+            run_all(&start(dir.path()), writes);
+            check(dir.path(), &[]).unwrap().split_once("digest is ").unwrap().1.to_owned()
+        });
+    assert!(digests[0] == digests[1] && digests[1] != digests[2], "{digests:?}");
+}
+
+#[test]
 fn a_damaged_backup_is_not_restored() {
     let home = tempdir().unwrap();
     let (file, new) = (home.path().join("cut.snapshot"), home.path().join("new"));

@@ -37,6 +37,7 @@ pub fn run(options: &Options) -> Result<()> {
             println!("{} now holds {kept}", target.display());
         }
     }
+    println!("the data's digest is {:032x}", database.keyspace().digest());
     Ok(())
 }
 

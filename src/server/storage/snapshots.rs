@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use tokio::sync::{Notify, oneshot};
@@ -102,11 +102,9 @@ impl StorageHandle {
             handle.files().pending_saves -= 1;
             let Saved { generation, header, .. } = saved?;
             let file = File::open(handle.0.directory.path_of(Name::Snapshot(generation)))?;
-            // Dated before its log, it can be told from a copy that is put in its place later.
-            let _ = file.set_modified(
-                SystemTime::UNIX_EPOCH
-                    + Duration::from_secs((header.time_ms as u64 / 1000).saturating_sub(1)),
-            );
+            // With a segment that is no older than it, it can be told from a copy that replaces it later.
+            let segment = File::open(handle.0.directory.path_of(Name::Log(generation)));
+            let _ = segment.and_then(|segment| segment.set_modified(SystemTime::now()));
             Ok((header.sequence, file))
         })
     }
