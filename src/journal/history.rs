@@ -79,6 +79,8 @@ impl History {
             if let Some(start_ms) = start_ms(&*self.disk, generation)? {
                 let generations = generation..std::mem::replace(&mut end, generation);
                 added.push(Span { generations, start_ms, bytes: std::mem::take(&mut bytes) });
+            } else if is_fresh(&*self.disk, generation)? {
+                break;
             }
         }
         let live_start_ms = start_ms(&*self.disk, live)?;
@@ -178,6 +180,13 @@ fn first_write_ms(disk: &dyn Disk) -> io::Result<Option<i64>> {
         generation += 1;
     }
     Ok(None)
+}
+
+/// Whether a segment starts afresh from a snapshot, instead of continuing the one before.
+pub(super) fn is_fresh(disk: &dyn Disk, generation: u64) -> io::Result<bool> {
+    let Some((_, file)) = disk.find_live_or_old(Name::Log(generation))? else { return Ok(true) };
+    let header = Header::decode(&file.read(0, Header::BYTES)?, log::MAGIC);
+    Ok(header.is_ok_and(|header| header.link.is_some_and(|link| link.previous == 0)))
 }
 
 /// The first generation of each span, live or old, with the earliest time that it can restore.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::Timestamp;
 
-use super::history::span_starts;
+use super::history::{is_fresh, span_starts};
 use super::log::{self, stream_records};
 use super::{Disk, Flaw, Header, Name, Recovery, Replay, Source};
 
@@ -133,13 +133,6 @@ impl Span {
         }
         Ok(Moment { sequence: recovery.sequence, time_ms, next_ms, has_clock_stepped_back })
     }
-}
-
-/// Whether a segment starts afresh from a snapshot, instead of continuing the one before.
-fn is_fresh(disk: &dyn Disk, generation: u64) -> Result<bool> {
-    let Some((_, file)) = disk.find_live_or_old(Name::Log(generation))? else { return Ok(true) };
-    let header = Header::decode(&file.read(0, Header::BYTES)?, log::MAGIC);
-    Ok(header.is_ok_and(|header| header.link.is_some_and(|link| link.previous == 0)))
 }
 
 /// Whether segment `missing` is still missing although there is a later one.
