@@ -3,10 +3,10 @@
 use bumpalo::Bump;
 
 use super::strings::incremented;
-use super::{Outcome, Reader, Writer, check_reply};
+use super::{Outcome, Reader, Writer, check_reply, overhead_bytes};
 use crate::engine::keyspace::HashEditor;
 use crate::engine::{Hash, Stored, Text};
-use crate::protocol::{Error, Pair, Reply};
+use crate::protocol::{Error, Pair, Reply, limits};
 use crate::zset::LOOKAHEAD;
 
 impl<'e, R: Reply> Reader<'e, R> {
@@ -44,14 +44,17 @@ impl<'e, R: Reply> Reader<'e, R> {
     }
 
     pub fn all_fields(&mut self, key: &[u8]) -> Outcome {
-        let Some(fields) = self.hash(key)?.map(Hash::iter) else {
+        let Some(hash) = self.hash(key)? else {
             self.reply.pairs(std::iter::empty());
             return Ok(());
         };
         let digits = Bump::new();
-        let pairs = fields
+        let pairs = hash
+            .iter()
             .map(|field| Pair { name: field.name.keep_in(&digits), value: field.value.keep_in(&digits) });
-        check_reply(pairs.clone().flat_map(|pair| [pair.name, pair.value]), false)?;
+        if hash.max_text_bytes() + 2 * hash.len() * overhead_bytes(false) > limits::REPLY.max {
+            check_reply(pairs.clone().flat_map(|pair| [pair.name, pair.value]), false)?;
+        }
         self.reply.pairs(pairs);
         Ok(())
     }

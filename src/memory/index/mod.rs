@@ -197,7 +197,7 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
         Page::at(cursor, keys, self.len, self.removals)
     }
 
-    /// The (id, fingerprint) slots that the keys of a page are among, in order, without repeats.
+    /// The (id, fingerprint) slots that the keys of a page are among, one for each key.
     pub fn scan(&self, page: &Page) -> Vec<(u32, u8)> {
         let mut slots = Vec::with_capacity(512);
         self.table.scan(page, |fingerprint, id| slots.push((id, fingerprint)));
@@ -206,8 +206,6 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
                 slots.extend(unmoved.contains(&id).then_some((id, fingerprint)))
             });
         }
-        slots.sort_unstable_by_key(|&(id, fingerprint)| u64::from(id) << 8 | u64::from(fingerprint));
-        slots.dedup();
         slots
     }
 

@@ -99,35 +99,38 @@ impl<const ID_BYTES: usize> Table<ID_BYTES> {
         Self::set_id(self.bucket_mut(at), slot, to);
     }
 
-    /// Visits every slot that a key of the page could be in, some of them more than once.
+    /// Visits, once each, the slots that a key of the page could be in.
     pub fn scan(&self, page: &Page, mut visit: impl FnMut(u8, u32)) {
+        for bucket in self.buckets_of(page).into_iter().map(|at| &self.buckets()[at]) {
+            let used = SetBits(!Self::slots_with(bucket, 0).0 & ((1 << Self::SLOTS) - 1));
+            used.for_each(|slot| visit(bucket[slot], Self::id(bucket, slot)));
+        }
+    }
+
+    fn buckets_of(&self, page: &Page) -> Vec<usize> {
         if page.stripes().len() >= self.buckets().len() {
-            return self.scan_range(0..Signature::END, &mut visit);
+            return (0..self.buckets().len()).collect();
         }
         let load = |stripe: Range<u64>| {
             prefetch_lines::<3>(self.buckets()[self.home(stripe.start as u32)].as_ptr());
         };
-        let mut ahead = page.stripes();
+        let (mut buckets, mut ahead) = (Vec::with_capacity(4 * page.stripes().len()), page.stripes());
         ahead.by_ref().take(STRIPES_AHEAD).for_each(load);
         for stripe in page.stripes() {
             ahead.by_ref().take(1).for_each(load);
-            self.scan_range(stripe, &mut visit);
-        }
-    }
-
-    fn scan_range(&self, positions: Range<u64>, visit: &mut impl FnMut(u8, u32)) {
-        let mut at = self.home(positions.start as u32);
-        let homes = self.home((positions.end - 1) as u32) - at + 1;
-        for visited in 1..=self.buckets().len() {
-            let bucket = &self.buckets()[at];
-            (0..Self::SLOTS)
-                .filter(|&slot| bucket[slot] != 0)
-                .for_each(|slot| visit(bucket[slot], Self::id(bucket, slot)));
-            if visited >= homes && bucket[Self::SLOTS..Self::IDS_AT] == [0; OVERFLOW_COUNTS] {
-                break;
+            let mut at = self.home(stripe.start as u32);
+            let homes = self.home((stripe.end - 1) as u32) - at + 1;
+            for visited in 1..=self.buckets().len() {
+                buckets.push(at);
+                if visited >= homes && self.buckets()[at][Self::SLOTS..Self::IDS_AT] == [0; OVERFLOW_COUNTS] {
+                    break;
+                }
+                at = self.after(at);
             }
-            at = self.after(at);
         }
+        buckets.sort_unstable();
+        buckets.dedup();
+        buckets
     }
 
     #[inline]

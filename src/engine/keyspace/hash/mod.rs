@@ -198,6 +198,11 @@ impl Hash {
         }
     }
 
+    /// No less than the length of all its names and values.
+    pub(crate) fn max_text_bytes(&self) -> usize {
+        self.stored_bytes() + self.len() * 2 * text::MAX_DIGITS
+    }
+
     /// The bytes that its fields take.
     #[inline]
     pub(super) fn stored_bytes(&self) -> usize {

@@ -10,7 +10,7 @@ use super::encoding::Atom;
 use crate::protocol::Pair;
 
 /// The length of `i64::MIN` in decimal.
-const MAX_DIGITS: usize = 20;
+pub const MAX_DIGITS: usize = 20;
 
 /// The bytes of a field's name or value.
 #[derive(Clone)]
