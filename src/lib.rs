@@ -6,7 +6,7 @@
 macro_rules! example {
     () => {
         cfg_select! {
-            feature = "server" => { "```\n# let url = &zedline::server::start_for_example();" }
+            feature = "server" => { "```\n# let url = &zedline::cli::serve::start_for_example();" }
             _ => { "```no_run\n# let url = \"\";" }
         }
     };

@@ -12,9 +12,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use clap::Parser;
 use harness::{Wire, encode_resp, encode_sbe, words_of};
 use tokio_util::sync::CancellationToken;
+use zedline::cli::serve::{Options, serve};
 use zedline::protocol::{Control, Request};
 use zedline::sbe::encode_request;
-use zedline::server::{self, Options};
 
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 
@@ -71,11 +71,11 @@ fn exchange(stream: &mut TcpStream, wire: Wire, lines: &[String]) {
 #[test]
 fn reads_allocate_nothing_in_steady_state() {
     let (stop, (ready, addresses)) = (CancellationToken::new(), std::sync::mpsc::channel());
-    let flags = "serve --durability none --resp 127.0.0.1:0 --sbe 127.0.0.1:0";
+    let flags = "serve --threads 1 --durability none --resp 127.0.0.1:0 --sbe 127.0.0.1:0";
     let (options, server_stop) = (Options::parse_from(flags.split(' ')), stop.clone());
     let server = std::thread::spawn(move || {
         IS_SERVER.set(true);
-        server::run(&options, server_stop, |addresses| ready.send(addresses).unwrap()).unwrap();
+        serve(&options, server_stop, |server| ready.send(server.addresses).unwrap()).unwrap();
     });
     let addresses = addresses.recv().unwrap();
     for wire in [Wire::Resp2, Wire::Resp3, Wire::Sbe] {

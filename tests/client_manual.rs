@@ -1,8 +1,8 @@
 //! Runs the examples of `docs/client.md`. As doctests they would need set-up lines that Markdown shows.
 #![cfg(feature = "server")]
 
+use zedline::cli::serve::start_for_example;
 use zedline::client::*;
-use zedline::server::start_for_example;
 
 #[test]
 fn every_example_on_the_page_is_run_here() {

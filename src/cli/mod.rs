@@ -7,4 +7,4 @@ mod subcommands;
 mod target;
 mod transfer;
 
-pub use subcommands::main;
+pub use subcommands::{main, serve};

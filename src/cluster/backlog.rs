@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
 
+use crate::memory::Buffer;
 use crate::protocol::limits::{self, SizeLimit};
 use crate::sbe::frame_length;
 use crate::sbe::message::{LogRecord, Message};
@@ -22,12 +23,12 @@ pub type Cursor = Arc<AtomicU64>;
 struct Chunk {
     first_sequence: u64,
     offset: u64,
-    bytes: Vec<u8>,
+    bytes: Buffer,
 }
 
 pub struct Backlog {
     chunks: VecDeque<Chunk>,
-    spare: Vec<u8>,
+    spare: Buffer,
     /// The last record, and the offset after it.
     sequence: u64,
     end: u64,
@@ -49,7 +50,7 @@ impl Backlog {
         backlog
     }
 
-    /// It counts as used memory, so it must leave most of the limit, if there is one, to the data.
+    /// It comes on top of the data, so it keeps to a small share of the data's limit, if there is one.
     pub fn fit(&mut self, max_memory_bytes: usize) {
         let limit = if max_memory_bytes == 0 { u64::MAX } else { max_memory_bytes as u64 };
         self.kept_bytes = self.wanted_bytes.min(limit / 8);
@@ -74,15 +75,16 @@ impl Backlog {
             // Only the bytes in use count towards its size.
             let roomy = |chunk: &&mut Chunk| chunk.bytes.len() < chunk.bytes.capacity() / 8 * 7;
             if let Some(last) = self.chunks.back_mut().filter(roomy) {
-                last.bytes = last.bytes.clone();
+                let tight = last.bytes.to_vec();
+                *last.bytes.edit() = tight;
             }
             self.trim(true);
             let mut bytes = std::mem::take(&mut self.spare);
-            bytes.reserve_exact(size.max(CHUNK_BYTES));
+            bytes.edit().reserve_exact(size.max(CHUNK_BYTES));
             self.chunks.push_back(Chunk { first_sequence: sequence, offset: self.end, bytes });
         }
         let chunk = self.chunks.back_mut().expect("there is one with room");
-        LogRecord { sequence, time_ms, frames }.encode(0, &mut chunk.bytes);
+        LogRecord { sequence, time_ms, frames }.encode(0, &mut chunk.bytes.edit());
         (self.sequence, self.end) = (sequence, chunk.offset + chunk.bytes.len() as u64);
         self.wakers.drain(..).for_each(Waker::wake);
     }
@@ -135,7 +137,7 @@ impl Backlog {
             self.chunks.pop_front_if(|chunk| chunk.offset + chunk.bytes.len() as u64 <= start)
         {
             if bytes.capacity() == CHUNK_BYTES {
-                bytes.clear();
+                bytes.edit().clear();
                 self.spare = bytes;
             }
         }

@@ -7,6 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use rustls::pki_types::PrivateKeyDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::sign::CertifiedKey;
 use serde_json::{Value, json};
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
@@ -50,7 +53,7 @@ impl Etcd {
     pub fn new(options: &EtcdOptions) -> Result<Self> {
         let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
         let agent = config.tls_config(tls_config(options)?).build().into();
-        Ok(Self { agent, endpoints: options.etcd.clone(), preferred: AtomicUsize::new(0) })
+        Ok(Self { agent, endpoints: options.endpoints.clone(), preferred: AtomicUsize::new(0) })
     }
 
     /// All keys under a prefix that ends in a slash, as of one moment after this call began.
@@ -149,16 +152,27 @@ fn integer(field: &Value) -> i64 {
 fn tls_config(options: &EtcdOptions) -> Result<TlsConfig> {
     let mut config =
         TlsConfig::builder().unversioned_rustls_crypto_provider(crate::credentials::crypto_provider());
-    match &options.etcd_ca {
+    match &options.authority {
         Some(file) => config = config.root_certs(RootCerts::new_with_certs(&certificates(file)?)),
-        None => ensure!(options.etcd.iter().all(|url| url.starts_with("http:")), "https needs --etcd-ca"),
+        None => {
+            ensure!(options.endpoints.iter().all(|url| url.starts_with("http:")), "https needs --etcd-ca")
+        }
     }
-    if let (Some(chain), Some(key)) = (&options.etcd_cert, &options.etcd_key) {
-        let key = PrivateKey::from_pem(&credentials::read(key)?)
-            .with_context(|| format!("no key in {}", key.display()))?;
+    if let Some((chain, key)) = &options.certificate_and_key {
+        ensure_pair(chain, key)?;
+        let key = PrivateKey::from_pem(&credentials::read(key)?)?;
         config = config.client_cert(Some(ClientCert::new_with_certs(&certificates(chain)?, key)));
     }
     Ok(config.build())
+}
+
+/// ureq panics at its first connection on a key that it cannot use with the certificate.
+fn ensure_pair(chain: &Path, key: &Path) -> Result<()> {
+    let private_key = PrivateKeyDer::from_pem_slice(&credentials::read(key)?)
+        .with_context(|| format!("{} holds no private key in PEM without a passphrase", key.display()))?;
+    CertifiedKey::from_der(credentials::certificates(chain)?, private_key, &credentials::crypto_provider())
+        .map(drop)
+        .context("--etcd-cert must start with the certificate of --etcd-key")
 }
 
 fn certificates(file: &Path) -> Result<Vec<Certificate<'static>>> {

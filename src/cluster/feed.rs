@@ -8,29 +8,25 @@ use std::task::Poll;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use bytes::BytesMut;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::spawn_local;
 use tokio::time::{sleep, timeout};
 
 use super::backlog::Cursor;
-use super::link::{self, Receiver, Sender, Stream};
+use super::link::{self, Receiver, Sender};
 use super::node::{Node, Tenure};
 use crate::protocol::{ErrorCode, limits, printable};
 use crate::sbe::message::{Ack, ErrorReply, Follow, Lead, Message, SnapshotPart};
+use crate::server::Diverted;
 
-/// A replica speaks at once, so a connection that is silent for this long is a client's.
+/// How long a replica may take over its first message.
 const GREETING: Duration = Duration::from_secs(2);
 const TOO_FAR_BEHIND: &str = "it is further behind than the backlog reaches";
 
-/// Reads the start of a connection to the SBE port into `received`, and returns whether a replica sent it.
-pub async fn is_replica(stream: &mut (impl AsyncRead + Unpin), received: &mut BytesMut) -> bool {
-    let read = async {
-        while link::template_id(received).is_none()
-            && stream.read_buf(received).await.is_ok_and(|bytes| bytes > 0)
-        {}
-    };
-    let _ = timeout(GREETING, read).await;
-    link::template_id(received) == Some(Follow::TEMPLATE_ID)
+/// Whether a connection to the SBE port is a replica's, once enough of its start is there to tell.
+pub fn is_replica(start: &[u8]) -> Option<bool> {
+    link::template_id(start).map(|id| id == Follow::TEMPLATE_ID)
 }
 
 /// A replica that was accepted.
@@ -43,8 +39,15 @@ struct Feed<'a> {
 }
 
 impl Node {
-    /// Serves a replica until its link ends. `place` is what it takes up among the clients until it is known.
-    pub async fn feed(&self, stream: impl Stream + 'static, received: BytesMut, place: impl Sized) {
+    /// Serves each replica that connects.
+    pub(super) async fn feed_all(self: Rc<Self>, mut replicas: UnboundedReceiver<Diverted>) {
+        while let Some(replica) = replicas.recv().await {
+            spawn_local(Rc::clone(&self).feed(replica));
+        }
+    }
+
+    /// Serves a replica until its link ends. It counts as a client until it has shown who it is.
+    async fn feed(self: Rc<Self>, Diverted { stream, received, seat }: Diverted) {
         // A replica is silent while it loads a snapshot; one that is gone fails the heartbeats.
         let (mut receiver, mut sender) =
             link::split(Box::new(stream), received, limits::UNAUTHENTICATED_REQUEST, Duration::MAX);
@@ -57,7 +60,7 @@ impl Node {
                 return;
             }
         };
-        drop(place);
+        drop(seat);
         let is_replaced = feed.tenure.replace_link(&feed.id);
         // Biased, so that an acknowledgement from an old link never counts for a new one.
         let outcome = tokio::select! {

@@ -6,43 +6,42 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc};
 use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::{Instant, sleep};
 
 use super::backlog::Backlog;
 use super::coordinator::Coordinator;
+use super::feed::is_replica;
 use super::identity::{FILE_NAME, Identity, IdentityFile};
 use super::lease::Keeper;
 use super::node::Node;
 use super::options::advertised;
 use super::store::Store;
-use super::{ClusterOptions, Member, Registry, ShardState, View};
+use super::{Member, NodeOptions, Registry, ShardState, View};
 use crate::client;
 use crate::protocol::{hash_slot, printable};
-use crate::server::{Addresses, Shared, StorageHandle, clock};
+use crate::server::{Diversion, Server, clock};
 use crate::service::Service;
 
 /// How long a starting node waits for etcd, which may be starting too.
 const ETCD_PATIENCE: Duration = Duration::from_secs(30);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
-/// What the rest of the server contributes to a node.
-pub struct Setup<'a> {
-    pub storage: Option<StorageHandle>,
-    pub addresses: Addresses,
-    pub password: Option<String>,
-    pub tls_cert: Option<&'a Path>,
-}
-
 /// A node that is in its cluster until the server stops.
 pub struct Membership {
-    pub node: Rc<Node>,
+    node: Rc<Node>,
+    replicas: Diversion,
     coordinator: JoinHandle<()>,
-    helpers: [JoinHandle<()>; 2],
+    helpers: [JoinHandle<()>; 3],
 }
 
 impl Membership {
+    /// Takes replicas' connections from the SBE port.
+    pub fn replicas(&self) -> Diversion {
+        self.replicas.clone()
+    }
+
     /// Returns once the node has left, with the failure that stopped the server if there was one.
     pub async fn left(self) -> Result<()> {
         self.coordinator.await?;
@@ -52,8 +51,10 @@ impl Membership {
 }
 
 /// Writing to a node's directory outside its cluster would make its log differ from what it vouches for.
-fn ensure_standalone(storage: Option<&StorageHandle>) -> Result<()> {
-    let Some(file) = storage.map(|storage| storage.dir().join(FILE_NAME)).filter(|file| file.exists()) else {
+pub fn ensure_standalone(server: &Server) -> Result<()> {
+    let Some(file) =
+        server.storage().map(|storage| storage.dir().join(FILE_NAME)).filter(|file| file.exists())
+    else {
         return Ok(());
     };
     bail!(
@@ -63,25 +64,17 @@ fn ensure_standalone(storage: Option<&StorageHandle>) -> Result<()> {
     )
 }
 
-/// Joins the cluster that the options name, if they name one.
-pub async fn join(
-    options: &ClusterOptions,
-    setup: Setup<'_>,
-    shared: &Rc<Shared>,
-) -> Result<Option<Membership>> {
-    if options.etcd.cluster.is_none() {
-        return ensure_standalone(setup.storage.as_ref()).map(|()| None);
-    }
-    let (registry, shard) =
-        (Registry::new(&options.etcd)?, options.shard.context("--cluster needs --shard N")?);
-    let resp = advertised(&options.advertise_resp, setup.addresses.resp, "--advertise-resp")?;
-    let sbe = advertised(&options.advertise_sbe, setup.addresses.sbe, "--advertise-sbe")?;
+/// Joins the cluster that the options name.
+pub async fn join(options: &NodeOptions, server: &Server) -> Result<Membership> {
+    let (registry, shard, shared) = (Registry::new(&options.etcd)?, options.shard, &server.shared);
+    let resp = advertised(&options.advertise_resp, server.addresses.resp, "--advertise-resp")?;
+    let sbe = advertised(&options.advertise_sbe, server.addresses.sbe, "--advertise-sbe")?;
     let sbe = sbe.context("replicas connect to the SBE port, so --sbe cannot be off in a cluster")?;
-    let link_settings = link_settings(options, &setup, &sbe)?;
-    let (view, store) = (first_view(&registry).await?, Store::new(shared, setup.storage));
+    let link_settings = link_settings(options, &sbe)?;
+    let (view, store) = (first_view(&registry).await?, Store::new(shared, server.storage()));
     view.shard(shard)?;
     let identity = identify(&registry, &view, shard, store.dir(), &shared.service.borrow())?;
-    let (id, tls) = (identity.node_id.clone(), setup.tls_cert.is_some());
+    let (id, tls) = (identity.node_id.clone(), options.tls_authority.is_some());
     let member = Member { id, shard, resp, sbe, tls, candidacy: None };
     let identity = IdentityFile::new(store.dir(), identity);
     ensure_unique(&registry, &view, &member).await?;
@@ -97,11 +90,7 @@ pub async fn join(
     let (attention, sequence) = (Arc::new(Notify::new()), shared.service.borrow().sequence());
     let backlog = {
         let service = shared.service.borrow();
-        Backlog::new(
-            service.sequence(),
-            options.replication_backlog.as_u64(),
-            service.settings().max_memory_bytes,
-        )
+        Backlog::new(service.sequence(), options.backlog_bytes, service.settings().max_memory_bytes)
     };
     let node = Rc::new(Node {
         shared: Rc::clone(shared),
@@ -117,7 +106,7 @@ pub async fn join(
         failure: None.into(),
     });
     shared.service.borrow_mut().join_cluster(&member, view);
-    start(node, registry, member).map(Some)
+    start(node, registry, member)
 }
 
 fn start(node: Rc<Node>, registry: Registry, member: Member) -> Result<Membership> {
@@ -133,19 +122,23 @@ fn start(node: Rc<Node>, registry: Registry, member: Member) -> Result<Membershi
             std::thread::sleep(RETRY_PAUSE);
         }
     })?;
-    let helpers =
-        [spawn_local(Rc::clone(&node).supervise()), spawn_local(Rc::clone(&node).keep_checkpoints())];
+    let (sender, replicas) = mpsc::unbounded_channel();
+    let helpers = [
+        spawn_local(Rc::clone(&node).supervise()),
+        spawn_local(Rc::clone(&node).keep_checkpoints()),
+        spawn_local(Rc::clone(&node).feed_all(replicas)),
+    ];
     let coordinator = spawn_local(Coordinator::new(Rc::clone(&node), registry, member).run());
-    Ok(Membership { node, coordinator, helpers })
+    Ok(Membership { node, replicas: Diversion { claims: is_replica, sender }, coordinator, helpers })
 }
 
 /// How to be let in by a primary that is set up as this node is.
-fn link_settings(options: &ClusterOptions, setup: &Setup<'_>, sbe: &str) -> Result<client::Config> {
-    let scheme = if setup.tls_cert.is_some() { "sbes" } else { "sbe" };
+fn link_settings(options: &NodeOptions, sbe: &str) -> Result<client::Config> {
+    let scheme = if options.tls_authority.is_some() { "sbes" } else { "sbe" };
     let mut settings = client::Config::new(&format!("{scheme}://{sbe}"))?;
-    settings.password.clone_from(&setup.password);
-    if let Some(own_chain) = setup.tls_cert {
-        settings.tls_ca = Some(options.tls_ca.as_deref().unwrap_or(own_chain).to_owned());
+    settings.password.clone_from(&options.password);
+    settings.tls_ca.clone_from(&options.tls_authority);
+    if settings.tls_ca.is_some() {
         client::tls::settings(&settings)?;
     }
     Ok(settings)

@@ -8,6 +8,7 @@ use tokio::task::{spawn_blocking, spawn_local, yield_now};
 
 use crate::journal::Header;
 use crate::journal::snapshot::{Feed, load_in_turns};
+use crate::memory::Buffer;
 use crate::server::{Shared, clock};
 
 pub struct Memory {
@@ -25,7 +26,7 @@ impl Memory {
     }
 
     /// A task of its own, as a capture must be finished even if nobody waits for it any more.
-    pub async fn snapshot(self: Rc<Self>) -> Result<(u64, Vec<u8>)> {
+    pub async fn snapshot(self: Rc<Self>) -> Result<(u64, Buffer)> {
         spawn_local(async move {
             let (_turn, service) = (self.turn.lock().await, &self.shared.service);
             let header = Header::new(service.borrow().sequence(), clock::now_ms());
@@ -37,7 +38,9 @@ impl Memory {
             }
             // Finishing can leave deleted values to be freed.
             service.borrow_mut().handle_tick(clock::now_ms());
-            Ok((header.sequence, bytes.await??))
+            let (bytes, mut snapshot) = (bytes.await??, Buffer::default());
+            *snapshot.edit() = bytes;
+            Ok((header.sequence, snapshot))
         })
         .await?
     }

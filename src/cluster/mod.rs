@@ -23,11 +23,9 @@ mod quorum;
 mod registry;
 mod store;
 
-pub(crate) use feed::is_replica;
 pub(crate) use ids::new_id;
-pub(crate) use join::{Setup, join};
-pub(crate) use node::Node;
-pub(crate) use options::{ClusterOptions, EtcdOptions};
+pub(crate) use join::{Membership, ensure_standalone, join};
+pub(crate) use options::{EtcdOptions, NodeOptions};
 pub(crate) use registry::Registry;
 
 pub(crate) use crate::service::view::{Candidacy, Config, Member, Shard, ShardState, Stamp, View};

@@ -191,7 +191,7 @@ impl Node {
             if std::mem::replace(&mut was_durable, durable) != durable || durable == self.sequence() {
                 self.keeper.pulse();
             }
-            // No replica may make its primary refuse writes for lack of memory.
+            // The backlog stretches for a slow replica only into memory that the data could have used.
             let limit = self.shared.service.borrow().settings().max_memory_bytes;
             self.backlog.lock().fit(limit);
             self.backlog.lock().trim(limit == 0 || allocated_bytes() < limit);

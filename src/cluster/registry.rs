@@ -34,7 +34,7 @@ fn parse<T: DeserializeOwned>(entry: &Entry) -> Result<T> {
 
 impl Registry {
     pub fn new(options: &EtcdOptions) -> Result<Self> {
-        let name = options.cluster.clone().context("give --etcd URL and --cluster NAME")?;
+        let name = options.cluster.clone();
         Ok(Self { prefix: format!("/zedline/{name}/"), name, etcd: Arc::new(Etcd::new(options)?) })
     }
 

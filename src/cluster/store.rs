@@ -15,6 +15,7 @@ use super::backlog::Backlog;
 use super::memory::Memory;
 use crate::database::{Claim, Journal};
 use crate::journal::log::Commit;
+use crate::memory::Buffer;
 use crate::protocol::Error;
 use crate::server::{Shared, StorageHandle};
 
@@ -29,10 +30,18 @@ pub enum Store {
 /// A snapshot that is being sent.
 pub struct Outgoing(Box<dyn Read + Send>);
 
+struct InMemory(Buffer);
+
+impl AsRef<[u8]> for InMemory {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
 /// A snapshot that is being received. Dropping it leaves no file.
 pub enum Incoming {
     File(StorageHandle, NamedTempFile),
-    Memory(Rc<Memory>, Vec<u8>),
+    Memory(Rc<Memory>, Buffer),
 }
 
 impl Store {
@@ -98,7 +107,7 @@ impl Store {
             }
             Self::Memory(memory) => {
                 let (sequence, bytes) = Rc::clone(memory).snapshot().await?;
-                (sequence, Outgoing(Box::new(Cursor::new(bytes))))
+                (sequence, Outgoing(Box::new(Cursor::new(InMemory(bytes)))))
             }
         })
     }
@@ -106,7 +115,7 @@ impl Store {
     pub fn incoming(&self) -> Result<Incoming> {
         Ok(match self {
             Self::Files(storage, _) => Incoming::File(storage.clone(), create_incoming(storage.dir())?),
-            Self::Memory(memory) => Incoming::Memory(Rc::clone(memory), Vec::new()),
+            Self::Memory(memory) => Incoming::Memory(Rc::clone(memory), Buffer::default()),
         })
     }
 }
@@ -136,7 +145,7 @@ impl Incoming {
                 let (mut file, part) = (file.as_file().try_clone()?, part.to_vec());
                 spawn_blocking(move || file.write_all(&part)).await?.context("cannot store the snapshot")?;
             }
-            Self::Memory(_, bytes) => bytes.extend_from_slice(part),
+            Self::Memory(_, bytes) => bytes.edit().extend_from_slice(part),
         }
         Ok(())
     }

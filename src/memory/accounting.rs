@@ -1,6 +1,8 @@
 use std::alloc::{GlobalAlloc, Layout};
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread;
 use std::time::Duration;
 
@@ -13,35 +15,47 @@ const TRIM_AFTER_BYTES: usize = 2 << 20;
 /// `mi_option_purge_delay`, which the bindings do not name.
 const PURGE_DELAY_OPTION: libmimalloc_sys::mi_option_t = 15;
 
-static ALLOCATED: Total = Total::new();
-static FREED: Total = Total::new();
+/// Running totals of bytes, which wrap.
+static ALLOCATED: AtomicUsize = AtomicUsize::new(0);
+static FREED: AtomicUsize = AtomicUsize::new(0);
 
-/// A running total of bytes. A locked addition costs as much as the allocation that it counts, so the first
-/// thread to count, which is the one that runs requests, has a part of its own.
-struct Total {
-    of_first_thread: AtomicUsize,
-    of_others: AtomicUsize,
+thread_local! {
+    /// What this thread has allocated and freed under a [`Tally`], and not yet added to the totals.
+    static TALLIED: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
 }
 
-impl Total {
-    const fn new() -> Self {
-        Self { of_first_thread: AtomicUsize::new(0), of_others: AtomicUsize::new(0) }
-    }
+/// While this lives, its thread counts privately, since an atomic addition costs as much as the allocation
+/// that it counts. Other threads see the sum once it is dropped.
+pub struct Tally(PhantomData<*const ()>);
 
-    #[inline(always)]
-    fn add(&self, bytes: usize) {
-        static HAS_FIRST: AtomicBool = AtomicBool::new(false);
-        thread_local!(static IS_FIRST: bool = !HAS_FIRST.swap(true, Relaxed));
-        if IS_FIRST.with(|&is_first| is_first) {
-            self.of_first_thread.store(self.of_first_thread.load(Relaxed).wrapping_add(bytes), Release);
-        } else {
-            self.of_others.fetch_add(bytes, Release);
+impl Tally {
+    /// Starts one on this thread.
+    #[inline]
+    pub fn start() -> Self {
+        TALLIED.set(TALLIED.get().or(Some((0, 0))));
+        Self(PhantomData)
+    }
+}
+
+impl Drop for Tally {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some((allocated, freed)) = TALLIED.take() {
+            count(allocated, freed);
         }
     }
+}
 
-    #[inline]
-    fn get(&self) -> usize {
-        self.of_first_thread.load(Acquire).wrapping_add(self.of_others.load(Acquire))
+#[inline(always)]
+fn count(allocated: usize, freed: usize) {
+    if let Some(earlier) = TALLIED.get() {
+        return TALLIED.set(Some((earlier.0.wrapping_add(allocated), earlier.1.wrapping_add(freed))));
+    }
+    if allocated > 0 {
+        ALLOCATED.fetch_add(allocated, Relaxed);
+    }
+    if freed > 0 {
+        FREED.fetch_add(freed, Release);
     }
 }
 
@@ -51,15 +65,17 @@ pub(super) static MAPPED: AtomicUsize = AtomicUsize::new(0);
 /// Bytes held in [`Region`](super::Region)s, and on the heap if [`CountingAllocator`] is installed.
 #[inline]
 pub fn allocated_bytes() -> usize {
-    let freed = FREED.get();
-    ALLOCATED.get().wrapping_sub(freed) + MAPPED.load(Relaxed)
+    let (own_allocated, own_freed) = TALLIED.get().unwrap_or_default();
+    let freed = FREED.load(Acquire).wrapping_add(own_freed);
+    let heap_bytes = ALLOCATED.load(Relaxed).wrapping_add(own_allocated).wrapping_sub(freed);
+    // Memory can be freed here while its allocation is still in another thread's tally.
+    heap_bytes.cast_signed().max(0).cast_unsigned() + MAPPED.load(Relaxed)
 }
 
 /// Records that memory which [`allocated_bytes`] never included went back to the heap, so that it is trimmed too.
 #[inline]
 pub fn note_uncounted_free(bytes: usize) {
-    ALLOCATED.add(bytes);
-    FREED.add(bytes);
+    count(bytes, bytes);
 }
 
 /// Starts a thread that gives the heap's unused pages back to the system. Left alone, the allocator would
@@ -71,7 +87,7 @@ pub fn trim_heap_in_background() -> std::io::Result<()> {
         let (mut trimmed_at, mut freed, mut busy_intervals) = (0, 0, 0);
         loop {
             thread::sleep(TRIM_INTERVAL);
-            let earlier = std::mem::replace(&mut freed, FREED.get());
+            let earlier = std::mem::replace(&mut freed, FREED.load(Relaxed));
             if freed.wrapping_sub(earlier) > TRIM_AFTER_BYTES && busy_intervals < MAX_BUSY_INTERVALS {
                 busy_intervals += 1;
             } else if freed.wrapping_sub(trimmed_at) > TRIM_AFTER_BYTES {
@@ -98,26 +114,25 @@ pub struct CountingAllocator;
 // SAFETY: every call goes to mimalloc with its arguments unchanged.
 unsafe impl GlobalAlloc for CountingAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATED.add(layout.size());
+        count(layout.size(), 0);
         // SAFETY: the caller upholds the same contract.
         unsafe { MiMalloc.alloc(layout) }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        ALLOCATED.add(layout.size());
+        count(layout.size(), 0);
         // SAFETY: the caller upholds the same contract.
         unsafe { MiMalloc.alloc_zeroed(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        FREED.add(layout.size());
+        count(0, layout.size());
         // SAFETY: the caller upholds the same contract.
         unsafe { MiMalloc.dealloc(pointer, layout) }
     }
 
     unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        ALLOCATED.add(new_size);
-        FREED.add(layout.size());
+        count(new_size, layout.size());
         // SAFETY: the caller upholds the same contract.
         unsafe { MiMalloc.realloc(pointer, layout, new_size) }
     }
@@ -128,12 +143,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_total_loses_nothing_between_threads() {
-        let total = Total::new();
-        thread::scope(|scope| {
-            (0..4).for_each(|_| _ = scope.spawn(|| (0..10_000).for_each(|_| total.add(3))))
-        });
-        assert_eq!(total.get(), 120_000);
+    fn a_tally_reaches_the_totals_when_it_ends() {
+        // Other tests count too, but only equal amounts, and far less.
+        const BYTES: usize = 1 << 50;
+        let allocated_here = || (allocated_bytes() + BYTES / 2) / BYTES;
+        let allocated_elsewhere = || thread::spawn(allocated_here).join().unwrap();
+        let tally = Tally::start();
+        count(3 * BYTES, BYTES);
+        assert_eq!((allocated_here(), allocated_elsewhere()), (2, 0));
+        count(0, 2 * BYTES);
+        drop(tally);
+        assert_eq!((allocated_here(), FREED.load(Relaxed) / BYTES), (0, 3));
     }
 
     #[test]

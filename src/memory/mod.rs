@@ -11,7 +11,7 @@ mod simd;
 mod sparse;
 
 pub use accounting::{
-    CountingAllocator, allocated_bytes, heap_size, note_uncounted_free, trim_heap_in_background,
+    CountingAllocator, Tally, allocated_bytes, heap_size, note_uncounted_free, trim_heap_in_background,
 };
 pub use buffer::{Buffer, BufferMut, data_bytes};
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io;
+use std::net::SocketAddr;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinHandle, spawn_local, yield_now};
 use tokio::time::timeout;
 
-use super::{Listen, Shared, listener};
+use super::{Shared, listener};
 use crate::service::Service;
 
 /// One more displaces the oldest, so that idle connections cannot keep a health check out.
@@ -20,15 +21,8 @@ const MAX_REQUEST_BYTES: usize = 8 << 10;
 const MAX_HEADERS: usize = 100;
 const MAX_CONNECTION_TIME: Duration = Duration::from_secs(5);
 
-#[derive(Clone, Debug, clap::Args)]
-pub struct MetricsOptions {
-    /// Where to serve /metrics, /health and /primary over HTTP, with no password, or `off`
-    #[arg(long, env = "ZEDLINE_METRICS", value_name = "ADDR", default_value = "off")]
-    metrics: Listen,
-}
-
-pub fn listen(options: &MetricsOptions, shared: &Rc<Shared>) -> Result<()> {
-    if let Some(listener) = listener::bind(options.metrics, "--metrics")? {
+pub fn listen(address: Option<SocketAddr>, shared: &Rc<Shared>) -> Result<()> {
+    if let Some(listener) = listener::bind(address, "--metrics")? {
         tracing::info!("metrics are at http://{}/metrics", listener.local_addr()?);
         spawn_local(accept(Rc::clone(shared), listener));
     }
@@ -37,7 +31,7 @@ pub fn listen(options: &MetricsOptions, shared: &Rc<Shared>) -> Result<()> {
 
 async fn accept(shared: Rc<Shared>, listener: TcpListener) {
     let mut open = VecDeque::<JoinHandle<_>>::new();
-    while let Some((stream, _)) = listener::next(&shared, || listener.accept()).await {
+    while let Some((stream, _)) = listener::next(&shared.stop, || listener.accept()).await {
         open.retain(|task| !task.is_finished());
         if open.len() == MAX_CONNECTIONS
             && let Some(oldest) = open.pop_front()

@@ -1,39 +1,50 @@
-//! Sockets, the disk and the clock around the [`Service`]. One thread owns the data; every task here runs
-//! on it, so there is no lock or channel between a request and its reply.
+//! Threads, sockets, the disk and the clock around the [`Service`].
+//!
+//! Each thread has a worker, which reads its clients' requests, takes a turn at the service behind the one
+//! lock, and sends the replies. The first thread also runs the background tasks, which share a [`Shared`].
 
+mod accept;
 pub mod clock;
-mod connection;
+mod config;
 mod housekeeping;
 mod listener;
-mod local;
+mod lock;
 mod metrics;
-mod options;
 mod spin;
 mod storage;
-mod tls;
+mod threads;
+mod unix;
+mod worker;
 
-use std::cell::RefCell;
 use std::net::SocketAddr;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
+use accept::Acceptor;
+pub use accept::{Diversion, Diverted};
 use anyhow::Result;
-pub use options::{Listen, Options};
-pub(crate) use storage::StorageHandle;
-use tokio::task::spawn_local;
+pub use config::Config;
+use lock::{ServiceCell, ServiceLock};
+use storage::Storage;
+pub use storage::{StorageHandle, StorageOptions};
+use threads::Threads;
+use tokio::net::TcpListener;
+use tokio::task::{LocalSet, spawn_local};
 use tokio_util::sync::CancellationToken;
+pub use worker::sockets::Backend;
 
-use crate::cluster;
 use crate::gateway::RespVersion;
 use crate::service::{Protocol, Service};
 
+const RESP: Protocol = Protocol::Resp(RespVersion::Two);
 /// How long a stopping server lets clients take their last replies.
 const FAREWELL: Duration = Duration::from_millis(500);
 
-/// What the server's tasks share.
+/// What the background tasks share.
 pub struct Shared {
     /// Never borrowed across an `await`.
-    pub service: RefCell<Service>,
+    pub service: ServiceCell,
     /// Cancelled to stop the server.
     pub stop: CancellationToken,
     spinner: spin::Spinner,
@@ -48,74 +59,108 @@ pub struct Addresses {
     pub sbe: Option<SocketAddr>,
 }
 
-/// Runs a server on this thread until `stop` is cancelled. `on_ready` is called, within the runtime, once
-/// its data is loaded and it accepts clients.
-pub fn run(options: &Options, stop: CancellationToken, on_ready: impl FnOnce(Addresses)) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .on_thread_start(spin::unpin)
-        .build_local(Default::default())?;
-    runtime.block_on(serve(options, stop, on_ready))
+/// A server whose data is loaded.
+pub struct Server {
+    /// For further background tasks, which are started with `spawn_local`.
+    pub shared: Rc<Shared>,
+    /// Where it listens.
+    pub addresses: Addresses,
+    /// What its threads do their socket work with.
+    pub backend: Backend,
+    config: Config,
+    lock: ServiceLock,
+    storage: Storage,
+    threads: Threads,
+    /// The RESP and SBE ports, until it accepts clients.
+    ports: [Option<TcpListener>; 2],
+    socket_files: Vec<unix::SocketFile>,
 }
 
-/// Starts a server that has no files and lasts as long as the process, and returns its URL.
-#[doc(hidden)]
-pub fn start_for_example() -> String {
-    let options: Options =
-        clap::Parser::parse_from("serve --durability none --resp off --sbe 127.0.0.1:0".split(' '));
-    let (ready, addresses) = std::sync::mpsc::channel();
-    std::thread::spawn(move || {
-        run(&options, CancellationToken::new(), |addresses| _ = ready.send(addresses.sbe))
-            .expect("it serves");
-    });
-    format!("sbe://{}", addresses.recv().ok().flatten().expect("it listens"))
-}
+/// Loads the data, and then runs `main` as a background task on this thread, which becomes the server's first.
+/// `main` calls [`Server::accept_clients`], waits until `stop` is cancelled, and calls [`Server::close`].
+pub fn run(
+    config: Config,
+    stop: CancellationToken,
+    main: impl AsyncFnOnce(Server) -> Result<()>,
+) -> Result<()> {
+    let runtime = threads::new_runtime()?;
+    let _context = runtime.enter();
+    let ports = [listener::bind(config.resp, "--resp")?, listener::bind(config.sbe, "--sbe")?];
+    let [resp, sbe] = ports.each_ref().map(|port| port.as_ref().map(TcpListener::local_addr).transpose());
+    let addresses = Addresses { resp: resp?, sbe: sbe? };
 
-async fn serve(options: &Options, stop: CancellationToken, on_ready: impl FnOnce(Addresses)) -> Result<()> {
-    let password = options.password()?;
-    let (mut settings, tls) = (options.settings(password.as_deref())?, tls::acceptor(&options.tls)?);
-    let resp = listener::bind(options.resp, "--resp")?;
-    let sbe = listener::bind(options.sbe, "--sbe")?;
-    let address_of = |listener: &Option<tokio::net::TcpListener>| {
-        listener.as_ref().map(|bound| bound.local_addr()).transpose()
-    };
-    let addresses = Addresses { resp: address_of(&resp)?, sbe: address_of(&sbe)? };
+    let mut settings = config.settings.clone();
+    settings.max_clients = listener::fit_file_limit(settings.max_clients, config.threads.get());
+    let (backend, sockets) = Backend::prepare(config.backend, config.threads.get())?;
     (settings.resp_address, settings.sbe_address) = (addresses.resp, addresses.sbe);
-    settings.max_clients = listener::fit_file_limit(settings.max_clients);
+    (settings.threads, settings.io_backend) = (config.threads.get(), backend.name());
+    settings.stopwatch = clock::stopwatch;
 
-    let service = RefCell::new(Service::new(settings, clock::now_ms()));
-    let shared = Rc::new(Shared { service, stop, spinner: spin::Spinner::new(&options.polling) });
-    let storage = storage::open(&options.storage, &shared).await?;
-    let tls_cert = options.tls.tls_cert.as_deref();
-    let setup = cluster::Setup { storage: storage.handle(), addresses, password, tls_cert };
-    let membership = cluster::join(&options.cluster, setup, &shared).await?;
-    let node = membership.as_ref().map(|membership| Rc::clone(&membership.node));
-    for (listener, protocol, node) in
-        [(resp, Protocol::Resp(RespVersion::Two), None), (sbe, Protocol::Sbe, node)]
-    {
-        if let Some(listener) = listener {
-            spawn_local(listener::accept(Rc::clone(&shared), listener, protocol, tls.clone(), node));
+    let lock = ServiceLock::new(Service::new(settings, clock::now_ms()));
+    let threads = Threads::start(sockets, lock, config.busy_poll, &stop)?;
+    let spinner = spin::Spinner(Arc::clone(&threads.all[0].worker));
+    let shared = Rc::new(Shared { service: ServiceCell::new(lock), stop, spinner });
+    runtime.block_on(shared.service.lend_to(async {
+        let serve = async {
+            let (shared, storage) = (Rc::clone(&shared), storage::open(&config.storage, &shared).await?);
+            let socket_files = Vec::new();
+            main(Server { shared, addresses, backend, config, lock, storage, threads, ports, socket_files })
+                .await
+        };
+        LocalSet::new().run_until(serve).await
+    }))
+}
+
+impl Server {
+    /// `None` if it keeps no files.
+    pub fn storage(&self) -> Option<StorageHandle> {
+        self.storage.handle()
+    }
+
+    /// Opens the remaining listeners, and serves clients on all of them until it is stopped.
+    pub fn accept_clients(&mut self, diversion: Option<Diversion>) -> Result<()> {
+        let (config, shared) = (&self.config, &self.shared);
+        let acceptor =
+            Acceptor { lock: self.lock, threads: Arc::clone(&self.threads.all), stop: shared.stop.clone() };
+        let [resp, sbe] = std::mem::take(&mut self.ports);
+        for (port, protocol, diversion) in [(resp, RESP, None), (sbe, Protocol::Sbe, diversion)] {
+            if let Some(port) = port {
+                tokio::spawn(acceptor.clone().accept_tcp(
+                    port,
+                    protocol,
+                    config.tls.clone().map(Into::into),
+                    diversion,
+                ));
+            }
         }
+        for (path, protocol, flag) in
+            [(&config.resp_socket, RESP, "--resp-socket"), (&config.sbe_socket, Protocol::Sbe, "--socket")]
+        {
+            if let Some(path) = path {
+                let (listener, file) = unix::bind(path, flag)?;
+                self.socket_files.push(file);
+                tokio::spawn(acceptor.clone().accept_unix(
+                    listener,
+                    protocol,
+                    format!("{}:0", path.display()),
+                ));
+            }
+        }
+        metrics::listen(config.metrics, shared)?;
+        spawn_local(shared.stop.clone().run_until_cancelled_owned(housekeeping::run(Rc::clone(shared))));
+        #[cfg(target_os = "linux")]
+        config.cpu.map(spin::pin).transpose()?;
+        Ok(())
     }
-    let _local = local::listen(&options.local, &shared)?;
-    metrics::listen(&options.metrics, &shared)?;
-    let housekeeping = spawn_local(housekeeping::run(Rc::clone(&shared)));
-    spin::start(&options.polling, &shared)?;
-    on_ready(addresses);
 
-    shared.stop.cancelled().await;
-    housekeeping.abort();
-    let left = match membership {
-        Some(membership) => membership.left().await,
-        None => Ok(()),
-    };
-    shared.service.borrow_mut().close_all();
-    storage.close().await?;
-    let deadline = tokio::time::Instant::now() + FAREWELL;
-    while shared.service.borrow().client_count() > 0 && tokio::time::Instant::now() < deadline {
-        tokio::time::sleep(Duration::from_millis(1)).await;
+    /// Commits all that is logged, and lets clients take their last replies.
+    pub async fn close(self) -> Result<()> {
+        self.shared.service.borrow_mut().close_all();
+        self.storage.close().await?;
+        let deadline = tokio::time::Instant::now() + FAREWELL;
+        while self.shared.service.borrow().client_count() > 0 && tokio::time::Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+        self.threads.close().await
     }
-    // The system takes the memory back far sooner than the data could be freed piece by piece.
-    std::mem::forget(shared);
-    left
 }

@@ -1,11 +1,12 @@
 //! How a server process ends its connections, and itself.
 
-use std::net::Shutdown;
+use std::net::{Shutdown, TcpListener};
+use std::process::Command;
 
 use rustix::process::Signal;
 
 use crate::link::{Link, WIRES};
-use crate::support::{Server, eventually};
+use crate::support::{Server, ZEDLINE, eventually};
 
 #[test]
 fn sigint_and_sigterm_stop_it_cleanly_whatever_clients_are_doing() {
@@ -19,6 +20,35 @@ fn sigint_and_sigterm_stop_it_cleanly_whatever_clients_are_doing() {
         server.signal(signal);
         assert!(server.child.wait().unwrap().success());
         assert!(waiting.ends());
+    }
+}
+
+#[test]
+fn sighup_changes_nothing() {
+    let server = Server::start(&[]);
+    let mut link = Link::connect(&server, WIRES[0]);
+    server.signal(Signal::HUP);
+    assert_eq!(link.run("INCR n"), "1");
+    assert!(server.stop().success());
+}
+
+#[test]
+fn an_etcd_key_that_does_not_fit_its_certificate_is_an_error() {
+    let dir = tempfile::tempdir().unwrap();
+    let [ours, other] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["localhost".into()]).unwrap());
+    std::fs::write(dir.path().join("cert.pem"), ours.cert.pem()).unwrap();
+    std::fs::write(dir.path().join("key.pem"), other.signing_key.serialize_pem()).unwrap();
+    let etcd = TcpListener::bind("127.0.0.1:0").unwrap();
+    for command in ["cluster status", "serve --durability none --resp off --sbe 127.0.0.1:0 --shard 0"] {
+        let flags = "--cluster test --etcd-ca cert.pem --etcd-cert cert.pem --etcd-key key.pem";
+        let line = format!("{command} {flags} --etcd https://{}", etcd.local_addr().unwrap());
+        let output = Command::new(ZEDLINE).args(line.split(' ')).current_dir(&dir).output().unwrap();
+        let complaint = String::from_utf8(output.stderr).unwrap();
+        assert!(
+            complaint.contains("--etcd-cert must start with the certificate of --etcd-key"),
+            "{complaint}"
+        );
+        assert_eq!(output.status.code(), Some(1));
     }
 }
 

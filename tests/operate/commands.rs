@@ -160,7 +160,7 @@ fn sbe_clients_operate_too() {
 fn the_manual_has_every_flag_of_serve() {
     use clap::CommandFactory;
     let manual = include_str!("../../docs/operations.md");
-    let command = zedline::server::Options::command();
+    let command = zedline::cli::serve::Options::command();
     let flags = command.get_arguments().filter_map(|argument| argument.get_long());
     let missing: Vec<_> = flags.filter(|flag| !manual.contains(&format!("`--{flag}"))).collect();
     assert!(missing.is_empty(), "docs/operations.md lacks {missing:?}");

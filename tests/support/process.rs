@@ -65,6 +65,10 @@ impl Server {
     /// Runs `zedline serve`, by default on free ports. If it exits before it listens, returns what it printed.
     pub fn try_start(command: &mut Command) -> Result<Self, String> {
         command.env("ZEDLINE_RESP", "127.0.0.1:0").env("ZEDLINE_SBE", "127.0.0.1:0");
+        // More threads than a small machine has cores, so that clients meet across them.
+        if !command.get_envs().any(|(name, _)| name == "ZEDLINE_THREADS") {
+            command.env("ZEDLINE_THREADS", "3");
+        }
         let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
         let mut printed = String::new();

@@ -1,12 +1,15 @@
 //! `zedline cluster`.
 
+mod flags;
 mod status;
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use flags::EtcdFlags;
+pub use flags::NodeFlags;
 
-use crate::cluster::{Config, EtcdOptions, Member, Registry, Shard, ShardState, View};
+use crate::cluster::{Config, Member, Registry, Shard, ShardState, View};
 
 const SWITCHOVER_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -49,7 +52,7 @@ struct Init {
     #[arg(long, env = "ZEDLINE_MAX_LAG_MS", value_name = "MS", default_value_t = 1500, value_parser = clap::value_parser!(u32).range(300..=3_600_000))]
     max_lag_ms: u32,
     #[command(flatten)]
-    etcd: EtcdOptions,
+    etcd: EtcdFlags,
 }
 
 #[derive(clap::Args)]
@@ -64,7 +67,7 @@ struct Switchover {
     #[arg(long, env = "ZEDLINE_ACCEPT_DATA_LOSS", requires = "to", value_parser = clap::builder::BoolishValueParser::new())]
     accept_data_loss: bool,
     #[command(flatten)]
-    etcd: EtcdOptions,
+    etcd: EtcdFlags,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -76,7 +79,7 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn init(options: &Init) -> Result<()> {
-    let registry = Registry::new(&options.etcd)?;
+    let registry = options.etcd.registry()?;
     let is_synchronous = options.replication == Replication::Sync;
     let config = Config::new(
         crate::cluster::new_id(),
@@ -99,7 +102,7 @@ fn init(options: &Init) -> Result<()> {
 }
 
 fn switchover(options: &Switchover) -> Result<()> {
-    let registry = Registry::new(&options.etcd)?;
+    let registry = options.etcd.registry()?;
     let view = registry.view()?;
     let index =
         options.shard.or((view.config.shards == 1).then_some(0)).context("say which shard with --shard N")?;

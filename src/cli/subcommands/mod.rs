@@ -7,7 +7,7 @@ mod codegen;
 mod export;
 mod import;
 mod restore;
-mod serve;
+pub mod serve;
 mod shell;
 
 use std::process::ExitCode;
@@ -19,7 +19,7 @@ use clap::Parser;
 #[command(name = "zedline", version)]
 enum Command {
     /// Run a server
-    Serve(Box<crate::server::Options>),
+    Serve(Box<serve::Options>),
     /// Send one command, or open a shell
     Cli(shell::Options),
     /// Measure a Zedline or Redis server

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use super::EtcdFlags;
 use crate::client::{self, Client, Commands, Topic, Value};
-use crate::cluster::{EtcdOptions, Member, Registry, View};
+use crate::cluster::{Member, View};
 use crate::protocol::printable;
 
 const NODE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -24,11 +25,11 @@ pub struct Options {
     #[arg(long, env = "ZEDLINE_TLS_CA", value_name = "FILE")]
     tls_ca: Option<PathBuf>,
     #[command(flatten)]
-    etcd: EtcdOptions,
+    etcd: EtcdFlags,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let view = Registry::new(&options.etcd)?.view()?;
+    let view = options.etcd.registry()?.view()?;
     let password = options.password_file.as_deref().map(crate::credentials::read_password).transpose()?;
     let sequence_of = |node: &Member| {
         let asked = ask_sequence(node, password.clone(), options.tls_ca.clone());

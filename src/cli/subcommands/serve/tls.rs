@@ -1,10 +1,12 @@
+//! The certificate that a server shows.
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use rustls::ServerConfig;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
-use tokio_rustls::TlsAcceptor;
 
 use crate::credentials;
 
@@ -18,16 +20,16 @@ pub struct TlsOptions {
     tls_key: Option<PathBuf>,
 }
 
-pub fn acceptor(options: &TlsOptions) -> Result<Option<TlsAcceptor>> {
+pub fn server_config(options: &TlsOptions) -> Result<Option<Arc<ServerConfig>>> {
     let (Some(chain_file), Some(key_file)) = (&options.tls_cert, &options.tls_key) else { return Ok(None) };
     let chain = credentials::certificates(chain_file)?;
     let key = PrivateKeyDer::from_pem_slice(&credentials::read(key_file)?).with_context(|| {
         format!("{} holds no private key in PEM without a passphrase", key_file.display())
     })?;
-    let builder = rustls::ServerConfig::builder_with_provider(crate::credentials::crypto_provider());
+    let builder = ServerConfig::builder_with_provider(crate::credentials::crypto_provider());
     let config =
         builder.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key);
     let needs =
         "--tls-cert must start with the certificate of --tls-key, and that must have a subjectAltName";
-    Ok(Some(Arc::new(config.context(needs)?).into()))
+    Ok(Some(Arc::new(config.context(needs)?)))
 }

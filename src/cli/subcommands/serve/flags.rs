@@ -8,14 +8,19 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
+use clap::builder::{BoolishValueParser, RangedU64ValueParser, TypedValueParser};
 
-use super::{clock, local, metrics, spin, storage, tls};
-use crate::cluster::ClusterOptions;
+use super::tls;
+use crate::cli::subcommands::cluster::NodeFlags;
+use crate::cluster::NodeOptions;
+use crate::server::{Backend, Config, StorageOptions};
 use crate::service::{Password, Settings};
+
+const MAX_THREADS: u64 = 1024;
 
 /// An address to listen on, or `off`.
 #[derive(Clone, Copy, Debug)]
-pub struct Listen(pub Option<SocketAddr>);
+struct Listen(Option<SocketAddr>);
 
 impl FromStr for Listen {
     type Err = String;
@@ -30,20 +35,34 @@ impl FromStr for Listen {
     }
 }
 
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Io {
+    /// io_uring where the system allows it, and otherwise epoll
+    Auto,
+    /// io_uring, which needs Linux 6.1
+    Uring,
+    /// epoll, or kqueue on macOS
+    Epoll,
+}
+
 /// How to run a server.
 #[derive(Clone, Debug, clap::Parser)]
 pub struct Options {
     /// Where Redis clients connect, or `off`
     #[arg(long, env = "ZEDLINE_RESP", value_name = "ADDR", default_value = "127.0.0.1:6379")]
-    pub(super) resp: Listen,
+    resp: Listen,
     /// Where SBE clients connect, or `off`
     #[arg(long, env = "ZEDLINE_SBE", value_name = "ADDR", default_value = "127.0.0.1:7379")]
-    pub(super) sbe: Listen,
+    sbe: Listen,
+    /// A Unix socket, private to this user, for unix:PATH and ring:PATH clients
+    #[arg(long, env = "ZEDLINE_SOCKET", value_name = "PATH")]
+    socket: Option<PathBuf>,
+    /// A Unix socket, private to this user, for Redis clients
+    #[arg(long, env = "ZEDLINE_RESP_SOCKET", value_name = "PATH")]
+    resp_socket: Option<PathBuf>,
     #[command(flatten)]
-    pub(super) local: local::LocalOptions,
-    #[command(flatten)]
-    pub(super) storage: storage::StorageOptions,
-    /// Refuse writes that add data above this size, such as 4GiB; 0 for no limit [default: 80% of memory]
+    storage: StorageOptions,
+    /// Refuse writes that add data once the data, without buffers, is above this size, such as 4GiB; 0 for no limit [default: 80% of memory]
     #[arg(long, env = "ZEDLINE_MAXMEMORY", value_name = "SIZE")]
     maxmemory: Option<ByteSize>,
     /// The most connections
@@ -52,23 +71,39 @@ pub struct Options {
     /// The most that all clients' buffers may hold together, at least 128KiB; 0 for no limit [default: 25% of memory]
     #[arg(long, env = "ZEDLINE_MAX_CLIENT_BUFFERS", value_name = "SIZE")]
     max_client_buffers: Option<ByteSize>,
-    /// Stop a Lua script after this long; the writes that it has made stay
+    /// Stop a Lua script after this long, and undo its writes
     #[arg(long, env = "ZEDLINE_SCRIPT_TIME_LIMIT_MS", value_name = "MS", default_value = "5000")]
     script_time_limit_ms: NonZeroU64,
     /// A file whose first line is the password that clients must give
     #[arg(long, env = "ZEDLINE_PASSWORD_FILE", value_name = "FILE")]
-    pub(super) password_file: Option<PathBuf>,
+    password_file: Option<PathBuf>,
     /// Let anyone who can reach an address beyond loopback read and delete everything
-    #[arg(long, env = "ZEDLINE_ALLOW_REMOTE_WITHOUT_PASSWORD", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(long, env = "ZEDLINE_ALLOW_REMOTE_WITHOUT_PASSWORD", value_parser = BoolishValueParser::new())]
     allow_remote_without_password: bool,
     #[command(flatten)]
-    pub(super) tls: tls::TlsOptions,
+    tls: tls::TlsOptions,
+    /// Where to serve /metrics, /health and /primary over HTTP, with no password, or `off`
+    #[arg(long, env = "ZEDLINE_METRICS", value_name = "ADDR", default_value = "off")]
+    metrics: Listen,
+    /// The threads that serve clients [default: one for each CPU that may be used; 1 with --busy-poll or --cpu]
+    #[arg(long, env = "ZEDLINE_THREADS", value_name = "N", value_parser = thread_count())]
+    threads: Option<NonZeroUsize>,
+    /// How those threads read and write their sockets
+    #[arg(long, env = "ZEDLINE_IO", default_value = "auto")]
+    io: Io,
+    /// Never sleep, so that no request waits for the server to wake. This takes a whole core for each thread
+    #[arg(long, env = "ZEDLINE_BUSY_POLL", value_parser = BoolishValueParser::new())]
+    busy_poll: bool,
+    /// Keep the first thread, which polls the rings, on this CPU, counted from 0
+    #[cfg(target_os = "linux")]
+    #[arg(long, env = "ZEDLINE_CPU", value_name = "N")]
+    cpu: Option<usize>,
     #[command(flatten)]
-    pub(super) metrics: metrics::MetricsOptions,
-    #[command(flatten)]
-    pub(super) polling: spin::PollingOptions,
-    #[command(flatten)]
-    pub(super) cluster: ClusterOptions,
+    cluster: NodeFlags,
+}
+
+fn thread_count() -> impl TypedValueParser<Value = NonZeroUsize> {
+    RangedU64ValueParser::<usize>::new().range(1..=MAX_THREADS).try_map(NonZeroUsize::try_from)
 }
 
 impl Options {
@@ -76,10 +111,21 @@ impl Options {
         self.password_file.as_deref().map(crate::credentials::read_password).transpose()
     }
 
-    pub(super) fn settings(&self, password: Option<&str>) -> Result<Settings> {
+    pub(super) fn threads(&self) -> NonZeroUsize {
+        let is_pinned = cfg_select! { target_os = "linux" => { self.cpu.is_some() } _ => { false } };
+        let cpus = std::thread::available_parallelism().ok().filter(|_| !self.busy_poll && !is_pinned);
+        self.threads.or(cpus).unwrap_or(NonZeroUsize::MIN)
+    }
+
+    /// `None` for a standalone server.
+    pub(super) fn node_options(&self, password: Option<String>) -> Result<Option<NodeOptions>> {
+        self.cluster.options(password, self.tls.tls_cert.clone())
+    }
+
+    pub(super) fn server_config(&self, password: Option<&str>) -> Result<Config> {
         ensure!(
-            self.resp.0.or(self.sbe.0).is_some() || self.local.socket.is_some(),
-            "no client could connect: --resp and --sbe are off, and there is no --socket"
+            self.resp.0.or(self.sbe.0).is_some() || self.socket.is_some() || self.resp_socket.is_some(),
+            "no client could connect: --resp and --sbe are off, and there is no --socket or --resp-socket"
         );
         for address in [self.resp, self.sbe].into_iter().filter_map(|listen| listen.0) {
             ensure!(
@@ -90,6 +136,28 @@ impl Options {
                  give --password-file, or --allow-remote-without-password"
             );
         }
+        Ok(Config {
+            settings: self.settings(password)?,
+            storage: self.storage.clone(),
+            resp: self.resp.0,
+            sbe: self.sbe.0,
+            resp_socket: self.resp_socket.clone(),
+            sbe_socket: self.socket.clone(),
+            metrics: self.metrics.0,
+            tls: tls::server_config(&self.tls)?,
+            threads: self.threads(),
+            backend: match self.io {
+                Io::Auto => None,
+                Io::Uring => Some(Backend::Uring),
+                Io::Epoll => Some(Backend::Epoll),
+            },
+            busy_poll: self.busy_poll,
+            #[cfg(target_os = "linux")]
+            cpu: self.cpu,
+        })
+    }
+
+    fn settings(&self, password: Option<&str>) -> Result<Settings> {
         let memory = usable_memory().context("cannot tell how much memory there is")?;
         let size_or = |size: Option<ByteSize>, default| size.map_or(default, |size| size.as_u64() as usize);
         Ok(Settings {
@@ -98,7 +166,6 @@ impl Options {
             max_clients: self.maxclients.get(),
             script_time_limit_ms: self.script_time_limit_ms.get(),
             password: password.map(|password| Password::new(password.as_bytes())),
-            stopwatch: clock::stopwatch,
             ..Settings::default()
         })
     }

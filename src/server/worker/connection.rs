@@ -1,0 +1,173 @@
+//! One socket's state between its bytes and the service. Nothing here makes a system call.
+
+use std::ops::Range;
+
+use super::handle::{Alarm, Mail, Seat, Token};
+use super::input::{Input, Spares};
+use super::tls::{self, Tls};
+use crate::service::{self, Consumed, Service, Status};
+
+/// A client whose requests cannot run yet is read from until it has this much waiting.
+const READ_AHEAD_BYTES: usize = 64 << 10;
+/// The most that one turn sends to one client, so that a fast reader cannot hold the thread.
+const MAX_SEND_BYTES: usize = 256 << 10;
+
+pub struct Connection {
+    seat: Seat,
+    pub alarm: Alarm,
+    input: Input,
+    tls: Option<Box<Tls>>,
+    /// As of its last turn.
+    status: Status,
+    /// Output that the socket has taken since its last turn.
+    sent_bytes: usize,
+    /// Whether the socket has no room for more output.
+    is_full: bool,
+    /// Whether the client has finished writing.
+    has_ended: bool,
+    has_failed: bool,
+    /// Whether its last turn left out output because the batch had no room.
+    was_left_out: bool,
+    /// Whether it is waiting for a turn.
+    pub is_queued: bool,
+    /// Whether the socket is being read.
+    pub is_receiving: bool,
+}
+
+impl Connection {
+    pub fn new(seat: Seat, token: Token, tls: Option<Tls>, received: &[u8], spares: &mut Spares) -> Self {
+        let mut connection = Self {
+            alarm: Alarm::new(&seat, Mail::Woken, token),
+            seat,
+            input: Input::default(),
+            tls: tls.map(Box::new),
+            status: Status::Ready,
+            sent_bytes: 0,
+            is_full: false,
+            has_ended: false,
+            has_failed: false,
+            was_left_out: false,
+            is_queued: false,
+            is_receiving: true,
+        };
+        connection.input.push(received, spares);
+        // The handshake may have decrypted the first requests too.
+        connection.handle_received(&[], spares);
+        connection
+    }
+
+    #[inline]
+    pub fn handle_received(&mut self, bytes: &[u8], spares: &mut Spares) {
+        let Some(tls) = &mut self.tls else { return self.input.push(bytes, spares) };
+        match tls.decrypt(bytes, |plaintext| self.input.push(plaintext, spares)) {
+            Ok(is_open) => self.has_ended |= !is_open,
+            Err(_) => self.has_failed = true,
+        }
+    }
+
+    pub fn handle_ended(&mut self) {
+        self.has_ended = true;
+    }
+
+    pub fn handle_failure(&mut self) {
+        self.has_failed = true;
+    }
+
+    pub fn handle_writable(&mut self) {
+        self.is_full = false;
+    }
+
+    /// Records how much of what [`seal`](Self::seal) returned the socket took.
+    #[inline]
+    pub fn handle_sent(&mut self, offered: &[u8], taken: usize) {
+        self.is_full = taken < offered.len();
+        self.sent_bytes += self.tls.as_mut().map_or(taken, |tls| tls.handle_sent(&offered[taken..]));
+    }
+
+    /// Starts its turn; returns the input to run, if any. Input is passed in any status, to be counted.
+    #[inline]
+    pub fn start_turn(&self, service: &mut Service) -> Option<service::Input<'_>> {
+        if self.sent_bytes > 0 {
+            service.handle_sent(self.seat.client, self.sent_bytes);
+        }
+        let runs = self.input.is_runnable() && !self.has_failed && self.status != Status::Closing;
+        runs.then(|| service::Input::new(self.seat.client, self.input.unread()))
+    }
+
+    #[inline]
+    pub fn handle_consumed(&mut self, consumed: Consumed) {
+        self.input.consume(consumed);
+    }
+
+    /// Ends its turn, and copies its output to `out`, up to a length of `limit`. The service keeps and counts
+    /// that output until the next turn reports it sent, so nothing is lost if the socket takes only a part.
+    #[inline]
+    pub fn finish_turn(&mut self, service: &mut Service, out: &mut Vec<u8>, limit: usize) {
+        let client = self.seat.client;
+        (self.sent_bytes, self.was_left_out) = (0, false);
+        self.status =
+            if self.has_failed { Status::Closed } else { service.poll_status(client, &self.alarm.waker) };
+        match self.status {
+            Status::Closed => return self.seat.vacate(service),
+            Status::Closing => self.input.clear(),
+            Status::Ready if self.input.is_runnable() => {}
+            // This wakes it for another turn.
+            Status::Ready | Status::Waiting if self.has_ended => service.close(client),
+            _ => {}
+        }
+        let most = match &self.tls {
+            _ if self.is_full => return,
+            Some(tls) if !tls.is_flushed() => return,
+            Some(_) => tls::MAX_PLAINTEXT_BYTES,
+            None => MAX_SEND_BYTES,
+        };
+        let output = service.output(client);
+        if out.len() < limit {
+            out.extend_from_slice(&output[..output.len().min(most)]);
+        } else {
+            self.was_left_out = !output.is_empty();
+        }
+    }
+
+    /// Where in `out` the bytes for the socket are, given where its turn put its output.
+    #[inline]
+    pub fn seal(&mut self, out: &mut Vec<u8>, output: Range<usize>) -> Range<usize> {
+        let Some(tls) = &mut self.tls else { return output };
+        let start = out.len();
+        let sealed = match self.status {
+            Status::Closed => tls.close(out),
+            _ if self.is_full || output.is_empty() && !tls.has_records() => Ok(()),
+            _ => tls.encrypt(out, output),
+        };
+        sealed.expect("writing to memory does not fail");
+        start..out.len()
+    }
+
+    #[inline]
+    pub fn is_closed(&self) -> bool {
+        self.status == Status::Closed
+    }
+
+    /// Whether it has more to do without any further event.
+    #[inline]
+    pub fn needs_turn(&self) -> bool {
+        self.was_left_out || self.status == Status::Ready && self.input.is_runnable()
+    }
+
+    /// Backpressure: reading stops while the server is what keeps requests from running. If it is the client
+    /// that is behind, it may be writing a whole pipeline before it reads, and stopping would be a deadlock.
+    #[inline]
+    pub fn wants_input(&self) -> bool {
+        let is_server_behind = match self.status {
+            Status::Ready => self.input.is_runnable(),
+            Status::Backlogged => !self.is_full,
+            Status::Waiting | Status::Closing | Status::Closed => false,
+        };
+        !is_server_behind || self.input.unread().len() < READ_AHEAD_BYTES
+    }
+
+    #[inline]
+    pub fn release_input(&mut self, spares: &mut Spares) {
+        self.input.release(spares);
+    }
+}

@@ -1,0 +1,171 @@
+//! One thread's sockets, served in batches: receive, take one turn at the service for them all, send.
+
+use std::collections::VecDeque;
+use std::io;
+
+use arrayvec::ArrayVec;
+
+use super::connection::Connection;
+use super::handle::{Arrival, Token};
+use super::input::Spares;
+use super::sockets::{Part, Sockets};
+use super::table::Table;
+use super::tls::Tls;
+use crate::memory::Buffer;
+use crate::server::clock;
+use crate::server::lock::ServiceLock;
+
+/// The most connections in one batch.
+const BATCH: usize = 128;
+/// Receiving stops at this many. That is enough to overlap their cache misses, and few enough for their
+/// sockets to be in the cache still when the replies go out.
+const ENOUGH_RECEIVED: usize = 32;
+const ENOUGH_RECEIVED_BYTES: usize = 128 << 10;
+/// With this much output in a batch, the rest waits for the next.
+const ENOUGH_OUTPUT_BYTES: usize = 256 << 10;
+
+pub struct Connections {
+    pub sockets: Box<dyn Sockets>,
+    table: Table<Connection>,
+    /// Those that need a turn, in the order that they will get it.
+    queue: VecDeque<Token>,
+    /// The batch, with each one's output.
+    batch: Vec<Part>,
+    output: Buffer,
+}
+
+#[inline]
+fn enqueue(queue: &mut VecDeque<Token>, token: Token, connection: &mut Connection) {
+    if !std::mem::replace(&mut connection.is_queued, true) {
+        queue.push_back(token);
+    }
+}
+
+impl Connections {
+    pub fn new(sockets: Box<dyn Sockets>) -> Self {
+        let (table, queue, batch, output) = Default::default();
+        Self { sockets, table, queue, batch, output }
+    }
+
+    pub fn add(&mut self, Arrival { seat, socket, tls, received }: Arrival, spares: &mut Spares) {
+        let (token, connection) =
+            self.table.insert(|token| Connection::new(seat, token, tls.map(Tls::new), &received, spares));
+        match self.sockets.add(token, socket, &connection.alarm.waker) {
+            Ok(()) => enqueue(&mut self.queue, token, connection),
+            Err(error) => {
+                tracing::warn!("cannot serve a connection: {error}");
+                self.table.remove(token);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn handle_woken(&mut self, token: Token) {
+        let Some(connection) = self.table.get_mut(token) else { return };
+        connection.alarm.reset();
+        if self.sockets.handle_woken(token) {
+            connection.handle_writable();
+        }
+        enqueue(&mut self.queue, token, connection);
+    }
+
+    /// Whether [`serve_batch`](Self::serve_batch) has something to do, as far as is known without a system call.
+    #[inline]
+    pub fn has_work(&mut self) -> bool {
+        !self.queue.is_empty() || self.sockets.can_receive()
+    }
+
+    pub fn serve_batch(&mut self, lock: ServiceLock, spares: &mut Spares) -> io::Result<()> {
+        self.receive(spares)?;
+        if !self.queue.is_empty() {
+            self.take_turn(lock);
+            self.send(spares)?;
+        }
+        Ok(())
+    }
+
+    fn receive(&mut self, spares: &mut Spares) -> io::Result<()> {
+        let (mut count, mut total_bytes) = (0, 0);
+        while count < ENOUGH_RECEIVED && total_bytes < ENOUGH_RECEIVED_BYTES && self.sockets.can_receive() {
+            let earlier_count = count;
+            self.sockets.receive(&mut |token, bytes| {
+                let connection = &mut self.table[token];
+                match bytes {
+                    [] => connection.handle_ended(),
+                    _ => connection.handle_received(bytes, spares),
+                }
+                enqueue(&mut self.queue, token, connection);
+                (count, total_bytes) = (count + 1, total_bytes + bytes.len());
+            })?;
+            if count == earlier_count {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The only part that other threads wait for.
+    fn take_turn(&mut self, lock: ServiceLock) {
+        let tokens: ArrayVec<Token, BATCH> = self.queue.drain(..self.queue.len().min(BATCH)).collect();
+        let (mut inputs, mut runners) = (ArrayVec::<_, BATCH>::new(), ArrayVec::<Token, BATCH>::new());
+        let mut output = self.output.edit();
+        output.clear();
+        self.batch.clear();
+
+        let mut service = lock.lock();
+        for &token in &tokens {
+            if let Some(input) = self.table[token].start_turn(&mut service) {
+                inputs.push(input);
+                runners.push(token);
+            }
+        }
+        if !inputs.is_empty() {
+            service.handle_inputs(&mut inputs, clock::now_ms());
+        }
+        let consumed: ArrayVec<_, BATCH> = inputs.iter().map(|input| input.consumed).collect();
+        drop(inputs);
+        for (&token, &consumed) in runners.iter().zip(&consumed) {
+            self.table[token].handle_consumed(consumed);
+        }
+        for &token in &tokens {
+            let start = output.len();
+            self.table[token].finish_turn(&mut service, &mut output, ENOUGH_OUTPUT_BYTES);
+            self.batch.push(Part { token, bytes: start..output.len() });
+        }
+    }
+
+    fn send(&mut self, spares: &mut Spares) -> io::Result<()> {
+        let mut output = self.output.edit();
+        for Part { token, bytes } in &mut self.batch {
+            *bytes = self.table[*token].seal(&mut output, bytes.clone());
+        }
+        self.sockets.send(&output, &self.batch, &mut |part, taken| match taken {
+            Ok(taken) => self.table[part.token].handle_sent(&output[part.bytes.clone()], taken),
+            Err(_) => self.table[part.token].handle_failure(),
+        })?;
+        // Those that sent come last, so that any whose output had no room goes first in the next batch.
+        for has_sent in [false, true] {
+            for &Part { token, .. } in self.batch.iter().filter(|part| part.bytes.is_empty() != has_sent) {
+                let connection = &mut self.table[token];
+                if connection.is_closed() {
+                    self.sockets.remove(token);
+                    self.table.remove(token);
+                    continue;
+                }
+                if connection.wants_input() != connection.is_receiving {
+                    connection.is_receiving = !connection.is_receiving;
+                    self.sockets.set_receiving(token, connection.is_receiving);
+                }
+                if !connection.needs_turn() {
+                    connection.release_input(spares);
+                }
+                connection.is_queued = false;
+                // The service learns in the next turn what was sent.
+                if has_sent || connection.needs_turn() {
+                    enqueue(&mut self.queue, token, connection);
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,130 @@
+//! What the rest of the server holds of a worker, and what it sends there.
+
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::task::{Wake, Waker};
+
+use bytes::BytesMut;
+
+use super::mailbox::{Latch, Mailbox};
+use crate::service::{ClientId, Service};
+
+/// A connection's place in its worker's table. A later connection may get the same.
+pub type Token = usize;
+
+pub enum Mail {
+    /// A new connection.
+    Socket(Box<Arrival>),
+    /// The service or the runtime has news for a connection.
+    Woken(Token),
+    #[cfg(target_os = "linux")]
+    Ring(Box<super::rings::Arrival>),
+    #[cfg(target_os = "linux")]
+    RingWoken(Token),
+    /// A client that the service must forget.
+    Left(ClientId),
+    /// A request is likely to come soon, so it pays to stay awake.
+    Nudge,
+}
+
+/// A connection that has been accepted and greeted.
+pub struct Arrival {
+    pub seat: Seat,
+    /// It does not block.
+    pub socket: OwnedFd,
+    /// A session whose handshake is done.
+    pub tls: Option<rustls::ServerConnection>,
+    /// What has been read from it already.
+    pub received: BytesMut,
+}
+
+#[derive(Default)]
+pub struct Handle {
+    pub mailbox: Mailbox<Mail>,
+    clients: AtomicUsize,
+}
+
+impl Handle {
+    /// The number of clients that are seated at this worker.
+    pub fn clients(&self) -> usize {
+        self.clients.load(Relaxed)
+    }
+}
+
+/// A client's place in the service and at a worker. Dropping it never waits, so any thread may do that.
+pub struct Seat {
+    pub(in crate::server) client: ClientId,
+    worker: Arc<Handle>,
+    is_vacated: bool,
+}
+
+impl Seat {
+    pub(in crate::server) fn new(client: ClientId, worker: &Arc<Handle>) -> Self {
+        worker.clients.fetch_add(1, Relaxed);
+        Self { client, worker: Arc::clone(worker), is_vacated: false }
+    }
+
+    pub(in crate::server) fn worker(&self) -> Arc<Handle> {
+        Arc::clone(&self.worker)
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(in crate::server) fn move_to(&mut self, worker: &Arc<Handle>) {
+        worker.clients.fetch_add(1, Relaxed);
+        std::mem::replace(&mut self.worker, Arc::clone(worker)).clients.fetch_sub(1, Relaxed);
+    }
+
+    /// Frees the place now, and not when the worker next reads its mail.
+    pub(super) fn vacate(&mut self, service: &mut Service) {
+        service.handle_disconnect(self.client);
+        self.is_vacated = true;
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.worker.clients.fetch_sub(1, Relaxed);
+        if !self.is_vacated {
+            self.worker.mailbox.post(Mail::Left(self.client));
+        }
+    }
+}
+
+/// Wakes one connection, from any thread.
+pub struct Alarm {
+    pub waker: Waker,
+    sender: Arc<AlarmSender>,
+}
+
+struct AlarmSender {
+    latch: Latch,
+    worker: Arc<Handle>,
+    mail: fn(Token) -> Mail,
+    token: Token,
+}
+
+impl Alarm {
+    pub fn new(seat: &Seat, mail: fn(Token) -> Mail, token: Token) -> Self {
+        let sender = Arc::new(AlarmSender { latch: Latch::default(), worker: seat.worker(), mail, token });
+        Self { waker: Arc::clone(&sender).into(), sender }
+    }
+
+    /// Lets it ring again. Call this before looking for what it rang for.
+    #[inline]
+    pub fn reset(&self) {
+        self.sender.latch.reset();
+    }
+}
+
+impl Wake for AlarmSender {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        if self.latch.set() {
+            self.worker.mailbox.post((self.mail)(self.token));
+        }
+    }
+}

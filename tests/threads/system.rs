@@ -1,0 +1,122 @@
+//! What the server takes from the system, as `/proc` shows it.
+
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::time::Duration;
+
+use crate::support::{Server, ZEDLINE, encode, eventually};
+use crate::{THREADS, connect, info, start};
+
+/// The nanoseconds that each thread which serves clients has run.
+fn run_times(server: &Server) -> Vec<u64> {
+    let tasks = fs::read_dir(format!("/proc/{}/task", server.child.id())).unwrap();
+    let read = |task: fs::DirEntry| {
+        let name = fs::read_to_string(task.path().join("comm")).ok()?;
+        let times = fs::read_to_string(task.path().join("schedstat")).ok()?;
+        (name == "zedline\n" || name.starts_with("worker-")).then(|| times.split(' ').next()?.parse().ok())?
+    };
+    tasks.filter_map(|task| read(task.ok()?)).collect()
+}
+
+/// Returns once no thread that serves clients has run at all for a while.
+pub fn await_idle(server: &Server) -> Vec<u64> {
+    let mut times = Vec::new();
+    eventually(|| {
+        let before = run_times(server);
+        std::thread::sleep(Duration::from_millis(200));
+        times = run_times(server);
+        times == before
+    });
+    times
+}
+
+#[test]
+fn every_thread_serves_clients_and_none_runs_while_they_are_silent() {
+    let server = start(&[]);
+    let mut connections = connect(&server, THREADS + 1);
+    assert_eq!(info(&mut connections[0], "io_threads"), THREADS.to_string());
+    let before = await_idle(&server);
+    connections.iter_mut().for_each(|connection| assert_eq!(connection.run("PING"), "+PONG"));
+    let after = await_idle(&server);
+    assert_eq!(before.iter().zip(&after).filter(|(before, after)| after > before).count(), THREADS);
+}
+
+#[test]
+fn by_default_there_is_a_thread_for_each_cpu() {
+    let cpus = std::thread::available_parallelism().unwrap().get();
+    for (flags, threads) in [(&[][..], cpus), (&["--busy-poll"], 1)] {
+        let mut command = Command::new(ZEDLINE);
+        command.args(["serve", "--durability", "none"]).args(flags).env_remove("ZEDLINE_THREADS");
+        assert_eq!(run_times(&Server::try_start(&mut command).unwrap()).len(), threads);
+    }
+}
+
+#[test]
+fn a_closed_connection_leaves_no_descriptor_or_socket() {
+    let server = start(&[]);
+    let mut monitor = connect(&server, 1).remove(0);
+    let files = || fs::read_dir(format!("/proc/{}/fd", server.child.id())).unwrap().count();
+    let before = files();
+    let mut killed = connect(&server, 3 * THREADS);
+    assert_eq!(files(), before + killed.len());
+    assert_eq!(monitor.run("CLIENT KILL TYPE normal"), format!(":{}", killed.len()));
+    eventually(|| files() == before);
+    // A socket that the kernel still held for the server would take these for ever.
+    killed.iter_mut().for_each(|killed| eventually(|| killed.send(&encode(&["PING"])).is_err()));
+}
+
+#[test]
+fn memory_that_other_threads_filled_goes_back_to_the_system() {
+    let server = start(&[]);
+    let mut connections = connect(&server, THREADS + 1);
+    let statm = || fs::read_to_string(format!("/proc/{}/statm", server.child.id())).unwrap();
+    let resident =
+        || statm().split(' ').nth(1).unwrap().parse::<usize>().unwrap() * rustix::param::page_size();
+    let (before, value) = (resident(), "v".repeat(4000));
+    for (index, connection) in connections.iter_mut().enumerate() {
+        let sets = (0..10_000).map(|key| encode(&["SET", &format!("{index}:{key}"), &value]));
+        connection.send(&sets.collect::<Vec<_>>().concat()).unwrap();
+        (0..10_000).for_each(|_| assert_eq!(connection.receive().unwrap(), b"+OK\r\n"));
+    }
+    assert!(resident() > before + (190 << 20));
+    assert_eq!(connections[0].run("FLUSHALL"), "+OK");
+    eventually(|| resident() < before + (80 << 20));
+}
+
+/// Runs the server as Docker's default profile would: it may not set up an io_uring.
+fn start_without_io_uring(io: &str) -> Result<Server, String> {
+    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W};
+    let step = |code: u32, k: u32, skip_unless: u8| libc::sock_filter {
+        code: code as u16,
+        jt: 0,
+        jf: skip_unless,
+        k,
+    };
+    let mut filter = [
+        step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
+        step(BPF_JMP | BPF_JEQ | BPF_K, libc::SYS_io_uring_setup as u32, 1),
+        step(BPF_RET | BPF_K, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
+        step(BPF_RET | BPF_K, libc::SECCOMP_RET_ALLOW, 0),
+    ];
+    let confine = move || {
+        let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+        rustix::thread::set_no_new_privs(true)?;
+        // SAFETY: the kernel copies the program, which outlives the call.
+        let outcome =
+            unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &raw const program) };
+        if outcome == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+    };
+    let mut command = Command::new(ZEDLINE);
+    // SAFETY: `confine` only makes system calls.
+    unsafe { command.pre_exec(confine) };
+    Server::try_start(command.args(["serve", "--durability", "none", "--io", io]))
+}
+
+#[test]
+fn where_io_uring_is_refused_the_server_says_so_and_uses_epoll() {
+    let server = start_without_io_uring("auto").unwrap();
+    assert!(server.log().contains("cannot use io_uring") && server.log().contains(" io=epoll"));
+    assert_eq!(info(&mut server.connect(), "multiplexing_api"), "epoll");
+    assert!(start_without_io_uring("uring").err().unwrap().contains("cannot use io_uring"));
+}
