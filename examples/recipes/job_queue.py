@@ -7,10 +7,10 @@ import sys
 import time
 from collections.abc import Callable
 
-from zedline import Client, Condition
+from zedline import Client
 
 JOBS, ATTEMPTS, FAILED = "{recipe:jobs}", "{recipe:jobs}:attempts", "{recipe:jobs}:failed"
-# Short, so that the example is quick. A lease must outlast the slowest job.
+# Short, so that the example is quick. A slower job extends its lease with `zretry`.
 LEASE_MS = 200
 BACKOFF_MS = 20
 MAX_ATTEMPTS = 3
@@ -26,15 +26,16 @@ def schedule(client: Client, job: str, delay_ms: int) -> None:
 
 def work_once(client: Client, run: Callable[[bytes], bool]) -> None:
     """Sleeps until a job is due and runs it; `run` says whether it succeeded."""
-    [(job, _)] = client.zpop_due(JOBS, lease_ms=LEASE_MS, block_ms=0)
+    [(job, _, token)] = client.zlease(JOBS, LEASE_MS, block_ms=0)
     # Counting before the work also counts an attempt that kills its worker.
     attempt = client.hincrby(ATTEMPTS, job, 1)
     succeeded = attempt <= MAX_ATTEMPTS and run(job)
     if not succeeded and attempt < MAX_ATTEMPTS:
-        client.zadd(JOBS, {job: now_ms() + BACKOFF_MS * 2**attempt}, condition=Condition.IF_PRESENT)
+        client.zretry(JOBS, job, token, BACKOFF_MS * 2**attempt)
         return
     with client.transaction() as finish:
-        finish.zrem(JOBS, job)
+        # This removes nothing if the job has been scheduled again, or another worker has it by now.
+        finish.zack(JOBS, job, token)
         finish.hdel(ATTEMPTS, job)
         if not succeeded:
             finish.zadd(FAILED, {job: now_ms()})
@@ -43,7 +44,7 @@ def work_once(client: Client, run: Callable[[bytes], bool]) -> None:
 with Client(*sys.argv[1:]) as client:
     client.delete([JOBS, ATTEMPTS, FAILED])
     schedule(client, "orphaned", 0)
-    client.zpop_due(JOBS, lease_ms=LEASE_MS, block_ms=0)  # A worker takes it and dies.
+    client.zlease(JOBS, LEASE_MS, block_ms=0)  # A worker takes it and dies.
     for name, delay_ms in [("flaky", 0), ("hopeless", 0), ("delayed", 100)]:
         schedule(client, name, delay_ms)
 

@@ -1,9 +1,9 @@
-//! Pops, blocking or not.
+//! Pops and leases, blocking or not.
 
 use super::range::score_range;
 use super::{Arguments, Parsed};
 use crate::gateway::row::{ALL_BUT_LAST, Command, Flag, Keys, ONE, command, writes};
-use crate::protocol::{End, Error, Score, Write};
+use crate::protocol::{End, Error, Score, Write, parse_integer};
 
 #[rustfmt::skip]
 pub const COMMANDS: &[Command] = &[
@@ -27,9 +27,17 @@ pub const COMMANDS: &[Command] = &[
     command("zl.popdue", -2, ONE, writes!(due),
         ["sorted-set", "key [COUNT count] [LEASE ms] [BLOCK ms]", "Takes or leases entries whose time has come."])
         .with(&[Flag::Blocking]),
+    command("zl.lease", -3, ONE, writes!(lease),
+        ["sorted-set", "key ms [COUNT count] [BLOCK ms]", "Leases entries whose time has come, each with a token."])
+        .with(&[Flag::Blocking]),
+    command("zl.ack", 4, ONE, writes!(|a| Ok(Write::Acknowledge { key: a.rest[0], member: a.rest[1], token: token(a.rest[2]) })),
+        ["sorted-set", "key member token", "Removes a member if its token is current."]),
+    command("zl.retry", 5, ONE, writes!(retry),
+        ["sorted-set", "key member token ms", "Makes a member due later if its token is current."]),
 ];
 
 const COUNT_COMPLAINT: &str = "count should be greater than 0";
+const LEASE_COMPLAINT: &str = "lease should be greater than 0";
 
 fn end(arguments: &mut Arguments<'_>) -> Parsed<End> {
     arguments.choice(&[("min", End::Lowest), ("max", End::Highest)]).ok_or_else(Error::syntax)
@@ -76,16 +84,47 @@ pub fn by_score(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
 }
 
 pub fn due(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
-    let (key, mut take, mut lease_ms, mut block_ms) = (arguments.word()?, 1, None, None);
+    let (key, mut lease_ms) = (arguments.word()?, None);
+    let (take, block_ms) = due_options(arguments, Some(&mut lease_ms))?;
+    Ok(Write::PopDue { key, take, lease_ms, block_ms })
+}
+
+fn lease(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    let (key, lease_ms) = (arguments.word()?, arguments.at_least(1, LEASE_COMPLAINT)?);
+    let (take, block_ms) = due_options(arguments, None)?;
+    Ok(Write::Lease { key, lease_ms, take, block_ms })
+}
+
+/// COUNT and BLOCK, and also LEASE if there is a place for it.
+fn due_options(
+    mut arguments: Arguments<'_>,
+    mut lease_ms: Option<&mut Option<u64>>,
+) -> Parsed<(u64, Option<u64>)> {
+    let (mut take, mut block_ms) = (1, None);
     loop {
         if arguments.option("count", 1) {
             take = arguments.at_least(1, COUNT_COMPLAINT)?;
-        } else if arguments.option("lease", 1) {
-            lease_ms = Some(arguments.at_least(1, "lease should be greater than 0")?);
         } else if arguments.option("block", 1) {
             block_ms = Some(arguments.at_least(0, "timeout is not an integer or out of range")?);
+        } else if let Some(lease_ms) = lease_ms.as_mut().filter(|_| arguments.option("lease", 1)) {
+            **lease_ms = Some(arguments.at_least(1, LEASE_COMPLAINT)?);
         } else {
-            return arguments.finish(Write::PopDue { key, take, lease_ms, block_ms });
+            return arguments.finish((take, block_ms));
         }
     }
+}
+
+fn retry(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    let (key, member, token) = (arguments.word()?, arguments.word()?, token(arguments.word()?));
+    Ok(Write::Retry {
+        key,
+        member,
+        token,
+        delay_ms: arguments.at_least(0, "delay is not an integer or out of range")?,
+    })
+}
+
+/// A token is opaque, so text that is none is no error: it stands for 0, which is never current.
+fn token(word: &[u8]) -> u64 {
+    parse_integer(word).map_or(0, i64::cast_unsigned)
 }

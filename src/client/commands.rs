@@ -15,6 +15,7 @@ use crate::protocol::{
     Condition, Control, End, Error, Eval, LexRange, Order, Read, Request, SetAnswer, SetString, Span,
     TimeKind, Topic, Value, Write,
 };
+use crate::sbe::message::{LeasesReply, TokenReply};
 
 /// Writes each method from its signature and its request, in which `?` refuses the call. An argument that
 /// has no type takes any bytes, and the request sees it as a slice.
@@ -189,12 +190,25 @@ pub trait Commands {
         fn zl_pop(key, end: End, range: impl RangeBounds<f64>, take: u64) -> Entries
             = Write::PopByScore { key, end, range: score_range(range)?, take };
         /// Takes up to `take` entries whose score, in Unix milliseconds, has passed. With a lease they are
-        /// not removed, but come due again after it unless [`zrem`](Self::zrem) acknowledges them.
+        /// re-scored instead of removed; [`zl_lease`](Self::zl_lease) also gives tokens, which a job queue needs.
         fn zl_popdue(key, take: u64, lease: Option<Duration>) -> Entries
             = Write::PopDue { key, take, lease_ms: lease.map(milliseconds), block_ms: None };
         /// As [`zl_popdue`](Self::zl_popdue), but waits for an entry until `timeout`, or for ever if it is `None`.
         fn zl_popdue_blocking(key, take: u64, lease: Option<Duration>, timeout: Option<Duration>) -> Entries
             = Write::PopDue { key, take, lease_ms: lease.map(milliseconds), block_ms: block_ms(timeout) };
+        /// Leases up to `take` entries whose score, in Unix milliseconds, has passed, and returns a slice of
+        /// [`Lease`](crate::sbe::message::Lease). Each comes due again after `lease`, unless it is acknowledged.
+        fn zl_lease(key, lease: Duration, take: u64) -> LeasesReply<'static>
+            = Write::Lease { key, lease_ms: milliseconds(lease), take, block_ms: None };
+        /// As [`zl_lease`](Self::zl_lease), but waits for an entry until `timeout`, or for ever if it is `None`.
+        fn zl_lease_blocking(key, lease: Duration, take: u64, timeout: Option<Duration>) -> LeasesReply<'static>
+            = Write::Lease { key, lease_ms: milliseconds(lease), take, block_ms: block_ms(timeout) };
+        /// Removes a leased member if nobody has removed, re-scored or leased it since; returns whether it did.
+        fn zl_ack(key, member, token: u64) -> bool = Write::Acknowledge { key, member, token };
+        /// On the same condition, makes it due after `delay` and returns its new token. That extends a
+        /// lease or retries a job.
+        fn zl_retry(key, member, token: u64, delay: Duration) -> Option<TokenReply>
+            = Write::Retry { key, member, token, delay_ms: milliseconds(delay) };
         /// The count, sum, extremes and quantiles (from 0 to 1) of a range of scores.
         fn zl_stats(key, range: impl RangeBounds<f64>, quantiles: &[f64]) -> Stats
             = Read::Stats { key, range: score_range(range)?, quantiles: lists.scores(quantiles)? };

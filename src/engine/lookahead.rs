@@ -5,26 +5,11 @@ use arrayvec::ArrayVec;
 use super::{Engine, Record, Stored};
 use crate::memory::same_bytes;
 use crate::protocol::Request;
-use crate::protocol::policy::{Prefetch, Target};
+use crate::protocol::policy::Prefetch;
 use crate::zset::{LOOKAHEAD, SortedSet};
 
 /// Some requests name two keys, or many.
 const MAX_KEYS: usize = 2 * LOOKAHEAD;
-
-#[inline(always)]
-fn in_set(target: Target<'_>) -> crate::zset::Target<'_> {
-    use crate::zset::Target as T;
-    match target {
-        Target::Member(a) => T::Member(a),
-        Target::RankOf(a) => T::RankOf(a),
-        Target::Change(a) => T::Change(a),
-        Target::Add(a) => T::Add(a),
-        Target::Count(a, b) => T::Count(a, b),
-        Target::FromScore(a, b) => T::FromScore(a, b),
-        Target::FromMember(a, b) => T::FromMember(a, b),
-        Target::FromPosition(a, b) => T::FromPosition(a, b),
-    }
-}
 
 impl Engine {
     /// Starts loading what up to [`LOOKAHEAD`] requests will read. It changes nothing.
@@ -67,15 +52,19 @@ impl Engine {
     }
 
     fn look_ahead_in(&self, key: &[u8], wants: &[(usize, Prefetch<'_>)]) {
-        match self.keyspace.peek(key).map(Record::value) {
-            Some(Stored::SortedSet(set)) => set.look_ahead(wants.iter().filter_map(|&(_, want)| {
-                if let Prefetch::InSet(target) = want { Some(in_set(target)) } else { None }
-            })),
+        let value = self.keyspace.peek(key).map(Record::value);
+        match value {
             Some(Stored::Hash(hash)) => {
                 let name = |&(_, want)| if let Prefetch::Field(name) = want { Some(name) } else { None };
                 hash.look_ahead(&wants.iter().filter_map(name).collect::<ArrayVec<_, LOOKAHEAD>>());
             }
-            _ => {}
+            _ => {
+                let target =
+                    |&(_, want)| if let Prefetch::InSet(target) = want { Some(target) } else { None };
+                value
+                    .and_then(Stored::sorted_set)
+                    .inspect(|set| set.look_ahead(wants.iter().filter_map(target)));
+            }
         }
     }
 
@@ -84,10 +73,8 @@ impl Engine {
         records.iter().flatten().for_each(|record| record.prefetch_contents());
         let mut targets = ArrayVec::<_, LOOKAHEAD>::new();
         for &(key, want) in wants {
-            match (records[key].map(|record| (record, record.value())), want) {
-                (Some((_, Stored::SortedSet(set))), Prefetch::InSet(target)) => {
-                    targets.push((set, in_set(target)))
-                }
+            match (records[key].map(|record| (record, record.value().sorted_set())), want) {
+                (Some((_, Some(set))), Prefetch::InSet(target)) => targets.push((set, target)),
                 (Some((record, _)), Prefetch::Expiry) => self.keyspace.prefetch_expiry(record),
                 _ => {}
             }

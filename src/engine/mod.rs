@@ -9,10 +9,11 @@ mod stream;
 
 use std::cell::RefCell;
 
+use bumpalo::Bump;
 pub use glob::Glob;
 pub use keyspace::{
-    Captures, Changes, Digest, Extent, Field, Fields, Hash, Keyspace, KeyspaceStats, Piece, Record, Sink,
-    Stored, Text,
+    Captures, Changes, Digest, Extent, Field, Fields, Hash, Keyspace, KeyspaceStats, Leased, Piece, Record,
+    Sink, Stored, Text,
 };
 pub use stream::RangeStream;
 
@@ -20,6 +21,8 @@ use crate::protocol::{Error, Read, Reply, Write, run_read, run_write};
 use crate::zset::SortedSet;
 
 type Outcome = Result<(), Error>;
+
+const MAX_SCRATCH_BYTES: usize = 256 << 10;
 
 /// Runs reads and writes on a keyspace.
 #[derive(Default)]
@@ -29,6 +32,7 @@ pub struct Engine {
     /// Stands in for a missing key.
     empty: SortedSet,
     random: RefCell<fastrand::Rng>,
+    scratch: Bump,
 }
 
 impl Engine {
@@ -60,10 +64,18 @@ impl Engine {
     /// The sorted set at `key`, which is empty if the key is missing.
     #[inline]
     pub fn sorted_set(&self, key: &[u8], now_ms: i64) -> Result<&SortedSet, Error> {
-        match self.keyspace.get(key, now_ms).map(Record::value) {
-            Some(Stored::SortedSet(set)) => Ok(set),
-            Some(_) => Err(Error::wrong_type()),
-            None => Ok(&self.empty),
+        let Some(record) = self.keyspace.get(key, now_ms) else { return Ok(&self.empty) };
+        record.value().sorted_set().ok_or_else(Error::wrong_type)
+    }
+
+    /// Lends `work` the keyspace, and an arena for a reply that must be built before it is written.
+    fn with_scratch<T>(&mut self, work: impl FnOnce(&mut Keyspace, &Bump) -> T) -> T {
+        let result = work(&mut self.keyspace, &self.scratch);
+        if self.scratch.allocated_bytes() > MAX_SCRATCH_BYTES {
+            self.scratch = Bump::new()
+        } else {
+            self.scratch.reset()
         }
+        result
     }
 }

@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
+use super::Engine;
 use super::commands::{list, overhead_bytes};
-use super::{Engine, Stored};
 use crate::protocol::{Error, Order, Reply, Selection, limits};
 use crate::zset::SortedSet;
 
@@ -77,7 +77,7 @@ impl Engine {
         reply: &mut impl Reply,
     ) -> Option<()> {
         let value = self.keyspace.peek(key).filter(|_| stream.generation == self.keyspace.generation());
-        let Stored::SortedSet(set) = value?.value() else { return None };
+        let set = value?.value().sorted_set()?;
         let (Range { start, end }, count) =
             (stream.ranks.clone(), stream.ranks.len().min(bytes / stream.entry_bytes + 1));
         let slice;

@@ -40,6 +40,15 @@ declare_requests! {
         Policy::pops(work, Ascending, DueEntry, block_ms, take > 0 && lease_ms != Some(0))
     };
 
+    Lease { key: Bytes<'a>, lease_ms: u64, take: u64, block_ms: Option<u64> } => lease, as Zlease: {
+        let work = if take > 1 { SlowToReplay } else { Proportionate };
+        Policy::pops(work, Ascending, DueEntry, block_ms, take > 0 && lease_ms > 0)
+    };
+    Acknowledge { key: Bytes<'a>, member: Bytes<'a>, token: u64 } => acknowledge, as Zack:
+        Policy::shrinks(Proportionate, ItsKeys, InSet(Target::Change(member)));
+    Retry { key: Bytes<'a>, member: Bytes<'a>, token: u64, delay_ms: u64 } => retry, as Zretry:
+        Policy::shrinks(Proportionate, ItsKeys, InSet(Target::Change(member)));
+
     Delete { keys: List<'a> } => delete, as Del:
         Policy::shrinks(Proportionate, ItsKeys, Expiry);
     Rename { key: Bytes<'a>, destination: Bytes<'a>, if_absent: bool } => rename, as Rename:

@@ -15,7 +15,8 @@ use super::indexed::Indexed;
 use super::tree::{Key, Side};
 use super::{Form, SortedSet};
 use crate::memory::{Signature, prefetch_bytes, prefetch_lines, prefetch_value};
-use crate::protocol::{Entry, Order, Score};
+use crate::protocol::policy::Target;
+use crate::protocol::Order;
 
 /// How many operations are worth loading for at once.
 pub const LOOKAHEAD: usize = 32;
@@ -30,27 +31,6 @@ const COLUMN_BYTES: usize = 380;
 const BLOCK_BYTES: usize = 4096;
 /// How many pops away the one is that a pop loads for.
 const POPS_AHEAD: usize = 3;
-
-/// What an operation will touch.
-#[derive(Clone, Copy)]
-pub enum Target<'a> {
-    /// A member's score.
-    Member(&'a [u8]),
-    /// A member's rank.
-    RankOf(&'a [u8]),
-    /// A member's whole block.
-    Change(&'a [u8]),
-    /// A member's whole block, and the one that this entry belongs in.
-    Add(Entry<'a>),
-    /// The scores around two bounds.
-    Count(Score, Score),
-    /// The entries from a score on, in this direction.
-    FromScore(Score, Order),
-    /// The entries from a member on, in this direction, where all scores are the same.
-    FromMember(&'a [u8], Order),
-    /// The entries from a position on, counted in this direction.
-    FromPosition(usize, Order),
-}
 
 /// What of a block is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]

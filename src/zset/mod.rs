@@ -26,10 +26,11 @@ pub use build::Builder;
 use edit::Storage;
 pub use entries::Entries;
 use indexed::Indexed;
-pub use lookahead::{LOOKAHEAD, Target};
+pub use lookahead::LOOKAHEAD;
 pub use upkeep::Footprint;
 
 use crate::memory::Signature;
+pub use crate::protocol::policy::Target;
 use crate::protocol::{Entry, Order, Score};
 
 /// Unique members, ordered by score and then by their bytes.

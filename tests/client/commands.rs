@@ -8,6 +8,7 @@ use zedline::client::{
 };
 use zedline::protocol::limits::SizeLimit;
 use zedline::protocol::{Error, Request, SetCondition, SetString};
+use zedline::sbe::message::Lease;
 use zedline::sbe::{Frame, encode_request, message};
 
 use crate::site::{PASSWORD, Site, text};
@@ -121,6 +122,14 @@ fn extensions(c: &mut Recorder) -> Result<()> {
     assert_eq!(text(c.zl_popdue("z", 2, Some(HOUR))?), "b=2 c=2");
     assert_eq!(text(c.zl_popdue_blocking("z", 9, None, None)?), "e=5");
     assert_eq!((c.zl_popdue_blocking("z", 1, None, MOMENT)?.len(), c.zcard("z")?), (0, 2));
+    c.zadd("jobs", [("a", 1.0), ("b", 2.0)])?;
+    let [Lease { member: b"a", token: first, .. }] = *c.zl_lease("jobs", HOUR, 1)? else {
+        panic!("a is due")
+    };
+    let second = c.zl_lease_blocking("jobs", HOUR, 9, None)?[0].token;
+    let renewed = c.zl_retry("jobs", "a", first, HOUR)?.expect("the token is current");
+    assert_eq!((c.zl_retry("jobs", "a", first, HOUR)?, c.zl_ack("jobs", "a", second)?), (None, false));
+    assert!(c.zl_ack("jobs", "a", renewed)? && c.zl_ack("jobs", "b", second)?);
     c.zl_watch("z", Order::Ascending, 1)?;
     c.zl_unwatch("z")
 }

@@ -61,7 +61,11 @@ pub fn dump(keyspace: &Keyspace) -> Vec<u8> {
             Stored::String(value) => put(value),
             Stored::Hash(fields) => fields.iter().for_each(|pair| _ = (put(&pair.name), put(&pair.value))),
             Stored::SortedSet(set) => {
-                set.iter().for_each(|entry| _ = (put(&entry.score.get().to_le_bytes()), put(entry.member)))
+                set.iter().for_each(|it| _ = (put(&it.score.get().to_le_bytes()), put(it.member)))
+            }
+            Stored::Leased(leased) => {
+                let entries = leased.entries.iter().chain(leased.tokens.iter());
+                entries.for_each(|it| _ = (put(&it.score.get().to_le_bytes()), put(it.member)))
             }
         }
     }
@@ -73,7 +77,8 @@ pub fn random_write(rng: &mut Rng, keys: u32, members: u32) -> String {
     let [key, other] = [(); 2].map(|()| format!("k{}", rng.u32(..keys)));
     let (member, score) = (member(rng.u32(..members)), rng.i32(-500..500));
     match rng.u32(..200) {
-        0..60 => format!("ZADD {key} {score} {member}"),
+        0..50 => format!("ZADD {key} {score} {member}"),
+        50..60 => format!("ZL.LEASE {key} {} COUNT {}", rng.u32(1..40), rng.u32(1..900)),
         60..75 => format!("ZINCRBY {key} {score}.25 {member}"),
         75..90 => format!("ZREM {key} {member}"),
         90..98 => format!("ZPOPMIN {key} {}", rng.u32(1..100)),

@@ -7,3 +7,4 @@ mod harness;
 mod limits;
 #[path = "../support/mod.rs"]
 mod support;
+mod undo;

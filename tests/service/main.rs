@@ -3,9 +3,14 @@
 
 mod harness;
 
+mod batches;
 mod blocking;
 mod due;
 mod expiry;
+mod leases;
 mod log;
+mod replay;
 mod transactions;
+mod undo;
+mod visibility;
 mod watches;

@@ -1,6 +1,6 @@
 //! ZL.WATCH's rules.
 
-use crate::harness::{Wire, World, on_both_protocols};
+use crate::harness::{Client, Wire, World, on_both_protocols};
 
 #[test]
 fn a_push_comes_exactly_when_the_watched_entries_change() {
@@ -136,4 +136,35 @@ fn resp2_has_no_watches() {
         client,
         "ZADD k 1 a; ZL.WATCH k ASC 1 => 1; ERR ZL.WATCH needs pushes, which RESP2 lacks: send HELLO 3 first",
     );
+}
+
+fn watch_reads(world: &mut World, client: Client) -> u64 {
+    let info = world.run(client, "INFO stats");
+    let digits =
+        info.split("total_watch_reads:").nth(1).unwrap().split(|it: char| !it.is_ascii_digit()).next();
+    digits.unwrap().parse().unwrap()
+}
+
+#[test]
+fn a_change_reads_only_the_watches_that_reach_it() {
+    for (order, sign) in [("ASC", 1), ("DESC", -1)] {
+        let mut world = World::default();
+        let writer = world.connect(Wire::Resp3);
+        // All tie, so that the members decide.
+        let member = |place: i32| format!("m{}", 5000 + sign * place);
+        (0..150).for_each(|place| _ = world.run(writer, &format!("ZADD k 7 {}", member(place))));
+        let watchers: Vec<_> = (1..=100).map(|take| (take, world.connect(Wire::Sbe))).collect();
+        watchers
+            .iter()
+            .for_each(|&(take, watcher)| _ = world.run(watcher, &format!("ZL.WATCH k {order} {take}")));
+        for outside in ["ZADD k 7 #", "ZREM k #", "PEXPIRE k 99999", &format!("ZADD k {} far", 9 * sign + 7)]
+        {
+            world.run(writer, &outside.replace('#', &(member(100) + "0")));
+        }
+        world.run(writer, &format!("ZREM k {}", member(100)));
+        assert_eq!(watch_reads(&mut world, writer), 0);
+        world.run(writer, &format!("ZREM k {}", member(97)));
+        assert_eq!(watch_reads(&mut world, writer), 3);
+        watchers.iter().for_each(|&(take, watcher)| assert_eq!(world.read(watcher).is_empty(), take <= 97));
+    }
 }

@@ -84,7 +84,11 @@ impl<R: Reply> Writer<'_, R> {
         let keyspace = &mut self.engine.keyspace;
         let is_free = keyspace.open(destination, self.now_ms).is_none();
         let source = keyspace.get(key, self.now_ms).filter(|_| is_free || replace);
-        let copy = source.map(|record| (record.value().clone(), record.expiry()));
+        // Leases stay with the original, so that copying it back revives no token.
+        let copy_of = |value: &Stored| {
+            value.sorted_set().map_or_else(|| value.clone(), |set| Stored::SortedSet(set.clone()))
+        };
+        let copy = source.map(|record| (copy_of(record.value()), record.expiry()));
         self.reply.count(copy.is_some());
         if let Some((value, expiry)) = copy {
             keyspace.put_built(destination, value, expiry, self.now_ms);

@@ -3,6 +3,7 @@
 mod combine;
 mod hashes;
 mod keys;
+mod leases;
 mod pop;
 mod read;
 mod standings;

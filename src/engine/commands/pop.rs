@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{Outcome, SetEditor, Writer, check_positive, check_range_reply};
 use crate::protocol::{End, Limit, Listing, Order, Reply, Score, ScoreRange, Selection};
+use crate::zset::SortedSet;
 
 /// Replies with some ranks and removes them.
 #[inline]
@@ -22,6 +23,15 @@ fn pop_ranks(
 
 fn first_in(range: ScoreRange, order: Order, take: u64) -> Selection<'static> {
     Selection::Score { range, order, limit: Limit { skip: 0, take: Some(take) } }
+}
+
+/// The first `take` entries whose score, as a Unix time, has come.
+pub fn due_ranks(set: &SortedSet, now_ms: i64, take: u64) -> Range<usize> {
+    set.select(&first_in(
+        ScoreRange::inclusive(Score::MIN, Score::from_integer(now_ms)),
+        Order::Ascending,
+        take,
+    ))
 }
 
 impl<R: Reply> Writer<'_, R> {
@@ -61,12 +71,13 @@ impl<R: Reply> Writer<'_, R> {
         _block_ms: Option<u64>,
     ) -> Outcome {
         check_positive(take, "count should be greater than 0")?;
-        let due = ScoreRange::inclusive(Score::MIN, Score::from_integer(self.now_ms));
-        let Some(lease_ms) = lease_ms else { return self.pop_by_score(key, End::Lowest, due, take) };
-        check_positive(lease_ms, "lease should be greater than 0")?;
-        let score = Score::from_integer(self.now_ms.saturating_add_unsigned(lease_ms));
+        check_positive(lease_ms.unwrap_or(1), "lease should be greater than 0")?;
+        let (now_ms, until) = (self.now_ms, lease_ms.map(|lease_ms| self.due_in(lease_ms)));
         self.change_set(key, |set, reply| {
-            let ranks = set.select(&first_in(due, Order::Ascending, take));
+            let ranks = due_ranks(set, now_ms, take);
+            let Some(score) = until else {
+                return pop_ranks(set, ranks, Order::Ascending, Listing::Plain, reply);
+            };
             check_range_reply(set, ranks.clone(), true)?;
             reply.entries(Listing::Plain, set.entries(ranks.clone(), Order::Ascending));
             let mut member = Vec::new();

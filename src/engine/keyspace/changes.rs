@@ -22,12 +22,18 @@ pub(super) enum Change {
         old: Option<Score>,
         new: Option<Score>,
     },
+    /// A member's lease token was replaced or dropped.
+    Token {
+        member: Span,
+        old: Option<Score>,
+    },
     /// Many consecutive entries were removed.
     Entries(SortedSet),
-    /// A field was written or removed. It had this value.
+    /// A field was written or removed. It had this value and, if it was removed, this position.
     Field {
         name: Span,
         old: Option<Span>,
+        position: Option<usize>,
     },
     Expiry {
         old: Option<i64>,
@@ -190,7 +196,7 @@ impl Changes {
                     .map_or(Extent::Nothing, |(low, high)| Extent::Between(low, high))
             }
             Change::Entries(set) => Extent::Between(set.entry(0), set.entry(set.len() - 1)),
-            Change::Expiry { .. } => Extent::Nothing,
+            Change::Expiry { .. } | Change::Token { .. } => Extent::Nothing,
             _ => Extent::Anything,
         }
     }

@@ -4,6 +4,7 @@ use std::ops::{Deref, Range};
 
 use super::Hash;
 use super::changes::{Change, Recorder};
+use super::leases::token_score;
 use crate::protocol::{Entry, Order, Pair, Score};
 use crate::zset::{SortedSet, Update};
 
@@ -13,6 +14,7 @@ const MAX_SINGLY_RECORDED: usize = 64;
 /// A sorted set that is being changed.
 pub struct SetEditor<'a> {
     set: &'a mut SortedSet,
+    tokens: Option<&'a mut SortedSet>,
     recorder: Option<Recorder<'a>>,
     has_changed: bool,
 }
@@ -39,10 +41,39 @@ fn record_removal(recorder: &mut Recorder<'_>, set: &SortedSet, ranks: Range<usi
     entries.for_each(|Entry { score, member }| record_entry(recorder, member, Some(score), None));
 }
 
+/// Gives a member a score, or with `None` removes it.
+pub(super) fn put_score(set: &mut SortedSet, member: &[u8], score: Option<Score>) {
+    if score.is_some() { _ = set.update(member, |_| score) } else { _ = set.remove(member) }
+}
+
+/// Returns whether that changed anything.
+#[inline(never)]
+fn replace_token(
+    tokens: &mut SortedSet,
+    member: &[u8],
+    new: Option<Score>,
+    recorder: &mut Option<Recorder<'_>>,
+) -> bool {
+    let old = tokens.score(member);
+    if old == new {
+        return false;
+    }
+    if let Some(recorder) = recorder {
+        let member = recorder.copy(member);
+        recorder.push(Change::Token { member, old });
+    }
+    put_score(tokens, member, new);
+    true
+}
+
 impl<'a> SetEditor<'a> {
     #[inline(always)]
-    pub(super) fn new(set: &'a mut SortedSet, recorder: Option<Recorder<'a>>) -> Self {
-        Self { set, recorder, has_changed: false }
+    pub(super) fn new(
+        set: &'a mut SortedSet,
+        tokens: Option<&'a mut SortedSet>,
+        recorder: Option<Recorder<'a>>,
+    ) -> Self {
+        Self { set, tokens, recorder, has_changed: false }
     }
 
     #[inline(always)]
@@ -51,6 +82,7 @@ impl<'a> SetEditor<'a> {
     }
 
     /// Shows `decide` a member's score, if it has one, and gives it the score that comes back, if any.
+    /// That ends its lease even if the score is the same.
     #[inline(always)]
     pub fn update(&mut self, member: &[u8], decide: impl FnOnce(Option<Score>) -> Option<Score>) -> Update {
         let mut scores = (None, None);
@@ -64,7 +96,24 @@ impl<'a> SetEditor<'a> {
                 record_entry(recorder, member, scores.0, scores.1);
             }
         }
+        if self.tokens.is_some() && scores.0.and(scores.1).is_some() {
+            self.set_token(member, None);
+        }
         update
+    }
+
+    /// Gives a member a score and a token. The set must [allow leases](super::Keyspace::allow_leases).
+    pub fn lease(&mut self, member: &[u8], score: Score, token: u64) {
+        self.update(member, |_| Some(score));
+        self.set_token(member, token_score(token));
+    }
+
+    /// Whether this is a member's current token.
+    pub fn has_token(&self, member: &[u8], token: u64) -> bool {
+        self.tokens
+            .as_ref()
+            .and_then(|tokens| tokens.score(member))
+            .is_some_and(|it| Some(it) == token_score(token))
     }
 
     /// Removes a member, and returns whether it was there.
@@ -73,6 +122,9 @@ impl<'a> SetEditor<'a> {
         if let Some(recorder) = &mut self.recorder {
             let Some(old) = self.set.score(member) else { return false };
             record_entry(recorder, member, Some(old), None);
+        }
+        if self.tokens.is_some() {
+            self.set_token(member, None);
         }
         let is_removed = self.set.remove(member);
         self.has_changed |= is_removed;
@@ -88,6 +140,11 @@ impl<'a> SetEditor<'a> {
         if let Some(recorder) = &mut self.recorder {
             record_removal(recorder, self.set, ranks.clone());
         }
+        if let Some(tokens) = self.tokens.as_mut().filter(|tokens| !tokens.is_empty()) {
+            for entry in self.set.entries(ranks.clone(), Order::Ascending) {
+                replace_token(tokens, entry.member, None, &mut self.recorder);
+            }
+        }
         self.has_changed = true;
         self.set.remove_range(ranks);
     }
@@ -95,6 +152,12 @@ impl<'a> SetEditor<'a> {
     /// Stores the same entries more tightly.
     pub fn repack(&mut self, density: f64) {
         self.set.repack(density);
+    }
+
+    fn set_token(&mut self, member: &[u8], token: Option<Score>) {
+        if let Some(tokens) = &mut self.tokens {
+            self.has_changed |= replace_token(tokens, member, token, &mut self.recorder);
+        }
     }
 }
 
@@ -124,7 +187,7 @@ impl<'a> HashEditor<'a> {
         if let Some(recorder) = &mut self.recorder {
             let (name, old) =
                 (recorder.copy(pair.name), self.hash.get(pair.name).map(|old| recorder.copy(&old)));
-            recorder.push(Change::Field { name, old });
+            recorder.push(Change::Field { name, old, position: None });
         }
         self.has_changed = true;
         self.hash.insert(pair)
@@ -135,8 +198,8 @@ impl<'a> HashEditor<'a> {
     pub fn remove(&mut self, name: &[u8]) -> bool {
         if let Some(recorder) = &mut self.recorder {
             let Some(old) = self.hash.get(name).map(|old| recorder.copy(&old)) else { return false };
-            let name = recorder.copy(name);
-            recorder.push(Change::Field { name, old: Some(old) });
+            let (position, name) = (self.hash.position(name), recorder.copy(name));
+            recorder.push(Change::Field { name, old: Some(old), position });
         }
         let is_removed = self.hash.remove(name);
         self.has_changed |= is_removed;

@@ -47,6 +47,7 @@ impl Garbage {
         if let Some(value) = self.values.last_mut() {
             let is_left = match value {
                 Stored::SortedSet(set) => set.dismantle(),
+                Stored::Leased(leased) => leased.sets_mut().into_iter().any(|set| set.dismantle()),
                 Stored::Hash(hash) => hash.dismantle(4 * SMALL_BYTES),
                 Stored::String(_) => false,
             };

@@ -8,6 +8,7 @@ mod changes;
 mod editors;
 mod garbage;
 mod hash;
+mod leases;
 mod record;
 #[cfg(test)]
 mod scan_order_tests;
@@ -25,6 +26,7 @@ pub(super) use editors::{HashEditor, SetEditor};
 use foldhash::HashMap;
 use garbage::Garbage;
 pub use hash::{Field, Fields, Hash, Text};
+pub use leases::Leased;
 pub use record::{Record, Stored};
 pub(super) use table::KeyId;
 use table::Table;
@@ -52,6 +54,7 @@ pub struct Keyspace {
     table: Table,
     changes: u64,
     generation: u64,
+    last_token: u64,
     /// How many parties observe each key.
     observers: HashMap<Box<[u8]>, usize>,
     recorded: Changes,

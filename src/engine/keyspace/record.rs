@@ -1,5 +1,5 @@
-use super::Hash;
-use crate::memory::{Keyed, prefetch, prefetch_bytes};
+use super::{Hash, Leased};
+use crate::memory::{Keyed, prefetch, prefetch_bytes, prefetch_value};
 use crate::zset::SortedSet;
 
 const INLINE_KEY_BYTES: usize = 22;
@@ -10,6 +10,8 @@ pub(super) const NOT_QUEUED: u32 = u32::MAX;
 pub enum Stored {
     /// A sorted set.
     SortedSet(SortedSet),
+    /// A sorted set that has had leases.
+    Leased(Box<Leased>),
     /// A string.
     String(Box<[u8]>),
     /// A hash.
@@ -17,10 +19,20 @@ pub enum Stored {
 }
 
 impl Stored {
+    /// The sorted set that it is, if any.
+    #[inline(always)]
+    pub fn sorted_set(&self) -> Option<&SortedSet> {
+        match self {
+            Self::SortedSet(set) => Some(set),
+            Self::Leased(leased) => Some(&leased.entries),
+            Self::String(_) | Self::Hash(_) => None,
+        }
+    }
+
     /// What TYPE calls it.
     pub fn type_name(&self) -> &'static str {
         match self {
-            Self::SortedSet(_) => "zset",
+            Self::SortedSet(_) | Self::Leased(_) => "zset",
             Self::String(_) => "string",
             Self::Hash(_) => "hash",
         }
@@ -30,6 +42,7 @@ impl Stored {
     pub(super) fn is_empty(&self) -> bool {
         match self {
             Self::SortedSet(set) => set.is_empty(),
+            Self::Leased(leased) => leased.entries.is_empty(),
             Self::String(_) => false,
             Self::Hash(hash) => hash.is_empty(),
         }
@@ -40,6 +53,7 @@ impl Stored {
     pub(super) fn is_unsettled(&self) -> bool {
         match self {
             Self::SortedSet(set) => set.is_unsettled(),
+            Self::Leased(leased) => leased.sets().iter().any(|set| set.is_unsettled()),
             Self::String(_) => false,
             Self::Hash(hash) => hash.is_unsettled(),
         }
@@ -49,6 +63,7 @@ impl Stored {
     pub(super) fn settle(&mut self, changes: usize) {
         match self {
             Self::SortedSet(set) => set.settle(changes),
+            Self::Leased(leased) => leased.sets_mut().into_iter().for_each(|set| set.settle(changes)),
             Self::String(_) => {}
             Self::Hash(hash) => hash.settle(changes),
         }
@@ -122,6 +137,7 @@ impl Record {
         let key = if let Key::Boxed(bytes) = &self.key { bytes.len() } else { 0 };
         let value = match &self.value {
             Stored::SortedSet(set) => set.footprint().total(),
+            Stored::Leased(leased) => leased.sets().iter().map(|set| set.footprint().total()).sum(),
             Stored::String(bytes) => bytes.len(),
             Stored::Hash(hash) => hash.allocated_bytes(),
         };
@@ -136,6 +152,7 @@ impl Record {
         }
         match &self.value {
             Stored::SortedSet(set) => set.prefetch(),
+            Stored::Leased(leased) => prefetch_value::<Leased>(leased),
             Stored::String(bytes) => prefetch_bytes(&bytes[..bytes.len().min(128)]),
             Stored::Hash(hash) => hash.prefetch(),
         }

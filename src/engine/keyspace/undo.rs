@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use super::changes::{Change, Position};
+use super::editors::put_score;
 use super::{Keyspace, Stored};
 use crate::protocol::{Entry, Pair};
 
@@ -12,6 +13,7 @@ pub struct Savepoint {
     position: Position,
     changes: u64,
     expired: u64,
+    last_token: u64,
 }
 
 /// What the keyspace keeps while it has a savepoint.
@@ -28,7 +30,12 @@ impl Keyspace {
     #[inline]
     pub fn savepoint(&mut self) -> Savepoint {
         assert!(self.undo.replace(Undo::default()).is_none(), "one savepoint at a time");
-        Savepoint { position: self.recorded.position(), changes: self.changes, expired: self.stats.expired }
+        Savepoint {
+            position: self.recorded.position(),
+            changes: self.changes,
+            expired: self.stats.expired,
+            last_token: self.last_token,
+        }
     }
 
     /// Keeps the writes since a savepoint, and frees the values that they replaced.
@@ -64,6 +71,7 @@ impl Keyspace {
         }
         self.recorded = recorded;
         (self.changes, self.stats.expired) = (savepoint.changes, savepoint.expired);
+        self.last_token = savepoint.last_token;
     }
 
     /// A change within a value that was [dropped](Change::Dropped) may find no value, or another one.
@@ -99,19 +107,31 @@ impl Keyspace {
 
 /// Returns what the change held, if that may be large.
 fn revert_part(value: &mut Stored, change: Change, bytes: &[u8]) -> Option<Stored> {
-    match (value, change) {
-        (Stored::SortedSet(set), Change::Entry { member, old: Some(old), .. }) => {
-            set.update(&bytes[member], |_| Some(old));
+    let (set, change) = match (value, change) {
+        (Stored::Hash(hash), Change::Field { name, old, position }) => {
+            let name = &bytes[name];
+            match (old.map(|old| Pair { name, value: &bytes[old] }), position) {
+                (Some(pair), Some(position)) if hash.get(name).is_none() => {
+                    hash.insert_at(position.min(hash.len()), pair)
+                }
+                (Some(pair), _) => _ = hash.insert(pair),
+                (None, _) => _ = hash.remove(name),
+            }
+            return None;
         }
-        (Stored::SortedSet(set), Change::Entry { member, .. }) => _ = set.remove(&bytes[member]),
-        (Stored::SortedSet(set), Change::Entries(removed)) => {
-            removed.iter().for_each(|Entry { score, member }| _ = set.update(member, |_| Some(score)));
+        (Stored::Leased(leased), change @ Change::Token { .. }) => (&mut leased.tokens, change),
+        (Stored::Leased(leased), change) => (&mut leased.entries, change),
+        (Stored::SortedSet(set), change) => (set, change),
+        _ => return None,
+    };
+    match change {
+        Change::Entry { member, old, .. } | Change::Token { member, old } => {
+            put_score(set, &bytes[member], old)
+        }
+        Change::Entries(removed) => {
+            removed.iter().for_each(|Entry { score, member }| put_score(set, member, Some(score)));
             return Some(Stored::SortedSet(removed));
         }
-        (Stored::Hash(hash), Change::Field { name, old: Some(old), .. }) => {
-            hash.insert(Pair { name: &bytes[name], value: &bytes[old] });
-        }
-        (Stored::Hash(hash), Change::Field { name, .. }) => _ = hash.remove(&bytes[name]),
         _ => {}
     }
     None

@@ -57,7 +57,7 @@ impl Keyspace {
     /// Takes over the keys of `other`, in place of its own.
     pub fn replace_with(&mut self, other: Self) {
         self.flush();
-        self.table = other.table;
+        (self.table, self.last_token) = (other.table, other.last_token);
         self.changes += self.len() as u64;
         for id in 0..self.len() as KeyId {
             let record = &mut self.table.records[id];
@@ -91,9 +91,12 @@ impl Keyspace {
     ) -> Result<T, Error> {
         let (id, mut fresh) = (self.open(key, now_ms), None);
         let mut editor = match id.map(|id| self.value_and_recorder(id, key)) {
-            Some((Stored::SortedSet(set), recorder)) => SetEditor::new(set, recorder),
+            Some((Stored::SortedSet(set), recorder)) => SetEditor::new(set, None, recorder),
+            Some((Stored::Leased(leased), recorder)) => {
+                SetEditor::new(&mut leased.entries, Some(&mut leased.tokens), recorder)
+            }
             Some(_) => return Err(Error::wrong_type()),
-            None => SetEditor::new(fresh.insert(SortedSet::default()), None),
+            None => SetEditor::new(fresh.insert(SortedSet::default()), None, None),
         };
         let result = edit(&mut editor);
         if editor.has_changed() {

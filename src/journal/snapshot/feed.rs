@@ -7,7 +7,9 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 
 use parking_lot::Mutex;
 
-use super::format::{CHUNK_HEAD_BYTES, END, HASH, SORTED_SET, STRING, put_bytes, put_key, put_number};
+use super::format::{
+    CHUNK_HEAD_BYTES, END, HASH, LAST_TOKEN, SORTED_SET, STRING, TOKENS, put_bytes, put_key, put_number,
+};
 use super::hash_part::put_hash_part;
 use super::run::put_run;
 use super::{Chunks, Writer};
@@ -99,7 +101,8 @@ impl Encoder {
         if self.chunks.is_none() {
             return;
         }
-        self.keys += u64::from(!matches!(piece, Piece::Run { .. } | Piece::Fields { .. }));
+        self.keys +=
+            u64::from(matches!(piece, Piece::String { .. } | Piece::Hash { .. } | Piece::SortedSet { .. }));
         put_piece(&mut self.chunk.edit(), piece);
         if self.chunk.len() >= self.chunk_bytes {
             self.send(false);
@@ -134,5 +137,10 @@ fn put_piece(out: &mut Vec<u8>, piece: Piece<'_>) {
         Piece::Fields { serial, rank, fields } => put_hash_part(out, serial, rank, fields),
         Piece::SortedSet { key, expiry, len, serial } => announce(SORTED_SET, key, expiry, len, serial),
         Piece::Run { serial, entries } => put_run(out, serial, entries),
+        Piece::Tokens { key, len, serial } => announce(TOKENS, key, None, len, serial),
+        Piece::LastToken(token) => {
+            out.push(LAST_TOKEN);
+            put_number(out, token);
+        }
     }
 }

@@ -33,6 +33,11 @@ pub const HASH: u8 = 7;
 /// A hash's serial number, a rank, the number of fields, their size as a u32, and each one's name and value.
 /// The hash has the fields of its parts in the order of their ranks.
 pub const HASH_PART: u8 = 8;
+/// The key of a sorted set, no expiry, the number of its lease tokens, and a serial number for their runs to
+/// name. An entry of those is a member with its token as the score.
+pub const TOKENS: u8 = 9;
+/// The last lease token that was given out.
+pub const LAST_TOKEN: u8 = 10;
 
 /// Fills in the head of a chunk that will be at `offset` in its file.
 pub fn seal_chunk(chunk: &mut [u8], offset: u64, salt: u32) {

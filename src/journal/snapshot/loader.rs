@@ -4,15 +4,15 @@ use foldhash::HashMap;
 
 use super::MAGIC;
 use super::format::{
-    CHUNK_HEAD_BYTES, END, FIELD, Fields, HASH, HASH_PART, Key, RUN, SORTED_SET, STRING, WHOLE_HASH,
-    open_chunk,
+    CHUNK_HEAD_BYTES, END, FIELD, Fields, HASH, HASH_PART, Key, LAST_TOKEN, RUN, SORTED_SET, STRING, TOKENS,
+    WHOLE_HASH, open_chunk,
 };
 use super::hash_part::{HashPart, add_field};
 use super::run::Run;
 use crate::engine::{Hash, Keyspace, Stored};
 use crate::journal::{Flaw, Header};
 use crate::protocol::Entry;
-use crate::zset::Builder;
+use crate::zset::{Builder, SortedSet};
 
 const STEPS_PER_SLICE: usize = 256;
 /// A multiple of any block's size, so that the blocks come out full.
@@ -48,7 +48,7 @@ impl<'a, Part> Gatherings<'a, Part> {
 enum Unfinished<'a> {
     WholeHash { key: Key<'a>, missing: u64, hash: Hash },
     Hash { key: Key<'a>, parts: std::vec::IntoIter<HashPart<'a>>, hash: Hash },
-    SortedSet { key: Key<'a>, runs: std::vec::IntoIter<Run<'a>>, builder: Builder },
+    SortedSet { key: Key<'a>, runs: std::vec::IntoIter<Run<'a>>, builder: Builder, are_tokens: bool },
 }
 
 /// Checks all but that no set has a member twice, which only a faulty writer could bring about.
@@ -61,6 +61,9 @@ pub struct Loader<'a> {
     chunk_end: usize,
     sets: Gatherings<'a, Run<'a>>,
     hashes: Gatherings<'a, HashPart<'a>>,
+    tokens: Gatherings<'a, Run<'a>>,
+    /// Tokens that are whole, with their keys, which may not be yet.
+    built_tokens: Vec<(&'a [u8], SortedSet)>,
     unfinished: Option<Unfinished<'a>>,
     entries: Vec<Entry<'a>>,
     keys: u64,
@@ -77,6 +80,8 @@ impl<'a> Loader<'a> {
             chunk_end: Header::BYTES,
             sets: Gatherings(HashMap::default()),
             hashes: Gatherings(HashMap::default()),
+            tokens: Gatherings(HashMap::default()),
+            built_tokens: Vec::new(),
             unfinished: None,
             entries: Vec::new(),
             keys: 0,
@@ -128,11 +133,17 @@ impl<'a> Loader<'a> {
             (HASH, None) => self.hashes.announce(items)?,
             (HASH_PART, None) => self.gather_hash_part()?,
             (SORTED_SET, None) => self.sets.announce(items)?,
+            (TOKENS, None) => self.tokens.announce(items)?,
+            (LAST_TOKEN, None) => keyspace.use_tokens_to(items.number().filter(|&token| token < 1 << 53)?),
             (RUN, None) => self.gather_run()?,
             (END, None) => {
                 let is_whole = items.number()? == self.keys && self.keys == keyspace.len() as u64;
                 let is_last = items.0.is_empty() && self.chunk_end == self.file.len();
-                let lacks_parts = !self.sets.0.is_empty() || !self.hashes.0.is_empty();
+                let lacks_parts =
+                    !self.sets.0.is_empty() || !self.hashes.0.is_empty() || !self.tokens.0.is_empty();
+                self.built_tokens
+                    .drain(..)
+                    .try_for_each(|(key, tokens)| keyspace.restore_tokens(key, tokens))?;
                 self.is_done = (is_whole && is_last && !lacks_parts).then_some(true)?;
             }
             _ => return None,
@@ -162,10 +173,13 @@ impl<'a> Loader<'a> {
 
     fn gather_run(&mut self) -> Option<()> {
         let (serial, run) = (self.items.number()?, Run::read(&mut self.items)?);
-        if let Some(Gathering { key, len, parts: mut runs, .. }) = self.sets.add(serial, run.len, run)? {
+        let are_tokens = self.tokens.0.contains_key(&serial);
+        let sets = if are_tokens { &mut self.tokens } else { &mut self.sets };
+        if let Some(Gathering { key, len, parts: mut runs, .. }) = sets.add(serial, run.len, run)? {
             runs.sort_unstable_by_key(|run| run.first);
             let builder = Builder::new(len as usize);
-            self.unfinished = Some(Unfinished::SortedSet { key, runs: runs.into_iter(), builder });
+            self.unfinished =
+                Some(Unfinished::SortedSet { key, runs: runs.into_iter(), builder, are_tokens });
         }
         Some(())
     }
@@ -183,9 +197,12 @@ impl<'a> Loader<'a> {
             builder.extend(self.entries.drain(..ready));
         }
         if runs.len() == 0
-            && let Some(Unfinished::SortedSet { key, builder, .. }) = self.unfinished.take()
+            && let Some(Unfinished::SortedSet { key, builder, are_tokens, .. }) = self.unfinished.take()
         {
-            self.store(keyspace, key, Stored::SortedSet(builder.finish()));
+            match are_tokens {
+                true => self.built_tokens.push((key.name, builder.finish())),
+                false => self.store(keyspace, key, Stored::SortedSet(builder.finish())),
+            }
         }
         Some(())
     }

@@ -6,6 +6,7 @@ use crate::gateway::Words;
 use crate::protocol::{Error, Value, parse_integer};
 use crate::service::event::Event;
 use crate::service::{ClientId, Settings};
+use crate::zset::SortedSet;
 
 /// How many members' lengths OBJECT ENCODING looks at, whatever the settings are.
 const INSPECTED_MEMBERS: usize = 1024;
@@ -37,12 +38,8 @@ fn encoding(event: &mut Event<'_>, _: ClientId, words: Words<'_>) -> Answer {
 /// What Redis would call such a value, as that is what the tools that ask know.
 fn redis_encoding(value: &Stored, settings: &Settings) -> &'static str {
     match value {
-        Stored::SortedSet(set) => {
-            let mut lengths = set.iter().take(INSPECTED_MEMBERS).map(|entry| entry.member.len());
-            let is_small = set.len() <= settings.listpack_entries
-                && lengths.all(|length| length <= settings.listpack_value_bytes);
-            if is_small { "listpack" } else { "skiplist" }
-        }
+        Stored::SortedSet(set) => sorted_set_encoding(set, settings),
+        Stored::Leased(leased) => sorted_set_encoding(&leased.entries, settings),
         Stored::Hash(hash) => {
             let is_small =
                 hash.len() <= 512 && hash.iter().all(|pair| pair.name.len().max(pair.value.len()) <= 64);
@@ -52,4 +49,11 @@ fn redis_encoding(value: &Stored, settings: &Settings) -> &'static str {
         Stored::String(bytes) if bytes.len() <= 44 => "embstr",
         Stored::String(_) => "raw",
     }
+}
+
+fn sorted_set_encoding(set: &SortedSet, settings: &Settings) -> &'static str {
+    let mut lengths = set.iter().take(INSPECTED_MEMBERS).map(|entry| entry.member.len());
+    let is_small = set.len() <= settings.listpack_entries
+        && lengths.all(|length| length <= settings.listpack_value_bytes);
+    if is_small { "listpack" } else { "skiplist" }
 }

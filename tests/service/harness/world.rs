@@ -185,6 +185,12 @@ impl World {
         let records = self.service.keyspace().iter(i64::MIN);
         let describe = |value: &Stored| match value {
             Stored::SortedSet(set) => format!("{:?}", set.iter().collect::<Vec<_>>()),
+            Stored::Leased(leased) if leased.tokens.is_empty() => {
+                format!("{:?}", leased.entries.iter().collect::<Vec<_>>())
+            }
+            Stored::Leased(leased) => {
+                format!("{:?}", [&leased.entries, &leased.tokens].map(|set| set.iter().collect::<Vec<_>>()))
+            }
             Stored::String(bytes) => format!("{bytes:?}"),
             Stored::Hash(hash) => format!("{:?}", hash.iter().collect::<Vec<_>>()),
         };

@@ -28,6 +28,7 @@ enum Type {
     String = 1,
     Hash = 2,
     SortedSet = 3,
+    Tokens = 4,
 }
 
 impl Digest {
@@ -43,6 +44,11 @@ impl Digest {
             Piece::SortedSet { key, expiry, len, serial } => {
                 self.announce(serial, key_hash(Type::SortedSet, key, expiry), len);
             }
+            Piece::Tokens { key, len, serial } => {
+                self.announce(serial, key_hash(Type::Tokens, key, None), len)
+            }
+            // It only decides which tokens come next.
+            Piece::LastToken(_) => {}
             Piece::Fields { serial, fields, .. } => {
                 self.add_part(serial, fields.map(|field| [xxh3_128(&field.name), xxh3_128(&field.value)]));
             }
@@ -94,7 +100,7 @@ impl Keyspace {
     pub fn digest(&self) -> u128 {
         let mut digest = Digest::default();
         for record in self.table.records.iter() {
-            digest.add(Piece::first_of(record, 0));
+            record.announce(0, |piece| digest.add(piece));
             record.value().send_parts(0, |piece| digest.add(piece));
         }
         digest.value()

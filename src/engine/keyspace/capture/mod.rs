@@ -26,7 +26,10 @@ pub struct Capture {
 }
 
 impl Capture {
-    fn new(sink: Sink, sweep: KeyId) -> Self {
+    fn new(sink: Sink, sweep: KeyId, last_token: u64) -> Self {
+        if last_token > 0 {
+            sink(Piece::LastToken(last_token));
+        }
         Self { sink, sweep, serial: 0, unfinished: Vec::new(), orphans: Vec::new(), flushed: None }
     }
 
@@ -40,8 +43,8 @@ impl Capture {
     }
 
     fn send(&mut self, record: &mut Record) -> usize {
-        self.serial += 1;
-        (self.sink)(Piece::first_of(record, self.serial));
+        self.serial += parts::SERIALS_PER_KEY;
+        record.announce(self.serial, &*self.sink);
         record.value.begin_capture(self.serial, &self.sink);
         self.follow(record);
         match &record.value {
@@ -83,7 +86,7 @@ impl Captures<'_> {
         let keyspace = &mut *self.0;
         assert!(keyspace.capture.is_none(), "one capture at a time");
         keyspace.epoch = !keyspace.epoch;
-        keyspace.capture = Some(Capture::new(sink, keyspace.len() as KeyId));
+        keyspace.capture = Some(Capture::new(sink, keyspace.len() as KeyId, keyspace.last_token));
     }
 
     /// The same for one key. If that does not exist, the capture has no pieces.
@@ -91,7 +94,7 @@ impl Captures<'_> {
         let keyspace = &mut *self.0;
         assert!(keyspace.capture.is_none(), "one capture at a time");
         // The epoch stays, so every other record counts as saved.
-        let capture = keyspace.capture.insert(Capture::new(sink, 0));
+        let capture = keyspace.capture.insert(Capture::new(sink, 0, keyspace.last_token));
         if let Some(id) = keyspace.table.find(key) {
             capture.send(&mut keyspace.table.records[id]);
         }

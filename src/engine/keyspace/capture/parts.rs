@@ -22,19 +22,32 @@ pub enum Piece<'a> {
     SortedSet { key: &'a [u8], expiry: Option<i64>, len: usize, serial: u64 },
     /// Consecutive entries of a sorted set, ascending.
     Run { serial: u64, entries: Entries<'a> },
+    /// Announces the lease tokens of the sorted set at `key`. They come as runs too, each token as its member's score.
+    Tokens { key: &'a [u8], len: usize, serial: u64 },
+    /// The last lease token that was given out, if there has been one.
+    LastToken(u64),
 }
+
+/// How many serial numbers each key takes. A set's tokens have the one after the set's.
+pub(super) const SERIALS_PER_KEY: u64 = 2;
 
 /// Takes the pieces of a capture.
 pub type Sink = Arc<dyn Fn(Piece<'_>) + Send + Sync>;
 
-impl<'a> Piece<'a> {
-    /// The piece that names a record's key.
-    pub(super) fn first_of(record: &'a Record, serial: u64) -> Self {
-        let (key, expiry) = (record.key(), record.expiry());
-        match record.value() {
-            Stored::String(value) => Self::String { key, expiry, value },
-            Stored::Hash(hash) => Self::Hash { key, expiry, len: hash.len(), serial },
-            Stored::SortedSet(set) => Self::SortedSet { key, expiry, len: set.len(), serial },
+impl Record {
+    /// Sends the pieces that name its key.
+    pub(super) fn announce(&self, serial: u64, mut sink: impl FnMut(Piece<'_>)) {
+        let (key, expiry) = (self.key(), self.expiry());
+        match self.value() {
+            Stored::String(value) => sink(Piece::String { key, expiry, value }),
+            Stored::Hash(hash) => sink(Piece::Hash { key, expiry, len: hash.len(), serial }),
+            Stored::SortedSet(set) => sink(Piece::SortedSet { key, expiry, len: set.len(), serial }),
+            Stored::Leased(leased) => {
+                sink(Piece::SortedSet { key, expiry, len: leased.entries.len(), serial });
+                if !leased.tokens.is_empty() {
+                    sink(Piece::Tokens { key, len: leased.tokens.len(), serial: serial + 1 });
+                }
+            }
         }
     }
 }
@@ -46,6 +59,10 @@ impl Stored {
             Self::String(_) => {}
             Self::Hash(hash) => sink(Piece::Fields { serial, rank: 0, fields: hash.iter() }),
             Self::SortedSet(set) => sink(Piece::Run { serial, entries: set.iter() }),
+            Self::Leased(leased) => {
+                let sets = leased.sets().into_iter().zip(serial..).filter(|(set, _)| !set.is_empty());
+                sets.for_each(|(set, serial)| sink(Piece::Run { serial, entries: set.iter() }));
+            }
         }
     }
 
@@ -58,6 +75,14 @@ impl Stored {
                 hash.begin_capture(move |rank, fields| sink(Piece::Fields { serial, rank, fields }))
             }
             Self::SortedSet(set) => set.begin_capture(move |entries| sink(Piece::Run { serial, entries })),
+            Self::Leased(leased) => {
+                for (set, serial) in
+                    leased.sets_mut().into_iter().zip(serial..).filter(|(set, _)| !set.is_empty())
+                {
+                    let sink = Arc::clone(&sink);
+                    set.begin_capture(move |entries| sink(Piece::Run { serial, entries }));
+                }
+            }
         }
     }
 
@@ -68,6 +93,7 @@ impl Stored {
             Self::String(_) => false,
             Self::Hash(hash) => hash.is_capturing(),
             Self::SortedSet(set) => set.is_capturing(),
+            Self::Leased(leased) => leased.sets().iter().any(|set| set.is_capturing()),
         }
     }
 
@@ -77,6 +103,10 @@ impl Stored {
             Self::String(_) => 0,
             Self::Hash(hash) => hash.continue_capture(budget_bytes),
             Self::SortedSet(set) => set.continue_capture(budget_bytes),
+            Self::Leased(leased) => {
+                let mut sets = leased.sets_mut().into_iter();
+                sets.find(|set| set.is_capturing()).map_or(0, |set| set.continue_capture(budget_bytes))
+            }
         }
     }
 
@@ -87,6 +117,7 @@ impl Stored {
             Self::String(_) => 0,
             Self::Hash(hash) => hash.stored_bytes(),
             Self::SortedSet(set) => set.stored_bytes(),
+            Self::Leased(leased) => leased.sets().iter().map(|set| set.stored_bytes()).sum(),
         }
     }
 }
