@@ -1,6 +1,8 @@
 //! Runs the examples of `docs/client.md`. As doctests they would need set-up lines that Markdown shows.
 #![cfg(feature = "server")]
 
+use std::time::Duration;
+
 use zedline::cli::serve::start_for_example;
 use zedline::client::*;
 
@@ -54,6 +56,17 @@ fn transactions() -> Result<()> {
         }
     }
     assert_eq!(client.zscore("board", "ada")?, Some(240.0));
+    Ok(())
+}
+
+#[test]
+fn leasing() -> Result<()> {
+    let mut client = Client::connect(&start_for_example())?;
+    client.zadd("jobs", [("send-report", 0.0)])?; // due at this Unix time, in milliseconds
+    let lease = client.zl_lease_blocking("jobs", Duration::from_secs(30), 1, None)?[0];
+    let (job, token) = (lease.member.to_vec(), lease.token);
+    // Run the job here. `zl_retry` extends the lease, or makes the job due again later.
+    assert!(client.zl_ack("jobs", &job, token)?);
     Ok(())
 }
 

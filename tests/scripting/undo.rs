@@ -101,8 +101,8 @@ fn waiters_and_watches_see_nothing_of_it() {
 #[test]
 fn the_rest_of_its_transaction_stays_and_replays() {
     let mut it = Harness::new();
-    set_step_ms(50);
     it.exchange(it.client, b"MULTI\nINCR n\n");
+    set_step_ms(50);
     it.eval(&format!("redis.call('incrby', 'n', 100) {SPIN}"));
     it.run("INCR n");
     assert!(it.run("EXEC").ends_with(" :2"));

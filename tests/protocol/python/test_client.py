@@ -186,6 +186,13 @@ class Requests(Base):
         self.assertLess(len(earlier), 5)
         self.assertIsNone(client.next_push(timeout=0.01))
 
+    def test_a_lease_is_acknowledged_only_with_its_current_token(self) -> None:
+        [lease] = self.client.zlease("z", 60_000, block_ms=0)
+        self.assertEqual(lease, (b"a", 1, lease.token))
+        renewed = self.client.zretry("z", lease.member, lease.token, 60_000)
+        self.assertIsNone(self.client.zretry("z", lease.member, lease.token, 0))
+        self.assertEqual([self.client.zack("z", "a", token) for token in (lease.token, renewed)], [0, 1])
+
     def test_a_time_out_closes_the_connection(self) -> None:
         impatient = self.connect(self.url)
         impatient._connection.set_timeout(0.05)
