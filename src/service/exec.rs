@@ -4,6 +4,7 @@ use super::call::Call;
 use super::event::{Author, Event};
 use super::transaction::Transaction;
 use super::{ClientId, Outcome};
+use crate::database::Claim;
 use crate::protocol::{Error, ErrorCode, Reply};
 use crate::wire::Replier;
 
@@ -48,7 +49,12 @@ impl Event<'_> {
             return Ok(());
         }
         reply.transaction(transaction.len());
-        self.parts.scripts.begin_transaction(writes.map_or(0, |_| transaction.write_bytes()));
+        // Scripts may turn out only to read, so a full disk does not refuse them. It refuses all their writes.
+        let has_room = writes.is_some()
+            || transaction.log_bytes() == 0
+            || self.step.reserve_log(transaction.log_bytes(), Claim::Growth).is_ok();
+        let spare_log_bytes = if has_room { transaction.write_bytes() } else { transaction.log_bytes() };
+        self.parts.scripts.begin_transaction(spare_log_bytes);
         let ran = self.with_scratch(|event, scratch| {
             transaction.run(scratch, |requests, queued| {
                 event.step.look_ahead(requests.iter().copied());
