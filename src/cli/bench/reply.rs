@@ -1,6 +1,6 @@
 //! What a reply must be, in terms that all protocols share: how many values it holds, and the last of them.
 
-use crate::protocol::{Entry, Score, ValueKind};
+use crate::protocol::{Entry, Score, Shaped, ValueKind, Visitor};
 use crate::sbe::Response;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,7 +96,32 @@ impl<'a> Gist<'a> {
                     node => Self::text(values, node.map(|node| node.bytes)),
                 }
             }
-            _ => Self::text(1, None),
+            other => {
+                let mut gist = Self::text(0, None);
+                other.walk(&mut gist);
+                gist
+            }
         }
+    }
+}
+
+/// Counts the values of a reply that only the schema defines.
+impl Visitor for Gist<'_> {
+    fn list(&mut self, _: usize) {}
+
+    fn record(&mut self, _: &'static [&'static str]) {}
+
+    fn null(&mut self) {}
+
+    fn integer(&mut self, value: i64) {
+        self.real(value as f64);
+    }
+
+    fn real(&mut self, value: f64) {
+        *self = Self::number(self.values + 1, value);
+    }
+
+    fn bytes(&mut self, _: &[u8]) {
+        *self = Self::text(self.values + 1, None);
     }
 }

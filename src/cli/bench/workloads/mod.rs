@@ -99,6 +99,10 @@ pub static WORKLOADS: &[Workload] = &[
     workload("zl.addcapped", &[Sets], write::add_capped),
     workload("zl.pop", &[Sets], |d| write::pop(d, "ZL.POP KEY MIN -inf +inf", 1, 0)),
     workload("zl.popdue", &[Sets], |d| write::pop(d, "ZL.POPDUE KEY", 1, 0)),
+    workload("zl.lease", &[Sets], write::lease),
+    // Requests are made before any reply is read, so these two cannot have a current token.
+    workload("zl.ack", &[Sets], |d| d.own().map(|at| step!("ZL.ACK {} {} 1", at.key, at.member).integer(0))),
+    workload("zl.retry", &[Sets], |d| d.own().map(|at| step!("ZL.RETRY {} {} 1 1000", at.key, at.member).values(0))),
     workload("exists", &[Strings], |d| Some(step!("EXISTS {}", d.any().key).integer(1))),
     workload("type", &[Strings], |d| Some(step!("TYPE {}", d.any().key).text("string"))),
     workload("ttl", &[Strings], |d| Some(step!("TTL {}", d.any().key).values(1))),

@@ -40,6 +40,11 @@ pub fn pop(draw: &mut Draw<'_>, template: &str, len: usize, leading: usize) -> O
     Some(Step::new(command).values(leading + 2 * run.len).undo(draw.restore(run)))
 }
 
+pub fn lease(draw: &mut Draw<'_>) -> Option<Step> {
+    let run = draw.end_run(1, false)?;
+    Some(step!("ZL.LEASE {} 90000000", run.key).values(3).undo(draw.restore(run)))
+}
+
 pub fn zrangestore(draw: &mut Draw<'_>) -> Option<Step> {
     let Run { key, len, low, high } = draw.any_run(1000);
     let spare = key.beside(Part::Spare);
