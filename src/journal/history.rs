@@ -53,6 +53,11 @@ impl History {
     /// Turns the files that the snapshot of `generation` replaces into history. Its name must be durable.
     pub(super) fn retire_before(&self, generation: u64) -> io::Result<()> {
         let (_changing, disk) = (self.changing.lock(), &*self.disk);
+        // The start must be known even if what follows fails.
+        if self.start_ms().is_none() {
+            let start_ms = span_starts(disk)?.into_values().next();
+            self.spans.lock().live_start_ms = start_ms;
+        }
         let files = names(disk)?;
         // Snapshots go first, so that one without its segment is never the work of a crash.
         for kind in [Name::Snapshot, Name::Log] {
