@@ -15,8 +15,8 @@ use super::indexed::Indexed;
 use super::tree::{Key, Side};
 use super::{Form, SortedSet};
 use crate::memory::{Signature, prefetch_bytes, prefetch_lines, prefetch_value};
-use crate::protocol::policy::Target;
 use crate::protocol::Order;
+use crate::protocol::policy::Target;
 
 /// How many operations are worth loading for at once.
 pub const LOOKAHEAD: usize = 32;

@@ -105,6 +105,25 @@ fn a_switchover_moves_waiters_transactions_and_the_health_check() {
 
 #[test]
 #[ignore = "needs etcd"]
+fn lease_tokens_outlast_a_failover() {
+    let mut cluster = Cluster::start(PATIENT, 1, &[]);
+    let mut worker = cluster.nodes[0].server().connect();
+    let mut lease = |job| {
+        worker.run(&format!("ZADD jobs 0 {job}"));
+        let token = worker.run("ZL.LEASE jobs 600000").rsplit(' ').next().unwrap().to_owned();
+        format!("ZL.ACK jobs {job} {token}")
+    };
+    let from_snapshot = lease("early");
+    cluster.add(0, &[]).start();
+    cluster.settle();
+    let from_log = lease("late");
+    cluster.nodes[0].kill();
+    cluster.nodes[1].await_reply(&from_snapshot, ":1");
+    assert_eq!(cluster.nodes[1].run(&from_log), ":1");
+}
+
+#[test]
+#[ignore = "needs etcd"]
 fn a_replica_that_fell_out_of_sync_is_promoted_only_on_request() {
     let mut cluster = Cluster::start(PATIENT, 2, &[]);
     let primary = cluster.settle();

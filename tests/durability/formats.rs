@@ -12,6 +12,10 @@ use crate::support::Server;
 /// A command, and its reply.
 type Exchange = (&'static str, &'static str);
 
+/// Leases a job, and keeps its token under its name.
+const LEASE_SCRIPT: &str =
+    "EVAL local\tjob=redis.call('zl.lease','jobs',1e13)[1]redis.call('set',job[1],job[3]) 0";
+
 /// How `format-2` is written. What comes before the last SAVE is in its snapshot, and the rest in its log.
 /// `{many}` stands for 600 pairs of a number and a name.
 const FORMAT_2_WRITES: &[&str] = &[
@@ -21,7 +25,10 @@ const FORMAT_2_WRITES: &[&str] = &[
     "HSET profile name Ann visits 2",
     "HSET wide {many}",
     "SET greeting hello PXAT 99999999999999",
+    "ZADD jobs 1 saved 2 logged",
+    LEASE_SCRIPT,
     "SAVE",
+    LEASE_SCRIPT,
     "ZINCRBY board 5 ann",
     "ZREM large name-0",
     "HINCRBY profile visits 1",
@@ -100,6 +107,10 @@ fn format_2_is_read_with_its_history() {
     let (dir, out) = (copy_of("format-2"), tempdir().unwrap());
     let server = start(dir.path());
     assert_replies(&server, FORMAT_2_READS);
+    for job in ["saved", "logged"] {
+        let token = server.connect().run(&format!("INCRBY {job} 0"));
+        assert_eq!(server.connect().run(&format!("ZL.ACK jobs {job} {}", &token[1..])), ":1");
+    }
     let first_moment = server.connect().run("INCRBY first-moment 0");
     restore_until(&fixture("format-2"), &first_moment[1..], out.path()).unwrap();
     assert_replies(&start(out.path()), &[("DBSIZE", ":1"), ("ZSCORE board ann", "$2 10")]);

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crate::harness::Wire;
 use crate::link::{Link, WIRES, socket};
-use crate::support::{Server, ZEDLINE, eventually};
+use crate::support::{Server, ZEDLINE, encode, eventually};
 
 fn info(link: &mut Link, field: &str) -> usize {
     link.run("INFO")
@@ -37,6 +37,20 @@ fn past_maxmemory_growth_is_refused_and_removal_makes_room() {
         assert_eq!(link.run("ZCARD k"), added.to_string());
         assert_eq!(link.run("ZREMRANGEBYRANK k 10 -1"), (added - 10).to_string());
         assert_eq!(link.run("ZADD k 1 a"), "1");
+    }
+}
+
+#[test]
+fn overwrites_below_maxmemory_are_never_refused() {
+    for (limit, keys) in [("64MiB", 4000), ("16MiB", 1000)] {
+        let (dir, mut command) = (tempfile::tempdir().unwrap(), Command::new(ZEDLINE));
+        command.args(["serve", "--maxmemory", limit, "--dir"]).arg(dir.path());
+        let server = Server::try_start(&mut command).unwrap();
+        let (mut client, value) = (server.connect(), "v".repeat(10_000));
+        let writes = (0..20_000).flat_map(|number| encode(&["SET", &(number % keys).to_string(), &value]));
+        client.send(&writes.collect::<Vec<_>>()).unwrap();
+        let refused = (0..20_000).filter(|_| client.receive().unwrap() != b"+OK\r\n").count();
+        assert_eq!(refused, 0, "at {limit}");
     }
 }
 
