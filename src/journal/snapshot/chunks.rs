@@ -24,10 +24,7 @@ pub struct Chunks {
 impl Chunks {
     /// Waits for the next chunk, and gives `write` the bytes that it adds with their offsets. Returns whether
     /// more follow.
-    pub(super) fn pass_next(
-        &mut self,
-        mut write: impl FnMut(&[u8], u64) -> io::Result<()>,
-    ) -> io::Result<bool> {
+    pub fn pass_next(&mut self, mut write: impl FnMut(&[u8], u64) -> io::Result<()>) -> io::Result<bool> {
         let (mut chunk, is_last) = self.queued.recv().map_err(io::Error::other)?;
         if self.end == 0 {
             write(&self.header.encode(MAGIC), 0)?;

@@ -145,8 +145,11 @@ impl<'a> Fields<'a> {
     }
 }
 
+/// A key as a snapshot has it.
 #[derive(Clone, Copy)]
 pub struct Key<'a> {
+    /// Its bytes.
     pub name: &'a [u8],
+    /// The last Unix millisecond of its life.
     pub expiry: Option<i64>,
 }

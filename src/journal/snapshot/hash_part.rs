@@ -1,7 +1,7 @@
 //! A part of a hash: consecutive fields, each as its name and its value.
 
 use super::format::{Fields, HASH_PART, put_bytes, put_elements, put_number};
-use crate::engine::{self, Hash};
+use crate::engine;
 use crate::protocol::Pair;
 
 pub fn put_hash_part(out: &mut Vec<u8>, serial: u64, rank: u64, fields: engine::Fields<'_>) {
@@ -30,14 +30,20 @@ impl<'a> HashPart<'a> {
         Some(Self { rank, len, pairs })
     }
 
-    /// Adds the fields to a hash that has none of them.
-    pub fn add_to(mut self, hash: &mut Hash) -> Option<()> {
-        (0..self.len).try_for_each(|_| add_field(&mut self.pairs, hash))?;
+    /// Reads one name and one value, which format 1 has as an item of their own.
+    pub fn read_field(fields: &mut Fields<'a>) -> Option<Self> {
+        let start = fields.0;
+        read_pair(fields)?;
+        Some(Self { rank: 0, len: 1, pairs: Fields(&start[..start.len() - fields.0.len()]) })
+    }
+
+    /// Shows `visit` each field. `None` if one is malformed, or `visit` refuses it.
+    pub fn try_for_each(mut self, mut visit: impl FnMut(Pair<'a>) -> Option<()>) -> Option<()> {
+        (0..self.len).try_for_each(|_| visit(read_pair(&mut self.pairs)?))?;
         self.pairs.0.is_empty().then_some(())
     }
 }
 
-/// Reads a name and a value into a hash that does not have that name.
-pub fn add_field(fields: &mut Fields<'_>, hash: &mut Hash) -> Option<()> {
-    hash.insert(Pair { name: fields.bytes()?, value: fields.bytes()? }).then_some(())
+fn read_pair<'a>(fields: &mut Fields<'a>) -> Option<Pair<'a>> {
+    Some(Pair { name: fields.bytes()?, value: fields.bytes()? })
 }

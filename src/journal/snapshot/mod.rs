@@ -1,18 +1,20 @@
 //! Snapshots. A [`Feed`] encodes the keyspace in slices on the thread that owns it, a [`Writer`] takes the
-//! chunks to the disk, and a [`Loader`] reads them back.
+//! chunks to the disk, a [`Reader`] finds the values in them, and a [`Loader`] builds a keyspace of those.
 
 mod chunks;
 mod feed;
 mod format;
 mod hash_part;
 mod loader;
+mod reader;
 mod run;
 mod writer;
 
 pub use chunks::Chunks;
 pub use feed::Feed;
-pub use format::{CHUNK_HEAD_BYTES, seal_chunk};
+pub use format::{CHUNK_HEAD_BYTES, Key, seal_chunk};
 pub use loader::{Loader, load_in_turns};
+pub use reader::{Found, Reader};
 pub use writer::{Saved, Writer};
 
 /// How a snapshot begins.
