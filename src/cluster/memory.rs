@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
 use tokio::sync::watch;
-use tokio::task::{spawn_blocking, spawn_local, yield_now};
+use tokio::task::{spawn_blocking, spawn_local};
 
 use crate::journal::Header;
 use crate::journal::snapshot::{Feed, load_in_turns};
@@ -15,29 +15,22 @@ pub struct Memory {
     shared: Rc<Shared>,
     /// A record is as safe as it will get once it is appended.
     pub appended: watch::Sender<u64>,
-    /// Held by whoever makes or installs a snapshot.
-    turn: tokio::sync::Mutex<()>,
 }
 
 impl Memory {
     pub fn new(shared: &Rc<Shared>) -> Self {
-        let (appended, turn) = Default::default();
-        Self { shared: Rc::clone(shared), appended, turn }
+        Self { shared: Rc::clone(shared), appended: Default::default() }
     }
 
     /// A task of its own, as a capture must be finished even if nobody waits for it any more.
     pub async fn snapshot(self: Rc<Self>) -> Result<(u64, Buffer)> {
         spawn_local(async move {
-            let (_turn, service) = (self.turn.lock().await, &self.shared.service);
-            let header = Header::new(service.borrow().sequence(), clock::now_ms());
+            let turn = self.shared.capture_turn().await;
+            let header = Header::new(self.shared.service.borrow().sequence(), clock::now_ms());
             let (feed, chunks) =
-                Feed::begin_chunks(service.borrow_mut().captures(), header, Feed::CHUNK_BYTES);
+                turn.begin(|captures| Feed::begin_chunks(captures, header, Feed::CHUNK_BYTES));
             let bytes = spawn_blocking(move || chunks.into_bytes());
-            while feed.advance(service.borrow_mut().captures()) {
-                yield_now().await;
-            }
-            // Finishing can leave deleted values to be freed.
-            service.borrow_mut().handle_tick(clock::now_ms());
+            turn.sweep(|captures| feed.advance(captures), async || {}).await;
             let (bytes, mut snapshot) = (bytes.await??, Buffer::default());
             *snapshot.edit() = bytes;
             Ok((header.sequence, snapshot))
@@ -49,7 +42,7 @@ impl Memory {
         let loaded = load_in_turns(snapshot).await;
         let (keyspace, sequence) =
             loaded.map_err(|flaw| anyhow!("the snapshot is damaged: {}", flaw.what))?;
-        let _turn = self.turn.lock().await;
+        let _turn = self.shared.capture_turn().await;
         self.shared.service.borrow_mut().replace_data(keyspace);
         self.appended.send_replace(sequence);
         Ok(sequence)

@@ -30,14 +30,6 @@ pub enum Store {
 /// A snapshot that is being sent.
 pub struct Outgoing(Box<dyn Read + Send>);
 
-struct InMemory(Buffer);
-
-impl AsRef<[u8]> for InMemory {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
-}
-
 /// A snapshot that is being received. Dropping it leaves no file.
 pub enum Incoming {
     File(StorageHandle, NamedTempFile),
@@ -107,7 +99,7 @@ impl Store {
             }
             Self::Memory(memory) => {
                 let (sequence, bytes) = Rc::clone(memory).snapshot().await?;
-                (sequence, Outgoing(Box::new(Cursor::new(InMemory(bytes)))))
+                (sequence, Outgoing(Box::new(Cursor::new(bytes))))
             }
         })
     }

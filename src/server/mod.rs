@@ -4,6 +4,7 @@
 //! lock, and sends the replies. The first thread also runs the background tasks, which share a [`Shared`].
 
 mod accept;
+mod capture;
 pub mod clock;
 mod config;
 mod housekeeping;
@@ -48,6 +49,8 @@ pub struct Shared {
     /// Cancelled to stop the server.
     pub stop: CancellationToken,
     spinner: spin::Spinner,
+    /// Held from the beginning of a capture to its end.
+    capture_lock: tokio::sync::Mutex<()>,
 }
 
 /// Where a running server listens.
@@ -99,7 +102,8 @@ pub fn run(
     let lock = ServiceLock::new(Service::new(settings, clock::now_ms()));
     let threads = Threads::start(sockets, lock, config.busy_poll, &stop)?;
     let spinner = spin::Spinner(Arc::clone(&threads.all[0].worker));
-    let shared = Rc::new(Shared { service: ServiceCell::new(lock), stop, spinner });
+    let shared =
+        Rc::new(Shared { service: ServiceCell::new(lock), stop, spinner, capture_lock: Default::default() });
     runtime.block_on(shared.service.lend_to(async {
         let serve = async {
             let (shared, storage) = (Rc::clone(&shared), storage::open(&config.storage, &shared).await?);

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use tokio::sync::{Notify, oneshot};
-use tokio::task::{JoinHandle, spawn_local, yield_now};
+use tokio::task::{JoinHandle, spawn_local};
 
 use super::StorageHandle;
 use super::threads::{self, Role};
@@ -18,6 +18,7 @@ use crate::journal::snapshot::{Feed, Saved, Writer};
 use crate::journal::{Disk, Name};
 use crate::memory::data_bytes;
 use crate::protocol::{Error, ErrorCode, Value};
+use crate::server::capture::CaptureTurn;
 use crate::server::clock;
 use crate::service::ClientId;
 
@@ -110,15 +111,12 @@ impl StorageHandle {
     }
 
     async fn save(&self) -> Result<Saved> {
+        let turn = self.0.shared.capture_turn().await;
         let (state, started_ms, progress) = (&*self.0, clock::now_ms(), Arc::new(Notify::new()));
         let (mark, log) = (self.mark(), Arc::clone(&state.log));
         let (header, generation) = log.rotate(state.shared.service.borrow().sequence(), started_ms);
-        let (feed, mut writer) = Feed::begin(
-            state.shared.service.borrow_mut().captures(),
-            state.directory.clone(),
-            header,
-            Feed::CHUNK_BYTES,
-        );
+        let (feed, mut writer) =
+            turn.begin(|captures| Feed::begin(captures, state.directory.clone(), header, Feed::CHUNK_BYTES));
         state.snapshots.feed.replace(Some(feed));
         writer.draw_on(Arc::clone(log.spare()));
         let (end, ended) = oneshot::channel();
@@ -131,7 +129,7 @@ impl StorageHandle {
             let _ = end.send(saved);
             notify();
         });
-        self.sweep(&progress).await;
+        self.sweep(turn, &progress).await;
         spawned?;
         let saved = ended.await??;
         self.note_snapshot(mark, saved.bytes);
@@ -145,24 +143,19 @@ impl StorageHandle {
         Ok(saved)
     }
 
-    async fn sweep(&self, progress: &Notify) {
-        let (snapshots, service) = (&self.0.snapshots, &self.0.shared.service);
-        let mut longest_ns = 0;
-        let mut is_finished = |feed: &mut Feed| {
-            let started_ns = clock::stopwatch();
-            let has_more = feed.advance(service.borrow_mut().captures());
-            longest_ns = longest_ns.max(clock::stopwatch() - started_ns);
-            !has_more
-        };
-        while snapshots.feed.borrow_mut().take_if(&mut is_finished).is_none() {
-            yield_now().await;
-            while snapshots.backlog_bytes() > SWEEP_BACKLOG_BYTES {
-                progress.notified().await;
-            }
-        }
+    async fn sweep(&self, turn: CaptureTurn<'_>, progress: &Notify) {
+        let snapshots = &self.0.snapshots;
+        let sweep = turn.sweep(
+            |captures| snapshots.feed.borrow().as_ref().is_some_and(|feed| feed.advance(captures)),
+            async || {
+                while snapshots.backlog_bytes() > SWEEP_BACKLOG_BYTES {
+                    progress.notified().await;
+                }
+            },
+        );
+        let longest_ns = sweep.await;
+        snapshots.feed.take();
         self.files().longest_slice_ns = longest_ns;
-        // Finishing can leave deleted values to be freed.
-        service.borrow_mut().handle_tick(clock::now_ms());
     }
 
     pub(super) fn mark(&self) -> Mark {
