@@ -1,15 +1,18 @@
 //! `zedline check`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::restore::write_directory;
+use super::restore::{load_backup, write_directory};
 use crate::database::Database;
-use crate::journal::{Directory, Name, Recovery};
+use crate::journal::{Directory, Name, Recovery, format_time};
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// A backup to check, in place of the data directory
+    #[arg(value_name = "FILE.snapshot", conflicts_with = "salvage")]
+    file: Option<PathBuf>,
     /// The data directory, which is only read
     #[arg(long, env = "ZEDLINE_DIR", default_value = "zedline-data")]
     dir: PathBuf,
@@ -19,9 +22,25 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let (directory, dir) = (Directory::open(&options.dir)?, options.dir.display());
     let mut database = Database::default();
-    let recovery = Recovery::read(&directory, &mut database)?;
+    match &options.file {
+        Some(file) => check_backup(file, &mut database)?,
+        None => check_directory(options, &mut database)?,
+    }
+    println!("the data's digest is {:032x}", database.keyspace().digest());
+    Ok(())
+}
+
+fn check_backup(file: &Path, database: &mut Database) -> Result<()> {
+    let (sequence, time_ms) = load_backup(file, database)?;
+    let (keys, time) = (database.keyspace().len(), format_time(time_ms));
+    println!("{} is intact: {keys} keys, as of record {sequence} at {time}", file.display());
+    Ok(())
+}
+
+fn check_directory(options: &Options, database: &mut Database) -> Result<()> {
+    let (directory, dir) = (Directory::open(&options.dir)?, options.dir.display());
+    let recovery = Recovery::read(&directory, database)?;
     let is_empty = recovery.snapshot.is_none() && recovery.last_segment.is_none();
     ensure!(!is_empty || recovery.damage.is_some(), "{dir} holds no snapshot and no log");
     let kept = describe(&recovery, database.keyspace().len());
@@ -32,12 +51,11 @@ pub fn run(options: &Options) -> Result<()> {
         }
         (Some(target), damage) => {
             damage.iter().for_each(|damage| println!("{damage}"));
-            write_directory(&mut database, recovery.sequence, target)
+            write_directory(database, recovery.sequence, target)
                 .with_context(|| format!("cannot salvage into {}", target.display()))?;
             println!("{} now holds {kept}", target.display());
         }
     }
-    println!("the data's digest is {:032x}", database.keyspace().digest());
     Ok(())
 }
 

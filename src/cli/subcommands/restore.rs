@@ -65,7 +65,7 @@ fn ensure_unused(path: &Path) -> Result<()> {
 }
 
 /// Returns the last record that the backup includes, and its time.
-fn load_backup(path: &Path, database: &mut Database) -> Result<(u64, i64)> {
+pub fn load_backup(path: &Path, database: &mut Database) -> Result<(u64, i64)> {
     let contents = File::open(path).and_then(|file| map_file(&file));
     let contents = contents.with_context(|| format!("cannot read {}", path.display()))?;
     let loaded = Recovery::read_snapshot((*contents).as_ref(), database);
