@@ -1039,6 +1039,37 @@
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
     </sbe:message>
 
+    <!-- One moment of the data -->
+
+    <sbe:message name="ExportAll" id="170" semanticType="sync" sinceVersion="2"
+                 description="Captures all of this server's data as a snapshot file, for ExportPart to fetch. Replies IntegerReply with the file's size, once all that it shows is committed.">
+        <?replies IntegerReply?>
+        <?internal?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+    </sbe:message>
+
+    <sbe:message name="ExportKey" id="171" semanticType="sync" sinceVersion="2"
+                 description="ExportAll for one key. If that is missing, the file has no keys. Replies IntegerReply.">
+        <?replies IntegerReply?>
+        <?keys key?>
+        <?internal?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <data name="key" id="2" type="varBytes" description="The key."/>
+    </sbe:message>
+
+    <sbe:message name="ExportPart" id="172" semanticType="sync" sinceVersion="2"
+                 description="Replies BytesReply with the next part of this connection's export. All parts but the last have the same size, and the last ends the export.">
+        <?replies BytesReply?>
+        <?internal?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+    </sbe:message>
+
+    <sbe:message name="Digest" id="173" semanticType="zl.digest" sinceVersion="2"
+                 description="Computes a digest of all of this server's data at one moment, while other requests go on. Replies DigestReply.">
+        <?replies DigestReply?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+    </sbe:message>
+
     <!-- Replies. Any request may get ErrorReply, and changes nothing if it does. -->
 
     <sbe:message name="OkReply" id="1000" semanticType="reply"
@@ -1266,6 +1297,13 @@
                  description="The token of a renewed lease.">
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <field name="token" id="2" type="uint64" semanticType="Token" description="What acknowledges or retries it now. It is opaque."/>
+    </sbe:message>
+
+    <sbe:message name="DigestReply" id="1028" semanticType="reply" sinceVersion="2"
+                 description="A digest of the data. Nodes of one shard have the same one at the same sequence.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="sequence" id="2" type="uint64" description="The last log record that it includes; 0 on a server that has no log."/>
+        <data name="digest" id="3" type="varBytes" description="32 hexadecimal digits."/>
     </sbe:message>
 
     <!-- Replication. Only the nodes of a cluster send these, to each other; their semanticType is "replication". -->

@@ -57,6 +57,9 @@ pub mod engine;
 pub mod journal;
 
 #[cfg(feature = "server")]
+mod dump;
+
+#[cfg(feature = "server")]
 #[doc(hidden)]
 pub mod script;
 

@@ -1,4 +1,4 @@
-//! Connections, scripts and watches.
+//! Connections, scripts, watches and the server.
 
 use super::sets::order;
 use super::{Arguments, Parsed};
@@ -85,6 +85,12 @@ pub const COMMANDS: &[Command] = &[
         ["server", "", "Gets the time of the last snapshot."]),
     command("shutdown", -1, NONE, controls!(|a| operate(a, Topic::Shutdown)),
         ["server", "[NOSAVE|SAVE]", "Stops the server."]),
+    command("zl.digest", 1, NONE, controls!(|_| Ok(Control::Digest)),
+        ["server", "", "Gets a log sequence number, and the digest of all the data as of it."]),
+    command("replconf", -1, NONE, controls!(replconf),
+        ["server", "[CAPA capability] [RDB-ONLY 1]", "Prepares a connection for SYNC."]),
+    command("sync", 1, NONE, controls!(|_| Ok(Control::Sync)),
+        ["server", "", "Sends a dump to redis-cli --rdb, and closes the connection."]),
 ];
 
 pub fn hello(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
@@ -125,6 +131,24 @@ pub fn ping(arguments: Arguments<'_>) -> Parsed<Control<'_>> {
 
 pub fn select(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
     Ok(Control::Select { database: arguments.database()? })
+}
+
+pub fn replconf(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+    let (mut wants_dump_only, mut accepts_end_mark) = (false, false);
+    loop {
+        if arguments.option("capa", 1) {
+            accepts_end_mark |= arguments.word()?.eq_ignore_ascii_case(b"eof");
+        } else if arguments.option("rdb-only", 1) {
+            wants_dump_only = arguments.integer()? == 1;
+        } else if let Some(word) = arguments.next() {
+            let option = printable(word);
+            return Err(Error::invalid(format!(
+                "REPLCONF {option} is not supported: only redis-cli --rdb is"
+            )));
+        } else {
+            return Ok(Control::Replconf { wants_dump_only, accepts_end_mark });
+        }
+    }
 }
 
 pub fn operate(arguments: Arguments<'_>, topic: Topic) -> Parsed<Control<'_>> {

@@ -15,7 +15,7 @@ use crate::protocol::{
     Condition, Control, End, Error, Eval, LexRange, Order, Read, Request, SetAnswer, SetString, Span,
     TimeKind, Topic, Value, Write,
 };
-use crate::sbe::message::{LeasesReply, TokenReply};
+use crate::sbe::message::{DigestReply, LeasesReply, TokenReply};
 
 /// Writes each method from its signature and its request, in which `?` refuses the call. An argument that
 /// has no type takes any bytes, and the request sees it as a slice.
@@ -325,6 +325,8 @@ pub trait Commands {
         fn replica_reads(allow: bool) -> () = Control::ReplicaReads { allow };
         /// Which nodes of a cluster hold which hash slots.
         fn slot_map() -> SlotHolders = Control::SlotMap;
+        /// A digest of all the server's data at one moment, with the last log record that it includes.
+        fn zl_digest() -> DigestReply<'static> = Control::Digest;
         /// An operating command, such as `operate(Topic::Config, &["GET", "maxmemory"])`.
         fn operate(topic: Topic, arguments: &[&str]) -> Value
             = Control::Operate { topic, arguments: lists.bytes(arguments) };

@@ -68,6 +68,19 @@ pub enum Control<'a> {
     UnwatchTop {
         key: Bytes<'a>,
     },
+    ExportAll,
+    ExportKey {
+        key: Bytes<'a>,
+    },
+    ExportPart,
+    Digest,
+    /// RESP's REPLCONF: whether it says `rdb-only 1`, and whether it says `capa eof`.
+    Replconf {
+        wants_dump_only: bool,
+        accepts_end_mark: bool,
+    },
+    /// RESP's SYNC.
+    Sync,
 }
 
 /// A union, intersection or difference.
@@ -144,6 +157,12 @@ impl Control<'_> {
             Self::Handshake { .. } | Self::Hello { .. } | Self::WatchTop { .. } | Self::UnwatchTop { .. } => {
                 (Refused, false)
             }
+            Self::ExportAll
+            | Self::ExportKey { .. }
+            | Self::ExportPart
+            | Self::Digest
+            | Self::Replconf { .. }
+            | Self::Sync => (Refused, false),
             Self::Ping | Self::Echo { .. } | Self::Select { .. } => (Queued, true),
             Self::Auth { .. } | Self::ReplicaReads { .. } | Self::SlotMap | Self::Unwatch | Self::Eval(_) => {
                 (Queued, false)

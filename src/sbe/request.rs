@@ -19,7 +19,7 @@ trait Kind<'a> {
     /// `None` if the frame's message is not of this kind.
     fn decode(frame: &Frame<'a>, scratch: &'a Bump) -> Option<Result<&'a Request<'a>, Error>>;
     /// Returns whether the request has a message.
-    fn to_message(&self, action: impl WithMessage<'a>) -> bool;
+    fn with_message(&self, action: impl WithMessage<'a>) -> bool;
 }
 
 macro_rules! kind {
@@ -37,7 +37,7 @@ macro_rules! kind {
             }
 
             #[inline(always)]
-            fn to_message(&self, action: impl WithMessage<'a>) -> bool {
+            fn with_message(&self, action: impl WithMessage<'a>) -> bool {
                 match *self {
                     $($kind::$($request)* => action.with(message::$message { $($field),* }),)*
                     $($lacking => return false,)?
@@ -68,8 +68,12 @@ kind! {
     Unwatch {} = [Unwatch]
     Eval { script, by_digest, read_only, keys, arguments } = [Eval(Eval { script, by_digest, read_only, keys, arguments })]
     Zwatch { key, order, take } = [WatchTop { key, order, take }]
-    Zunwatch { key } = [UnwatchTop { key }];
-    none for Control::Hello { .. } | Control::Select { .. }
+    Zunwatch { key } = [UnwatchTop { key }]
+    ExportAll {} = [ExportAll]
+    ExportKey { key } = [ExportKey { key }]
+    ExportPart {} = [ExportPart]
+    Digest {} = [Digest];
+    none for Control::Hello { .. } | Control::Select { .. } | Control::Replconf { .. } | Control::Sync
 }
 
 /// The request in a frame, built in `scratch`.
@@ -82,7 +86,7 @@ pub fn decode_request<'a>(frame: &Frame<'a>, scratch: &'a Bump) -> Result<&'a Re
     })
 }
 
-/// Appends a request as a frame. Only RESP's own HELLO and SELECT have none.
+/// Appends a request as a frame. Only RESP's own HELLO, SELECT, REPLCONF and SYNC have none.
 #[inline]
 pub fn encode_request(request: &Request<'_>, correlation_id: u64, out: &mut Vec<u8>) -> Result<(), Error> {
     struct Encode<'o>(u64, &'o mut Vec<u8>);
@@ -92,8 +96,12 @@ pub fn encode_request(request: &Request<'_>, correlation_id: u64, out: &mut Vec<
             message.encode(self.0, self.1);
         }
     }
-    let is_encoded = request.to_message(Encode(correlation_id, out));
-    if is_encoded { Ok(()) } else { Err(Error::invalid("HELLO and SELECT exist only in RESP")) }
+    let is_encoded = request.with_message(Encode(correlation_id, out));
+    if is_encoded {
+        Ok(())
+    } else {
+        Err(Error::invalid("HELLO, SELECT, REPLCONF and SYNC exist only in RESP"))
+    }
 }
 
 /// What the schema says about a request's members.
@@ -113,7 +121,7 @@ impl<'a> Request<'a> {
                 topic: Topic::Memory | Topic::Object,
                 arguments: [_, key, ..],
             }) => visit(key),
-            _ => _ = self.to_message(Keys(visit)),
+            _ => _ = self.with_message(Keys(visit)),
         }
     }
 
@@ -136,16 +144,16 @@ impl<'a> Request<'a> {
         }
         let (mut longest_key, mut longest_value) = (0, 0);
         self.for_each_key(|key| longest_key = longest_key.max(key.len()));
-        self.to_message(LongestStored(&mut longest_value));
+        self.with_message(LongestStored(&mut longest_value));
         limits::KEY.check(longest_key).and_then(|()| limits::VALUE.check(longest_value))
     }
 
     #[inline(always)]
-    fn to_message(&self, action: impl WithMessage<'a>) -> bool {
+    fn with_message(&self, action: impl WithMessage<'a>) -> bool {
         match self {
-            Self::Read(read) => read.to_message(action),
-            Self::Write(write) => write.to_message(action),
-            Self::Control(control) => control.to_message(action),
+            Self::Read(read) => read.with_message(action),
+            Self::Write(write) => write.with_message(action),
+            Self::Control(control) => control.with_message(action),
         }
     }
 }

@@ -7,6 +7,7 @@ mod accept;
 mod capture;
 pub mod clock;
 mod config;
+mod export;
 mod housekeeping;
 mod listener;
 mod lock;
@@ -150,6 +151,7 @@ impl Server {
                 ));
             }
         }
+        export::start(shared);
         metrics::listen(config.metrics, shared)?;
         spawn_local(shared.stop.clone().run_until_cancelled_owned(housekeeping::run(Rc::clone(shared))));
         #[cfg(target_os = "linux")]

@@ -2,6 +2,7 @@
 
 use super::call::Call;
 use super::event::{Author, Event, Parts};
+use super::export::Product;
 use super::transaction::select;
 use super::{ClientId, Outcome, Protocol, handshake};
 use crate::gateway::Flag;
@@ -135,6 +136,18 @@ impl Event<'_> {
                 return tops.watch((key, order, take), &mut sessions.edit(client), step, reply);
             }
             Control::Reset => return self.reset(client, reply),
+            Control::ExportAll => return self.begin_export(client, Product::Snapshot { key: None }, reply),
+            Control::ExportKey { key } => {
+                return self.begin_export(client, Product::Snapshot { key: Some(key.into()) }, reply);
+            }
+            Control::ExportPart => return self.ask_for_export_part(client, reply),
+            Control::Digest => return self.begin_export(client, Product::Digest, reply),
+            Control::Sync => return self.begin_dump(client, reply),
+            Control::Replconf { wants_dump_only, accepts_end_mark } => {
+                let mut session = sessions.edit(client);
+                session.dump_terms.wants_dump_only |= wants_dump_only;
+                session.dump_terms.accepts_end_mark |= accepts_end_mark;
+            }
             Control::Ping => {
                 reply.pong();
                 return Ok(());

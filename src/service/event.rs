@@ -3,6 +3,7 @@
 use bumpalo::Bump;
 
 use super::cluster::Placement;
+use super::export::Exports;
 use super::observers::{Tops, Waiters, Watched};
 use super::scripts::Scripts;
 use super::session::{Activity, Sessions};
@@ -28,6 +29,7 @@ pub struct Parts {
     pub waiters: Waiters,
     pub tops: Tops,
     pub streams: Streams,
+    pub exports: Exports,
     pub scripts: Scripts,
     pub ticker: Ticker,
     pub persistence: Persistence,
@@ -63,6 +65,7 @@ impl Parts {
             waiters: Waiters::default(),
             tops: Tops::default(),
             streams: Streams::default(),
+            exports: Exports::default(),
             scripts: Scripts::default(),
             ticker: Ticker::default(),
             persistence: Persistence::default(),
@@ -164,28 +167,34 @@ impl Event<'_> {
 
     /// Answers a request that was left waiting for something outside the service.
     pub fn resume(&mut self, client: ClientId, result: &Result<Value, Error>) {
-        let Activity::AwaitingServer { correlation_id } = self.parts.sessions[client].activity() else {
-            return;
-        };
-        self.parts.sessions.edit(client).set_activity(Activity::Free);
         self.step.database();
-        self.answer(client, correlation_id, |_, reply| match result {
+        self.answer_awaited(client, |reply| match result {
             Ok(Value::Status(status)) if status == "OK" => reply.ok(),
             Ok(value) => reply.value(value),
             Err(error) => reply.error(error),
         });
     }
 
+    /// Writes the reply that a client awaits from the server, if it still does.
+    pub fn answer_awaited(&mut self, client: ClientId, write: impl FnOnce(&mut Replier<'_>)) {
+        if let Activity::AwaitingServer { correlation_id } = self.parts.sessions[client].activity() {
+            self.parts.sessions.edit(client).set_activity(Activity::Free);
+            self.answer(client, correlation_id, |_, reply| write(reply));
+        }
+    }
+
     /// Makes more output for a client that has taken some.
     pub fn refill_output(&mut self, client: ClientId) {
-        let Parts { sessions, streams, tops, .. } = self.parts;
+        let Parts { sessions, streams, exports, tops, .. } = self.parts;
+        exports.wake(client);
         streams.refill(client, &self.step, sessions);
         tops.push_stale(client, &mut self.step, sessions);
     }
 
-    /// Drops a client's transaction, its wait and its watches.
+    /// Drops a client's transaction, its wait, its watches and its export.
     pub fn release(&mut self, client: ClientId) {
-        let Parts { sessions, watched, waiters, tops, .. } = self.parts;
+        let Parts { sessions, watched, waiters, tops, exports, .. } = self.parts;
+        exports.remove(client);
         let session = &mut sessions.edit(client);
         session.take_transaction();
         session.mute_replies(0);
@@ -220,9 +229,10 @@ impl Event<'_> {
     }
 
     pub fn evict_unconfirmed(&mut self) {
-        let Parts { sessions, tops, .. } = self.parts;
+        let Parts { sessions, tops, exports, .. } = self.parts;
         let mut clients = sessions
             .ids_where(|session| tops.has_watches(session.id()) || session.activity() == Activity::Streaming);
+        clients.extend(exports.clients());
         clients.extend(sessions.take_awaiting_commit());
         clients.into_iter().for_each(|client| self.evict(client));
     }

@@ -12,6 +12,7 @@ mod dispatch;
 mod eval;
 mod event;
 mod exec;
+mod export;
 mod handshake;
 mod input;
 mod observers;
@@ -25,10 +26,11 @@ mod streams;
 mod tick;
 mod transaction;
 
-use std::task::Waker;
+use std::task::{Poll, Waker};
 
 pub use cluster::{Contact, Role, view};
 use event::{Event, Parts};
+pub use export::{Demand, ExportId, Product};
 pub use input::{Consumed, Input};
 pub use persistence::{Errand, Files, Persistence};
 use session::Session;
@@ -251,6 +253,45 @@ impl Service {
     }
 }
 
+/// Exports, which the server around the service makes.
+impl Service {
+    /// The next export that a client has asked for.
+    pub fn poll_new_export(&mut self, waker: &Waker) -> Poll<(ExportId, Product)> {
+        self.parts.exports.poll_new(waker)
+    }
+
+    /// What an export's client wants now. `waker` is woken when that changes.
+    pub fn poll_export(&mut self, export: ExportId, waker: &Waker) -> Demand {
+        self.parts.exports.poll_demand(export, &self.parts.sessions, waker)
+    }
+
+    /// Announces an export whose capture has finished, and made a snapshot of this size.
+    pub fn handle_export_captured(&mut self, export: ExportId, snapshot_bytes: u64) {
+        self.export_event(export, |event| event.announce_export(export, snapshot_bytes));
+    }
+
+    /// Passes on the part that was demanded.
+    pub fn handle_export_part(&mut self, export: ExportId, part: &[u8], is_last: bool) {
+        self.export_event(export, |event| event.send_export_part(export, part, is_last));
+    }
+
+    /// Answers a request for a digest, which is of the data as of the record `sequence`.
+    pub fn handle_digest(&mut self, export: ExportId, sequence: u64, digest: u128) {
+        self.export_event(export, |event| event.send_digest(export, sequence, digest));
+    }
+
+    /// Ends an export with an error for the request that waits, if one does, or else with its connection.
+    pub fn handle_export_failure(&mut self, export: ExportId, error: Error) {
+        self.export_event(export, |event| event.fail_export(export, error));
+    }
+
+    fn export_event(&mut self, export: ExportId, work: impl FnOnce(&mut Event<'_>)) {
+        if self.parts.exports.contains(export) {
+            self.event(self.database.now_ms(), work);
+        }
+    }
+}
+
 /// The cluster.
 impl Service {
     /// Makes this a node of a cluster, which serves nothing until it has a [`Role`].
@@ -284,8 +325,8 @@ impl Service {
         self.event(self.database.now_ms(), |event| event.finish_all_waits());
     }
 
-    /// Drops, unanswered, the clients that wait for a commit, for pushes or for the rest of a long reply,
-    /// as this log may not last.
+    /// Drops, unanswered, the clients that wait for a commit, for pushes, for an export or for the rest of a
+    /// long reply, as this log may not last.
     pub fn evict_unconfirmed(&mut self) {
         self.event(self.database.now_ms(), |event| event.evict_unconfirmed());
     }

@@ -37,8 +37,9 @@ impl Commands for Recorder {
 #[test]
 fn every_request_has_a_method_that_reads_its_reply() -> Result<()> {
     let site = Site::start("sbe");
-    // Connecting and `transact` send these.
-    let sent = ["Hello", "RingHello", "Multi", "Exec", "Discard"].into();
+    // Connecting, `transact` and `zedline export` send these.
+    let sent =
+        ["Hello", "RingHello", "Multi", "Exec", "Discard", "ExportAll", "ExportKey", "ExportPart"].into();
     let mut recorder = Recorder { client: site.client(), sent };
     for part in [writes, reads, pops, combinations, extensions, keys, strings, hashes, scripts, connection] {
         recorder.flushall()?;
@@ -183,6 +184,7 @@ fn scripts(c: &mut Recorder) -> Result<()> {
 
 fn connection(c: &mut Recorder) -> Result<()> {
     assert_eq!(c.echo(b"\0\r\n")?, b"\0\r\n");
+    assert_eq!(c.zl_digest()?.digest.len(), 32);
     c.watch(["z"])?;
     c.unwatch()?;
     c.replica_reads(true)?;

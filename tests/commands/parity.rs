@@ -21,9 +21,10 @@ const CONVERSATION: &str = "PING; ECHO hi; AUTH default any; READONLY; READWRITE
     CLUSTER INFO; TIME; INFO keyspace; COMMAND INFO zadd; CONFIG GET maxmemory; SLOWLOG LEN; SAVE; BGSAVE; \
     LASTSAVE; SHUTDOWN junk; RESET; QUIT";
 
-/// Each protocol has its own handshake and its own map of a cluster, and SBE lacks what does nothing.
-const UNPAIRED_COMMANDS: [&str; 3] = ["hello", "select", "function"];
-const UNPAIRED_MESSAGES: [&str; 2] = ["Hello", "SlotMap"];
+/// Each protocol has its own handshake, map of a cluster and export, and SBE lacks what does nothing.
+/// A digest needs the server around the service, so `tests/transfer` compares it.
+const UNPAIRED_COMMANDS: [&str; 6] = ["hello", "select", "function", "replconf", "sync", "zl.digest"];
+const UNPAIRED_MESSAGES: [&str; 6] = ["Hello", "SlotMap", "ExportAll", "ExportKey", "ExportPart", "Digest"];
 
 struct Pair {
     sides: [(World, Client); 2],

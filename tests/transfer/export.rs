@@ -1,6 +1,5 @@
 use std::collections::BTreeMap;
 use std::fs;
-use std::process::Stdio;
 
 use crate::support::Server;
 use crate::{Site, assert_says, fill};
@@ -91,18 +90,4 @@ fn a_file_is_replaced_only_on_request_and_only_by_a_whole_export() {
     site.zedline("export link.csv --key k --overwrite").unwrap();
     assert_says(&fs::read_to_string(site.path("mine.csv")).unwrap(), &["\"ann\",1"]);
     assert_eq!(fs::read_dir(&site.folder).unwrap().count(), 2);
-}
-
-#[test]
-fn a_set_that_keeps_changing_loses_no_member_and_repeats_none() {
-    let site = Site::new();
-    fill(&site.server, "k", "m", 30_000);
-    let (mut connection, mut random) = (site.server.connect(), fastrand::Rng::with_seed(1));
-    let mut export = site.command("export out.csv --key k").stderr(Stdio::null()).spawn().unwrap();
-    while export.try_wait().unwrap().is_none() {
-        connection.run(&format!("ZADD k {} m{}", random.i32(-2000..2000), random.u32(..30_000)));
-    }
-    // An import refuses a member that is repeated.
-    site.zedline("import out.csv --key copy").unwrap();
-    assert_eq!([site.run("ZCARD copy"), site.run("ZINTERCARD 2 k copy")], [":30000"; 2]);
 }

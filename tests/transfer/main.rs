@@ -1,18 +1,23 @@
 //! `zedline import` and `zedline export`, run as programs.
 #![cfg(feature = "server")]
 
+mod backup;
 mod csv;
 mod export;
+mod moment;
 mod peers;
 mod rdb;
+mod receivers;
 #[path = "../support/mod.rs"]
 mod support;
+mod sync;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use support::{Server, ZEDLINE};
+use zedline::client::{Client, Commands};
 
 /// A server, and a folder for files.
 struct Site {
@@ -29,6 +34,11 @@ impl Site {
         Self { server: Server::start(flags), folder: tempfile::tempdir().unwrap() }
     }
 
+    fn durable() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { server: serve(&folder.path().join("data")), folder }
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -42,15 +52,19 @@ impl Site {
         command
     }
 
-    /// What the program printed, as an error if it failed.
     fn zedline(&self, line: &str) -> Result<String, String> {
-        let output = self.command(line).output().unwrap();
-        let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        match output.status.code() {
-            Some(0) => Ok(printed),
-            Some(1) => Err(printed),
-            _ => panic!("{}: {printed}", output.status),
-        }
+        outcome(&mut self.command(line))
+    }
+
+    /// Runs a subcommand that talks to no server.
+    fn offline(&self, line: &str) -> Result<String, String> {
+        outcome(Command::new(ZEDLINE).args(line.split_whitespace()).current_dir(&self.folder))
+    }
+
+    /// A server on the directory `restored`, made of a backup.
+    fn restore(&self, name: &str) -> Server {
+        self.offline(&format!("restore {name} --out restored")).unwrap();
+        serve(&self.path("restored"))
     }
 
     fn import(&self, name: &str, content: impl AsRef<[u8]>, flags: &str) -> Result<String, String> {
@@ -69,6 +83,28 @@ impl Site {
         let entries: Vec<(String, String)> = range.unwrap();
         entries.iter().map(|(member, score)| format!("{member}={score}")).collect::<Vec<_>>().join(" ")
     }
+}
+
+/// What the program printed, as an error if it failed.
+fn outcome(command: &mut Command) -> Result<String, String> {
+    let output = command.output().unwrap();
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    match output.status.code() {
+        Some(0) => Ok(printed),
+        Some(1) => Err(printed),
+        _ => panic!("{}: {printed}", output.status),
+    }
+}
+
+fn serve(dir: &Path) -> Server {
+    Server::try_start(Command::new(ZEDLINE).args(["serve", "--dir"]).arg(dir)).unwrap()
+}
+
+/// The sequence and the digest.
+fn digest(server: &Server) -> (u64, String) {
+    let mut client = Client::connect(&server.url()).unwrap();
+    let reply = client.zl_digest().unwrap();
+    (reply.sequence, String::from_utf8(reply.digest.to_vec()).unwrap())
 }
 
 /// Adds `count` members that start with `prefix`.

@@ -26,13 +26,13 @@ enum Command {
     Bench(bench::Options),
     /// Load an RDB or CSV file into a server
     Import(import::Options),
-    /// Save a server's data as an RDB or CSV file
+    /// Save a server's data as a backup, an RDB file or a CSV file
     Export(export::Options),
     /// Generate a client or codecs for another language
     Codegen(codegen::Options),
     /// Print the SBE schema
     Schema,
-    /// Verify a data directory, or salvage a damaged one
+    /// Verify a data directory or a backup, or salvage a damaged directory
     Check(check::Options),
     /// Write a backup, or the data as it was at a past time, to a new directory
     Restore(restore::Options),

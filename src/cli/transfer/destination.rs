@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 
 pub enum Destination {
@@ -40,6 +40,21 @@ impl Destination {
             Self::File { partial, .. } => partial.as_file(),
             Self::Stream(file) => file,
         }
+    }
+
+    /// Whether what is written to [`file`](Self::file) can be read back.
+    pub fn is_file(&self) -> bool {
+        matches!(self, Self::File { .. })
+    }
+
+    /// An unnamed file, on the same volume if there is one.
+    pub fn scratch_file(&self) -> Result<File> {
+        let folder = match self {
+            Self::File { path, .. } => folder(path).to_owned(),
+            Self::Stream(_) => std::env::temp_dir(),
+        };
+        tempfile::tempfile_in(&folder)
+            .with_context(|| format!("cannot create a temporary file in {}", folder.display()))
     }
 
     pub fn commit(self) -> io::Result<()> {

@@ -67,6 +67,12 @@ impl Import {
                 self.import_rdb(shards, &source, key)
             }
             Format::Csv => self.import_csv(shards, &source, key.context(CSV_NEEDS_KEY)?),
+            Format::Snapshot => {
+                bail!(
+                    "a snapshot is not imported: use `zedline restore {} --out NEW_DIR`",
+                    self.file.display()
+                )
+            }
         }
     }
 

@@ -1,14 +1,14 @@
-//! Data in and out. A file or a server pours its keys into a `Sink`, which is a check, a server or a file.
+//! Data in and out. A file or a snapshot pours its keys into a `Sink`, which is a check, a server or a file.
 
 mod csv;
 mod destination;
+mod download;
 mod export;
 mod import;
 mod load;
 mod rdb;
 mod shards;
 mod source;
-mod spool;
 mod summary;
 mod survey;
 
@@ -20,7 +20,8 @@ pub use import::{IfExists, Import};
 pub use shards::Shards;
 pub use summary::Summary;
 
-use crate::protocol::{Entry, Pair, printable};
+use crate::dump::{Item, Key, Kind, Sink};
+use crate::protocol::printable;
 
 /// The kind of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -29,6 +30,8 @@ pub enum Format {
     Rdb,
     /// The members and scores of one sorted set
     Csv,
+    /// A backup for `zedline restore`; only for export
+    Snapshot,
 }
 
 impl Format {
@@ -38,57 +41,12 @@ impl Format {
             (Some(format), _) => Ok(format),
             (None, Some("rdb")) => Ok(Self::Rdb),
             (None, Some("csv" | "tsv" | "txt")) => Ok(Self::Csv),
-            _ => bail!("{} ends in neither .rdb nor .csv: add --format rdb or --format csv", file.display()),
+            (None, Some("snapshot")) => Ok(Self::Snapshot),
+            _ => bail!(
+                "{} does not end in .rdb, .csv or .snapshot: add --format rdb, csv or snapshot",
+                file.display()
+            ),
         }
-    }
-}
-
-/// The type of a key's value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
-    SortedSet,
-    Hash,
-    String,
-}
-
-impl Kind {
-    /// Reads the reply to TYPE.
-    fn named(name: &[u8]) -> Option<Self> {
-        match name {
-            b"zset" => Some(Self::SortedSet),
-            b"hash" => Some(Self::Hash),
-            b"string" => Some(Self::String),
-            _ => None,
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Key<'a> {
-    name: &'a [u8],
-    kind: Kind,
-    /// In Unix milliseconds.
-    expiry_ms: Option<i64>,
-}
-
-/// One part of a value.
-#[derive(Clone, Copy)]
-enum Item<'a> {
-    Entry(Entry<'a>),
-    Field(Pair<'a>),
-    String(&'a [u8]),
-}
-
-/// Takes keys one after another, each item by item, so that no value need be in memory whole.
-trait Sink {
-    /// Starts a key that has `items` items.
-    fn begin(&mut self, key: Key<'_>, items: u64) -> Result<()>;
-
-    fn item(&mut self, item: Item<'_>) -> Result<()>;
-
-    /// Ends the key.
-    fn end(&mut self) -> Result<()> {
-        Ok(())
     }
 }
 

@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 
-use super::export::kinds_of;
 use super::summary::Tally;
-use super::{Item, Key, Kind, Shards, Sink, Summary};
+use super::{Item, Key, Kind, Shards, Sink, Summary, unexpected};
+use crate::client::Client;
+use crate::protocol::{Read, Request};
+use crate::sbe::Response;
 
 const KEYS_PER_ROUND_TRIP: usize = 512;
 
@@ -40,6 +42,21 @@ impl<'s> Survey<'s> {
         }
         Ok(())
     }
+}
+
+/// The type of each key that exists.
+fn kinds_of(client: &mut Client, keys: &[Vec<u8>]) -> Result<Vec<Option<Kind>>> {
+    keys.iter().try_for_each(|key| client.send(&Request::Read(Read::Type { key })))?;
+    let kind = |_| match client.receive()? {
+        Response::Status(status) => Ok(match status.text {
+            b"zset" => Some(Kind::SortedSet),
+            b"hash" => Some(Kind::Hash),
+            b"string" => Some(Kind::String),
+            _ => None,
+        }),
+        _ => Err(unexpected()),
+    };
+    keys.iter().map(kind).collect()
 }
 
 impl Sink for Survey<'_> {

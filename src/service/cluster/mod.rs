@@ -75,6 +75,7 @@ impl Reach {
         match request {
             Request::Write(_) => self.writes = true,
             Request::Read(_) => self.reads = true,
+            Request::Control(Control::ExportAll | Control::Sync | Control::Digest) => self.reads = true,
             Request::Control(Control::Eval(eval)) => self.writes |= !eval.read_only && !eval.keys.is_empty(),
             Request::Control(_) => {}
         }

@@ -74,6 +74,15 @@ pub struct Profile {
     pub last_command: Option<usize>,
 }
 
+/// What a client has said with REPLCONF.
+#[derive(Clone, Copy, Default)]
+pub struct DumpTerms {
+    /// It expects no stream of writes after the dump, as a replica would.
+    pub wants_dump_only: bool,
+    /// It takes a dump that ends with a mark, and so needs no size beforehand.
+    pub accepts_end_mark: bool,
+}
+
 pub struct Session {
     id: ClientId,
     protocol: Protocol,
@@ -95,6 +104,7 @@ pub struct Session {
     input_bytes: usize,
     /// What other parts keep for it.
     charged_bytes: usize,
+    pub dump_terms: DumpTerms,
     pub profile: Profile,
 }
 
@@ -116,6 +126,7 @@ impl Session {
             waker: Waker::noop().clone(),
             input_bytes: 0,
             charged_bytes: 0,
+            dump_terms: DumpTerms::default(),
             profile: Profile { peer, connected_ms: now_ms, last_active_ms: now_ms, ..Profile::default() },
         }
     }

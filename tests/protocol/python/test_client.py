@@ -193,6 +193,11 @@ class Requests(Base):
         self.assertIsNone(self.client.zretry("z", lease.member, lease.token, 0))
         self.assertEqual([self.client.zack("z", "a", token) for token in (lease.token, renewed)], [0, 1])
 
+    def test_the_digest_follows_the_data(self) -> None:
+        self.assertNotEqual(self.client.digest().digest, b"0" * 32)
+        self.client.flush()
+        self.assertEqual(self.client.digest(), (0, b"0" * 32))
+
     def test_a_time_out_closes_the_connection(self) -> None:
         impatient = self.connect(self.url)
         impatient._connection.set_timeout(0.05)

@@ -1,12 +1,51 @@
-//! Writes version 9, which Redis since 5 and every Valkey load.
+//! The layout of the dump files of Redis and Valkey, and their writer.
+//!
+//! ```text
+//! file    = "REDIS" + 4 digits | "VALKEY" + 3 digits, record*, END, CRC-64 of all before it
+//! record  = opcode and its operands | type, key, value
+//! ```
 
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 
-use super::{checksum, encoding, opcode};
-use crate::cli::transfer::{Item, Key, Kind, Sink};
+use super::{Item, Key, Kind, Sink};
 
+/// The first bytes of the records that are not keys.
+pub mod opcode {
+    /// Redis: modules' data about the next key. Valkey: a slot that is being moved here.
+    pub const KEY_METADATA_OR_SLOT_IMPORT: u8 = 243;
+    pub const SLOT_SIZES: u8 = 244;
+    pub const FUNCTIONS: u8 = 245;
+    pub const MODULE_STATE: u8 = 247;
+    pub const IDLE_TIME: u8 = 248;
+    pub const FREQUENCY: u8 = 249;
+    pub const PROPERTY: u8 = 250;
+    pub const TABLE_SIZES: u8 = 251;
+    pub const EXPIRY_MS: u8 = 252;
+    pub const EXPIRY_SECONDS: u8 = 253;
+    pub const DATABASE: u8 = 254;
+    pub const END: u8 = 255;
+}
+
+/// The first bytes of the keys that Zedline can hold.
+pub mod encoding {
+    pub const STRING: u8 = 0;
+    pub const SET_WITH_TEXT_SCORES: u8 = 3;
+    pub const HASH: u8 = 4;
+    pub const SET: u8 = 5;
+    pub const HASH_ZIPMAP: u8 = 9;
+    pub const SET_ZIPLIST: u8 = 12;
+    pub const HASH_ZIPLIST: u8 = 13;
+    pub const HASH_LISTPACK: u8 = 16;
+    pub const SET_LISTPACK: u8 = 17;
+}
+
+pub fn checksum() -> crc_fast::Digest {
+    crc_fast::Digest::new(crc_fast::CrcAlgorithm::Crc64Redis)
+}
+
+/// Writes version 9, which Redis since 5 and every Valkey load.
 pub struct Writer<W: Write>(BufWriter<Summed<W>>);
 
 impl<W: Write> Writer<W> {

@@ -1,0 +1,165 @@
+//! Makes what clients ask of a capture. An export is captured at full speed into a [`Spool`], and sent from
+//! there at its receiver's pace, so a slow receiver holds up nobody.
+
+mod sender;
+mod spool;
+
+use std::cell::RefMut;
+use std::future::poll_fn;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use sender::{Format, Output};
+use spool::{Places, Spool};
+use tokio::sync::Semaphore;
+use tokio::sync::mpsc::Receiver;
+use tokio::task::spawn_local;
+use tokio::time::{sleep, timeout};
+
+use super::capture::CaptureTurn;
+use super::{Shared, clock};
+use crate::engine::Digest;
+use crate::journal::Header;
+use crate::journal::snapshot::Feed;
+use crate::protocol::{Error, ErrorCode};
+use crate::service::{Demand, ExportId, Product, Service};
+
+/// Each holds a thread and a spool. Further ones wait, and hold nothing meanwhile.
+const MAX_RUNNING_EXPORTS: usize = 16;
+/// A receiver that takes no part for this long loses its export.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// With this much waiting to be spooled, the sweep pauses.
+const SWEEP_BACKLOG_BYTES: usize = 4 << 20;
+/// Hashing every element takes several times as long as copying it.
+const DIGEST_SLICE_BYTES: usize = 32 << 10;
+
+/// Starts serving exports and digests.
+pub fn start(shared: &Rc<Shared>) {
+    let places = {
+        let service = shared.service.borrow();
+        let data_dir = service.persistence().files.as_ref().map(|files| files.dir.as_path());
+        Arc::new(Places::new(data_dir, service.settings().max_buffered_bytes / 2))
+    };
+    let (seats, queue) = (Semaphore::new(MAX_RUNNING_EXPORTS), Default::default());
+    let exporter = Rc::new(Exporter { shared: Rc::clone(shared), places, seats, queue });
+    spawn_local(async move {
+        let service = &exporter.shared.service;
+        loop {
+            let (id, product) =
+                poll_fn(|context| service.borrow_mut().poll_new_export(context.waker())).await;
+            let job = Job { exporter: Rc::clone(&exporter), id };
+            spawn_local(async move {
+                match product {
+                    Product::Snapshot { key } => job.export(key.as_deref(), Format::Snapshot).await,
+                    Product::Dump => job.export(None, Format::Rdb).await,
+                    Product::Digest => job.digest().await,
+                }
+            });
+        }
+    });
+}
+
+/// What all exports share.
+struct Exporter {
+    shared: Rc<Shared>,
+    places: Arc<Places>,
+    seats: Semaphore,
+    queue: tokio::sync::Mutex<()>,
+}
+
+impl Exporter {
+    /// Only one export at a time waits for the capture, so the server's own snapshots wait for two at most.
+    async fn capture_turn(&self) -> CaptureTurn<'_> {
+        let _first_in_queue = self.queue.lock().await;
+        self.shared.capture_turn().await
+    }
+}
+
+/// The work for one export. Its steps return `None` if the client has left.
+struct Job {
+    exporter: Rc<Exporter>,
+    id: ExportId,
+}
+
+impl Job {
+    fn service(&self) -> RefMut<'_, Service> {
+        self.exporter.shared.service.borrow_mut()
+    }
+
+    async fn digest(&self) -> Option<()> {
+        let turn = self.unless_gone(self.exporter.capture_turn()).await?;
+        let (sequence, digest) = (self.service().sequence(), Arc::new(Mutex::new(Digest::default())));
+        let sink = Arc::clone(&digest);
+        turn.begin(|mut captures| captures.begin(Arc::new(move |piece| sink.lock().add(piece))));
+        turn.sweep(|mut captures| captures.advance(DIGEST_SLICE_BYTES), async || {}).await;
+        self.service().handle_digest(self.id, sequence, digest.lock().value());
+        Some(())
+    }
+
+    async fn export(&self, key: Option<&[u8]>, format: Format) -> Option<()> {
+        let _seat = self.unless_gone(self.exporter.seats.acquire()).await?;
+        let turn = self.unless_gone(self.exporter.capture_turn()).await?;
+        let header = Header::new(self.service().sequence(), clock::now_ms());
+        let (feed, chunks) = turn.begin(|captures| match key {
+            Some(key) => Feed::begin_key(captures, key, header, Feed::CHUNK_BYTES),
+            None => Feed::begin_chunks(captures, header, Feed::CHUNK_BYTES),
+        });
+        let outputs = sender::spawn(chunks, Spool::new(Arc::clone(&self.exporter.places)), format);
+        // The feed's buffers are freed when the sweep ends, however long the receiver takes.
+        let sweep = async move {
+            let await_spool = async || {
+                while feed.backlog_bytes() > SWEEP_BACKLOG_BYTES {
+                    sleep(Duration::from_millis(1)).await;
+                }
+            };
+            turn.sweep(|captures| feed.advance(captures), await_spool).await
+        };
+        // Giving up drops the outputs, which stops their thread. The sweep still runs to its end.
+        let deliver = async {
+            if let Err(error) = self.unless_gone(async { self.deliver(outputs?).await }).await? {
+                let text = format!("the export failed: {error:#}");
+                tracing::warn!("{text}");
+                self.service().handle_export_failure(self.id, Error::new(ErrorCode::Storage, text));
+            }
+            Some(())
+        };
+        tokio::join!(sweep, deliver).1
+    }
+
+    async fn deliver(&self, mut outputs: Receiver<Result<Output>>) -> Result<()> {
+        loop {
+            match outputs.recv().await.context("its thread has stopped")?? {
+                Output::Captured { bytes } => self.service().handle_export_captured(self.id, bytes),
+                Output::Part { bytes, is_last } => {
+                    let wanted = timeout(PATIENCE, self.demand(Demand::Part)).await.ok();
+                    wanted.with_context(|| format!("its receiver has taken nothing for {PATIENCE:?}"))?;
+                    self.service().handle_export_part(self.id, &bytes, is_last);
+                    if is_last {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+    }
+
+    /// Drops `work` if the client leaves first.
+    async fn unless_gone<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            () = self.demand(Demand::Gone) => None,
+            result = work => Some(result),
+        }
+    }
+
+    async fn demand(&self, awaited: Demand) {
+        poll_fn(|context| {
+            let demand = self.service().poll_export(self.id, context.waker());
+            if demand == awaited { Poll::Ready(()) } else { Poll::Pending }
+        })
+        .await
+    }
+}
