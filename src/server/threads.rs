@@ -11,7 +11,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::lock::ServiceLock;
 use super::spin::{self, Spin};
-use super::worker::sockets::Starter;
+use super::worker::sockets::Calls;
 use super::worker::{self, Worker};
 
 /// Any of them may run a Lua script, so each gets the stack that a main thread usually has.
@@ -37,16 +37,16 @@ pub fn new_runtime() -> io::Result<Runtime> {
 }
 
 impl Threads {
-    /// Starts a worker for each of `sockets`. One that fails cancels `stop`.
+    /// Starts a worker for each of `calls`. One that fails cancels `stop`.
     pub fn start(
-        sockets: Vec<Starter>,
+        calls: Vec<Calls>,
         lock: ServiceLock,
         never_sleeps: bool,
         stop: &CancellationToken,
     ) -> Result<Self> {
-        let (spin, end) = (Spin::new(sockets.len(), never_sleeps), CancellationToken::new());
+        let (spin, end) = (Spin::new(calls.len(), never_sleeps), CancellationToken::new());
         let (mut all, mut workers, _end) = (Vec::new(), Vec::new(), end.clone().drop_guard());
-        for (index, start_sockets) in sockets.into_iter().enumerate() {
+        for (index, calls) in calls.into_iter().enumerate() {
             let runtime = match index {
                 0 => runtime::Handle::current(),
                 _ => spawn(index, end.clone()).context("cannot start a thread (use fewer with --threads)")?,
@@ -56,7 +56,7 @@ impl Threads {
             // tokio's budget would make sockets seem unready in the middle of a batch. A worker yields by itself.
             workers.push(runtime.spawn(tokio::task::coop::unconstrained(async move {
                 let _stop = stop;
-                Worker::new(handle, lock, start_sockets()?, spin).run().await
+                Worker::new(handle, lock, calls, spin).run().await
             })));
             all.push(Thread { worker, runtime });
         }

@@ -48,7 +48,9 @@ fn by_default_there_is_a_thread_for_each_cpu() {
     for (flags, threads) in [(&[][..], cpus), (&["--busy-poll"], 1)] {
         let mut command = Command::new(ZEDLINE);
         command.args(["serve", "--durability", "none"]).args(flags).env_remove("ZEDLINE_THREADS");
-        assert_eq!(run_times(&Server::try_start(&mut command).unwrap()).len(), threads);
+        // A thread that has only just started still has the process's name.
+        let server = Server::try_start(&mut command).unwrap();
+        eventually(|| run_times(&server).len() == threads);
     }
 }
 

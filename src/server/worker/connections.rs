@@ -8,7 +8,7 @@ use arrayvec::ArrayVec;
 use super::connection::Connection;
 use super::handle::{Arrival, Token};
 use super::input::Spares;
-use super::sockets::{Part, Sockets};
+use super::sockets::{MAX_CALLS, Part, Sockets};
 use super::table::Table;
 use super::tls::Tls;
 use crate::memory::Buffer;
@@ -16,16 +16,12 @@ use crate::server::clock;
 use crate::server::lock::ServiceLock;
 
 /// The most connections in one batch.
-const BATCH: usize = 128;
-/// Receiving stops at this many. That is enough to overlap their cache misses, and few enough for their
-/// sockets to be in the cache still when the replies go out.
-const ENOUGH_RECEIVED: usize = 32;
-const ENOUGH_RECEIVED_BYTES: usize = 128 << 10;
+const BATCH: usize = MAX_CALLS;
 /// With this much output in a batch, the rest waits for the next.
 const ENOUGH_OUTPUT_BYTES: usize = 256 << 10;
 
 pub struct Connections {
-    pub sockets: Box<dyn Sockets>,
+    sockets: Sockets,
     table: Table<Connection>,
     /// Those that need a turn, in the order that they will get it.
     queue: VecDeque<Token>,
@@ -42,7 +38,7 @@ fn enqueue(queue: &mut VecDeque<Token>, token: Token, connection: &mut Connectio
 }
 
 impl Connections {
-    pub fn new(sockets: Box<dyn Sockets>) -> Self {
+    pub fn new(sockets: Sockets) -> Self {
         let (table, queue, batch, output) = Default::default();
         Self { sockets, table, queue, batch, output }
     }
@@ -66,13 +62,21 @@ impl Connections {
         if self.sockets.handle_woken(token) {
             connection.handle_writable();
         }
-        enqueue(&mut self.queue, token, connection);
+        // One that is about to be read gets its turn after that.
+        if !self.sockets.will_read(token) {
+            enqueue(&mut self.queue, token, connection);
+        }
     }
 
-    /// Whether [`serve_batch`](Self::serve_batch) has something to do, as far as is known without a system call.
+    /// Whether [`serve_batch`](Self::serve_batch) has something to do.
     #[inline]
-    pub fn has_work(&mut self) -> bool {
+    pub fn has_work(&self) -> bool {
         !self.queue.is_empty() || self.sockets.can_receive()
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn is_empty(&self) -> bool {
+        self.table.is_empty()
     }
 
     pub fn serve_batch(&mut self, lock: ServiceLock, spares: &mut Spares) -> io::Result<()> {
@@ -85,23 +89,18 @@ impl Connections {
     }
 
     fn receive(&mut self, spares: &mut Spares) -> io::Result<()> {
-        let (mut count, mut total_bytes) = (0, 0);
-        while count < ENOUGH_RECEIVED && total_bytes < ENOUGH_RECEIVED_BYTES && self.sockets.can_receive() {
-            let earlier_count = count;
-            self.sockets.receive(&mut |token, bytes| {
-                let connection = &mut self.table[token];
-                match bytes {
-                    [] => connection.handle_ended(),
-                    _ => connection.handle_received(bytes, spares),
-                }
-                enqueue(&mut self.queue, token, connection);
-                (count, total_bytes) = (count + 1, total_bytes + bytes.len());
-            })?;
-            if count == earlier_count {
-                break;
-            }
+        if !self.sockets.can_receive() {
+            return Ok(());
         }
-        Ok(())
+        self.sockets.receive(|token, bytes| {
+            let connection = &mut self.table[token];
+            match bytes {
+                None => connection.handle_ended(),
+                Some([]) => {}
+                Some(bytes) => connection.handle_received(bytes, spares),
+            }
+            enqueue(&mut self.queue, token, connection);
+        })
     }
 
     /// The only part that other threads wait for.
@@ -139,7 +138,7 @@ impl Connections {
         for Part { token, bytes } in &mut self.batch {
             *bytes = self.table[*token].seal(&mut output, bytes.clone());
         }
-        self.sockets.send(&output, &self.batch, &mut |part, taken| match taken {
+        self.sockets.send(&output, &self.batch, |part, taken| match taken {
             Ok(taken) => self.table[part.token].handle_sent(&output[part.bytes.clone()], taken),
             Err(_) => self.table[part.token].handle_failure(),
         })?;

@@ -14,12 +14,11 @@ mod tls;
 use std::future::poll_fn;
 use std::io;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
 use connections::Connections;
 pub use handle::{Arrival, Handle, Mail, Seat};
 use input::Spares;
-use sockets::Sockets;
+use sockets::{Calls, Sockets};
 
 use super::lock::ServiceLock;
 use super::spin::Spin;
@@ -36,11 +35,11 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn new(handle: Arc<Handle>, lock: ServiceLock, sockets: Box<dyn Sockets>, spin: Spin) -> Self {
+    pub fn new(handle: Arc<Handle>, lock: ServiceLock, calls: Calls, spin: Spin) -> Self {
         Self {
             handle,
             lock,
-            connections: Connections::new(sockets),
+            connections: Connections::new(Sockets::new(calls)),
             #[cfg(target_os = "linux")]
             rings: rings::Rings::new(spin.never_sleeps()),
             spares: Spares::default(),
@@ -62,7 +61,7 @@ impl Worker {
                 tokio::task::yield_now().await;
             } else {
                 self.spin.fall_asleep();
-                poll_fn(|context| self.poll_work(context)).await?;
+                poll_fn(|context| self.handle.mailbox.poll_mail(context)).await;
                 self.spin.wake_up();
             }
         }
@@ -90,7 +89,8 @@ impl Worker {
     /// Returns whether any ring is still awake.
     #[cfg(target_os = "linux")]
     fn serve_rings(&mut self, has_busy_sockets: bool) -> bool {
-        let slice_ns = self.connections.sockets.ring_slice_ns();
+        // Only the runtime hears of requests on sockets, and asking it costs a ring's request a system call.
+        let slice_ns = if self.connections.is_empty() { 250_000 } else { 50_000 };
         let is_needed_elsewhere = || self.handle.mailbox.has_mail() || self.connections.has_work();
         let pace = rings::Pace { slice_ns, has_busy_sockets };
         self.rings.run_slice(self.lock, &mut self.spares, pace, is_needed_elsewhere)
@@ -99,12 +99,5 @@ impl Worker {
     #[cfg(not(target_os = "linux"))]
     fn serve_rings(&mut self, _: bool) -> bool {
         false
-    }
-
-    fn poll_work(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        if self.connections.has_work() || self.handle.mailbox.poll_mail(context).is_ready() {
-            return Poll::Ready(Ok(()));
-        }
-        self.connections.sockets.poll_receivable(context)
     }
 }

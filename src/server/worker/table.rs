@@ -28,6 +28,11 @@ impl<T> Table<T> {
         }
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn is_empty(&self) -> bool {
+        self.free.len() == self.slots.len()
+    }
+
     #[inline]
     pub fn get_mut(&mut self, token: Token) -> Option<&mut T> {
         self.slots[token].as_mut()

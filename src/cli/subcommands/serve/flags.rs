@@ -39,7 +39,7 @@ impl FromStr for Listen {
 enum Io {
     /// io_uring where the system allows it, and otherwise epoll
     Auto,
-    /// io_uring, which needs Linux 6.1
+    /// io_uring, which needs Linux 5.18
     Uring,
     /// epoll, or kqueue on macOS
     Epoll,
