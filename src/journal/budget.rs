@@ -47,9 +47,10 @@ impl Usage {
         self.half_of_slack(room.free_bytes.saturating_add(history_bytes)).min(room.total_bytes / 4)
     }
 
-    /// A quarter to half of the data, and at most a sixteenth of the volume.
+    /// Room for the next snapshot and some removals, so that a long log of little data can be replaced even
+    /// when another program has filled the volume. It is at most a sixteenth of the volume.
     pub(super) fn reserve_bytes(&self, room: Room) -> u64 {
-        let wanted = (self.next_snapshot_bytes() / 4).next_power_of_two();
+        let wanted = (self.next_snapshot_bytes() + MIN_RESERVE_BYTES / 2).next_power_of_two();
         wanted.min(room.total_bytes / 16).clamp(MIN_RESERVE_BYTES, MAX_RESERVE_BYTES)
     }
 

@@ -20,10 +20,23 @@ const RELEASE_BYTES: u64 = 32 << 10;
 pub enum Claim {
     /// A write that may add data. It gets none, and is refused until the reserve is whole.
     Growth,
-    /// A write that cannot, or one of a transaction that was admitted whole. It gets most.
+    /// A write that cannot, one of a transaction that was admitted whole, or a snapshot. It gets most.
     Removal,
-    /// A flush or a snapshot, which together can empty any directory; or a record that must not be lost.
+    /// A flush or a snapshot of no keys, which together can empty any directory; or a record that must not be lost.
     Rescue,
+}
+
+impl Claim {
+    /// That of writes other than a flush.
+    #[inline]
+    pub fn of_writes(may_grow: bool) -> Self {
+        if may_grow { Self::Growth } else { Self::Removal }
+    }
+
+    /// That of a snapshot. One that may not fit must leave the room for a flush, however often it is tried.
+    pub fn of_snapshot(keys: usize) -> Self {
+        if keys == 0 { Self::Rescue } else { Self::Removal }
+    }
 }
 
 struct Reserve {
@@ -77,8 +90,8 @@ impl Spare {
         loop {
             let outcome = attempt();
             let could_fit = || {
-                let reserve_bytes = self.reserve.lock().bytes_for(claim);
-                self.available_bytes().is_ok_and(|available| available.saturating_add(reserve_bytes) >= bytes)
+                let reserve = self.reserve.lock();
+                self.available_bytes().is_ok_and(|it| it.saturating_add(reserve.bytes_for(claim)) >= bytes)
             };
             let is_retried = outcome.as_ref().is_err_and(is_disk_full)
                 && could_fit()
@@ -107,12 +120,25 @@ impl Spare {
         self.resize(whole_bytes)
     }
 
+    /// Takes back as much of the reserve as lies free, such as what a failed snapshot drew on, before another
+    /// process fills it.
+    pub(super) fn reclaim(&self) {
+        let Reserve { file: Some(file), bytes, whole_bytes } = &mut *self.reserve.lock() else { return };
+        let mut step = self.disk.room().map_or(0, |room| room.free_bytes).min(*whole_bytes - *bytes);
+        // Some file systems cannot allocate all that they report as free.
+        while step > 0 && file.allocate_or_undo(*bytes..*bytes + step).is_err() {
+            step /= 2;
+        }
+        *bytes += step;
+        self.is_whole.store(bytes == whole_bytes, Relaxed);
+    }
+
     /// Gives the reserve this size, at which it counts as whole. A failure leaves it as it was.
     pub(super) fn resize(&self, bytes: u64) -> io::Result<()> {
         let missing = bytes.saturating_sub(self.reserve.lock().bytes);
         // An attempt that is bound to fail would take the last free room from the log for a moment.
         if missing > 0 && self.available_bytes()? < missing {
-            return Err(ErrorKind::StorageFull.into());
+            return Err(io::Error::new(ErrorKind::StorageFull, "the rest of the disk is kept for removals"));
         }
         self.make_room(Claim::Growth, missing, || {
             let reserve = &mut *self.reserve.lock();

@@ -1,7 +1,7 @@
 //! Decides whether a request may run, and runs it.
 
 use super::call::Call;
-use super::event::{Author, Event, Parts};
+use super::event::{Author, Event, Parts, claim_of};
 use super::export::Product;
 use super::transaction::select;
 use super::{ClientId, Outcome, Protocol, handshake};
@@ -71,7 +71,7 @@ impl Event<'_> {
     pub(super) fn admit_request(&mut self, client: ClientId, request: &Request<'_>) -> Outcome {
         self.route(client, request)?;
         match request {
-            Request::Write(write) => self.admit_write(write.policy().may_grow, 0),
+            Request::Write(write) => self.admit_write(claim_of(write), 0),
             _ => Ok(()),
         }
     }

@@ -4,6 +4,7 @@ use bumpalo::Bump;
 
 use super::event::{Author, Event};
 use super::{ClientId, Outcome, Protocol};
+use crate::database::Claim;
 use crate::gateway::{self, RespVersion, Words};
 use crate::memory::data_bytes;
 use crate::protocol::{Error, ErrorCode, Eval, Reply, Request, limits};
@@ -55,7 +56,7 @@ impl Event<'_> {
             true if read_only => {
                 Err(Error::invalid("Can not execute a script with write flag using *_ro command."))
             }
-            true => self.admit_write(!flags.allow_oom, 0),
+            true => self.admit_write(Claim::of_writes(!flags.allow_oom), 0),
         }
     }
 }

@@ -86,8 +86,10 @@ impl Observer for Parts {
     }
 }
 
-fn claim_of(may_grow: bool) -> Claim {
-    if may_grow { Claim::Growth } else { Claim::Removal }
+/// How much of a full disk's reserve a write may have.
+#[inline(always)]
+pub fn claim_of(write: &Write<'_>) -> Claim {
+    if matches!(write, Write::Flush) { Claim::Rescue } else { Claim::of_writes(write.policy().may_grow) }
 }
 
 impl Event<'_> {
@@ -105,10 +107,10 @@ impl Event<'_> {
 
     /// Whether there is room on disk for `log_bytes` and, for a write that may grow the data, in memory.
     #[inline]
-    pub fn admit_write(&mut self, may_grow: bool, log_bytes: usize) -> Outcome {
-        self.step.reserve_log(log_bytes.max(ADMISSION_BYTES), claim_of(may_grow))?;
+    pub fn admit_write(&mut self, claim: Claim, log_bytes: usize) -> Outcome {
+        self.step.reserve_log(log_bytes.max(ADMISSION_BYTES), claim)?;
         let limit = self.parts.settings.max_memory_bytes;
-        while may_grow && limit != 0 && data_bytes() > limit {
+        while claim == Claim::Growth && limit != 0 && data_bytes() > limit {
             if !self.step.needs_upkeep() {
                 let text = "command not allowed when used memory > 'maxmemory'.";
                 return Err(Error::new(ErrorCode::OutOfMemory, text));
@@ -125,9 +127,9 @@ impl Event<'_> {
             self.finish_streams_before(write);
         }
         let (claim, spare_bytes) = match author {
-            Author::Alone => (claim_of(write.policy().may_grow), 0),
+            Author::Alone => (claim_of(write), 0),
             Author::Transaction => (Claim::Removal, 0),
-            Author::Script { spare_bytes } => (claim_of(write.policy().may_grow), spare_bytes),
+            Author::Script { spare_bytes } => (claim_of(write), spare_bytes),
         };
         self.step.write(write, claim, spare_bytes, reply)
     }

@@ -41,7 +41,7 @@ impl Event<'_> {
         }
         let writes = transaction.writes();
         if let Some(may_grow) = writes {
-            self.admit_write(may_grow, transaction.log_bytes())
+            self.admit_write(Claim::of_writes(may_grow), transaction.log_bytes())
                 .map_err(|cause| self.abandon_transaction(client, &cause))?;
         }
         if is_stale {

@@ -1,6 +1,6 @@
 //! What a server can still do on a fake disk that is full.
 
-use zedline::journal::{Claim, Disk, Usage};
+use zedline::journal::{Disk, Usage};
 
 use crate::fake_disk::FakeDisk;
 use crate::rig::Rig;
@@ -56,19 +56,50 @@ fn removals_and_then_a_snapshot_work_on_a_full_disk_also_after_a_restart() {
     }
 }
 
+/// Returns how many keys from `first` on were deleted.
+fn delete_until_refused(rig: &mut Rig, first: usize) -> usize {
+    (first..).take_while(|key| rig.run(1, &format!("DEL {key} {}", "k".repeat(2000))) == ":1\r\n").count()
+}
+
 #[test]
-fn removals_leave_the_end_of_the_reserve_for_a_flush_and_its_snapshot() {
+fn removals_and_failed_snapshots_leave_the_end_of_the_reserve_for_a_flush_and_its_snapshot() {
+    for restarts in [false, true] {
+        let disk = FakeDisk::new(0);
+        let mut rig = Rig::start(&disk);
+        (0..400).for_each(|key| assert!(set(&mut rig, key)));
+        disk.state().fill();
+        set_until_refused(&mut rig, 400);
+        let mut deleted = 0;
+        for _ in 0..3 {
+            disk.state().fill();
+            deleted += delete_until_refused(&mut rig, deleted);
+            assert!(rig.save(1).is_err());
+        }
+        assert!((50..400).contains(&deleted), "{deleted}");
+        if restarts {
+            drop(rig);
+            rig = Rig::start(&disk);
+        }
+        disk.state().fill();
+        delete_until_refused(&mut rig, deleted);
+        assert_eq!(rig.run(1, "FLUSHALL"), "+OK\r\n");
+        rig.save(1).unwrap();
+        assert!(set(&mut rig, 0));
+    }
+}
+
+#[test]
+fn the_reserve_that_a_failed_snapshot_drew_on_is_taken_back_even_if_it_cannot_be_whole() {
     let disk = FakeDisk::new(0);
     let mut rig = Rig::start(&disk);
     (0..400).for_each(|key| assert!(set(&mut rig, key)));
     disk.state().fill();
-    let is_removed = |key: &usize| rig.run(1, &format!("DEL {key} {}", "k".repeat(20_000))) == ":1\r\n";
-    assert!((5..400).contains(&(0..400).take_while(is_removed).count()));
+    set_until_refused(&mut rig, 400);
+    assert_eq!(rig.run(1, &format!("DEL 0 {}", "k".repeat(50_000))), ":1\r\n");
+    assert!(rig.save(1).is_err());
+    rig.log.plan(Usage::default(), rig.log.position(), disk.room().unwrap()).unwrap();
     disk.state().fill();
-    rig.log.reserve(20_000, Claim::Rescue).unwrap();
-    assert_eq!(rig.run(1, "FLUSHALL"), "+OK\r\n");
-    rig.save(1).unwrap();
-    assert!(set(&mut rig, 0));
+    assert!(delete_until_refused(&mut rig, 1) > 50);
 }
 
 #[test]

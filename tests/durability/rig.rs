@@ -5,7 +5,7 @@ use std::sync::Arc;
 use zedline::database::Database;
 use zedline::journal::log::{Commit, Log, Writer};
 use zedline::journal::snapshot::{self, Feed};
-use zedline::journal::{Disk, Header, Recovery, rewind};
+use zedline::journal::{Claim, Disk, Header, Recovery, rewind};
 
 use crate::capture::{load, save};
 use crate::fake_disk::FakeDisk;
@@ -38,12 +38,13 @@ impl Rig {
     }
 
     pub fn save(&mut self, now_ms: i64) -> std::io::Result<()> {
-        let (header, generation) = self.log.rotate(self.node.service.sequence(), now_ms);
+        let claim = Claim::of_snapshot(self.node.service.keyspace().len());
+        let (header, generation) = self.log.rotate(self.node.service.sequence(), now_ms, claim);
         self.write_log();
         let generation = generation.recv().unwrap()?;
         let (feed, mut writer) =
             Feed::begin(self.node.service.captures(), self.disk.shared(), header, 8 << 10);
-        writer.draw_on(Arc::clone(self.log.spare()));
+        writer.draw_on(Arc::clone(self.log.spare()), claim);
         while feed.advance(self.node.service.captures()) {}
         while writer.step()? {}
         writer.publish(generation).and_then(|_| self.log.retire_before(generation))

@@ -10,7 +10,7 @@ use std::sync::mpsc::Receiver;
 use fastrand::Rng;
 use zedline::journal::log::{Commit, Log, Writer};
 use zedline::journal::snapshot::{self, Feed};
-use zedline::journal::{Disk, Name, Recovery};
+use zedline::journal::{Claim, Disk, Name, Recovery};
 
 use crate::capture::load;
 use crate::fake_disk::{FakeDisk, Fault};
@@ -223,9 +223,10 @@ impl Life<'_> {
     fn save(&mut self) -> Option<()> {
         let service = &mut self.node.service;
         let Some(saving) = &mut self.saving else {
-            let (header, generation) = self.log.rotate(service.sequence(), self.world.now_ms);
+            let claim = Claim::of_snapshot(service.keyspace().len());
+            let (header, generation) = self.log.rotate(service.sequence(), self.world.now_ms, claim);
             let (feed, mut writer) = Feed::begin(service.captures(), self.world.disk.shared(), header, 700);
-            writer.draw_on(Arc::clone(self.log.spare()));
+            writer.draw_on(Arc::clone(self.log.spare()), claim);
             self.saving = Some(Saving { feed, writer: Some(writer), is_written: false, generation });
             return Some(());
         };

@@ -106,3 +106,37 @@ fn a_volume_that_another_program_has_filled_takes_removals_and_recovers() {
     eventually(|| set(&mut client, 0) == "+OK");
     assert_eq!(client.run("SAVE"), "+OK");
 }
+
+#[test]
+#[ignore = "needs user namespaces, to mount a tmpfs"]
+fn a_flush_works_after_removals_and_failed_snapshots_have_used_up_the_reserve() {
+    let volume = Volume::new();
+    let server = start(&volume.path("data"));
+    let mut client = server.connect();
+    (0..500).for_each(|key| assert_eq!(set(&mut client, key), "+OK"));
+    assert_eq!(client.run("SAVE"), "+OK");
+    volume.fill();
+    let keys = set_until_refused(&mut client, 500);
+    let removal = |key| format!("DEL {key} {}", "k".repeat(50_000));
+    let mut deleted = 0;
+    for _ in 0..30 {
+        volume.fill();
+        deleted += (deleted..keys).take_while(|&key| client.run(&removal(key)) == ":1").count();
+        assert!(client.run("SAVE").starts_with("-MISCONF"));
+    }
+    volume.fill();
+    (deleted..keys).take_while(|key| client.run(&format!("DEL {key}")) == ":1").for_each(drop);
+    assert_eq!(["FLUSHALL", "SAVE"].map(|command| client.run(command)), ["+OK"; 2]);
+    assert_eq!(set(&mut client, 0), "+OK");
+}
+
+#[test]
+#[ignore = "needs user namespaces, to mount a tmpfs"]
+fn a_long_log_of_little_data_is_replaced_unasked_on_a_volume_that_another_program_has_filled() {
+    let volume = Volume::new();
+    let server = start(&volume.path("data"));
+    let mut client = server.connect();
+    (0..1000).for_each(|write| assert_eq!(set(&mut client, write % 50), "+OK"));
+    volume.fill();
+    (0..1000).for_each(|write| eventually(|| set(&mut client, write % 50) == "+OK"));
+}

@@ -24,7 +24,7 @@ const SMALL_WRITE_BYTES: usize = 4 << 10;
 
 /// Something for the writer to do once it has the records before. A reply is the new generation.
 pub(super) enum Order {
-    Rotate { snapshot: Header, reply: Sender<io::Result<u64>> },
+    Rotate { snapshot: Header, claim: Claim, reply: Sender<io::Result<u64>> },
     Replace { path: PathBuf, snapshot: Header, reply: Sender<io::Result<u64>> },
     Close,
 }
@@ -92,7 +92,9 @@ impl Log {
     /// Shares out the disk's room, given the sizes as they were at position `measured_at`. Returns how much is
     /// free or can be freed. No snapshot may be running, as it might be using the reserve.
     pub fn plan(&self, usage: Usage, measured_at: u64, room: Room) -> io::Result<u64> {
-        let _ = self.spare().resize(usage.reserve_bytes(room)).or_else(|_| self.spare().refill());
+        if self.spare().resize(usage.reserve_bytes(room)).or_else(|_| self.spare().refill()).is_err() {
+            self.spare().reclaim();
+        }
         self.space.plan(usage, measured_at, self.position())
     }
 
@@ -144,11 +146,11 @@ impl Log {
 
     /// Starts a new segment for a snapshot of record `sequence`, which must be the last, and returns that
     /// snapshot's header. The reply is the segment's generation, once all before it is on disk.
-    pub fn rotate(&self, sequence: u64, now_ms: i64) -> (Header, Receiver<io::Result<u64>>) {
+    pub fn rotate(&self, sequence: u64, now_ms: i64, claim: Claim) -> (Header, Receiver<io::Result<u64>>) {
         // Even if the clock was set back, a restore must see from a snapshot's time that it has later writes.
         let snapshot = Header::new(sequence, now_ms.max(self.end_span()));
         let (reply, generation) = channel();
-        self.order(Order::Rotate { snapshot, reply });
+        self.order(Order::Rotate { snapshot, claim, reply });
         (snapshot, generation)
     }
 

@@ -73,7 +73,7 @@ impl Writer {
         on_commit();
         match order {
             None => self.allocate_ahead(),
-            Some(Order::Rotate { snapshot, reply }) => _ = reply.send(self.rotate(snapshot)?),
+            Some(Order::Rotate { snapshot, claim, reply }) => _ = reply.send(self.rotate(snapshot, claim)?),
             Some(Order::Replace { path, snapshot, reply }) => _ = reply.send(self.replace(&path, snapshot)?),
             Some(Order::Close) => return self.close().map(|()| None),
         }
@@ -118,9 +118,9 @@ impl Writer {
     }
 
     /// Goes on in a new segment. After the inner error, it can go on in the old one.
-    fn rotate(&mut self, snapshot: Header) -> Result<io::Result<u64>> {
+    fn rotate(&mut self, snapshot: Header, claim: Claim) -> Result<io::Result<u64>> {
         let link = Link { snapshot: snapshot.salt, previous: self.segment.salt };
-        let published = self.prepare(self.segment.sequence, link).and_then(|segment| {
+        let published = self.prepare(self.segment.sequence, link, claim).and_then(|segment| {
             let publish = || self.with_room(|| segment.publish(&*self.disk));
             self.log.space.move_to(&segment.file, self.position, publish).map(|()| segment)
         });
@@ -133,7 +133,8 @@ impl Writer {
     /// Once the snapshot has its name, recovery ignores every older file. Until its segment has one too,
     /// that unnamed segment shows that nobody just copied the snapshot in.
     fn replace(&mut self, path: &Path, snapshot: Header) -> Result<io::Result<u64>> {
-        let segment = match self.prepare(snapshot.sequence, Link { snapshot: snapshot.salt, previous: 0 }) {
+        let link = Link { snapshot: snapshot.salt, previous: 0 };
+        let segment = match self.prepare(snapshot.sequence, link, Claim::Rescue) {
             Ok(segment) => segment,
             Err(error) => return Ok(Err(self.abandon_segment(error))),
         };
@@ -151,9 +152,11 @@ impl Writer {
         Ok(Ok(generation))
     }
 
-    fn prepare(&self, sequence: u64, link: Link) -> io::Result<Segment> {
+    fn prepare(&self, sequence: u64, link: Link, claim: Claim) -> io::Result<Segment> {
         let header = Header::of_segment(sequence, link);
-        self.with_room(|| Segment::prepare(&*self.disk, self.segment.generation + 1, header))
+        self.log
+            .spare()
+            .make_room(claim, 0, || Segment::prepare(&*self.disk, self.segment.generation + 1, header))
     }
 
     fn with_room<T>(&self, attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {

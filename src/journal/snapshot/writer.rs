@@ -27,7 +27,7 @@ pub struct Writer {
     chunks: Chunks,
     file: Option<Arc<dyn DiskFile>>,
     written_back: u64,
-    spare: Option<Arc<Spare>>,
+    spare: Option<(Arc<Spare>, Claim)>,
 }
 
 impl Writer {
@@ -36,13 +36,13 @@ impl Writer {
     }
 
     /// Lets it have the directory's history and reserve if the disk is full.
-    pub fn draw_on(&mut self, spare: Arc<Spare>) {
-        self.spare = Some(spare);
+    pub fn draw_on(&mut self, spare: Arc<Spare>, claim: Claim) {
+        self.spare = Some((spare, claim));
     }
 
     /// Waits for the next chunk and writes it; returns whether more follow. The last one is synced.
     pub fn step(&mut self) -> io::Result<bool> {
-        let spare = self.spare.as_deref();
+        let spare = self.spare.as_ref();
         let file = match &self.file {
             Some(file) => file,
             None => self.file.insert(with_room(spare, || self.disk.create(&Name::NewSnapshot.to_string()))?),
@@ -61,16 +61,19 @@ impl Writer {
     /// After the last step, names it after the log segment that follows it.
     pub fn publish(mut self, generation: u64) -> io::Result<Saved> {
         let (from, to) = (Name::NewSnapshot.to_string(), Name::Snapshot(generation).to_string());
-        with_room(self.spare.as_deref(), || self.disk.rename(Path::new(&from), &to))?;
+        with_room(self.spare.as_ref(), || self.disk.rename(Path::new(&from), &to))?;
         self.file = None;
         self.disk.sync()?;
         Ok(Saved { generation, header: self.chunks.header, bytes: self.chunks.end })
     }
 }
 
-fn with_room<T>(spare: Option<&Spare>, mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+fn with_room<T>(
+    spare: Option<&(Arc<Spare>, Claim)>,
+    mut attempt: impl FnMut() -> io::Result<T>,
+) -> io::Result<T> {
     match spare {
-        Some(spare) => spare.make_room(Claim::Rescue, 0, attempt),
+        Some((spare, claim)) => spare.make_room(*claim, 0, attempt),
         None => attempt(),
     }
 }

@@ -15,7 +15,7 @@ use super::StorageHandle;
 use super::threads::{self, Role};
 use crate::journal::log::Log;
 use crate::journal::snapshot::{Feed, Saved, Writer};
-use crate::journal::{Disk, Name};
+use crate::journal::{Claim, Disk, Name};
 use crate::memory::data_bytes;
 use crate::protocol::{Error, ErrorCode, Value};
 use crate::server::capture::CaptureTurn;
@@ -114,11 +114,12 @@ impl StorageHandle {
         let turn = self.0.shared.capture_turn().await;
         let (state, started_ms, progress) = (&*self.0, clock::now_ms(), Arc::new(Notify::new()));
         let (mark, log) = (self.mark(), Arc::clone(&state.log));
-        let (header, generation) = log.rotate(state.shared.service.borrow().sequence(), started_ms);
+        let claim = Claim::of_snapshot(mark.extent.keys);
+        let (header, generation) = log.rotate(state.shared.service.borrow().sequence(), started_ms, claim);
         let (feed, mut writer) =
             turn.begin(|captures| Feed::begin(captures, state.directory.clone(), header, Feed::CHUNK_BYTES));
         state.snapshots.feed.replace(Some(feed));
-        writer.draw_on(Arc::clone(log.spare()));
+        writer.draw_on(Arc::clone(log.spare()), claim);
         let (end, ended) = oneshot::channel();
         let listeners = [Arc::clone(&progress), Arc::clone(&state.commits)];
         let spawned = threads::spawn(Role::Snapshot, move || {
