@@ -113,7 +113,7 @@ def meaning(record: Element, values: Sample) -> Any:
     """What a reply or an entry should decode to."""
     members = [
         member_meaning(each, values[each.get("name")])
-        for each in record
+        for each in sorted(record, key=lambda each: int(each.get("id")))
         if each.get("name") != "correlationId"
     ]
     if record.get("name") == "RedirectReply":
@@ -147,7 +147,8 @@ def cases(messages: list[Element]) -> Iterator[tuple[Element, Sample, bytes]]:
 
 
 def is_for_clients(request: Element) -> bool:
-    return request.get("name") != "RingHello" and request.get("semanticType") != "replication"
+    internal = ("RingHello", "ExportAll", "ExportKey", "ExportPart")
+    return request.get("name") not in internal and request.get("semanticType") != "replication"
 
 
 class Codec(unittest.TestCase):
