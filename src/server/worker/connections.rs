@@ -103,7 +103,8 @@ impl Connections {
         })
     }
 
-    /// The only part that other threads wait for.
+    /// The only part that other threads wait for. It is never inlined, so that a profile shows its share.
+    #[inline(never)]
     fn take_turn(&mut self, lock: ServiceLock) {
         let tokens: ArrayVec<Token, BATCH> = self.queue.drain(..self.queue.len().min(BATCH)).collect();
         let (mut inputs, mut runners) = (ArrayVec::<_, BATCH>::new(), ArrayVec::<Token, BATCH>::new());
