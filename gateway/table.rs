@@ -1,7 +1,7 @@
 //! All commands in one table, and finding one by its name.
 
 use super::Command;
-use super::commands::{combine, control, keys, pop, range, sets, values};
+use super::commands::{book, combine, control, expiry, keys, moves, pop, range, sets, values};
 use super::keyword::is_keyword;
 
 const SLOTS: usize = 1024;
@@ -42,10 +42,13 @@ pub fn find_command(name: &[u8]) -> Option<usize> {
 }
 
 /// Each file of `commands` lists its own.
-const LISTS: [&[Command]; 7] = [
+const LISTS: [&[Command]; 10] = [
     sets::COMMANDS,
     range::COMMANDS,
     pop::COMMANDS,
+    book::COMMANDS,
+    moves::COMMANDS,
+    expiry::COMMANDS,
     combine::COMMANDS,
     keys::COMMANDS,
     values::COMMANDS,

@@ -57,6 +57,14 @@
             <validValue name="IfPresentAndGreater" description="XX and GT.">5</validValue>
             <validValue name="IfPresentAndLess" description="XX and LT.">6</validValue>
         </enum>
+        <enum name="SetKind" encodingType="uint8" sinceVersion="2" description="What the scores of a sorted set are, and how it orders ties.">
+            <validValue name="Ordinary" description="Doubles, with ties in the order of the members' bytes.">0</validValue>
+            <validValue name="FifoAscending" description="Doubles; reading upward gives the earliest of tied entries first.">1</validValue>
+            <validValue name="FifoDescending" description="Doubles; reading downward gives the earliest of tied entries first.">2</validValue>
+            <validValue name="Int64" description="Signed 64-bit integers, with ties in the order of the members' bytes.">3</validValue>
+            <validValue name="Int64FifoAscending" description="Integers; reading upward gives the earliest of tied entries first.">4</validValue>
+            <validValue name="Int64FifoDescending" description="Integers; reading downward gives the earliest of tied entries first.">5</validValue>
+        </enum>
         <enum name="LexKind" encodingType="uint8" description="How a bound on member bytes is read.">
             <validValue name="Inclusive" description="The given bytes are in the range.">0</validValue>
             <validValue name="Exclusive" description="The given bytes are just outside it.">1</validValue>
@@ -472,6 +480,122 @@
         <data name="member" id="5" type="varBytes" description="The member."/>
     </sbe:message>
 
+    <sbe:message name="Zinsert" id="56" semanticType="zl.add" sinceVersion="2"
+                 description="Adds as Zadd does, with a kind, values and an expiry. Replies IntegerReply with the number added.">
+        <?replies IntegerReply?>
+        <?replies ScoreReply NullReply when increment=Yes?>
+        <?keys key?>
+        <?stores entries.member?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="kind" id="2" type="SetKind" presence="optional" description="A missing key is created with it, and a set of another kind is an error. Null takes any set, and creates an ordinary one."/>
+        <field name="condition" id="3" type="Condition" description="Which entries are written."/>
+        <field name="countChanged" id="4" type="Flag" description="Count those whose score or value changed too."/>
+        <field name="increment" id="5" type="Flag" description="Add the score of the only entry to that of its member, and reply with the sum, or NullReply if the condition failed."/>
+        <field name="expiresInMs" id="6" type="uint64" presence="optional" description="When the entries that are written expire; at least 1."/>
+        <group name="entries" id="7" semanticType="NewEntry" description="An entry to write.">
+            <field name="score" id="9" type="Score" description="The score."/>
+            <field name="value" id="10" type="double" presence="optional" description="A finite number. Null keeps the value, which is 0 for a new member."/>
+            <data name="member" id="8" type="varBytes" description="The member."/>
+        </group>
+        <data name="key" id="11" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Ztake" id="57" semanticType="zl.take" sinceVersion="2"
+                 description="Takes a quantity from the values of the entries at one end, in order, and removes those that reach 0. Replies FillsReply.">
+        <?replies FillsReply?>
+        <?keys key?>
+        <?required end?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="end" id="2" type="End" description="Where to take from: Lowest for a buyer, Highest for a seller."/>
+        <field name="limit" id="3" type="Score" description="The last score to take from."/>
+        <field name="quantity" id="4" type="uint64" description="How much to take, from 1 to 2^53."/>
+        <field name="allOrNothing" id="5" type="Flag" description="Take nothing unless all of it can be filled."/>
+        <data name="key" id="6" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZtakeOrRest" id="58" semanticType="zl.take" sinceVersion="2"
+                 description="A whole limit order: takes as Ztake does, then adds what is unfilled to the other side, with the score limit. Replies FillsReply.">
+        <?replies FillsReply?>
+        <?keys key other?>
+        <?stores member?>
+        <?required end?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="end" id="2" type="End" description="Where to take from: Lowest for a buyer, Highest for a seller."/>
+        <field name="limit" id="3" type="Score" description="The last score to take from."/>
+        <field name="quantity" id="4" type="uint64" description="How much to take, from 1 to 2^53."/>
+        <field name="integers" id="5" type="Flag" description="Whether the other side has int64 scores. It is FifoDescending after Lowest, and FifoAscending after Highest."/>
+        <data name="key" id="6" type="varBytes" description="The side to take from."/>
+        <data name="other" id="7" type="varBytes" description="The side to rest on."/>
+        <data name="member" id="8" type="varBytes" description="The name of the order, which the other side must not have yet."/>
+    </sbe:message>
+
+    <sbe:message name="Zmove" id="59" semanticType="zmove" sinceVersion="2"
+                 description="Moves entries from one end of a set to another set, with their values. Replies MovedReply, or NullReply if there are none.">
+        <?replies MovedReply NullReply?>
+        <?keys destination key?>
+        <?defaults take=1?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="end" id="2" type="End" description="Where to take them from."/>
+        <field name="take" id="3" type="uint64" description="The most to move; at least 1."/>
+        <field name="blockMs" id="4" type="uint64" presence="optional" description="How long to wait for an entry; 0 for ever, null not at all."/>
+        <data name="key" id="5" type="varBytes" description="The sorted set that they leave."/>
+        <data name="destination" id="6" type="varBytes" description="The one that they join. If it is missing, it gets the kind of the other."/>
+    </sbe:message>
+
+    <sbe:message name="ZmoveByScore" id="60" semanticType="zmove" sinceVersion="2"
+                 description="The same for the lowest entries of a range of scores.">
+        <?replies MovedReply NullReply?>
+        <?keys destination key?>
+        <?defaults min=-inf max=inf take=1?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="min" id="2" type="Score" description="The lower bound."/>
+        <field name="max" id="3" type="Score" description="The upper bound."/>
+        <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
+        <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
+        <field name="take" id="6" type="uint64" description="The most to move; at least 1."/>
+        <data name="key" id="7" type="varBytes" description="The sorted set that they leave."/>
+        <data name="destination" id="8" type="varBytes" description="The one that they join. If it is missing, it gets the kind of the other."/>
+    </sbe:message>
+
+    <sbe:message name="ZmoveMembers" id="61" semanticType="zmovemember" sinceVersion="2"
+                 description="The same for named members.">
+        <?replies MovedReply NullReply?>
+        <?keys destination key?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="condition" id="2" type="Condition" description="Which of them move, going by their scores in the destination."/>
+        <group name="members" id="3" description="The members.">
+            <data name="member" id="4" type="varBytes" description="One member."/>
+        </group>
+        <data name="key" id="5" type="varBytes" description="The sorted set that they leave."/>
+        <data name="destination" id="6" type="varBytes" description="The one that they join. If it is missing, it gets the kind of the other."/>
+    </sbe:message>
+
+    <sbe:message name="Zexpire" id="62" semanticType="zpexpire" sinceVersion="2"
+                 description="Sets the expiry of members. Replies IntegersReply: for each, -2 if it is missing, 0 if the condition failed, 1 if set, or 2 if it was removed because the time has passed.">
+        <?replies IntegersReply?>
+        <?keys key?>
+        <?defaults timeKind=InSeconds?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="time" id="2" type="int64" description="When they expire."/>
+        <field name="timeKind" id="3" type="TimeKind" description="How time is read."/>
+        <field name="condition" id="4" type="Condition" description="When an expiry is replaced."/>
+        <group name="members" id="5" description="The members.">
+            <data name="member" id="6" type="varBytes" description="One member."/>
+        </group>
+        <data name="key" id="7" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zpersist" id="63" semanticType="zpersist" sinceVersion="2"
+                 description="Removes the expiry of members. Replies IntegersReply: for each, -2 if it is missing, -1 if it had none, or 1.">
+        <?replies IntegersReply?>
+        <?keys key?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <group name="members" id="2" description="The members.">
+            <data name="member" id="3" type="varBytes" description="One member."/>
+        </group>
+        <data name="key" id="4" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
     <!-- Sorted sets: reading -->
 
     <sbe:message name="Zcard" id="70" semanticType="zcard"
@@ -681,6 +805,136 @@
         <data name="key" id="2" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
+    <sbe:message name="Zget" id="87" semanticType="zl.get" sinceVersion="2"
+                 description="Replies ScoresAndValuesReply with the score and the value of each member.">
+        <?replies ScoresAndValuesReply?>
+        <?keys key?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <group name="members" id="2" description="The members.">
+            <data name="member" id="3" type="varBytes" description="One member."/>
+        </group>
+        <data name="key" id="4" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZvaluesByRank" id="88" semanticType="zrange" sinceVersion="2"
+                 description="Replies ValuedEntriesReply with a range of ranks.">
+        <?replies ValuedEntriesReply?>
+        <?keys key?>
+        <?defaults start=0 stop=-1?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="start" id="2" type="int64" description="The first rank, from 0; negative ranks count from the far end."/>
+        <field name="stop" id="3" type="int64" description="The last rank, included."/>
+        <field name="order" id="4" type="Order" description="The direction to read and count in."/>
+        <data name="key" id="5" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZvaluesByScore" id="89" semanticType="zrange" sinceVersion="2"
+                 description="Replies ValuedEntriesReply with a range of scores.">
+        <?replies ValuedEntriesReply?>
+        <?keys key?>
+        <?defaults min=-inf max=inf skipFirst=0?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="min" id="2" type="Score" description="The lower bound."/>
+        <field name="max" id="3" type="Score" description="The upper bound."/>
+        <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
+        <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
+        <field name="order" id="6" type="Order" description="The direction to read and count in."/>
+        <field name="skipFirst" id="7" type="uint64" description="How many matches to pass over first."/>
+        <field name="take" id="8" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <data name="key" id="9" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZvaluesByLex" id="90" semanticType="zrange" sinceVersion="2"
+                 description="Replies ValuedEntriesReply with a range of members, all of one score.">
+        <?replies ValuedEntriesReply?>
+        <?keys key?>
+        <?defaults skipFirst=0?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="minKind" id="2" type="LexKind" description="How min is read."/>
+        <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
+        <field name="order" id="4" type="Order" description="The direction to read and count in."/>
+        <field name="skipFirst" id="5" type="uint64" description="How many matches to pass over first."/>
+        <field name="take" id="6" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <data name="key" id="7" type="varBytes" description="The sorted set."/>
+        <data name="min" id="8" type="varBytes" description="The lower bound."/>
+        <data name="max" id="9" type="varBytes" description="The upper bound."/>
+    </sbe:message>
+
+    <sbe:message name="Zlevels" id="91" semanticType="zl.levels" sinceVersion="2"
+                 description="Replies LevelsReply with the first distinct scores: the depth of a book.">
+        <?replies LevelsReply?>
+        <?keys key?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="order" id="2" type="Order" description="The direction to read and count in."/>
+        <field name="take" id="3" type="uint64" description="The most levels."/>
+        <data name="key" id="4" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="ZvalueStats" id="92" semanticType="zl.stats" sinceVersion="2"
+                 description="Replies StatsReply about the values of the entries in a range of scores.">
+        <?replies StatsReply?>
+        <?keys key?>
+        <?defaults min=-inf max=inf quantiles=?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="min" id="2" type="Score" description="The lower bound."/>
+        <field name="max" id="3" type="Score" description="The upper bound."/>
+        <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
+        <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
+        <group name="quantiles" id="6" description="The quantiles wanted.">
+            <field name="fraction" id="7" type="Score" description="From 0 to 1."/>
+        </group>
+        <data name="key" id="8" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zbuckets" id="93" semanticType="zl.stats" sinceVersion="2"
+                 description="Replies BucketsReply with statistics for each interval of scores that has entries.">
+        <?replies BucketsReply?>
+        <?keys key?>
+        <?defaults min=-inf max=inf quantiles=?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="width" id="2" type="Score" description="The length of an interval, above 0. Intervals start at its multiples."/>
+        <field name="min" id="3" type="Score" description="The lower bound."/>
+        <field name="max" id="4" type="Score" description="The upper bound."/>
+        <field name="minExclusive" id="5" type="Flag" description="Leave out scores equal to min."/>
+        <field name="maxExclusive" id="6" type="Flag" description="Leave out scores equal to max."/>
+        <field name="ofValues" id="7" type="Flag" description="Summarise the values instead of the scores."/>
+        <group name="quantiles" id="8" description="The quantiles wanted.">
+            <field name="fraction" id="9" type="Score" description="From 0 to 1."/>
+        </group>
+        <data name="key" id="10" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zttl" id="94" semanticType="zpttl" sinceVersion="2"
+                 description="Replies IntegersReply with the expiry of each member, -1 if it has none, or -2 if it is missing.">
+        <?replies IntegersReply?>
+        <?keys key?>
+        <?defaults timeKind=InSeconds?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="timeKind" id="2" type="TimeKind" description="How to express it."/>
+        <group name="members" id="3" description="The members.">
+            <data name="member" id="4" type="varBytes" description="One member."/>
+        </group>
+        <data name="key" id="5" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="Zfeed" id="95" semanticType="zl.feed" sinceVersion="2"
+                 description="Replies OkReply, then pushes every change to some sorted sets, so that the client can keep exact copies. It replaces an earlier feed.">
+        <?replies OkReply?>
+        <?keys keys?>
+        <?defaults after=?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <group name="keys" id="2" description="The sorted sets.">
+            <data name="key" id="3" type="varBytes" description="One key."/>
+        </group>
+        <data name="after" id="4" type="varBytes" description="A position to resume from; empty to start with the whole content."/>
+    </sbe:message>
+
+    <sbe:message name="Zunfeed" id="96" semanticType="zl.unfeed" sinceVersion="2"
+                 description="Ends the feed. Replies OkReply.">
+        <?replies OkReply?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+    </sbe:message>
+
     <!-- Sorted sets: combining -->
 
     <sbe:message name="Zcombine" id="100" semanticType="zunion"
@@ -772,6 +1026,27 @@
         <data name="key" id="8" type="varBytes" description="The sorted set."/>
         <data name="min" id="9" type="varBytes" description="The lower bound."/>
         <data name="max" id="10" type="varBytes" description="The upper bound."/>
+    </sbe:message>
+
+    <sbe:message name="ZcombinePage" id="106" semanticType="zunion" sinceVersion="2"
+                 description="Replies MembersReply with one page of a union, intersection or difference.">
+        <?replies MembersReply?>
+        <?replies EntriesReply when withScores=Yes?>
+        <?keys sources.key?>
+        <?required operation?>
+        <?selectors operation?>
+        <?defaults skipFirst=0?>
+        <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="operation" id="2" type="Operation" description="Which members the result has."/>
+        <field name="aggregate" id="3" type="Aggregate" description="Which scores they get."/>
+        <field name="order" id="4" type="Order" description="The direction to read and count in."/>
+        <field name="skipFirst" id="5" type="uint64" description="How many matches to pass over first."/>
+        <field name="take" id="6" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <field name="withScores" id="7" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
+        <group name="sources" id="8" semanticType="Source" description="The inputs, at least one; a missing key is an empty set.">
+            <field name="weight" id="9" type="Score" description="Multiplies its scores."/>
+            <data name="key" id="10" type="varBytes" description="The sorted set."/>
+        </group>
     </sbe:message>
 
     <!-- Keys -->
@@ -1304,6 +1579,103 @@
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <field name="sequence" id="2" type="uint64" description="The last log record that it includes; 0 on a server that has no log."/>
         <data name="digest" id="3" type="varBytes" description="32 hexadecimal digits."/>
+    </sbe:message>
+
+    <sbe:message name="IntegersReply" id="1029" semanticType="reply" sinceVersion="2"
+                 description="An integer for each member asked.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="values" id="2" description="The integers.">
+            <field name="value" id="3" type="int64" description="One of them."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="ScoresAndValuesReply" id="1030" semanticType="reply" sinceVersion="2"
+                 description="The score and the value of each member asked.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="entries" id="2" semanticType="ScoreAndValue" description="Both are null for a missing member.">
+            <field name="score" id="3" type="double" semanticType="Score" presence="optional" description="The score."/>
+            <field name="value" id="4" type="double" presence="optional" description="The value."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="ValuedEntriesReply" id="1031" semanticType="reply" sinceVersion="2"
+                 description="Entries with their values.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="entries" id="2" semanticType="ValuedEntry" description="An entry with its value.">
+            <field name="score" id="4" type="Score" description="The score."/>
+            <field name="value" id="5" type="double" description="The value."/>
+            <data name="member" id="3" type="varBytes" description="The member."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="LevelsReply" id="1032" semanticType="reply" sinceVersion="2"
+                 description="Distinct scores, in order.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="levels" id="2" semanticType="Level" description="The entries that share a score.">
+            <field name="score" id="3" type="Score" description="The score."/>
+            <field name="size" id="4" type="uint64" description="How many they are."/>
+            <field name="total" id="5" type="double" description="The sum of their values."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="FillsReply" id="1033" semanticType="reply" sinceVersion="2"
+                 description="What a Ztake took.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="unfilled" id="2" type="uint64" description="The part of the quantity that was not taken."/>
+        <group name="fills" id="3" semanticType="Fill" description="What was taken from one entry.">
+            <field name="score" id="5" type="Score" description="The score."/>
+            <field name="taken" id="6" type="uint64" description="How much was taken."/>
+            <field name="left" id="7" type="uint64" description="Its value now; at 0 it was removed."/>
+            <data name="member" id="4" type="varBytes" description="The member."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="BucketsReply" id="1034" semanticType="reply" sinceVersion="2"
+                 description="Statistics for each interval, ascending.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="buckets" id="2" semanticType="Bucket" description="An interval that has entries.">
+            <field name="start" id="3" type="Score" description="Where it starts."/>
+            <field name="size" id="4" type="uint64" description="How many entries it has."/>
+            <field name="sum" id="5" type="double" description="The sum of their scores or values."/>
+            <field name="lowest" id="6" type="Score" description="The least."/>
+            <field name="highest" id="7" type="Score" description="The greatest."/>
+        </group>
+        <group name="quantiles" id="8" description="The quantiles asked for: all those of the first bucket, then of the next.">
+            <field name="quantile" id="9" type="Score" description="One quantile."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="MovedReply" id="1035" semanticType="reply" sinceVersion="2"
+                 description="The entries that moved.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <group name="entries" id="2" semanticType="Entry" description="Members with their scores, in order.">
+            <field name="score" id="4" type="Score" description="The score."/>
+            <data name="member" id="3" type="varBytes" description="The member."/>
+        </group>
+    </sbe:message>
+
+    <sbe:message name="FeedResetPush" id="1036" semanticType="reply" sinceVersion="2"
+                 description="Forget this key; its content follows as changes. It carries the correlation id of its Zfeed, and may arrive between any two replies.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <data name="key" id="2" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="FeedChangesPush" id="1037" semanticType="reply" sinceVersion="2"
+                 description="Changes to one key, in order. It carries the correlation id of its Zfeed, and may arrive between any two replies.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="kind" id="3" type="SetKind" description="The kind of the set."/>
+        <group name="changes" id="4" semanticType="FeedChange" description="An entry as it is now. Score and value are null if it was removed.">
+            <field name="score" id="6" type="double" semanticType="Score" presence="optional" description="The score."/>
+            <field name="value" id="7" type="double" presence="optional" description="The value."/>
+            <data name="member" id="5" type="varBytes" description="The member."/>
+        </group>
+        <data name="key" id="2" type="varBytes" description="The sorted set."/>
+    </sbe:message>
+
+    <sbe:message name="FeedPositionPush" id="1038" semanticType="reply" sinceVersion="2"
+                 description="The copies equal the keys at one committed moment. It carries the correlation id of its Zfeed, and may arrive between any two replies.">
+        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <data name="position" id="2" type="varBytes" description="Where a Zfeed can resume. It is opaque."/>
     </sbe:message>
 
     <!-- Replication. Only the nodes of a cluster send these, to each other; their semanticType is "replication". -->

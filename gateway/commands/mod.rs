@@ -1,8 +1,11 @@
 //! The commands' rows, and one function for each way to spell a request. Its row has checked the number of words.
 
+pub mod book;
 pub mod combine;
 pub mod control;
+pub mod expiry;
 pub mod keys;
+pub mod moves;
 pub mod pop;
 pub mod range;
 pub mod sets;

@@ -5,6 +5,7 @@ mod cluster;
 mod declare;
 mod digits;
 mod error;
+mod kind;
 pub mod limits;
 mod options;
 #[doc(hidden)]
@@ -28,15 +29,16 @@ pub use digits::parse_integer;
 #[doc(hidden)]
 pub use error::printable;
 pub use error::{Error, ErrorCode};
+pub use kind::SetKind;
 pub use options::{Aggregate, Condition, End, Operation, Order, SetAnswer, SetCondition, TimeKind, Topic};
 pub use reads::Read;
 pub(crate) use reads::read_messages;
 #[cfg(feature = "server")]
 pub(crate) use reads::run_read;
+pub use reply::{Bucket, Lookup, Standing};
 #[doc(hidden)]
 pub use reply::{Listing, Reply, Stats};
-pub use reply::{Lookup, Standing};
-pub use request::{Combination, Control, Eval, Pair, Request, SetString, Source};
+pub use request::{Combination, Control, Eval, NewEntry, Pair, Request, SetString, Source};
 pub use score::{Entry, Score, ScoreText};
 pub use selection::{LexBound, LexKind, LexRange, Limit, ScoreRange, Selection, Span};
 #[doc(hidden)]

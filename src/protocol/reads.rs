@@ -5,7 +5,7 @@ use super::policy::Prefetch::{self, Field, InSet, Value};
 use super::policy::Work::{Proportionate, Unbounded};
 use super::policy::{Policy, Target};
 use super::request::{Bytes, List};
-use super::{Combination, LexRange, Order, Score, ScoreRange, Selection, TimeKind};
+use super::{Combination, LexRange, Limit, Order, Score, ScoreRange, Selection, TimeKind};
 
 declare_requests! {
     /// A request that leaves the data as it is.
@@ -30,6 +30,12 @@ declare_requests! {
         Policy::reads(Proportionate, Prefetch::only(members, |member| InSet(Target::RankOf(member))));
     Around { key: Bytes<'a>, order: Order, member: Bytes<'a>, before: u64, after: u64 } => around, as Zaround:
         Policy::reads(Proportionate, InSet(Target::RankOf(member)));
+    ScoresAndValues { key: Bytes<'a>, members: List<'a> } => scores_and_values, as Zget:
+        Policy::reads(Proportionate, Prefetch::only(members, |member| InSet(Target::Member(member))));
+    Levels { key: Bytes<'a>, order: Order, take: u64 } => levels, as Zlevels:
+        Policy::reads(Unbounded, Prefetch::first(order));
+    MemberTtls { key: Bytes<'a>, members: List<'a>, time_kind: TimeKind } => member_ttls, as Zttl:
+        Policy::reads(Proportionate, Prefetch::only(members, |member| InSet(Target::Member(member))));
     IntersectionSize { keys: List<'a>, stop_at: u64 } => intersection_size, as Zintercard:
         Policy::reads(Unbounded, Value);
 
@@ -87,6 +93,30 @@ declare_requests! {
         as Zstats { key, min, max, min_exclusive, max_exclusive, quantiles } =
             [{ key, range: scores!(min, max, min_exclusive, max_exclusive), quantiles }]:
         Policy::reads(Unbounded, InSet(Target::Count(range.min, range.max)));
+    ValuedRange { key: Bytes<'a>, selection: Selection<'a> } => valued_range,
+        as ZvaluesByRank { key, start, stop, order } = [{ key, selection: Selection::Rank { start, stop, order } }]
+        as ZvaluesByScore { key, min, max, min_exclusive, max_exclusive, order, skip_first, take } =
+            [{ key, selection: Selection::Score {
+                range: scores!(min, max, min_exclusive, max_exclusive), order, limit: Limit { skip: skip_first, take },
+            } }]
+        as ZvaluesByLex { key, min, max, min_kind, max_kind, order, skip_first, take } =
+            [{ key, selection: Selection::Lex {
+                range: lex!(min, max, min_kind, max_kind), order, limit: Limit { skip: skip_first, take },
+            } }]:
+        Policy::reads(Proportionate, Prefetch::selection(selection));
+    ValueStats { key: Bytes<'a>, range: ScoreRange, quantiles: &'a [Score] } => value_stats,
+        as ZvalueStats { key, min, max, min_exclusive, max_exclusive, quantiles } =
+            [{ key, range: scores!(min, max, min_exclusive, max_exclusive), quantiles }]:
+        Policy::reads(Unbounded, InSet(Target::Count(range.min, range.max)));
+    Buckets { key: Bytes<'a>, range: ScoreRange, width: Score, of_values: bool, quantiles: &'a [Score] } => buckets,
+        as Zbuckets { key, min, max, min_exclusive, max_exclusive, width, of_values, quantiles } =
+            [{ key, range: scores!(min, max, min_exclusive, max_exclusive), width, of_values, quantiles }]:
+        Policy::reads(Unbounded, InSet(Target::Count(range.min, range.max)));
+    CombinePage { combination: Combination<'a>, order: Order, limit: Limit, with_scores: bool } => combine_page,
+        as ZcombinePage { operation, aggregate, sources, order, skip_first, take, with_scores } =
+            [{ with_scores, order, limit: Limit { skip: skip_first, take },
+                combination: Combination { operation, aggregate, sources } }]:
+        Policy::reads(Unbounded, Value);
     Combine { combination: Combination<'a>, with_scores: bool } => combine,
         as Zcombine { operation, aggregate, sources, with_scores } =
             [{ with_scores, combination: Combination { operation, aggregate, sources } }]:

@@ -43,6 +43,16 @@ pub trait Reply {
     fn standings(&mut self, standings: impl ExactSizeIterator<Item = Standing>);
     /// Statistics of a score range.
     fn stats(&mut self, stats: Stats, quantiles: impl ExactSizeIterator<Item = Option<Score>>);
+    /// Statistics of intervals. `quantiles` has the same number for each, those of the first bucket first.
+    fn buckets(&mut self, _buckets: &[Bucket], _quantiles: &[Score]) {
+        // SKELETON: each writer implements this.
+        self.null();
+    }
+    /// SKELETON: an error unless this client can be given all these scores exactly. Ask before changing anything.
+    #[inline]
+    fn check_exact(&self, _scores: impl Iterator<Item = Score>) -> Result<(), Error> {
+        Ok(())
+    }
     /// A transaction ran, and this many replies follow.
     fn transaction(&mut self, replies: usize);
     /// Any tree of values, for scripts and operating commands.
@@ -106,6 +116,21 @@ pub struct Stats {
     pub lowest: Option<Score>,
     /// The greatest, if any.
     pub highest: Option<Score>,
+}
+
+/// A summary of the entries in one interval of scores.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bucket {
+    /// Where the interval starts.
+    pub start: Score,
+    /// How many entries it has.
+    pub size: u64,
+    /// The sum of their scores or values.
+    pub sum: f64,
+    /// The least of those.
+    pub lowest: Score,
+    /// The greatest.
+    pub highest: Score,
 }
 
 /// The value of one of several keys or fields.

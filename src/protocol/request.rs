@@ -68,6 +68,11 @@ pub enum Control<'a> {
     UnwatchTop {
         key: Bytes<'a>,
     },
+    Feed {
+        keys: List<'a>,
+        after: Bytes<'a>,
+    },
+    Unfeed,
     ExportAll,
     ExportKey {
         key: Bytes<'a>,
@@ -157,7 +162,9 @@ impl Control<'_> {
             Self::Handshake { .. } | Self::Hello { .. } | Self::WatchTop { .. } | Self::UnwatchTop { .. } => {
                 (Refused, false)
             }
-            Self::ExportAll
+            Self::Feed { .. }
+            | Self::Unfeed
+            | Self::ExportAll
             | Self::ExportKey { .. }
             | Self::ExportPart
             | Self::Digest
@@ -173,5 +180,24 @@ impl Control<'_> {
                 Client | Config | Script | Function | Bgsave => (Queued, false),
             },
         }
+    }
+}
+
+/// An entry to write, which may have a value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct NewEntry<'a> {
+    /// The member.
+    pub member: &'a [u8],
+    /// Its score.
+    pub score: Score,
+    /// A finite number. `None` keeps the value, which is 0 for a new member.
+    pub value: Option<f64>,
+}
+
+impl<'a> NewEntry<'a> {
+    /// Its member and its score.
+    #[inline]
+    pub fn entry(self) -> super::Entry<'a> {
+        super::Entry { score: self.score, member: self.member }
     }
 }

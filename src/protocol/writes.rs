@@ -9,7 +9,8 @@ use super::policy::Work::{Proportionate, SlowToReplay, Unbounded};
 use super::policy::{Policy, Target};
 use super::request::{Bytes, List};
 use super::{
-    Combination, Condition, End, Entry, Pair, Score, ScoreRange, Selection, SetString, Span, TimeKind,
+    Combination, Condition, End, Entry, NewEntry, Pair, Score, ScoreRange, Selection, SetKind, SetString,
+    Span, TimeKind,
 };
 
 declare_requests! {
@@ -49,6 +50,30 @@ declare_requests! {
     Retry { key: Bytes<'a>, member: Bytes<'a>, token: u64, delay_ms: u64 } => retry, as Zretry:
         Policy::shrinks(Proportionate, ItsKeys, InSet(Target::Change(member)));
 
+    Insert {
+        key: Bytes<'a>, entries: &'a [NewEntry<'a>], kind: Option<SetKind>, condition: Condition,
+        count_changed: bool, increment: bool, expires_in_ms: Option<u64>
+    } => insert, as Zinsert:
+        Policy::grows(Proportionate, ItsKeys, Prefetch::only(entries, |entry| InSet(Target::Add(entry.entry()))));
+    Fill { key: Bytes<'a>, end: End, limit: Score, quantity: u64, all_or_nothing: bool } => fill, as Ztake:
+        Policy::shrinks(Unbounded, ItsKeys, Prefetch::first(end.inward()));
+    FillOrRest {
+        key: Bytes<'a>, end: End, limit: Score, quantity: u64, other: Bytes<'a>, member: Bytes<'a>, integers: bool
+    } => fill_or_rest, as ZtakeOrRest:
+        Policy::grows(Proportionate, ItsKeys, Prefetch::first(end.inward()));
+
+    Move { key: Bytes<'a>, destination: Bytes<'a>, end: End, take: u64, block_ms: Option<u64> } => move_first, as Zmove:
+        Policy::pops(Proportionate, end.inward(), AnyEntry, block_ms, take > 0 && key != destination);
+    MoveMembers { key: Bytes<'a>, destination: Bytes<'a>, members: List<'a>, condition: Condition }
+        => move_members, as ZmoveMembers:
+        Policy::shrinks(Proportionate, ItsKeys, Prefetch::Key(key));
+
+    ExpireMembers { key: Bytes<'a>, members: List<'a>, time: i64, time_kind: TimeKind, condition: Condition }
+        => expire_members, as Zexpire:
+        Policy::shrinks(Proportionate, ItsKeys, Prefetch::only(members, |member| InSet(Target::Change(member))));
+    PersistMembers { key: Bytes<'a>, members: List<'a> } => persist_members, as Zpersist:
+        Policy::shrinks(Proportionate, ItsKeys, Prefetch::only(members, |member| InSet(Target::Change(member))));
+
     Delete { keys: List<'a> } => delete, as Del:
         Policy::shrinks(Proportionate, ItsKeys, Expiry);
     Rename { key: Bytes<'a>, destination: Bytes<'a>, if_absent: bool } => rename, as Rename:
@@ -85,6 +110,10 @@ declare_requests! {
         as ZpopByScore { key, end, min, max, min_exclusive, max_exclusive, take } =
             [{ key, end, range: scores!(min, max, min_exclusive, max_exclusive), take }]:
         Policy::shrinks(Proportionate, ItsKeys, Prefetch::scores(range, end.inward()));
+    MoveByScore { key: Bytes<'a>, destination: Bytes<'a>, range: ScoreRange, take: u64 } => move_by_score,
+        as ZmoveByScore { key, destination, min, max, min_exclusive, max_exclusive, take } =
+            [{ key, destination, range: scores!(min, max, min_exclusive, max_exclusive), take }]:
+        Policy::shrinks(Proportionate, ItsKeys, Prefetch::Key(key));
     StoreRange { destination: Bytes<'a>, key: Bytes<'a>, selection: Selection<'a> } => store_range,
         as ZrangeStoreByRank { destination, key, start, stop, order } =
             [{ destination, key, selection: Selection::Rank { start, stop, order } }]

@@ -69,6 +69,8 @@ kind! {
     Eval { script, by_digest, read_only, keys, arguments } = [Eval(Eval { script, by_digest, read_only, keys, arguments })]
     Zwatch { key, order, take } = [WatchTop { key, order, take }]
     Zunwatch { key } = [UnwatchTop { key }]
+    Zfeed { keys, after } = [Feed { keys, after }]
+    Zunfeed {} = [Unfeed]
     ExportAll {} = [ExportAll]
     ExportKey { key } = [ExportKey { key }]
     ExportPart {} = [ExportPart]

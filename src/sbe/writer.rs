@@ -162,7 +162,7 @@ impl Reply for SbeWriter<'_> {
             true => self.stream(message::EntriesReply { entries: &[] }, None, 0..len, |_, _| {}),
             false => self.stream(message::MembersReply { members: &[] }, None, 0..len, |_, _| {}),
         }
-        let entry_bytes = LENGTH_BYTES + if with_scores { size_of::<Score>() } else { 0 };
+        let entry_bytes = LENGTH_BYTES + if with_scores { size_of::<f64>() } else { 0 };
         let length = self.out.len() - start + len * entry_bytes + member_bytes;
         set_length(&mut self.out[start..], length);
     }

@@ -135,6 +135,8 @@ impl Event<'_> {
             Control::WatchTop { key, order, take } => {
                 return tops.watch((key, order, take), &mut sessions.edit(client), step, reply);
             }
+            Control::Feed { keys, after } => return self.begin_feed(client, keys, after, reply),
+            Control::Unfeed => self.end_feed(client),
             Control::Reset => return self.reset(client, reply),
             Control::ExportAll => return self.begin_export(client, Product::Snapshot { key: None }, reply),
             Control::ExportKey { key } => {

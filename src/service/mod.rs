@@ -13,6 +13,7 @@ mod eval;
 mod event;
 mod exec;
 mod export;
+mod feed;
 mod handshake;
 mod input;
 mod observers;

@@ -13,6 +13,7 @@ mod layout;
 mod lookahead;
 mod prefix;
 mod ranks;
+mod rows;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -27,6 +28,7 @@ use edit::Storage;
 pub use entries::Entries;
 use indexed::Indexed;
 pub use lookahead::LOOKAHEAD;
+pub use rows::{Columns, MAX_EXPIRY_MS, Row};
 pub use upkeep::Footprint;
 
 use crate::memory::Signature;
@@ -57,6 +59,8 @@ pub enum Update {
     Added,
     /// Its score is different now.
     Rescored,
+    /// Its value or its expiry is, and it keeps its place.
+    Amended,
     /// Nothing.
     Unchanged,
 }

@@ -204,7 +204,7 @@ impl Batch {
                 ..Default::default()
             }))?,
         }
-        pipeline.bytes += key.len() + self.bytes.len() + self.spans.len() * size_of::<Score>();
+        pipeline.bytes += key.len() + self.bytes.len() + self.spans.len() * size_of::<f64>();
         self.bytes.clear();
         self.spans.clear();
         self.scores.clear();

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use super::model::{Enum, Field, Label, Member, Message, Record, Schema};
 
 /// The kinds of entry that `src/protocol` defines, with methods of their own. Any other gets its struct here.
-const PROTOCOL_RECORDS: [&str; 8] =
-    ["Entry", "Lookup", "Node", "Pair", "Reign", "SlotHolder", "Source", "Standing"];
+const PROTOCOL_RECORDS: [&str; 10] =
+    ["Bucket", "Entry", "Lookup", "NewEntry", "Node", "Pair", "Reign", "SlotHolder", "Source", "Standing"];
 
 /// The Rust source of the bindings.
 pub fn generate(schema: &Schema) -> String {

@@ -33,7 +33,7 @@ pub fn generate(schema: &Schema) -> String {
 fn variant(reply: &Message) -> &str {
     match reply.record.label.name.as_str() {
         "WatchPush" => "Push",
-        name => name.trim_end_matches("Reply"),
+        name => name.trim_end_matches("Reply").trim_end_matches("Push"),
     }
 }
 

@@ -1,18 +1,21 @@
 //! Each command's logic, grouped by what it works on.
 
 mod combine;
+mod expiry;
 mod hashes;
 mod keys;
 mod leases;
+mod moves;
 mod pop;
 mod read;
+mod skeleton;
 mod standings;
 mod strings;
 mod write;
 
 use std::ops::Range;
 
-use super::keyspace::SetEditor;
+use super::keyspace::{SetEditor, check_kind};
 use super::{Engine, Outcome, Stored};
 use crate::protocol::{Entry, Error, Listing, Order, Reply, limits};
 use crate::zset::SortedSet;

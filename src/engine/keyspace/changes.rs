@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Stored;
 use super::table::Table;
 use crate::protocol::{Entry, Score};
-use crate::zset::SortedSet;
+use crate::zset::{Columns, SortedSet};
 
 const MAX_IDLE_CHANGES: usize = 4096;
 const MAX_IDLE_BYTES: usize = 256 << 10;
@@ -16,19 +16,20 @@ pub(super) type Span = Range<usize>;
 
 /// One change to one key, with what it takes to undo it.
 pub(super) enum Change {
-    /// A member was added, re-scored or removed.
+    /// A member was added, changed or removed. In a FIFO set, one that has left its place had this rank.
     Entry {
         member: Span,
-        old: Option<Score>,
-        new: Option<Score>,
+        old: Option<Columns>,
+        new: Option<Columns>,
+        rank: Option<u32>,
     },
     /// A member's lease token was replaced or dropped.
     Token {
         member: Span,
         old: Option<Score>,
     },
-    /// Many consecutive entries were removed.
-    Entries(SortedSet),
+    /// Many consecutive entries were removed, from this rank on.
+    Entries(SortedSet, usize),
     /// A field was written or removed. It had this value and, if it was removed, this position.
     Field {
         name: Span,
@@ -167,7 +168,7 @@ impl Changes {
     #[inline]
     pub(super) fn clear(&mut self, mut discard: impl FnMut(Stored)) {
         for change in self.changes.drain(..) {
-            if let Change::Entries(set) = change {
+            if let Change::Entries(set, _) = change {
                 discard(Stored::SortedSet(set));
             }
         }
@@ -187,15 +188,15 @@ impl Changes {
 
     fn extent<'a>(&'a self, change: &'a Change) -> Extent<'a> {
         match change {
-            Change::Entry { member, old, new } => {
-                let entry = |&score| Entry { score, member: &self.bytes[member.clone()] };
+            Change::Entry { member, old, new, .. } => {
+                let entry = |&Columns { score, .. }| Entry { score, member: &self.bytes[member.clone()] };
                 let entries = || old.iter().chain(new).map(entry);
                 entries()
                     .min()
                     .zip(entries().max())
                     .map_or(Extent::Nothing, |(low, high)| Extent::Between(low, high))
             }
-            Change::Entries(set) => Extent::Between(set.entry(0), set.entry(set.len() - 1)),
+            Change::Entries(set, _) => Extent::Between(set.entry(0), set.entry(set.len() - 1)),
             Change::Expiry { .. } | Change::Token { .. } => Extent::Nothing,
             _ => Extent::Anything,
         }

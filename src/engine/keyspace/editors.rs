@@ -5,8 +5,8 @@ use std::ops::{Deref, Range};
 use super::Hash;
 use super::changes::{Change, Recorder};
 use super::leases::token_score;
-use crate::protocol::{Entry, Order, Pair, Score};
-use crate::zset::{SortedSet, Update};
+use crate::protocol::{Error, ErrorCode, Order, Pair, Score, SetKind};
+use crate::zset::{Columns, Row, SortedSet, Update};
 
 /// More removed entries than this are recorded as a set, which takes less memory.
 const MAX_SINGLY_RECORDED: usize = 64;
@@ -27,18 +27,41 @@ pub struct HashEditor<'a> {
 }
 
 #[inline(never)]
-fn record_entry(recorder: &mut Recorder<'_>, member: &[u8], old: Option<Score>, new: Option<Score>) {
+fn record_entry(
+    recorder: &mut Recorder<'_>,
+    member: &[u8],
+    [old, new]: [Option<Columns>; 2],
+    rank: Option<usize>,
+) {
     let member = recorder.copy(member);
-    recorder.push(Change::Entry { member, old, new });
+    recorder.push(Change::Entry { member, old, new, rank: rank.map(|rank| rank as u32) });
 }
 
 #[inline(never)]
 fn record_removal(recorder: &mut Recorder<'_>, set: &SortedSet, ranks: Range<usize>) {
-    let entries = set.entries(ranks, Order::Ascending);
-    if entries.len() > MAX_SINGLY_RECORDED {
-        return recorder.push(Change::Entries(SortedSet::from_sorted(entries)));
+    let (first, rows) = (ranks.start, set.entries(ranks, Order::Ascending).rows());
+    if rows.len() > MAX_SINGLY_RECORDED {
+        return recorder.push(Change::Entries(SortedSet::from_rows(set.kind(), rows), first));
     }
-    entries.for_each(|Entry { score, member }| record_entry(recorder, member, Some(score), None));
+    // Each has that rank once those before it are gone.
+    let rank = set.kind().fifo().map(|_| first);
+    rows.for_each(|Row { member, columns }| record_entry(recorder, member, [Some(columns), None], rank));
+}
+
+/// A member's rank, where its score and its bytes would not tell its place.
+#[inline]
+fn fifo_rank(set: &SortedSet, member: &[u8]) -> Option<usize> {
+    set.kind().fifo().and_then(|_| set.rank(member)).map(|(rank, _)| rank)
+}
+
+/// An error if the set is of another kind. An empty set, which stands for a missing key, is of any.
+#[inline]
+pub fn check_kind(set: &SortedSet, kind: SetKind) -> Result<(), Error> {
+    if set.kind() == kind || set.is_empty() {
+        return Ok(());
+    }
+    let text = format!("the sorted set's kind is {}, not {}", set.kind().name(), kind.name());
+    Err(Error::new(ErrorCode::WrongType, text))
 }
 
 /// Gives a member a score, or with `None` removes it.
@@ -81,25 +104,48 @@ impl<'a> SetEditor<'a> {
         self.has_changed
     }
 
-    /// Shows `decide` a member's score, if it has one, and gives it the score that comes back, if any.
-    /// That ends its lease even if the score is the same.
-    #[inline(always)]
-    pub fn update(&mut self, member: &[u8], decide: impl FnOnce(Option<Score>) -> Option<Score>) -> Update {
-        let mut scores = (None, None);
-        let update = self.set.update(member, |old| {
-            scores = (old, decide(old));
-            scores.1
-        });
-        if update != Update::Unchanged {
-            self.has_changed = true;
-            if let Some(recorder) = &mut self.recorder {
-                record_entry(recorder, member, scores.0, scores.1);
-            }
+    /// Makes a new set one of this kind, and refuses an existing set of another.
+    #[inline]
+    pub fn state_kind(&mut self, kind: SetKind) -> Result<(), Error> {
+        if self.set.is_empty() {
+            *self.set = SortedSet::new(kind);
         }
-        if self.tokens.is_some() && scores.0.and(scores.1).is_some() {
+        check_kind(self.set, kind)
+    }
+
+    /// Shows `decide` a member's columns, if it is there, and gives it those that come back, if any. The score
+    /// must be one that the set's kind has admitted. That ends its lease even if nothing is different.
+    #[inline(always)]
+    pub fn put(&mut self, member: &[u8], decide: impl FnOnce(Option<Columns>) -> Option<Columns>) -> Update {
+        let (update, was_written) = self.write(member, decide);
+        if self.tokens.is_some() && was_written {
             self.set_token(member, None);
         }
         update
+    }
+
+    /// The same for its score alone: it keeps its value and its expiry.
+    #[inline(always)]
+    pub fn update(&mut self, member: &[u8], decide: impl FnOnce(Option<Score>) -> Option<Score>) -> Update {
+        self.put(member, |old| {
+            Some(Columns { score: decide(old.map(|old| old.score))?, ..old.unwrap_or_default() })
+        })
+    }
+
+    /// Changes the expiry of a member, if it is there. It keeps its lease.
+    pub fn set_expiry(&mut self, member: &[u8], expiry_ms: Option<i64>) {
+        self.write(member, |old| Some(Columns { expiry_ms, ..old? }));
+    }
+
+    /// Changes the value of the entry at an ascending rank. It keeps its lease.
+    #[inline]
+    pub fn set_value(&mut self, rank: usize, value: f64) {
+        if let Some(recorder) = &mut self.recorder {
+            let Row { member, columns } = self.set.row(rank);
+            record_entry(recorder, member, [Some(columns), Some(Columns { value, ..columns })], None);
+        }
+        self.has_changed = true;
+        self.set.set_value(rank, value);
     }
 
     /// Gives a member a score and a token. The set must [allow leases](super::Keyspace::allow_leases).
@@ -120,8 +166,8 @@ impl<'a> SetEditor<'a> {
     #[inline(always)]
     pub fn remove(&mut self, member: &[u8]) -> bool {
         if let Some(recorder) = &mut self.recorder {
-            let Some(old) = self.set.score(member) else { return false };
-            record_entry(recorder, member, Some(old), None);
+            let Some(old) = self.set.get(member) else { return false };
+            record_entry(recorder, member, [Some(old), None], fifo_rank(self.set, member));
         }
         if self.tokens.is_some() {
             self.set_token(member, None);
@@ -152,6 +198,28 @@ impl<'a> SetEditor<'a> {
     /// Stores the same entries more tightly.
     pub fn repack(&mut self, density: f64) {
         self.set.repack(density);
+    }
+
+    /// Returns also whether a member that was there was written.
+    #[inline(always)]
+    fn write(
+        &mut self,
+        member: &[u8],
+        decide: impl FnOnce(Option<Columns>) -> Option<Columns>,
+    ) -> (Update, bool) {
+        let rank = self.recorder.as_ref().and_then(|_| fifo_rank(self.set, member));
+        let mut states = [None; 2];
+        let update = self.set.put(member, |old| {
+            states = [old, decide(old)];
+            states[1]
+        });
+        if update != Update::Unchanged {
+            self.has_changed = true;
+            if let Some(recorder) = &mut self.recorder {
+                record_entry(recorder, member, states, rank.filter(|_| update == Update::Rescored));
+            }
+        }
+        (update, states.iter().all(Option::is_some))
     }
 
     fn set_token(&mut self, member: &[u8], token: Option<Score>) {

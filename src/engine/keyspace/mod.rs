@@ -22,7 +22,7 @@ use arrayvec::ArrayVec;
 use capture::Capture;
 pub use capture::{Captures, Digest, Piece, Sink};
 pub use changes::{Changes, Extent};
-pub(super) use editors::{HashEditor, SetEditor};
+pub(super) use editors::{HashEditor, SetEditor, check_kind};
 use foldhash::HashMap;
 use garbage::Garbage;
 pub use hash::{Field, Fields, Hash, Text};

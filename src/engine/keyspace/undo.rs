@@ -5,7 +5,8 @@ use foldhash::HashSet;
 use super::changes::{Change, Position};
 use super::editors::put_score;
 use super::{Keyspace, Stored};
-use crate::protocol::{Entry, Pair};
+use crate::protocol::Pair;
+use crate::zset::{Row, SortedSet};
 
 /// A moment that the keyspace can return to.
 #[must_use = "it is either released or rolled back to"]
@@ -125,14 +126,32 @@ fn revert_part(value: &mut Stored, change: Change, bytes: &[u8]) -> Option<Store
         _ => return None,
     };
     match change {
-        Change::Entry { member, old, .. } | Change::Token { member, old } => {
-            put_score(set, &bytes[member], old)
+        Change::Token { member, old } => put_score(set, &bytes[member], old),
+        Change::Entry { member, old: None, .. } => _ = set.remove(&bytes[member]),
+        Change::Entry { member, old: Some(columns), rank, .. } => {
+            put_back(set, Row { member: &bytes[member], columns }, rank.map(|rank| rank as usize))
         }
-        Change::Entries(removed) => {
-            removed.iter().for_each(|Entry { score, member }| put_score(set, member, Some(score)));
+        Change::Entries(removed, first) => {
+            let rank = |offset| removed.kind().fifo().map(|_| first + offset);
+            removed.iter().rows().enumerate().for_each(|(offset, row)| put_back(set, row, rank(offset)));
             return Some(Stored::SortedSet(removed));
         }
         _ => {}
     }
     None
+}
+
+/// Gives a member the columns that it had, and in a FIFO set the rank.
+fn put_back(set: &mut SortedSet, row: Row<'_>, rank: Option<usize>) {
+    // This is not the set that the change was made to.
+    if row.columns.score.is_integer() != set.kind().is_integer() {
+        return;
+    }
+    let Some(rank) = rank else {
+        set.put(row.member, |_| Some(row.columns));
+        return;
+    };
+    set.remove(row.member);
+    let [first, last] = [false, true].map(|or_equal| set.count_below(row.columns.score, or_equal));
+    set.restore(rank.clamp(first, last), row);
 }

@@ -1,0 +1,7 @@
+//! The expiry of members.
+
+use crate::gateway::row::Command;
+
+#[rustfmt::skip]
+pub const COMMANDS: &[Command] = &[
+];

@@ -1,0 +1,71 @@
+use super::{Error, Order, Score};
+
+/// What a sorted set's scores are, and how it orders ties. A set keeps the kind that it was created with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SetKind {
+    /// Doubles, with ties in the order of the members' bytes.
+    #[default]
+    Ordinary,
+    /// Doubles; reading upward gives the earliest of tied entries first.
+    FifoAscending,
+    /// Doubles; reading downward gives the earliest of tied entries first.
+    FifoDescending,
+    /// Signed 64-bit integers, with ties in the order of the members' bytes.
+    Int64,
+    /// Integers; reading upward gives the earliest of tied entries first.
+    Int64FifoAscending,
+    /// Integers; reading downward gives the earliest of tied entries first.
+    Int64FifoDescending,
+}
+
+impl SetKind {
+    /// The kind with these two traits.
+    pub fn new(is_integer: bool, fifo: Option<Order>) -> Self {
+        match (is_integer, fifo) {
+            (false, None) => Self::Ordinary,
+            (false, Some(Order::Ascending)) => Self::FifoAscending,
+            (false, Some(Order::Descending)) => Self::FifoDescending,
+            (true, None) => Self::Int64,
+            (true, Some(Order::Ascending)) => Self::Int64FifoAscending,
+            (true, Some(Order::Descending)) => Self::Int64FifoDescending,
+        }
+    }
+
+    /// Whether its scores are integers.
+    #[inline]
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::Int64 | Self::Int64FifoAscending | Self::Int64FifoDescending)
+    }
+
+    /// If ties are in order of arrival, the direction that reads the earliest first.
+    #[inline]
+    pub fn fifo(self) -> Option<Order> {
+        match self {
+            Self::Ordinary | Self::Int64 => None,
+            Self::FifoAscending | Self::Int64FifoAscending => Some(Order::Ascending),
+            Self::FifoDescending | Self::Int64FifoDescending => Some(Order::Descending),
+        }
+    }
+
+    /// A score as a set of this kind stores it. A set of doubles rounds, as Redis does; one of integers never.
+    #[inline]
+    pub fn admit(self, score: Score) -> Result<Score, Error> {
+        if !self.is_integer() {
+            return Ok(score.to_double());
+        }
+        let complaint = || Error::invalid("score is not an integer or out of range, and the set is INT64");
+        score.exact_integer().map(Score::integer).ok_or_else(complaint)
+    }
+
+    /// As ZL.ADD spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ordinary => "ordinary",
+            Self::FifoAscending => "FIFO ASC",
+            Self::FifoDescending => "FIFO DESC",
+            Self::Int64 => "INT64",
+            Self::Int64FifoAscending => "INT64 FIFO ASC",
+            Self::Int64FifoDescending => "INT64 FIFO DESC",
+        }
+    }
+}
