@@ -6,6 +6,10 @@
     A group's semanticType names the record that one of its entries makes up.
     Members are shown to people, and to RESP clients, in the order of their ids.
 
+    A field whose semanticType is "Twin" carries a score exactly: scoreInteger is the twin of the double score. It
+    applies if the double is NaN or equals it. Send an integer as the twin, beside NaN or the same number. Beside a
+    double, the twin may be null. A reply that needs no twins has the header and the block lengths of version 1.
+
     Processing instructions tell generators what SBE cannot. A group's member is named group.member.
 
     replies A B                 The messages that may answer, besides ErrorReply and RedirectReply.
@@ -17,6 +21,8 @@
     required a                  An enum that has no default.
     selectors a                 A field that chooses what the request does, and so comes before its lists.
     internal                    Generated clients leave the request out.
+    push name a b               A reply that comes unasked. In RESP3 it is a push of that name and those members.
+    divides a b                 Each entry of the group b owns an equal share of the group a, in order.
 -->
 <sbe:messageSchema xmlns:sbe="http://fixprotocol.io/2016/sbe" package="zedline_sbe" id="23116" version="2"
                    byteOrder="littleEndian" description="Requests to a Zedline server, and its replies.">
@@ -35,7 +41,7 @@
             <type name="length" primitiveType="uint32" maxValue="2147483647" description="Number of bytes."/>
             <type name="varData" primitiveType="uint8" length="0" description="The bytes."/>
         </composite>
-        <type name="Score" primitiveType="double" description="Any double but NaN; -0 is read as 0."/>
+        <type name="Score" primitiveType="double" description="Any double; -0 is read as 0. It is NaN only if its twin has the number."/>
         <enum name="Flag" encodingType="uint8" description="A boolean.">
             <validValue name="No" description="False.">0</validValue>
             <validValue name="Yes" description="True.">1</validValue>
@@ -309,6 +315,7 @@
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="increment" id="2" type="Score" description="What to add."/>
         <field name="condition" id="3" type="Condition" description="Which members are written."/>
+        <field name="incrementInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of increment: the same as an exact integer."/>
         <data name="key" id="4" type="varBytes" description="The sorted set."/>
         <data name="member" id="5" type="varBytes" description="The member."/>
     </sbe:message>
@@ -343,6 +350,8 @@
         <field name="max" id="3" type="Score" description="The upper bound."/>
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
+        <field name="minInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
+        <field name="maxInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
         <data name="key" id="6" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
@@ -390,6 +399,8 @@
         <field name="now" id="2" type="Score" description="The time in seconds; finite."/>
         <field name="window" id="3" type="Score" description="Its length in seconds; finite and positive."/>
         <field name="capacity" id="4" type="uint64" description="The most members in a window."/>
+        <field name="nowInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of now: the same as an exact integer."/>
+        <field name="windowInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of window: the same as an exact integer."/>
         <data name="key" id="5" type="varBytes" description="The sorted set."/>
         <data name="member" id="6" type="varBytes" description="The member."/>
     </sbe:message>
@@ -415,6 +426,7 @@
         <field name="condition" id="4" type="Condition" description="Which members are written."/>
         <group name="entries" id="5" semanticType="Entry" description="Members with their scores, in order.">
             <field name="score" id="6" type="Score" description="The score."/>
+            <field name="scoreInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
             <data name="member" id="7" type="varBytes" description="The member."/>
         </group>
         <data name="key" id="8" type="varBytes" description="The sorted set."/>
@@ -432,6 +444,8 @@
         <field name="minExclusive" id="5" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="6" type="Flag" description="Leave out scores equal to max."/>
         <field name="take" id="7" type="uint64" description="The most to remove."/>
+        <field name="minInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
+        <field name="maxInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
         <data name="key" id="8" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
@@ -495,6 +509,7 @@
         <group name="entries" id="7" semanticType="NewEntry" description="An entry to write.">
             <field name="score" id="9" type="Score" description="The score."/>
             <field name="value" id="10" type="double" presence="optional" description="A finite number. Null keeps the value, which is 0 for a new member."/>
+            <field name="scoreInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
             <data name="member" id="8" type="varBytes" description="The member."/>
         </group>
         <data name="key" id="11" type="varBytes" description="The sorted set."/>
@@ -507,23 +522,25 @@
         <?required end?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="end" id="2" type="End" description="Where to take from: Lowest for a buyer, Highest for a seller."/>
-        <field name="limit" id="3" type="Score" description="The last score to take from."/>
+        <field name="limitScore" id="3" type="Score" description="The worst score to take from, included: the limit price."/>
         <field name="quantity" id="4" type="uint64" description="How much to take, from 1 to 2^53."/>
         <field name="allOrNothing" id="5" type="Flag" description="Take nothing unless all of it can be filled."/>
+        <field name="limitScoreInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of limitScore: the same as an exact integer."/>
         <data name="key" id="6" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="ZtakeOrRest" id="58" semanticType="zl.take" sinceVersion="2"
-                 description="A whole limit order: takes as Ztake does, then adds what is unfilled to the other side, with the score limit. Replies FillsReply.">
+                 description="A whole limit order: takes as Ztake does, then adds what is unfilled to the other side, at limitScore. Replies FillsReply.">
         <?replies FillsReply?>
         <?keys key other?>
         <?stores member?>
         <?required end?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="end" id="2" type="End" description="Where to take from: Lowest for a buyer, Highest for a seller."/>
-        <field name="limit" id="3" type="Score" description="The last score to take from."/>
+        <field name="limitScore" id="3" type="Score" description="The worst score to take from, included: the limit price."/>
         <field name="quantity" id="4" type="uint64" description="How much to take, from 1 to 2^53."/>
         <field name="integers" id="5" type="Flag" description="Whether the other side has int64 scores. It is FifoDescending after Lowest, and FifoAscending after Highest."/>
+        <field name="limitScoreInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of limitScore: the same as an exact integer."/>
         <data name="key" id="6" type="varBytes" description="The side to take from."/>
         <data name="other" id="7" type="varBytes" description="The side to rest on."/>
         <data name="member" id="8" type="varBytes" description="The name of the order, which the other side must not have yet."/>
@@ -543,7 +560,7 @@
     </sbe:message>
 
     <sbe:message name="ZmoveByScore" id="60" semanticType="zmove" sinceVersion="2"
-                 description="The same for the lowest entries of a range of scores.">
+                 description="Moves the lowest entries of a range of scores to another set, with their values. Replies MovedReply, or NullReply if there are none.">
         <?replies MovedReply NullReply?>
         <?keys destination key?>
         <?defaults min=-inf max=inf take=1?>
@@ -553,12 +570,14 @@
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
         <field name="take" id="6" type="uint64" description="The most to move; at least 1."/>
+        <field name="minInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
+        <field name="maxInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
         <data name="key" id="7" type="varBytes" description="The sorted set that they leave."/>
         <data name="destination" id="8" type="varBytes" description="The one that they join. If it is missing, it gets the kind of the other."/>
     </sbe:message>
 
     <sbe:message name="ZmoveMembers" id="61" semanticType="zmovemember" sinceVersion="2"
-                 description="The same for named members.">
+                 description="Moves named members to another set, with their values. Replies MovedReply, or NullReply if none moved.">
         <?replies MovedReply NullReply?>
         <?keys destination key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
@@ -648,6 +667,8 @@
         <field name="max" id="3" type="Score" description="The upper bound."/>
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
+        <field name="minInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
+        <field name="maxInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
         <data name="key" id="6" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
@@ -692,6 +713,8 @@
         <field name="skipFirst" id="7" type="uint64" description="How many matches to pass over first."/>
         <field name="take" id="8" type="uint64" presence="optional" description="The most to select; null for all."/>
         <field name="withScores" id="9" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
+        <field name="minInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
+        <field name="maxInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
         <data name="key" id="10" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
@@ -781,6 +804,8 @@
         <field name="max" id="3" type="Score" description="The upper bound."/>
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
+        <field name="minInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
+        <field name="maxInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
         <group name="quantiles" id="6" description="The quantiles wanted.">
             <field name="fraction" id="7" type="Score" description="From 0 to 1."/>
         </group>
@@ -841,6 +866,8 @@
         <field name="order" id="6" type="Order" description="The direction to read and count in."/>
         <field name="skipFirst" id="7" type="uint64" description="How many matches to pass over first."/>
         <field name="take" id="8" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <field name="minInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
+        <field name="maxInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
         <data name="key" id="9" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
@@ -880,6 +907,8 @@
         <field name="max" id="3" type="Score" description="The upper bound."/>
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
+        <field name="minInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
+        <field name="maxInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
         <group name="quantiles" id="6" description="The quantiles wanted.">
             <field name="fraction" id="7" type="Score" description="From 0 to 1."/>
         </group>
@@ -898,6 +927,9 @@
         <field name="minExclusive" id="5" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="6" type="Flag" description="Leave out scores equal to max."/>
         <field name="ofValues" id="7" type="Flag" description="Summarise the values instead of the scores."/>
+        <field name="widthInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of width: the same as an exact integer."/>
+        <field name="minInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
+        <field name="maxInteger" id="13" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
         <group name="quantiles" id="8" description="The quantiles wanted.">
             <field name="fraction" id="9" type="Score" description="From 0 to 1."/>
         </group>
@@ -1007,6 +1039,8 @@
         <field name="order" id="6" type="Order" description="The direction to read and count in."/>
         <field name="skipFirst" id="7" type="uint64" description="How many matches to pass over first."/>
         <field name="take" id="8" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <field name="minInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
+        <field name="maxInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
         <data name="destination" id="9" type="varBytes" description="The key to replace, whatever its type; deleted if the result is empty."/>
         <data name="key" id="10" type="varBytes" description="The sorted set."/>
     </sbe:message>
@@ -1388,6 +1422,7 @@
                  description="One score.">
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <field name="score" id="2" type="Score" description="The score."/>
+        <field name="scoreInteger" id="3" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
     </sbe:message>
 
     <sbe:message name="BytesReply" id="1007" semanticType="reply"
@@ -1401,6 +1436,7 @@
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <field name="rank" id="2" type="uint64" description="The rank, from 0."/>
         <field name="score" id="3" type="Score" description="The score."/>
+        <field name="scoreInteger" id="4" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
     </sbe:message>
 
     <sbe:message name="ScoresReply" id="1009" semanticType="reply"
@@ -1408,6 +1444,7 @@
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <group name="scores" id="2" description="The scores.">
             <field name="score" id="3" type="double" presence="optional" semanticType="Score" description="Null for a missing member."/>
+            <field name="scoreInteger" id="4" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
         </group>
     </sbe:message>
 
@@ -1442,6 +1479,7 @@
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <group name="entries" id="2" semanticType="Entry" description="Members with their scores, in order.">
             <field name="score" id="3" type="Score" description="The score."/>
+            <field name="scoreInteger" id="5" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
             <data name="member" id="4" type="varBytes" description="The member."/>
         </group>
     </sbe:message>
@@ -1461,6 +1499,7 @@
         <field name="cursor" id="2" type="uint64" description="Where to go on; 0 when the scan is complete."/>
         <group name="entries" id="3" semanticType="Entry" description="Members with their scores, in order.">
             <field name="score" id="4" type="Score" description="The score."/>
+            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
             <data name="member" id="5" type="varBytes" description="The member."/>
         </group>
     </sbe:message>
@@ -1470,6 +1509,7 @@
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <group name="entries" id="2" semanticType="Entry" description="Members with their scores, in order.">
             <field name="score" id="3" type="Score" description="The score."/>
+            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
             <data name="member" id="4" type="varBytes" description="The member."/>
         </group>
         <data name="key" id="5" type="varBytes" description="The set that they came from."/>
@@ -1481,6 +1521,7 @@
         <field name="firstPosition" id="2" type="uint64" description="The position of the first entry."/>
         <group name="entries" id="3" semanticType="Entry" description="Members with their scores, in order.">
             <field name="score" id="4" type="Score" description="The score."/>
+            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
             <data name="member" id="5" type="varBytes" description="The member."/>
         </group>
     </sbe:message>
@@ -1492,6 +1533,7 @@
             <field name="position" id="3" type="uint64" description="Its place, from 0; 0 for a missing member."/>
             <field name="sharedRank" id="4" type="uint64" description="How many scores are strictly better; 0 for a missing member."/>
             <field name="score" id="5" type="double" presence="optional" semanticType="Score" description="Null for a missing member."/>
+            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
         </group>
     </sbe:message>
 
@@ -1502,8 +1544,11 @@
         <field name="sum" id="3" type="double" description="Their sum; NaN if both infinities are among them."/>
         <field name="lowest" id="4" type="double" presence="optional" semanticType="Score" description="Null for an empty range."/>
         <field name="highest" id="5" type="double" presence="optional" semanticType="Score" description="Null for an empty range."/>
+        <field name="lowestInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of lowest: the same as an exact integer."/>
+        <field name="highestInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of highest: the same as an exact integer."/>
         <group name="quantiles" id="6" description="One for each fraction asked.">
             <field name="score" id="7" type="double" presence="optional" semanticType="Score" description="The score at ceil(fraction * size), at least the first; null for an empty range."/>
+            <field name="scoreInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
         </group>
     </sbe:message>
 
@@ -1531,10 +1576,12 @@
 
     <sbe:message name="WatchPush" id="1023" semanticType="reply"
                  description="The present state of a Zwatch, whose correlation id it carries. It may arrive between any two replies.">
+        <?push zl.watch key sequence entries?>
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <field name="sequence" id="2" type="uint64" description="Counts this watch's pushes, from 1."/>
         <group name="entries" id="3" semanticType="Entry" description="Members with their scores, in order.">
             <field name="score" id="4" type="Score" description="The score."/>
+            <field name="scoreInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
             <data name="member" id="5" type="varBytes" description="The member."/>
         </group>
         <data name="key" id="6" type="varBytes" description="The sorted set."/>
@@ -1564,6 +1611,7 @@
         <group name="leases" id="2" semanticType="Lease" description="A leased entry.">
             <field name="dueMs" id="4" type="Score" description="The score that it had: when it came due."/>
             <field name="token" id="5" type="uint64" semanticType="Token" description="What acknowledges or retries it. It is opaque."/>
+            <field name="dueMsInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of dueMs: the same as an exact integer."/>
             <data name="member" id="3" type="varBytes" description="The member."/>
         </group>
     </sbe:message>
@@ -1592,9 +1640,10 @@
     <sbe:message name="ScoresAndValuesReply" id="1030" semanticType="reply" sinceVersion="2"
                  description="The score and the value of each member asked.">
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
-        <group name="entries" id="2" semanticType="ScoreAndValue" description="Both are null for a missing member.">
+        <group name="entries" id="2" semanticType="ScoreAndValue" description="A score and a value; both are null for a missing member.">
             <field name="score" id="3" type="double" semanticType="Score" presence="optional" description="The score."/>
             <field name="value" id="4" type="double" presence="optional" description="The value."/>
+            <field name="scoreInteger" id="5" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
         </group>
     </sbe:message>
 
@@ -1604,6 +1653,7 @@
         <group name="entries" id="2" semanticType="ValuedEntry" description="An entry with its value.">
             <field name="score" id="4" type="Score" description="The score."/>
             <field name="value" id="5" type="double" description="The value."/>
+            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
             <data name="member" id="3" type="varBytes" description="The member."/>
         </group>
     </sbe:message>
@@ -1613,25 +1663,28 @@
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <group name="levels" id="2" semanticType="Level" description="The entries that share a score.">
             <field name="score" id="3" type="Score" description="The score."/>
-            <field name="size" id="4" type="uint64" description="How many they are."/>
+            <field name="size" id="4" type="uint64" description="How many entries have it."/>
             <field name="total" id="5" type="double" description="The sum of their values."/>
+            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
         </group>
     </sbe:message>
 
     <sbe:message name="FillsReply" id="1033" semanticType="reply" sinceVersion="2"
-                 description="What a Ztake took.">
+                 description="What a Ztake or a ZtakeOrRest took, in the order taken.">
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <field name="unfilled" id="2" type="uint64" description="The part of the quantity that was not taken."/>
         <group name="fills" id="3" semanticType="Fill" description="What was taken from one entry.">
             <field name="score" id="5" type="Score" description="The score."/>
             <field name="taken" id="6" type="uint64" description="How much was taken."/>
-            <field name="left" id="7" type="uint64" description="Its value now; at 0 it was removed."/>
+            <field name="left" id="7" type="uint64" description="The value that the entry keeps; at 0 it was removed."/>
+            <field name="scoreInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
             <data name="member" id="4" type="varBytes" description="The member."/>
         </group>
     </sbe:message>
 
     <sbe:message name="BucketsReply" id="1034" semanticType="reply" sinceVersion="2"
                  description="Statistics for each interval, ascending.">
+        <?divides quantiles buckets?>
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <group name="buckets" id="2" semanticType="Bucket" description="An interval that has entries.">
             <field name="start" id="3" type="Score" description="Where it starts."/>
@@ -1639,9 +1692,13 @@
             <field name="sum" id="5" type="double" description="The sum of their scores or values."/>
             <field name="lowest" id="6" type="Score" description="The least."/>
             <field name="highest" id="7" type="Score" description="The greatest."/>
+            <field name="startInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of start: the same as an exact integer."/>
+            <field name="lowestInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of lowest: the same as an exact integer."/>
+            <field name="highestInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of highest: the same as an exact integer."/>
         </group>
         <group name="quantiles" id="8" description="The quantiles asked for: all those of the first bucket, then of the next.">
             <field name="quantile" id="9" type="Score" description="One quantile."/>
+            <field name="quantileInteger" id="13" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of quantile: the same as an exact integer."/>
         </group>
     </sbe:message>
 
@@ -1650,23 +1707,27 @@
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <group name="entries" id="2" semanticType="Entry" description="Members with their scores, in order.">
             <field name="score" id="4" type="Score" description="The score."/>
+            <field name="scoreInteger" id="5" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
             <data name="member" id="3" type="varBytes" description="The member."/>
         </group>
     </sbe:message>
 
     <sbe:message name="FeedResetPush" id="1036" semanticType="reply" sinceVersion="2"
                  description="Forget this key; its content follows as changes. It carries the correlation id of its Zfeed, and may arrive between any two replies.">
+        <?push zl.reset key?>
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <data name="key" id="2" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="FeedChangesPush" id="1037" semanticType="reply" sinceVersion="2"
                  description="Changes to one key, in order. It carries the correlation id of its Zfeed, and may arrive between any two replies.">
+        <?push zl.changes key changes?>
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <field name="kind" id="3" type="SetKind" description="The kind of the set."/>
-        <group name="changes" id="4" semanticType="FeedChange" description="An entry as it is now. Score and value are null if it was removed.">
+        <group name="changes" id="4" semanticType="FeedChange" description="An entry after a change. Score and value are null if it was removed.">
             <field name="score" id="6" type="double" semanticType="Score" presence="optional" description="The score."/>
             <field name="value" id="7" type="double" presence="optional" description="The value."/>
+            <field name="scoreInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
             <data name="member" id="5" type="varBytes" description="The member."/>
         </group>
         <data name="key" id="2" type="varBytes" description="The sorted set."/>
@@ -1674,6 +1735,7 @@
 
     <sbe:message name="FeedPositionPush" id="1038" semanticType="reply" sinceVersion="2"
                  description="The copies equal the keys at one committed moment. It carries the correlation id of its Zfeed, and may arrive between any two replies.">
+        <?push zl.position position?>
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <data name="position" id="2" type="varBytes" description="Where a Zfeed can resume. It is opaque."/>
     </sbe:message>

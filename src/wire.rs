@@ -1,8 +1,8 @@
 //! The two encodings of a reply behind one type.
 
 use crate::gateway::{RespVersion, RespWriter};
-use crate::protocol::{Entry, Error, Listing, Pair, Reply, Score, Shaped, Standing, Stats, Value};
-use crate::sbe::SbeWriter;
+use crate::protocol::{Bucket, Entry, Error, Listing, Pair, Reply, Score, Shaped, Standing, Stats, Value};
+use crate::sbe::{SbeWriter, check_doubles};
 
 /// What a connection speaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,6 +11,16 @@ pub enum Protocol {
     Resp(RespVersion),
     /// SBE frames.
     Sbe,
+    /// SBE frames for a client whose `Hello` was of schema version 1, which has only doubles for scores.
+    SbeVersion1,
+}
+
+impl Protocol {
+    /// Whether it is SBE of any version.
+    #[inline]
+    pub fn is_sbe(self) -> bool {
+        !matches!(self, Self::Resp(_))
+    }
 }
 
 /// A reply in whichever protocol a client speaks, so that the engine is compiled once.
@@ -36,7 +46,10 @@ macro_rules! forward {
         fn $method$(<$lifetime>)?(&mut self, $($argument: $type),*) {
             match self.protocol {
                 Some(Protocol::Resp(version)) => RespWriter { out: self.out, version }.$method($($argument),*),
-                Some(Protocol::Sbe) => SbeWriter { out: self.out, correlation_id: self.correlation_id }.$method($($argument),*),
+                Some(sbe) => {
+                    let (correlation_id, reads_twins) = (self.correlation_id, sbe == Protocol::Sbe);
+                    SbeWriter { out: self.out, correlation_id, reads_twins }.$method($($argument),*)
+                }
                 None => {}
             }
         }
@@ -61,12 +74,18 @@ impl Reply for Replier<'_> {
         fn pairs<'a>(pairs: impl ExactSizeIterator<Item = Pair<'a>>);
         fn members<'a>(cursor: Option<u64>, members: impl ExactSizeIterator<Item = &'a [u8]>);
         fn entries<'a>(listing: Listing<'_>, entries: impl ExactSizeIterator<Item = Entry<'a>>);
-        fn begin_range(len: usize, member_bytes: usize, with_scores: bool);
+        fn begin_range(len: usize, member_bytes: usize, with_scores: bool, are_integers: bool);
         fn continue_range<'a>(entries: impl Iterator<Item = Entry<'a>>, with_scores: bool);
         fn standings(standings: impl ExactSizeIterator<Item = Standing>);
         fn stats(stats: Stats, quantiles: impl ExactSizeIterator<Item = Option<Score>>);
+        fn buckets(buckets: &[Bucket], quantiles: &[Score]);
         fn transaction(replies: usize);
         fn value(value: &Value);
         fn shaped(reply: &impl Shaped);
+    }
+
+    #[inline]
+    fn check_exact(&self, scores: impl Iterator<Item = Score>) -> Result<(), Error> {
+        if self.protocol == Some(Protocol::SbeVersion1) { check_doubles(scores) } else { Ok(()) }
     }
 }

@@ -5,7 +5,10 @@ mod shape;
 
 use digits::{Lead, Text};
 
-use crate::protocol::{Appender, Entry, Error, Listing, Pair, Reply, Score, Shaped, Standing, Stats, Value};
+use crate::protocol::{
+    Appender, Bucket, Entry, Error, Listing, Pair, Reply, Score, Shaped, Standing, Stats, Value,
+};
+use crate::sbe::message::BucketsReply;
 
 /// Which RESP a connection speaks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,11 +44,13 @@ fn put_bulk(out: &mut Appender<'_>, bytes: &[u8]) {
     out.put(*b"\r\n");
 }
 
-/// A score as a RESP3 double if `typed`, else as a bulk string.
+/// A score as a RESP3 double or integer if `typed`, else as a bulk string.
 #[inline(always)]
 fn put_score(out: &mut Appender<'_>, score: Score, typed: bool, lead: &mut Lead) {
+    let marker = if score.is_integer() { b':' } else { b',' };
     let opening =
-        |length| if typed { Text { bytes: b','.into(), len: 1 } } else { Text::short_line(b'$', length) };
+        |length| if typed { Text { bytes: marker.into(), len: 1 } } else { Text::short_line(b'$', length) };
+    // An integer's nearest double is that integer, as far as `whole` goes.
     if let Some(number) = digits::whole(score.get()) {
         if !lead.suits(number) {
             *lead = Lead::of(number, opening);
@@ -236,7 +241,7 @@ impl Reply for RespWriter<'_> {
         self.put_entries(entries, nested, typed);
     }
 
-    fn begin_range(&mut self, len: usize, _member_bytes: usize, with_scores: bool) {
+    fn begin_range(&mut self, len: usize, _member_bytes: usize, with_scores: bool, _are_integers: bool) {
         self.header(b'*', if with_scores && !self.is_resp3() { 2 * len } else { len });
     }
 
@@ -265,6 +270,15 @@ impl Reply for RespWriter<'_> {
         self.optional_score(stats.lowest);
         self.optional_score(stats.highest);
         self.scores(quantiles);
+    }
+
+    fn buckets(&mut self, buckets: &[Bucket], quantiles: &[Score]) {
+        self.shaped(&BucketsReply { buckets, quantiles });
+    }
+
+    #[inline]
+    fn check_exact(&self, _scores: impl Iterator<Item = Score>) -> Result<(), Error> {
+        Ok(())
     }
 
     fn transaction(&mut self, replies: usize) {

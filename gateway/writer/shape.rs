@@ -1,7 +1,7 @@
 //! A reply that only the schema defines, in RESP: its lists and records are arrays.
 
 use super::RespWriter;
-use crate::protocol::{Reply, Visitor};
+use crate::protocol::{Reply, Score, Visitor};
 
 pub struct Arrays<'w, 'o>(pub &'w mut RespWriter<'o>);
 
@@ -12,6 +12,15 @@ impl Visitor for Arrays<'_, '_> {
 
     fn record(&mut self, names: &'static [&'static str]) {
         self.list(names.len());
+    }
+
+    fn push(&mut self, name: &'static str, names: &'static [&'static str]) {
+        self.0.header(b'>', 1 + names.len());
+        self.bytes(name.as_bytes());
+    }
+
+    fn score(&mut self, score: Score) {
+        self.0.score(score);
     }
 
     fn null(&mut self) {

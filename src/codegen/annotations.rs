@@ -1,4 +1,4 @@
-//! What generators need to know about a request and SBE cannot say. It stands in the message as processing
+//! What generators need to know about a message and SBE cannot say. It stands in the message as processing
 //! instructions, which sbe-tool and its XSD pass over. The head of the schema describes them.
 
 use roxmltree::Node;
@@ -20,6 +20,10 @@ pub struct Annotations {
     pub selectors: Vec<String>,
     /// Whether generated clients leave it out.
     pub is_internal: bool,
+    /// For a reply that comes unasked, its name in RESP3 and the members that follow that.
+    pub push: Option<(String, Vec<String>)>,
+    /// A group, and another whose entries each own an equal share of it.
+    pub divides: Option<(String, String)>,
 }
 
 /// The messages that may answer a request.
@@ -34,6 +38,11 @@ pub struct Replies {
 fn assignment(word: &str) -> Result<(String, String), String> {
     let (name, value) = word.split_once('=').ok_or_else(|| format!("'{word}' is not name=value"))?;
     Ok((name.to_owned(), value.to_owned()))
+}
+
+fn first_and_rest(text: &str) -> Result<(String, String), String> {
+    let (first, rest) = text.split_once(' ').ok_or_else(|| format!("'{text}' needs a second word"))?;
+    Ok((first.to_owned(), rest.to_owned()))
 }
 
 impl Annotations {
@@ -57,6 +66,8 @@ impl Annotations {
                 "required" => all.required = words(text),
                 "selectors" => all.selectors = words(text),
                 "internal" => all.is_internal = true,
+                "push" => all.push = Some(first_and_rest(text).map(|(name, rest)| (name, words(&rest)))?),
+                "divides" => all.divides = Some(first_and_rest(text)?),
                 other => return Err(format!("there is no annotation '{other}'")),
             }
         }
@@ -74,6 +85,9 @@ impl Annotations {
     pub fn members(&self) -> impl Iterator<Item = &String> {
         let cases = self.replies.iter().filter_map(|replies| replies.when.as_ref());
         let assigned = self.defaults.iter().chain(cases).map(|(name, _)| name);
-        [&self.keys, &self.stores, &self.required, &self.selectors].into_iter().flatten().chain(assigned)
+        let pushed = self.push.iter().flat_map(|(_, members)| members);
+        let divided = self.divides.iter().flat_map(|(shared, owners)| [shared, owners]);
+        let listed = [&self.keys, &self.stores, &self.required, &self.selectors].into_iter().flatten();
+        listed.chain(assigned).chain(pushed).chain(divided)
     }
 }

@@ -85,6 +85,8 @@ pub struct Field {
     pub type_name: String,
     /// Whether its type's null value means "none".
     pub optional: bool,
+    /// Whether it is a score with a twin: a later field, `<name>Integer`, that carries an integer exactly.
+    pub has_twin: bool,
 }
 
 impl Schema {
@@ -174,12 +176,27 @@ impl<'s> Member<'s> {
 }
 
 impl Record {
-    /// Its members in the order of their ids.
+    /// Its members in the order of their ids. A twin counts as part of its score.
     pub fn members(&self) -> Vec<Member<'_>> {
-        let mut members: Vec<_> = self.fields.iter().map(Member::Field).collect();
+        let mut members: Vec<_> = self.plain_fields().map(Member::Field).collect();
         members.extend(self.groups.iter().map(Member::Group).chain(self.data.iter().map(Member::Data)));
         members.sort_by_key(|member| member.label().id);
         members
+    }
+
+    /// Its fixed fields without the twins, in wire order.
+    pub fn plain_fields(&self) -> impl Iterator<Item = &Field> {
+        self.fields.iter().filter(|field| !field.is_twin())
+    }
+
+    /// Its own fixed fields and those of its groups.
+    pub fn all_fields(&self) -> impl Iterator<Item = &Field> {
+        self.fields.iter().chain(self.groups.iter().flat_map(|group| &group.fields))
+    }
+
+    /// Whether all its members are optional fields, so that with none of them it stands for nothing.
+    pub fn may_be_absent(&self) -> bool {
+        self.members().iter().all(|member| matches!(member, Member::Field(field) if field.optional))
     }
 
     /// The member that an annotation names.
@@ -197,6 +214,11 @@ impl Record {
         }
     }
 
+    /// The size of the fixed fields before the first twin; of them all if there is none.
+    pub fn twinless_length(&self) -> usize {
+        self.fields.iter().take_while(|field| !field.is_twin()).map(Field::size).sum()
+    }
+
     /// The size of the fixed fields that a sender of `version` knows.
     pub fn block_length(&self, version: u16) -> usize {
         self.fields.iter().filter(|field| field.label.since_version <= version).map(Field::size).sum()
@@ -204,6 +226,11 @@ impl Record {
 }
 
 impl Field {
+    /// Whether it carries an earlier score as an integer.
+    pub fn is_twin(&self) -> bool {
+        self.label.meaning == "Twin"
+    }
+
     /// Whether its type is one of the schema's enums, `Flag` included.
     pub fn is_enum(&self) -> bool {
         self.type_name != "Score" && self.type_name.starts_with(char::is_uppercase)
@@ -246,6 +273,10 @@ fn record(node: Node) -> Record {
             _ => attribute(node, "type"),
         },
         optional: node.attribute("presence") == Some("optional"),
+        has_twin: node.next_siblings().any(|later| {
+            later.attribute("semanticType") == Some("Twin")
+                && attribute(later, "name") == attribute(node, "name") + "Integer"
+        }),
     };
     Record {
         label: label(node),

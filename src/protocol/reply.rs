@@ -36,7 +36,7 @@ pub trait Reply {
     /// Members with their scores.
     fn entries<'a>(&mut self, listing: Listing<'_>, entries: impl ExactSizeIterator<Item = Entry<'a>>);
     /// Starts a reply of `len` members, with scores or without, that is too long to write at once.
-    fn begin_range(&mut self, len: usize, member_bytes: usize, with_scores: bool);
+    fn begin_range(&mut self, len: usize, member_bytes: usize, with_scores: bool, are_integers: bool);
     /// The next entries of that reply.
     fn continue_range<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, with_scores: bool);
     /// Tie-aware ranks.
@@ -44,15 +44,10 @@ pub trait Reply {
     /// Statistics of a score range.
     fn stats(&mut self, stats: Stats, quantiles: impl ExactSizeIterator<Item = Option<Score>>);
     /// Statistics of intervals. `quantiles` has the same number for each, those of the first bucket first.
-    fn buckets(&mut self, _buckets: &[Bucket], _quantiles: &[Score]) {
-        // SKELETON: each writer implements this.
-        self.null();
-    }
-    /// SKELETON: an error unless this client can be given all these scores exactly. Ask before changing anything.
-    #[inline]
-    fn check_exact(&self, _scores: impl Iterator<Item = Score>) -> Result<(), Error> {
-        Ok(())
-    }
+    fn buckets(&mut self, buckets: &[Bucket], quantiles: &[Score]);
+    /// An error unless this client can be given these scores of one set exactly. A read need not ask, since its
+    /// reply would be that error. A write asks before it changes anything, and a long range before it begins.
+    fn check_exact(&self, scores: impl Iterator<Item = Score>) -> Result<(), Error>;
     /// A transaction ran, and this many replies follow.
     fn transaction(&mut self, replies: usize);
     /// Any tree of values, for scripts and operating commands.

@@ -1,13 +1,15 @@
 //! Replies that only the schema defines. The build writes how each is encoded and walked, and RESP and the
 //! shell follow from the walk.
 
+use super::Score;
+
 /// A reply message of the schema.
 pub trait Shaped {
     /// Appends it as an SBE frame.
     fn encode_frame(&self, correlation_id: u64, out: &mut Vec<u8>);
 
     /// Shows its members in the order of their ids. A message or a group's entry that has one member is
-    /// shown as that member alone.
+    /// shown as that member alone, and an entry whose fields are all absent as null.
     fn walk(&self, visitor: &mut impl Visitor);
 }
 
@@ -25,6 +27,19 @@ pub trait Visitor {
     fn real(&mut self, value: f64);
     /// A byte string.
     fn bytes(&mut self, bytes: &[u8]);
+
+    /// A score, which is an integer in an `INT64` set.
+    fn score(&mut self, score: Score) {
+        match score.exact_integer().filter(|_| score.is_integer()) {
+            Some(integer) => self.integer(integer),
+            None => self.real(score.get()),
+        }
+    }
+
+    /// The reply is the push that RESP3 calls `name`, and the next values have these names.
+    fn push(&mut self, _name: &'static str, names: &'static [&'static str]) {
+        self.record(names);
+    }
 
     /// A number that is only ever sent back. It is shown as text, since Lua and JSON round long numbers.
     fn token(&mut self, token: u64) {

@@ -55,12 +55,6 @@ declare_requests! {
         count_changed: bool, increment: bool, expires_in_ms: Option<u64>
     } => insert, as Zinsert:
         Policy::grows(Proportionate, ItsKeys, Prefetch::only(entries, |entry| InSet(Target::Add(entry.entry()))));
-    Fill { key: Bytes<'a>, end: End, limit: Score, quantity: u64, all_or_nothing: bool } => fill, as Ztake:
-        Policy::shrinks(Unbounded, ItsKeys, Prefetch::first(end.inward()));
-    FillOrRest {
-        key: Bytes<'a>, end: End, limit: Score, quantity: u64, other: Bytes<'a>, member: Bytes<'a>, integers: bool
-    } => fill_or_rest, as ZtakeOrRest:
-        Policy::grows(Proportionate, ItsKeys, Prefetch::first(end.inward()));
 
     Move { key: Bytes<'a>, destination: Bytes<'a>, end: End, take: u64, block_ms: Option<u64> } => move_first, as Zmove:
         Policy::pops(Proportionate, end.inward(), AnyEntry, block_ms, take > 0 && key != destination);
@@ -110,6 +104,16 @@ declare_requests! {
         as ZpopByScore { key, end, min, max, min_exclusive, max_exclusive, take } =
             [{ key, end, range: scores!(min, max, min_exclusive, max_exclusive), take }]:
         Policy::shrinks(Proportionate, ItsKeys, Prefetch::scores(range, end.inward()));
+    Fill { key: Bytes<'a>, end: End, limit: Score, quantity: u64, all_or_nothing: bool } => fill,
+        as Ztake { key, end, limit_score, quantity, all_or_nothing } =
+            [{ key, end, limit: limit_score, quantity, all_or_nothing }]:
+        Policy::shrinks(Unbounded, ItsKeys, Prefetch::first(end.inward()));
+    FillOrRest {
+        key: Bytes<'a>, end: End, limit: Score, quantity: u64, other: Bytes<'a>, member: Bytes<'a>, integers: bool
+    } => fill_or_rest,
+        as ZtakeOrRest { key, end, limit_score, quantity, other, member, integers } =
+            [{ key, end, limit: limit_score, quantity, other, member, integers }]:
+        Policy::grows(Proportionate, ItsKeys, Prefetch::first(end.inward()));
     MoveByScore { key: Bytes<'a>, destination: Bytes<'a>, range: ScoreRange, take: u64 } => move_by_score,
         as ZmoveByScore { key, destination, min, max, min_exclusive, max_exclusive, take } =
             [{ key, destination, range: scores!(min, max, min_exclusive, max_exclusive), take }]:

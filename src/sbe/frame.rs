@@ -6,8 +6,8 @@
 //! |      big-endian     |                 little-endian
 //! ```
 
-use super::header;
 use super::message::{SCHEMA_ID, SCHEMA_VERSION, template};
+use super::{header, twin};
 use crate::protocol::Error;
 use crate::protocol::limits::SizeLimit;
 
@@ -36,6 +36,8 @@ pub struct Template {
 pub struct Shape {
     /// The size of the fixed fields, by schema version.
     pub block_lengths: [usize; SCHEMA_VERSION as usize + 1],
+    /// Their size without the twins, which a block may leave out.
+    pub twinless_length: usize,
     /// The groups that follow them.
     pub groups: &'static [Shape],
     /// The number of byte strings that follow those.
@@ -129,6 +131,12 @@ impl<'a> Frame<'a> {
         self.header_field(6)
     }
 
+    /// Whether one of its blocks has twins, which would start at `twinless_length`.
+    #[inline(always)]
+    pub(super) fn has_twins(&self, block_length: u16, twinless_length: u16) -> bool {
+        block_length > twinless_length && self.version() >= twin::SINCE_VERSION
+    }
+
     #[inline]
     pub(super) fn body(&self) -> &'a [u8] {
         &self.bytes[HEADER_BYTES..]
@@ -156,12 +164,15 @@ fn walk<'a>(
     version: usize,
     accepts: impl Fn(usize, usize) -> bool,
 ) -> Option<&'a [u8]> {
-    let mut rest =
-        body.get(block_length..).filter(|_| accepts(block_length, shape.block_lengths[version]))?;
+    let accepts = |length, shape: &Shape| {
+        accepts(length, shape.block_lengths[version])
+            || length == shape.twinless_length && version == usize::from(twin::SINCE_VERSION)
+    };
+    let mut rest = body.get(block_length..).filter(|_| accepts(block_length, shape))?;
     for group in shape.groups {
         let (&[low, high, count @ ..], entries) = rest.split_first_chunk::<GROUP_HEADER_BYTES>()?;
         let entry_length = usize::from(u16::from_le_bytes([low, high]));
-        rest = accepts(entry_length, group.block_lengths[version]).then_some(entries)?;
+        rest = accepts(entry_length, group).then_some(entries)?;
         // Every entry takes at least a byte, so a false count ends at the end of the frame.
         for _ in 0..u32::from_le_bytes(count) {
             rest = skip_data(rest.get(entry_length..)?, group.data_count)?;
@@ -184,6 +195,7 @@ fn skip_data(mut bytes: &[u8], count: usize) -> Option<&[u8]> {
 pub(super) fn append_frame(
     out: &mut Vec<u8>,
     template_id: u16,
+    has_twins: bool,
     block_length: u16,
     body_length: usize,
 ) -> &mut [u8] {
@@ -192,7 +204,8 @@ pub(super) fn append_frame(
     let frame = &mut out[start..];
     set_length(frame, HEADER_BYTES + body_length);
     frame[4..6].copy_from_slice(&ENCODING);
-    let fields = [block_length, template_id, SCHEMA_ID, SCHEMA_VERSION].map(u16::to_le_bytes);
+    let version = if has_twins { SCHEMA_VERSION } else { twin::SINCE_VERSION - 1 };
+    let fields = [block_length, template_id, SCHEMA_ID, version].map(u16::to_le_bytes);
     frame[6..HEADER_BYTES].copy_from_slice(fields.as_flattened());
     &mut frame[HEADER_BYTES..]
 }

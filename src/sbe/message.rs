@@ -2,8 +2,9 @@
 
 use bumpalo::Bump;
 
-use super::codecs::{self, flag::Flag};
+use super::codecs::{self, Decoder as _, Encoder as _, Writer as _, flag::Flag};
 use super::frame::{Frame, GROUP_HEADER_BYTES, LENGTH_BYTES, Shape, Template, append_frame};
+use super::twin;
 use crate::protocol::{self, Error, Score, Shaped, Visitor};
 
 /// A message of the schema, without its correlation id.
@@ -16,7 +17,19 @@ pub trait Message<'a>: Sized {
     fn decode(frame: &Frame<'a>, scratch: &'a Bump) -> Result<Self, Error>;
 
     /// Appends the message as a frame.
-    fn encode(&self, correlation_id: u64, out: &mut Vec<u8>);
+    #[inline]
+    fn encode(&self, correlation_id: u64, out: &mut Vec<u8>) {
+        self.encode_as(self.needs_twins(), correlation_id, out);
+    }
+
+    /// Appends it with its twins, or as version 1 without them.
+    fn encode_as(&self, has_twins: bool, correlation_id: u64, out: &mut Vec<u8>);
+
+    /// False if it can go as version 1, since its twins would say nothing.
+    fn needs_twins(&self) -> bool;
+
+    /// Whether a field that has no twin holds a score that needs one.
+    fn would_round(&self) -> bool;
 
     /// Visits the members that are keys, a destination first.
     fn for_each_key(&self, visit: impl FnMut(&'a [u8]));
@@ -67,7 +80,7 @@ impl Wire<f64> for Score {
 
     #[inline]
     fn to_wire(self) -> f64 {
-        self.get()
+        twin::double(self)
     }
 }
 

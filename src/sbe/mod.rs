@@ -4,6 +4,7 @@ mod frame;
 pub(crate) mod header;
 pub mod message;
 mod request;
+mod twin;
 mod writer;
 
 #[doc(hidden)]
@@ -12,7 +13,7 @@ pub use message::Response;
 #[doc(hidden)]
 pub use request::{decode_request, encode_request};
 #[doc(hidden)]
-pub use writer::SbeWriter;
+pub use writer::{SbeWriter, check_doubles};
 
 /// sbe-tool's output. Its decoders trust their input, so they only ever see a checked [`Frame`].
 #[allow(warnings, missing_docs, clippy::all, reason = "generated")]

@@ -5,8 +5,8 @@ use bumpalo::Bump;
 use super::Frame;
 use super::message::{self, Message};
 use crate::protocol::{
-    Combination, Control, Error, ErrorCode, Eval, LexBound, LexRange, Limit, Read, Request, ScoreRange,
-    Selection, SetString, Span, Topic, Write, lex, limits, read_messages, scores, write_messages,
+    Combination, Control, Entry, Error, ErrorCode, Eval, LexBound, LexRange, Limit, NewEntry, Read, Request,
+    ScoreRange, Selection, SetString, Span, Topic, Write, lex, limits, read_messages, scores, write_messages,
 };
 
 /// Something to do with a request's message, whichever that is.
@@ -91,19 +91,36 @@ pub fn decode_request<'a>(frame: &Frame<'a>, scratch: &'a Bump) -> Result<&'a Re
 /// Appends a request as a frame. Only RESP's own HELLO, SELECT, REPLCONF and SYNC have none.
 #[inline]
 pub fn encode_request(request: &Request<'_>, correlation_id: u64, out: &mut Vec<u8>) -> Result<(), Error> {
-    struct Encode<'o>(u64, &'o mut Vec<u8>);
+    struct Encode<'o>(u64, &'o mut Vec<u8>, &'o mut bool);
     impl<'a> WithMessage<'a> for Encode<'_> {
         #[inline(always)]
         fn with(self, message: impl Message<'a>) {
-            message.encode(self.0, self.1);
+            *self.2 = message.would_round();
+            if !*self.2 {
+                message.encode(self.0, self.1);
+            }
         }
     }
-    let is_encoded = request.with_message(Encode(correlation_id, out));
-    if is_encoded {
-        Ok(())
-    } else {
-        Err(Error::invalid("HELLO, SELECT, REPLCONF and SYNC exist only in RESP"))
+    let mut would_round = false;
+    if !request.with_message(Encode(correlation_id, out, &mut would_round)) {
+        return Err(Error::invalid("HELLO, SELECT, REPLCONF and SYNC exist only in RESP"));
     }
+    if would_round { encode_exactly(request, correlation_id, out) } else { Ok(()) }
+}
+
+/// For a request whose own message has no twin for one of its scores. `Zinsert` can stand in for `Zadd`.
+#[cold]
+fn encode_exactly(request: &Request<'_>, correlation_id: u64, out: &mut Vec<u8>) -> Result<(), Error> {
+    let Request::Write(Write::Add { key, entries, condition, count_changed }) = *request else {
+        return Err(Error::invalid(
+            "a weight, a quantile or a density is an integer that a double would round",
+        ));
+    };
+    let entries = entries.iter().map(|&Entry { member, score }| NewEntry { member, score, value: None });
+    let (entries, kind, expires_in_ms) = (&entries.collect::<Vec<_>>(), None, None);
+    message::Zinsert { key, entries, kind, condition, count_changed, increment: false, expires_in_ms }
+        .encode(correlation_id, out);
+    Ok(())
 }
 
 /// What the schema says about a request's members.

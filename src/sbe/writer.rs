@@ -1,6 +1,11 @@
+use std::cell::Cell;
+
 use super::frame::{GROUP_HEADER_BYTES, LENGTH_BYTES, set_length};
 use super::message::{self, Message};
-use crate::protocol::{Appender, Entry, Error, Listing, Pair, Reply, Score, Shaped, Standing, Stats, Value};
+use super::twin;
+use crate::protocol::{
+    Appender, Bucket, Entry, Error, Listing, Pair, Reply, Score, Shaped, Standing, Stats, Value,
+};
 
 /// Appends replies to a send buffer as SBE frames.
 pub struct SbeWriter<'o> {
@@ -8,6 +13,65 @@ pub struct SbeWriter<'o> {
     pub out: &'o mut Vec<u8>,
     /// That of the request being answered.
     pub correlation_id: u64,
+    /// False for a client of schema version 1, which gets exact doubles or an error.
+    pub reads_twins: bool,
+}
+
+/// An error if a double would round one of these scores, which are all of one set.
+pub fn check_doubles(scores: impl Iterator<Item = Score>) -> Result<(), Error> {
+    let mut integers = scores.take_while(|score| score.is_integer());
+    integers.find(|score| score.exact_double().is_none()).map_or(Ok(()), |score| Err(needs_twin(score)))
+}
+
+#[cold]
+fn needs_twin(score: Score) -> Error {
+    Error::invalid(format!("a double would round the score {score}: use a client of schema version 2"))
+}
+
+/// An entry of a group whose last fixed field is a score.
+trait Scored: Copy {
+    fn score(self) -> Option<Score>;
+    /// Appends it, with `put_score` for that field.
+    fn put(self, out: &mut Appender<'_>, put_score: impl Fn(&mut Appender<'_>, Option<Score>));
+}
+
+impl Scored for Option<Score> {
+    #[inline(always)]
+    fn score(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn put(self, out: &mut Appender<'_>, put_score: impl Fn(&mut Appender<'_>, Self)) {
+        put_score(out, self);
+    }
+}
+
+impl Scored for Entry<'_> {
+    #[inline(always)]
+    fn score(self) -> Option<Score> {
+        Some(self.score)
+    }
+
+    #[inline(always)]
+    fn put(self, out: &mut Appender<'_>, put_score: impl Fn(&mut Appender<'_>, Option<Score>)) {
+        put_score(out, Some(self.score));
+        put_data(out, self.member);
+    }
+}
+
+impl Scored for Standing {
+    #[inline(always)]
+    fn score(self) -> Option<Score> {
+        self.score
+    }
+
+    #[inline(always)]
+    fn put(self, out: &mut Appender<'_>, put_score: impl Fn(&mut Appender<'_>, Option<Score>)) {
+        out.put(self.position.to_le_bytes());
+        out.put(self.shared_rank.to_le_bytes());
+        put_score(out, self.score);
+    }
 }
 
 impl SbeWriter<'_> {
@@ -17,27 +81,73 @@ impl SbeWriter<'_> {
         message.encode(self.correlation_id, self.out);
     }
 
-    /// Sends `head` with `items` in its empty group and `key`, if it has one, after them.
-    /// The generated encoders need a message's size first, which would take a second pass over the items.
+    /// Appends a message with one score, or the error for a client that cannot be given it.
     #[inline]
-    fn stream<'m, T>(
+    fn send_scored<'m>(&mut self, message: impl Message<'m>, score: Score) {
+        if !score.is_integer() {
+            return message.encode_as(false, self.correlation_id, self.out);
+        }
+        match self.check_exact([score].into_iter()) {
+            Ok(()) => message.encode_as(self.reads_twins, self.correlation_id, self.out),
+            Err(error) => self.error(&error),
+        }
+    }
+
+    /// Sends `head` with the `len` entries that `put_all` appends in its empty group, and `key`, if it has one,
+    /// after them. The generated encoders need a message's size first, which would take a second pass.
+    #[inline(always)]
+    fn fill<'m>(
         &mut self,
-        head: impl Message<'m>,
+        (head, has_twins): (impl Message<'m>, bool),
         key: Option<&[u8]>,
-        items: impl ExactSizeIterator<Item = T>,
-        put: impl Fn(&mut Appender<'_>, T),
+        len: usize,
+        put_all: impl FnOnce(&mut Vec<u8>),
     ) {
         let start = self.out.len();
-        self.send(head);
+        head.encode_as(has_twins, self.correlation_id, self.out);
         let group_at = self.out.len() - GROUP_HEADER_BYTES - key.map_or(0, |_| LENGTH_BYTES);
         self.out.truncate(group_at + size_of::<u16>());
-        self.out.extend_from_slice(&(items.len() as u32).to_le_bytes());
-        Appender::put_each(self.out, items, put);
+        self.out.extend_from_slice(&(len as u32).to_le_bytes());
+        put_all(self.out);
         if let Some(key) = key {
             put_data(&mut Appender::new(self.out), key);
         }
         let length = self.out.len() - start;
         set_length(&mut self.out[start..], length);
+    }
+
+    /// Sends `head` with `items`, which have no scores, in its empty group.
+    #[inline]
+    fn stream<'m, T>(
+        &mut self,
+        head: impl Message<'m>,
+        items: impl ExactSizeIterator<Item = T>,
+        put: impl Fn(&mut Appender<'_>, T),
+    ) {
+        self.fill((head, true), None, items.len(), |out| Appender::put_each(out, items, put));
+    }
+
+    /// The same for items with the scores of one set. The first score tells whether they are integers.
+    #[inline]
+    fn stream_scored<'m, T: Scored + Default>(
+        &mut self,
+        head: impl Message<'m>,
+        key: Option<&[u8]>,
+        items: impl ExactSizeIterator<Item = T>,
+    ) {
+        let (start, len, mut items) = (self.out.len(), items.len(), items.peekable());
+        let missing = std::iter::from_fn(|| items.next_if(|item| item.score().is_none())).count();
+        let first = items.peek().and_then(|item| item.score());
+        let are_integers = first.is_some_and(Score::is_integer) || head.needs_twins();
+        let (has_twins, mut outcome) = (are_integers && self.reads_twins, Ok(()));
+        self.fill((head, has_twins), key, len, |out| {
+            let items = std::iter::repeat_n(T::default(), missing).chain(items);
+            outcome = put_scored(out, items, are_integers, has_twins);
+        });
+        if let Err(error) = outcome {
+            self.out.truncate(start);
+            self.error(&error);
+        }
     }
 }
 
@@ -47,15 +157,32 @@ fn put_data(out: &mut Appender<'_>, bytes: &[u8]) {
     out.put_slice(bytes);
 }
 
+/// Appends the items. It is an error if an integer needed a twin and got none.
 #[inline(always)]
-fn put_score(out: &mut Appender<'_>, score: Option<Score>) {
-    out.put(score.map_or(f64::NAN, Score::get).to_le_bytes());
-}
-
-#[inline(always)]
-fn put_entry(out: &mut Appender<'_>, entry: Entry<'_>) {
-    put_score(out, Some(entry.score));
-    put_data(out, entry.member);
+fn put_scored<T: Scored>(
+    out: &mut Vec<u8>,
+    items: impl Iterator<Item = T>,
+    are_integers: bool,
+    has_twins: bool,
+) -> Result<(), Error> {
+    let lost = Cell::new(None);
+    let put_double = |out: &mut Appender<'_>, score: Option<Score>| {
+        out.put(score.map_or(f64::NAN, Score::get).to_le_bytes())
+    };
+    let put_integer = |out: &mut Appender<'_>, score: Option<Score>| {
+        let double = twin::double(score);
+        out.put(double.to_le_bytes());
+        if has_twins {
+            out.put(twin::integer(score).to_le_bytes());
+        } else if double.is_nan() {
+            lost.set(lost.get().or(score));
+        }
+    };
+    match are_integers {
+        false => Appender::put_each(out, items, |out, item| item.put(out, put_double)),
+        true => Appender::put_each(out, items, |out, item| item.put(out, put_integer)),
+    }
+    lost.get().map_or(Ok(()), |score| Err(needs_twin(score)))
 }
 
 impl Reply for SbeWriter<'_> {
@@ -97,7 +224,7 @@ impl Reply for SbeWriter<'_> {
 
     #[inline]
     fn score(&mut self, score: Score) {
-        self.send(message::ScoreReply { score });
+        self.send_scored(message::ScoreReply { score }, score);
     }
 
     fn bytes(&mut self, value: &[u8]) {
@@ -105,22 +232,22 @@ impl Reply for SbeWriter<'_> {
     }
 
     fn rank(&mut self, rank: u64, score: Score) {
-        self.send(message::RankReply { rank, score });
+        self.send_scored(message::RankReply { rank, score }, score);
     }
 
     fn scores(&mut self, scores: impl ExactSizeIterator<Item = Option<Score>>) {
-        self.stream(message::ScoresReply { scores: &[] }, None, scores, put_score);
+        self.stream_scored(message::ScoresReply { scores: &[] }, None, scores);
     }
 
     fn values<'a>(&mut self, values: impl ExactSizeIterator<Item = Option<&'a [u8]>>) {
-        self.stream(message::ValuesReply { values: &[] }, None, values, |out, value| {
+        self.stream(message::ValuesReply { values: &[] }, values, |out, value| {
             out.put([value.is_some().into()]);
             put_data(out, value.unwrap_or_default());
         });
     }
 
     fn pairs<'a>(&mut self, pairs: impl ExactSizeIterator<Item = Pair<'a>>) {
-        self.stream(message::PairsReply { pairs: &[] }, None, pairs, |out, pair| {
+        self.stream(message::PairsReply { pairs: &[] }, pairs, |out, pair| {
             put_data(out, pair.name);
             put_data(out, pair.value);
         });
@@ -128,10 +255,8 @@ impl Reply for SbeWriter<'_> {
 
     fn members<'a>(&mut self, cursor: Option<u64>, members: impl ExactSizeIterator<Item = &'a [u8]>) {
         match cursor {
-            None => self.stream(message::MembersReply { members: &[] }, None, members, put_data),
-            Some(cursor) => {
-                self.stream(message::MemberPageReply { cursor, members: &[] }, None, members, put_data)
-            }
+            None => self.stream(message::MembersReply { members: &[] }, members, put_data),
+            Some(cursor) => self.stream(message::MemberPageReply { cursor, members: &[] }, members, put_data),
         }
     }
 
@@ -139,57 +264,64 @@ impl Reply for SbeWriter<'_> {
         let entries = &[];
         match listing {
             Listing::Plain | Listing::Single => {
-                self.stream(message::EntriesReply { entries }, None, items, put_entry)
+                self.stream_scored(message::EntriesReply { entries }, None, items)
             }
             Listing::Page { cursor } => {
-                self.stream(message::EntryPageReply { cursor, entries }, None, items, put_entry)
+                self.stream_scored(message::EntryPageReply { cursor, entries }, None, items)
             }
             Listing::Popped { key, .. } => {
-                self.stream(message::PoppedReply { entries, key: b"" }, Some(key), items, put_entry)
+                self.stream_scored(message::PoppedReply { entries, key: b"" }, Some(key), items)
             }
             Listing::Around { first_position } => {
-                self.stream(message::AroundReply { first_position, entries }, None, items, put_entry);
+                self.stream_scored(message::AroundReply { first_position, entries }, None, items);
             }
             Listing::Push { key, sequence } => {
-                self.stream(message::WatchPush { sequence, entries, key: b"" }, Some(key), items, put_entry);
+                self.stream_scored(message::WatchPush { sequence, entries, key: b"" }, Some(key), items);
             }
         }
     }
 
-    fn begin_range(&mut self, len: usize, member_bytes: usize, with_scores: bool) {
-        let start = self.out.len();
+    fn begin_range(&mut self, len: usize, member_bytes: usize, with_scores: bool, are_integers: bool) {
+        let (start, has_twins) = (self.out.len(), with_scores && are_integers && self.reads_twins);
         match with_scores {
-            true => self.stream(message::EntriesReply { entries: &[] }, None, 0..len, |_, _| {}),
-            false => self.stream(message::MembersReply { members: &[] }, None, 0..len, |_, _| {}),
+            true => self.fill((message::EntriesReply { entries: &[] }, has_twins), None, len, |_| {}),
+            false => self.stream(message::MembersReply { members: &[] }, 0..len, |_, _| {}),
         }
-        let entry_bytes = LENGTH_BYTES + if with_scores { size_of::<f64>() } else { 0 };
-        let length = self.out.len() - start + len * entry_bytes + member_bytes;
+        let score_bytes = size_of::<f64>() * (usize::from(with_scores) + usize::from(has_twins));
+        let length = self.out.len() - start + len * (LENGTH_BYTES + score_bytes) + member_bytes;
         set_length(&mut self.out[start..], length);
     }
 
     fn continue_range<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, with_scores: bool) {
-        match with_scores {
-            true => Appender::put_each(self.out, entries, put_entry),
-            false => Appender::put_each(self.out, entries.map(|entry| entry.member), put_data),
+        if !with_scores {
+            return Appender::put_each(self.out, entries.map(|entry| entry.member), put_data);
         }
+        let mut entries = entries.peekable();
+        let are_integers = entries.peek().is_some_and(|entry| entry.score.is_integer());
+        let outcome = put_scored(self.out, entries, are_integers, are_integers && self.reads_twins);
+        debug_assert!(outcome.is_ok(), "a long range is checked before it begins");
     }
 
     fn standings(&mut self, standings: impl ExactSizeIterator<Item = Standing>) {
-        self.stream(message::StandingsReply { standings: &[] }, None, standings, |out, standing| {
-            out.put(standing.position.to_le_bytes());
-            out.put(standing.shared_rank.to_le_bytes());
-            put_score(out, standing.score);
-        });
+        self.stream_scored(message::StandingsReply { standings: &[] }, None, standings);
     }
 
     fn stats(&mut self, stats: Stats, quantiles: impl ExactSizeIterator<Item = Option<Score>>) {
         let Stats { size, sum, lowest, highest } = stats;
-        self.stream(
-            message::StatsReply { size, sum, lowest, highest, quantiles: &[] },
-            None,
-            quantiles,
-            put_score,
-        );
+        let head = message::StatsReply { size, sum, lowest, highest, quantiles: &[] };
+        match self.check_exact(lowest.into_iter().chain(highest)) {
+            Ok(()) => self.stream_scored(head, None, quantiles),
+            Err(error) => self.error(&error),
+        }
+    }
+
+    fn buckets(&mut self, buckets: &[Bucket], quantiles: &[Score]) {
+        self.send(message::BucketsReply { buckets, quantiles });
+    }
+
+    #[inline]
+    fn check_exact(&self, scores: impl Iterator<Item = Score>) -> Result<(), Error> {
+        if self.reads_twins { Ok(()) } else { check_doubles(scores) }
     }
 
     fn transaction(&mut self, replies: usize) {

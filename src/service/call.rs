@@ -47,7 +47,7 @@ pub fn decode_call<'a>(
     calls: &mut BumpVec<'a, Call<'a>>,
 ) -> Option<usize> {
     let decoded = match session.protocol() {
-        Protocol::Sbe => sbe_call(session, input, scratch, calls),
+        Protocol::Sbe | Protocol::SbeVersion1 => sbe_call(session, input, scratch, calls),
         Protocol::Resp(_) => resp_call(session, input, scratch, calls),
     };
     let bytes = decoded.unwrap_or_else(|error| {

@@ -14,7 +14,7 @@ impl Event<'_> {
     /// Answers, queues or parks one request from a client.
     #[inline(always)]
     pub(super) fn run_call(&mut self, client: ClientId, call: &Call<'_>, reply: &mut Replier<'_>) {
-        if call.is_blank_line(reply.protocol == Some(Protocol::Sbe)) {
+        if call.is_blank_line(reply.protocol.is_some_and(Protocol::is_sbe)) {
             return;
         }
         self.parts.sessions.profile_mut(client).last_command = call.command;

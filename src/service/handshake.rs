@@ -20,7 +20,7 @@ pub fn check_client_name(name: &[u8]) -> Outcome {
 }
 
 pub fn not_authenticated(session: &Session, settings: &Settings) -> Error {
-    let lacks_hello = session.protocol() == Protocol::Sbe && settings.password.is_none();
+    let lacks_hello = session.protocol().is_sbe() && settings.password.is_none();
     Error::new(
         ErrorCode::NoAuth,
         if lacks_hello { "The first message must be Hello." } else { "Authentication required." },
@@ -61,6 +61,7 @@ pub fn greet(
     session.profile.name = name.to_vec();
     let (schema_version, server_version) =
         (session.schema_version().min(SCHEMA_VERSION), crate::VERSION.as_bytes());
+    session.set_protocol(if schema_version == 1 { Protocol::SbeVersion1 } else { Protocol::Sbe });
     reply.shaped(&HelloReply { schema_version, client_id: session.id().serial, server_version });
     Ok(())
 }
@@ -117,7 +118,7 @@ impl Event<'_> {
         if self.parts.settings.password.is_some() {
             session.set_authenticated(false);
         }
-        if session.protocol() == Protocol::Sbe {
+        if session.protocol().is_sbe() {
             reply.ok();
         } else {
             session.set_protocol(Protocol::Resp(RespVersion::Two));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use super::session::{Activity, Session};
-use super::{ClientId, Outcome, Protocol};
+use super::{ClientId, Outcome};
 use crate::database::Database;
 use crate::journal::log::{Commit, Log};
 use crate::protocol::{Error, Reply, Topic};
@@ -151,7 +151,7 @@ impl Persistence {
                 self.request_stop(arguments)?;
                 session.begin_closing();
                 // Redis's clients expect no reply.
-                if session.protocol() == Protocol::Sbe {
+                if session.protocol().is_sbe() {
                     reply.ok();
                 }
             }

@@ -127,7 +127,7 @@ fn scripts_run_over_sbe() {
     let eval = Eval { script, by_digest: false, read_only: false, keys: &[b"z"], arguments: &[b"a"] };
     let mut expected = Vec::new();
     let value = Value::Array(vec![Value::Integer(1), Value::Array(vec!["a".into()])]);
-    SbeWriter { out: &mut expected, correlation_id: 7 }.value(&value);
+    SbeWriter { out: &mut expected, correlation_id: 7, reads_twins: true }.value(&value);
     assert_eq!(send(Control::Eval(eval)), expected);
 }
 

@@ -1,6 +1,7 @@
 //! Writes one struct per message, in the protocol's own types, that drives sbe-tool's codec for it.
 //! Only the build script uses this; `src/sbe/message.rs` includes the result.
 
+mod codec;
 mod replies;
 
 use std::collections::BTreeMap;
@@ -58,7 +59,8 @@ fn template(message: &Message, version: u16) -> String {
     let shape = |record: &Record, groups: String| {
         let lengths: Vec<usize> = (0..=version).map(|version| record.block_length(version)).collect();
         format!(
-            "Shape {{ block_lengths: {lengths:?}, groups: &[{groups}], data_count: {} }},",
+            "Shape {{ block_lengths: {lengths:?}, twinless_length: {}, groups: &[{groups}], data_count: {} }},",
+            record.twinless_length(),
             record.data.len()
         )
     };
@@ -133,7 +135,7 @@ fn visitor(method: &str, record: &Record, paths: &[String]) -> String {
 
 /// A group's entry as a pattern, which also reads as an expression.
 fn entry_pattern(group: &Record) -> String {
-    let labels = group.fields.iter().map(|field| &field.label).chain(&group.data);
+    let labels = group.plain_fields().map(|field| &field.label).chain(&group.data);
     let names = labels.map(Label::snake_name).collect::<Vec<_>>().join(", ");
     match group.label.meaning.as_str() {
         "" => names,
@@ -141,98 +143,16 @@ fn entry_pattern(group: &Record) -> String {
     }
 }
 
-fn read_fields(fields: &[Field]) -> String {
-    join(fields, |field @ Field { label, .. }| {
-        let name = label.snake_name();
-        if field.optional && field.is_enum() {
-            return format!("let {name} = Wire::from_wire(codec.{name}());");
-        }
-        format!("let {name} = Wire::from_wire(codec.{name}()).ok_or_else(|| bad_field({:?}))?;", label.name)
-    })
-}
-
-fn read_data(data: &[Label]) -> String {
-    join(data, |label| format!("let {0} = frame.slice(codec.{0}_decoder());", label.snake_name()))
-}
-
-fn write_fields(fields: &[Field]) -> String {
-    join(fields, |field| {
-        let name = field.label.snake_name();
-        match (field.optional, field.is_enum()) {
-            // sbe-tool gives an enum one more value for null, which is its default.
-            (true, true) => format!("codec.{name}({name}.map(Wire::to_wire).unwrap_or_default());"),
-            (true, false) => format!("codec.{name}_opt(Wire::to_wire({name}));"),
-            (false, _) => format!("codec.{name}(Wire::to_wire({name}));"),
-        }
-    })
-}
-
-fn write_data(data: &[Label]) -> String {
-    join(data, |label| format!("codec.{0}({0});", label.snake_name()))
-}
-
-fn data_size(data: &[Label]) -> String {
-    join(data, |label| format!("+ LENGTH_BYTES + {}.len()", label.snake_name()))
-}
-
-fn read_group(group: &Record) -> String {
-    let (name, pattern) = (group.label.snake_name(), entry_pattern(group));
-    let (fields, data) = (read_fields(&group.fields), read_data(&group.data));
-    format!(
-        "let mut codec = codec.{name}_decoder();\n\
-         let mut list = bumpalo::collections::Vec::with_capacity_in(codec.count() as usize, scratch);\n\
-         while let Ok(Some(_)) = codec.advance() {{ {fields} {data} list.push({pattern}); }}\n\
-         let {name} = list.into_bump_slice();\n\
-         let mut codec = codec.parent().expect(\"a group has a parent\");"
-    )
-}
-
-fn write_group(group: &Record) -> String {
-    let (name, pattern) = (group.label.snake_name(), entry_pattern(group));
-    let (fields, data) = (write_fields(&group.fields), write_data(&group.data));
-    format!(
-        "let mut codec = codec.{name}_encoder({name}.len() as u32, Default::default());\n\
-         for &{pattern} in {name} {{ let _ = codec.advance(); {fields} {data} }}\n\
-         let mut codec = codec.parent().expect(\"a group has a parent\");"
-    )
-}
-
-fn group_size(group: &Record) -> String {
-    format!(
-        "+ GROUP_HEADER_BYTES + {}.iter().map(|{}| {} {}).sum::<usize>()",
-        group.label.snake_name(),
-        entry_pattern(group),
-        group.block_length(u16::MAX),
-        data_size(&group.data)
-    )
-}
-
 fn message(message @ Message { template_id, record, annotations }: &Message) -> String {
-    let name = &record.label.name;
-    let codec = format!("codecs::{}_codec::{name}", record.label.snake_name());
-    let (own_fields, members, lifetime) = (&record.fields[1..], message.members(), lifetime(record, "'a"));
-    let names = join(&members, |member| member.label().snake_name() + ",");
+    let (name, members, lifetime) = (&record.label.name, message.members(), lifetime(record, "'a"));
     let declaration = declaration(name, record, &members);
     let keys = visitor("for_each_key", record, &annotations.keys);
     let stored = visitor("for_each_stored", record, &annotations.stores);
-    let reads = read_fields(own_fields) + &join(&record.groups, read_group) + &read_data(&record.data);
-    let writes =
-        write_fields(&record.fields) + &join(&record.groups, write_group) + &write_data(&record.data);
-    let block_length = record.block_length(u16::MAX);
-    let size = join(&record.groups, group_size) + &data_size(&record.data);
+    let codec = codec::methods(message);
     format!(
         "{declaration}\
-         #[allow(unused_mut, unused_variables, clippy::identity_op)]\n\
+         #[allow(unused_mut, unused_variables, clippy::identity_op, clippy::redundant_closure)]\n\
          impl<'a> Message<'a> for {name}{lifetime} {{\n\
-         const TEMPLATE_ID: u16 = {template_id};\n{keys}\n{stored}\n\
-         #[inline(always)] fn decode(frame: &Frame<'a>, scratch: &'a Bump) -> Result<Self, Error> {{\n\
-         let buffer = codecs::ReadBuf::new(frame.body());\n\
-         let mut codec = {codec}Decoder::default().wrap(buffer, 0, frame.block_length(), frame.version());\n\
-         {reads} Ok(Self {{ {names} }}) }}\n\
-         #[inline] fn encode(&self, correlation_id: u64, out: &mut Vec<u8>) {{\n\
-         let Self {{ {names} }} = *self;\n\
-         let body = append_frame(out, {template_id}, {block_length}, {block_length} {size});\n\
-         let mut codec = {codec}Encoder::default().wrap(codecs::WriteBuf::new(body), 0);\n\
-         {writes} }} }}\n"
+         const TEMPLATE_ID: u16 = {template_id};\n{keys}\n{stored}\n{codec} }}\n"
     )
 }

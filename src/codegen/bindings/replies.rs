@@ -53,22 +53,43 @@ fn implementations(reply: &Message) -> String {
          #[inline] fn body<'a>(response: Response<'a>) -> Option<Self::Body<'a>> {{\n\
          if let Response::{variant}(reply) = response {{ Some({body}) }} else {{ None }} }} }}",
         lifetime(record, "'_"),
-        walk(&members),
+        walk_message(reply),
         lifetime(record, "'static"),
     )
 }
 
-/// Statements that show a visitor some members, which are in variables of their names.
+/// Statements that show a visitor a reply, whose members are in variables of their names.
+fn walk_message(reply @ Message { record, annotations, .. }: &Message) -> String {
+    let member = |name: &String| record.member(name).expect("annotations are checked");
+    if let Some((name, members)) = &annotations.push {
+        let members: Vec<_> = members.iter().map(member).collect();
+        return format!("visitor.push({name:?}, &{:?});", names(&members)) + &join(members, walk_member);
+    }
+    match annotations.divides.as_ref().map(|(shared, owners)| (member(shared), member(owners))) {
+        Some((shared, Member::Group(owners))) => walk_owners(owners, shared),
+        _ => walk(&reply.members()),
+    }
+}
+
+fn names(members: &[Member<'_>]) -> Vec<String> {
+    members.iter().map(|member| member.label().snake_name()).collect()
+}
+
 fn walk(members: &[Member<'_>]) -> String {
-    let names: Vec<String> = members.iter().map(|member| member.label().snake_name()).collect();
-    let head = if members.len() == 1 { String::new() } else { format!("visitor.record(&{names:?});") };
-    head + &join(members.iter().zip(&names), |(member, name)| match member {
+    let head =
+        if members.len() == 1 { String::new() } else { format!("visitor.record(&{:?});", names(members)) };
+    head + &join(members.iter().copied(), walk_member)
+}
+
+fn walk_member(member: Member<'_>) -> String {
+    let name = member.label().snake_name();
+    match member {
         Member::Data(_) => format!("visitor.bytes({name});"),
-        Member::Group(group) => walk_group(group, name),
+        Member::Group(group) => walk_group(group),
         Member::Field(field) => {
             let show = match field.type_name.as_str() {
                 _ if field.label.meaning == "Token" => format!("visitor.token({name})"),
-                "Score" => format!("visitor.real({name}.get())"),
+                "Score" => format!("visitor.score({name})"),
                 "double" => format!("visitor.real({name})"),
                 _ => format!("visitor.integer({name} as i64)"),
             };
@@ -78,10 +99,26 @@ fn walk(members: &[Member<'_>]) -> String {
                 show + ";"
             }
         }
-    })
+    }
 }
 
-fn walk_group(group: &Record, name: &str) -> String {
-    let (pattern, body) = (entry_pattern(group), walk(&group.members()));
+fn walk_group(group: &Record) -> String {
+    let (name, pattern, members) = (group.label.snake_name(), entry_pattern(group), group.members());
+    let mut body = walk(&members);
+    if members.len() > 1 && group.may_be_absent() {
+        let is_absent = names(&members).join(".is_none() && ") + ".is_none()";
+        body = format!("if {is_absent} {{ visitor.null() }} else {{ {body} }}");
+    }
     format!("visitor.list({name}.len()); for &{pattern} in {name} {{ {body} }}")
+}
+
+/// Shows each entry of `owners` with its share of another group as its last member.
+fn walk_owners(owners: &Record, shared: Member<'_>) -> String {
+    let (name, pattern) = (owners.label.snake_name(), entry_pattern(owners));
+    let (body, shared) = (walk(&[owners.members(), vec![shared]].concat()), shared.label().snake_name());
+    format!(
+        "visitor.list({name}.len()); let share = {shared}.len() / {name}.len().max(1);\n\
+         for (index, &{pattern}) in {name}.iter().enumerate() {{\n\
+         let {shared} = &{shared}[index * share..][..share]; {body} }}"
+    )
 }

@@ -57,7 +57,7 @@ impl Greeter {
             Ok(created) => created,
             Err(error) => {
                 let mut refusal = Vec::new();
-                SbeWriter { out: &mut refusal, correlation_id }.error(&error);
+                SbeWriter { out: &mut refusal, correlation_id, reads_twins: false }.error(&error);
                 return socket.write_all(&refusal).await;
             }
         };

@@ -149,7 +149,7 @@ impl Node {
         let primary =
             self.view.shards.get(usize::from(shard))?.primary().filter(|node| node.id != self.node_id)?;
         Some(match protocol {
-            Protocol::Sbe => Error::moved(slot, &primary.sbe),
+            Protocol::Sbe | Protocol::SbeVersion1 => Error::moved(slot, &primary.sbe),
             // Redis writes an IPv6 address without brackets.
             Protocol::Resp(_) => Error::moved(slot, &primary.resp.as_ref()?.replace(['[', ']'], "")),
         })

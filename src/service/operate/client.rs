@@ -64,7 +64,7 @@ fn describe(session: &Session, event: &Event<'_>) -> String {
     let (protocol, resp) = match session.protocol() {
         Protocol::Resp(RespVersion::Two) => ("resp", 2),
         Protocol::Resp(RespVersion::Three) => ("resp", 3),
-        Protocol::Sbe => ("sbe", 0),
+        Protocol::Sbe | Protocol::SbeVersion1 => ("sbe", 0),
     };
     // A socket's path could hold anything.
     let word = |address: &str| printable(address.as_bytes()).replace(' ', "_");
@@ -200,7 +200,7 @@ fn choose_replies(event: &mut Event<'_>, client: ClientId, words: Words<'_>) -> 
     let mut session = event.parts.sessions.edit(client);
     let muted = match words[0].to_ascii_lowercase().as_slice() {
         b"on" => 0,
-        b"off" | b"skip" if session.protocol() == Protocol::Sbe => {
+        b"off" | b"skip" if session.protocol().is_sbe() => {
             return Err(Error::invalid("on SBE every request has a reply"));
         }
         b"off" => u64::MAX,
