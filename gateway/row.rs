@@ -83,11 +83,17 @@ pub struct Keys {
     pub last: i32,
     /// The word that says how many more keys follow it.
     pub counted_at: Option<usize>,
+    /// The keyword after which all words are keys.
+    pub after_keyword: Option<&'static str>,
 }
 
 impl Keys {
     pub(super) const fn fixed(first: i32, last: i32) -> Self {
-        Self { first, last, counted_at: None }
+        Self { first, last, counted_at: None, after_keyword: None }
+    }
+
+    pub(super) const fn after_keyword(keyword: &'static str) -> Self {
+        Self { after_keyword: Some(keyword), ..NONE }
     }
 
     pub(super) const fn counted_at(word: usize) -> Self {

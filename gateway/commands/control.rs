@@ -11,6 +11,10 @@ pub const COMMANDS: &[Command] = &[
         ["sorted-set", "key ASC|DESC count", "Pushes the first entries whenever they change."]),
     command("zl.unwatch", 2, ONE, controls!(|a| Ok(Control::UnwatchTop { key: a.rest[0] })),
         ["sorted-set", "key", "Stops those pushes."]),
+    command("zl.feed", -3, Keys::after_keyword("KEYS"), controls!(feed),
+        ["sorted-set", "[AFTER position] KEYS key [key ...]", "Pushes the sets' content, and then every change to them."]),
+    command("zl.unfeed", 1, NONE, controls!(|_| Ok(Control::Unfeed)),
+        ["sorted-set", "", "Ends the feed."]),
     command("multi", 1, NONE, controls!(|_| Ok(Control::Multi)),
         ["transactions", "", "Starts queueing a transaction."]),
     command("exec", 1, NONE, controls!(|_| Ok(Control::Exec)),
@@ -168,4 +172,12 @@ pub fn eval(mut arguments: Arguments<'_>, by_digest: bool, read_only: bool) -> P
 pub fn watch_top(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
     let (key, order) = (arguments.word()?, order(&mut arguments)?);
     Ok(Control::WatchTop { key, order, take: arguments.at_least(1, "count should be greater than 0")? })
+}
+
+pub fn feed(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+    let after = if arguments.option("after", 1) { arguments.word()? } else { b"" };
+    if !arguments.option("keys", 1) {
+        return Err(Error::syntax());
+    }
+    Ok(Control::Feed { keys: arguments.rest, after })
 }

@@ -59,6 +59,12 @@ impl<'a> Step<'a> {
         self.sorted_set(key).unwrap_or(self.0.engine.empty_set())
     }
 
+    /// The sorted set as its recorded changes have left it, also if its key has expired and is not deleted yet.
+    pub fn stored_set(&self, key: &[u8]) -> &SortedSet {
+        let set = self.keyspace_for(key).peek(key).and_then(|record| record.value().sorted_set());
+        set.unwrap_or(self.0.engine.empty_set())
+    }
+
     /// Starts loading what some requests will read.
     #[inline]
     pub fn look_ahead<'r, 'b: 'r>(&self, requests: impl Iterator<Item = &'r Request<'b>>) {
@@ -164,6 +170,12 @@ impl<'a> Step<'a> {
     /// The last log record before this step.
     pub fn sequence(&self) -> u64 {
         self.0.log.sequence()
+    }
+
+    /// The log record that has the latest write, which may be this step's.
+    #[inline]
+    pub fn latest_sequence(&self) -> u64 {
+        self.0.log.latest()
     }
 
     /// The last log record that is safe.

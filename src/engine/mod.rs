@@ -12,8 +12,8 @@ use std::cell::RefCell;
 use bumpalo::Bump;
 pub use glob::Glob;
 pub use keyspace::{
-    Captures, Changes, Digest, Extent, Field, Fields, Hash, Keyspace, KeyspaceStats, Leased, Piece, Record,
-    Sink, Stored, Text,
+    Captures, Changes, Digest, Edit, Effect, Extent, Field, Fields, Hash, Keyspace, KeyspaceStats, Leased,
+    Piece, Record, Sink, Stored, Text,
 };
 pub use stream::RangeStream;
 

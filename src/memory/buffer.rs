@@ -25,6 +25,26 @@ pub struct Buffer {
 /// A [`Buffer`] that is being changed. Its capacity is counted again when this is dropped.
 pub struct BufferMut<'a>(&'a mut Buffer);
 
+/// Leaves memory that is in no [`Buffer`], but has a limit of its own too, out of [`data_bytes`].
+#[derive(Debug, Default)]
+pub struct Exemption(usize);
+
+impl Exemption {
+    /// States how much that is now.
+    #[inline]
+    pub fn set(&mut self, bytes: usize) {
+        if bytes != self.0 {
+            BUFFER_BYTES.fetch_add(bytes.wrapping_sub(std::mem::replace(&mut self.0, bytes)), Relaxed);
+        }
+    }
+}
+
+impl Drop for Exemption {
+    fn drop(&mut self) {
+        self.set(0);
+    }
+}
+
 impl Buffer {
     /// The way to change it.
     #[inline(always)]

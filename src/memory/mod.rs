@@ -13,7 +13,7 @@ mod sparse;
 pub use accounting::{
     CountingAllocator, Tally, allocated_bytes, heap_size, note_uncounted_free, trim_heap_in_background,
 };
-pub use buffer::{Buffer, BufferMut, data_bytes};
+pub use buffer::{Buffer, BufferMut, Exemption, data_bytes};
 #[cfg(test)]
 pub use index::count_extra_probes;
 pub use index::{Index, Owners, Page, Signature};

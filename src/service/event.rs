@@ -4,6 +4,7 @@ use bumpalo::Bump;
 
 use super::cluster::Placement;
 use super::export::Exports;
+use super::feed::Feeds;
 use super::observers::{Tops, Waiters, Watched};
 use super::scripts::Scripts;
 use super::session::{Activity, Sessions};
@@ -28,6 +29,7 @@ pub struct Parts {
     pub watched: Watched,
     pub waiters: Waiters,
     pub tops: Tops,
+    pub feeds: Feeds,
     pub streams: Streams,
     pub exports: Exports,
     pub scripts: Scripts,
@@ -58,6 +60,7 @@ pub enum Author {
 impl Parts {
     pub fn new(settings: Settings, now_ms: i64) -> Self {
         Self {
+            feeds: Feeds::new(settings.feed_history_bytes),
             settings,
             stats: Stats::new(now_ms),
             sessions: Sessions::default(),
@@ -81,6 +84,7 @@ impl Observer for Parts {
         let mut event = Event { step, parts: self };
         event.follow_changes();
         event.parts.tops.push_changed(&mut event.step, &mut event.parts.sessions);
+        event.push_feeds();
         event.limit_buffers();
         event.wake_ticker_if_early();
     }
@@ -187,14 +191,16 @@ impl Event<'_> {
 
     /// Makes more output for a client that has taken some.
     pub fn refill_output(&mut self, client: ClientId) {
-        let Parts { sessions, streams, exports, tops, .. } = self.parts;
+        let Parts { sessions, streams, exports, tops, feeds, .. } = self.parts;
         exports.wake(client);
+        feeds.schedule(client);
         streams.refill(client, &self.step, sessions);
         tops.push_stale(client, &mut self.step, sessions);
     }
 
-    /// Drops a client's transaction, its wait, its watches and its export.
+    /// Drops a client's transaction, its wait, its watches, its feed and its export.
     pub fn release(&mut self, client: ClientId) {
+        self.end_feed(client);
         let Parts { sessions, watched, waiters, tops, exports, .. } = self.parts;
         exports.remove(client);
         let session = &mut sessions.edit(client);
@@ -231,12 +237,13 @@ impl Event<'_> {
     }
 
     pub fn evict_unconfirmed(&mut self) {
-        let Parts { sessions, tops, exports, .. } = self.parts;
+        let Parts { sessions, tops, feeds, exports, .. } = self.parts;
         let mut clients = sessions
             .ids_where(|session| tops.has_watches(session.id()) || session.activity() == Activity::Streaming);
-        clients.extend(exports.clients());
+        clients.extend(exports.clients().chain(feeds.clients()));
         clients.extend(sessions.take_awaiting_commit());
         clients.into_iter().for_each(|client| self.evict(client));
+        self.parts.feeds.forget_history(&mut self.step);
     }
 
     #[inline(never)]
@@ -244,6 +251,7 @@ impl Event<'_> {
         self.step.follow_changes(|step, changes| {
             let mut event = Event { step, parts: self.parts };
             event.parts.tops.note_changes(changes);
+            event.parts.feeds.note_changes(changes, &event.step);
             for key in changes.keys() {
                 event.parts.watched.touch(key);
                 event.serve_waiters(key);

@@ -127,8 +127,9 @@ impl Event<'_> {
         Ok(())
     }
 
-    /// RESP2 has no pushes, so the watches end.
+    /// RESP2 has no pushes, so the watches and the feed end.
     fn return_to_resp2(&mut self, client: ClientId) {
+        self.end_feed(client);
         let session = &mut self.parts.sessions.edit(client);
         self.parts.tops.unwatch_all(session, &mut self.step);
         session.set_protocol(Protocol::Resp(RespVersion::Two));

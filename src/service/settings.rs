@@ -13,6 +13,8 @@ pub struct Settings {
     pub max_memory_bytes: usize,
     /// The most that all clients' buffers may hold together.
     pub max_buffered_bytes: usize,
+    /// The most that the changes kept for all feeds may take. It is read once, at the start.
+    pub feed_history_bytes: usize,
     /// The most connections.
     pub max_clients: usize,
     /// Commands that take this long enter the slow log; negative for none.
@@ -44,6 +46,7 @@ impl Default for Settings {
         Self {
             max_memory_bytes: 0,
             max_buffered_bytes: usize::MAX,
+            feed_history_bytes: 64 << 20,
             max_clients: 10_000,
             slowlog_threshold_us: 10_000,
             slowlog_max_len: 128,

@@ -51,6 +51,7 @@ impl Event<'_> {
         let end_ns = stopwatch() + self.parts.ticker.take_slice_ns();
         for _ in 0..MAX_SLICE_ROUNDS {
             self.fire_timer();
+            self.parts.feeds.tick(&mut self.step);
             self.expire_some();
             if self.step.needs_upkeep() {
                 self.step.upkeep();
@@ -78,7 +79,9 @@ impl Event<'_> {
         }
         let expiry_ms = self.step.next_expiry_check_ms().filter(|_| self.parts.placement.is_primary());
         let expiry_ms = expiry_ms.map_or(i64::MAX, |at_ms| at_ms.max(self.parts.ticker.expiry_retry_ms));
-        expiry_ms.min(self.parts.waiters.next_timer_ms().unwrap_or(i64::MAX))
+        expiry_ms
+            .min(self.parts.waiters.next_timer_ms().unwrap_or(i64::MAX))
+            .min(self.parts.feeds.next_tick_ms())
     }
 
     fn expire_some(&mut self) {

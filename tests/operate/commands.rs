@@ -24,6 +24,7 @@ fn getkeys_names_the_keys_that_the_request_uses() {
         "EVALSHA 0123456789012345678901234567890123456789 1 a x",
         "EVAL script 0 x",
         "DEL a b c",
+        "ZL.FEED AFTER 1 keys a keys",
         "MEMORY USAGE a",
     ] {
         let (words, scratch): (Vec<_>, _) =

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::Stored;
 use super::table::Table;
-use crate::protocol::{Entry, Score};
+use crate::protocol::{Entry, Score, SetKind};
 use crate::zset::{Columns, SortedSet};
 
 const MAX_IDLE_CHANGES: usize = 4096;
@@ -16,7 +16,7 @@ pub(super) type Span = Range<usize>;
 
 /// One change to one key, with what it takes to undo it.
 pub(super) enum Change {
-    /// A member was added, changed or removed. In a FIFO set, one that has left its place had this rank.
+    /// A member was added, changed or removed. In a FIFO set, one that was there had this rank.
     Entry {
         member: Span,
         old: Option<Columns>,
@@ -64,9 +64,47 @@ pub enum Extent<'a> {
     Anything,
 }
 
+/// What a write did to a key, for whoever keeps a copy of its sorted set.
+pub enum Effect<'a> {
+    /// It added, changed or removed entries of a set of this kind, and so may have created or emptied it.
+    Edited {
+        /// The set's kind.
+        kind: SetKind,
+        /// Whether the key was missing before.
+        is_new: bool,
+        /// What became of the entries.
+        edits: Edits<'a>,
+    },
+    /// It replaced or deleted the whole value.
+    Replaced,
+}
+
+/// One write's changes to the entries of one set.
+pub struct Edits<'a> {
+    changes: &'a [Change],
+    bytes: &'a [u8],
+}
+
+/// One change to one entry.
+#[derive(Clone, Copy)]
+pub struct Edit<'a> {
+    /// The member.
+    pub member: &'a [u8],
+    /// Its score before, if it was there.
+    pub old_score: Option<Score>,
+    /// In a FIFO set, its ascending rank before, if it was there.
+    pub old_rank: Option<u32>,
+    /// Its score now, unless it was removed.
+    pub score: Option<Score>,
+    /// Its value now.
+    pub value: f64,
+}
+
 struct ChangedKey {
     name: Span,
     is_observed: bool,
+    /// If its changes are edits of a set's entries: the set's kind, and whether the key was missing.
+    edited: Option<(SetKind, bool)>,
     /// Its changes run from here to those of the next key.
     first_change: usize,
 }
@@ -112,6 +150,7 @@ impl Recorder<'_> {
             self.changes.keys.push(ChangedKey {
                 name,
                 is_observed,
+                edited: None,
                 first_change: self.changes.changes.len(),
             });
             self.changes.observed_keys += usize::from(is_observed);
@@ -120,15 +159,63 @@ impl Recorder<'_> {
     }
 }
 
+impl Edits<'_> {
+    /// Visits them in order, but for those that changed only an expiry.
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(Edit<'_>)) {
+        let shown = |columns: &Option<Columns>| columns.map(|it| (it.score, it.value));
+        for change in self.changes {
+            match change {
+                Change::Entry { member, old, new, rank } if shown(old) != shown(new) => visit(Edit {
+                    member: &self.bytes[member.clone()],
+                    old_score: old.map(|old| old.score),
+                    old_rank: *rank,
+                    score: new.map(|new| new.score),
+                    value: new.map_or(0.0, |new| new.value),
+                }),
+                Change::Entries(removed, first) => {
+                    // Each has that rank once those before it are gone.
+                    let old_rank = removed.kind().fifo().map(|_| *first as u32);
+                    removed.iter().for_each(|Entry { member, score }| {
+                        visit(Edit { member, old_score: Some(score), old_rank, score: None, value: 0.0 })
+                    });
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
 impl Changes {
     /// The observed keys that have changed, once for each write that changed them.
     pub fn keys(&self) -> impl Iterator<Item = &[u8]> {
-        self.observed().map(|(key, _)| key)
+        self.observed().map(|(key, ..)| key)
     }
 
     /// The same, each with what the write touched.
     pub fn extents(&self) -> impl Iterator<Item = (&[u8], impl Iterator<Item = Extent<'_>>)> {
-        self.observed().map(|(key, changes)| (key, changes.iter().map(|change| self.extent(change))))
+        self.observed().map(|(key, _, changes)| (key, changes.iter().map(|change| self.extent(change))))
+    }
+
+    /// The same, each with what the write did, if that could matter to a copy of a sorted set.
+    #[inline]
+    pub fn effects(&self) -> impl Iterator<Item = (&[u8], Effect<'_>)> {
+        use Change::{Expiry, Field, Token};
+        self.observed().filter_map(|(key, changed, changes)| match (changed.edited, changes) {
+            (Some((kind, is_new)), _) => {
+                Some((key, Effect::Edited { kind, is_new, edits: Edits { changes, bytes: &self.bytes } }))
+            }
+            (None, [Expiry { .. } | Field { .. } | Token { .. }, ..]) => None,
+            (None, _) => Some((key, Effect::Replaced)),
+        })
+    }
+
+    /// Marks the changes since `position` as one edit of a set, with the key's creation or deletion if any.
+    #[inline]
+    pub(super) fn mark_edit(&mut self, position: Position, kind: SetKind, is_new: bool) {
+        for (index, key) in self.keys[position.keys..].iter_mut().enumerate() {
+            key.edited = Some((kind, is_new && index == 0));
+        }
     }
 
     #[inline(always)]
@@ -180,10 +267,11 @@ impl Changes {
         self.bytes.shrink_to(MAX_IDLE_BYTES);
     }
 
-    fn observed(&self) -> impl Iterator<Item = (&[u8], &[Change])> {
+    #[inline]
+    fn observed(&self) -> impl Iterator<Item = (&[u8], &ChangedKey, &[Change])> {
         let ends = self.keys.iter().skip(1).map(|next| next.first_change).chain([self.changes.len()]);
         let observed = self.keys.iter().zip(ends).filter(|(key, _)| key.is_observed);
-        observed.map(|(key, end)| (&self.bytes[key.name.clone()], &self.changes[key.first_change..end]))
+        observed.map(|(key, end)| (&self.bytes[key.name.clone()], key, &self.changes[key.first_change..end]))
     }
 
     fn extent<'a>(&'a self, change: &'a Change) -> Extent<'a> {

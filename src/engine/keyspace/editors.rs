@@ -104,6 +104,11 @@ impl<'a> SetEditor<'a> {
         self.has_changed
     }
 
+    #[inline(always)]
+    pub(super) fn is_recorded(&self) -> bool {
+        self.recorder.is_some()
+    }
+
     /// Makes a new set one of this kind, and refuses an existing set of another.
     #[inline]
     pub fn state_kind(&mut self, kind: SetKind) -> Result<(), Error> {
@@ -142,7 +147,8 @@ impl<'a> SetEditor<'a> {
     pub fn set_value(&mut self, rank: usize, value: f64) {
         if let Some(recorder) = &mut self.recorder {
             let Row { member, columns } = self.set.row(rank);
-            record_entry(recorder, member, [Some(columns), Some(Columns { value, ..columns })], None);
+            let rank = self.set.kind().fifo().map(|_| rank);
+            record_entry(recorder, member, [Some(columns), Some(Columns { value, ..columns })], rank);
         }
         self.has_changed = true;
         self.set.set_value(rank, value);
@@ -216,7 +222,7 @@ impl<'a> SetEditor<'a> {
         if update != Update::Unchanged {
             self.has_changed = true;
             if let Some(recorder) = &mut self.recorder {
-                record_entry(recorder, member, states, rank.filter(|_| update == Update::Rescored));
+                record_entry(recorder, member, states, rank);
             }
         }
         (update, states.iter().all(Option::is_some))

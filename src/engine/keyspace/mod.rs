@@ -21,7 +21,7 @@ use std::cell::Cell;
 use arrayvec::ArrayVec;
 use capture::Capture;
 pub use capture::{Captures, Digest, Piece, Sink};
-pub use changes::{Changes, Extent};
+pub use changes::{Changes, Edit, Effect, Extent};
 pub(super) use editors::{HashEditor, SetEditor, check_kind};
 use foldhash::HashMap;
 use garbage::Garbage;
@@ -217,7 +217,7 @@ impl Keyspace {
 
     /// A record whether or not it has expired, without counting a read.
     #[inline]
-    pub(super) fn peek(&self, key: &[u8]) -> Option<&Record> {
+    pub(crate) fn peek(&self, key: &[u8]) -> Option<&Record> {
         self.table.find(key).map(|id| &self.table.records[id])
     }
 

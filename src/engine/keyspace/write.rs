@@ -90,20 +90,27 @@ impl Keyspace {
         edit: impl FnOnce(&mut SetEditor<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let (id, mut fresh) = (self.open(key, now_ms), None);
+        let start = self.recorded.position();
         let mut editor = match id.map(|id| self.value_and_recorder(id, key)) {
             Some((Stored::SortedSet(set), recorder)) => SetEditor::new(set, None, recorder),
             Some((Stored::Leased(leased), recorder)) => {
                 SetEditor::new(&mut leased.entries, Some(&mut leased.tokens), recorder)
             }
             Some(_) => return Err(Error::wrong_type()),
-            None => SetEditor::new(fresh.insert(SortedSet::default()), None, None),
+            None => {
+                // Undoing only deletes a new key, but an observer may want its entries.
+                let recorder = self.observers.contains_key(key).then(|| self.recorded.recorder(key, true));
+                SetEditor::new(fresh.insert(SortedSet::default()), None, recorder)
+            }
         };
         let result = edit(&mut editor);
         if editor.has_changed() {
+            let kind = editor.is_recorded().then(|| editor.kind());
             match id {
                 Some(id) => self.commit(id),
                 None => self.create(key, Stored::SortedSet(fresh.unwrap_or_default()), None),
             }
+            kind.into_iter().for_each(|kind| self.recorded.mark_edit(start, kind, id.is_none()));
         }
         result
     }

@@ -9,12 +9,15 @@ pub use waiters::{Timer, Waiters, lacks};
 pub use watched::Watched;
 
 /// About what it costs to observe a key: the keyspace, the list of keys and the client's list each copy it.
-fn observed_bytes(key: &[u8]) -> usize {
+pub(super) fn observed_bytes(key: &[u8]) -> usize {
     3 * (key.len() + 64)
 }
 
 /// Removes a client's entry, and gives back the map's room once it is mostly unused.
-fn remove_client<V>(map: &mut foldhash::HashMap<super::ClientId, V>, client: super::ClientId) -> Option<V> {
+pub(super) fn remove_client<V>(
+    map: &mut foldhash::HashMap<super::ClientId, V>,
+    client: super::ClientId,
+) -> Option<V> {
     let removed = map.remove(&client)?;
     map.shrink_to(2 * map.len() + 64);
     Some(removed)

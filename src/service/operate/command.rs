@@ -83,7 +83,7 @@ fn flags(command: &Command) -> Vec<&'static str> {
         ("readonly", only_reads(command)),
         ("blocking", command.flags.contains(&Flag::Blocking)),
         ("no_mandatory_keys", command.flags.contains(&Flag::NoMandatoryKeys)),
-        ("movablekeys", command.keys.counted_at.is_some()),
+        ("movablekeys", command.keys.counted_at.is_some() || command.keys.after_keyword.is_some()),
     ];
     flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag)).collect()
 }
@@ -105,43 +105,53 @@ fn categories(command: &Command) -> Vec<String> {
 }
 
 fn key_specifications(command: &Command) -> Vec<Value> {
-    let Keys { first, last, counted_at } = command.keys;
+    let Keys { first, last, counted_at, after_keyword } = command.keys;
     let step = |kind: &str, fields: &[(&str, i32)]| {
         let fields = fields.iter().map(|&(name, number)| (name, Value::Integer(number.into())));
         Value::map([("type", kind.into()), ("spec", Value::map(fields))])
     };
-    let specification = |start: i32, is_only_read: bool, find_keys: Value| {
+    let specification = |start: Value, is_only_read: bool, find_keys: Value| {
         Value::map([
             ("flags", statuses([if is_only_read { "RO" } else { "RW" }])),
-            ("begin_search", step("index", &[("index", start)])),
+            ("begin_search", start),
             ("find_keys", find_keys),
         ])
     };
+    let at = |word: i32| step("index", &[("index", word)]);
     let range = [("lastkey", if last < 0 { last } else { last - first }), ("keystep", 1), ("limit", 0)];
-    let fixed = (first > 0).then(|| specification(first, only_reads(command), step("range", &range)));
+    let fixed = (first > 0).then(|| specification(at(first), only_reads(command), step("range", &range)));
     let counted = counted_at.map(|word| {
         // Counted keys after a destination are sources.
         specification(
-            word as i32,
+            at(word as i32),
             only_reads(command) || first > 0,
             step("keynum", &[("keynumidx", 0), ("firstkey", 1), ("keystep", 1)]),
         )
     });
-    fixed.into_iter().chain(counted).collect()
+    let listed = after_keyword.map(|keyword| {
+        let search = Value::map([("keyword", keyword.into()), ("startfrom", Value::Integer(1))]);
+        let rest = step("range", &[("lastkey", -1), ("keystep", 1), ("limit", 0)]);
+        specification(Value::map([("type", "keyword".into()), ("spec", search)]), true, rest)
+    });
+    fixed.into_iter().chain(counted).chain(listed).collect()
 }
 
 fn keys_of(words: Words<'_>) -> Answer {
     let command =
         &COMMANDS[find_command(words[0]).ok_or_else(|| Error::invalid("Invalid command specified"))?];
-    let Keys { first, last, counted_at } = command.keys;
-    if first == 0 && counted_at.is_none() {
+    let Keys { first, last, counted_at, after_keyword } = command.keys;
+    if first == 0 && counted_at.is_none() && after_keyword.is_none() {
         return Err(Error::invalid("The command has no key arguments"));
     }
     if !command.accepts(words.len()) {
         return Err(Error::invalid("Invalid number of arguments specified for command"));
     }
     let last = if last < 0 { words.len() - last.unsigned_abs() as usize } else { last as usize };
-    let fixed = if first > 0 { words.get(first as usize..=last) } else { Some(&[][..]) };
+    let fixed = match after_keyword {
+        Some(keyword) => words.splitn(2, |word| word.eq_ignore_ascii_case(keyword.as_bytes())).nth(1),
+        None if first > 0 => words.get(first as usize..=last),
+        None => Some(&[][..]),
+    };
     let counted = counted_at.map_or(Some(&[][..]), |word| {
         let keys = words[word + 1..].get(..usize::try_from(parse_integer(words[word])?).ok()?)?;
         (!keys.is_empty() || flags(command).contains(&"no_mandatory_keys")).then_some(keys)

@@ -142,6 +142,11 @@ pub fn totals(database: &Database, parts: &Parts) -> Fields {
         keyspace_misses: keyspace.misses.get(),
         total_error_replies: stats.errors,
         total_watch_reads: parts.tops.reads(),
+        feed_clients: parts.feeds.clients().len(),
+        feed_keys: parts.feeds.key_count(),
+        feed_history_bytes: parts.feeds.history_bytes(),
+        total_feed_changes_encoded: parts.feeds.totals().encoded_changes,
+        total_feed_overruns: parts.feeds.totals().overruns,
     }
 }
 

@@ -91,6 +91,8 @@ pub struct Session {
     is_closing: bool,
     /// Whether a watch has changed since its last push.
     is_owed_pushes: bool,
+    /// Whether its feed has more to push.
+    is_owed_feed: bool,
     activity: Activity,
     /// How many replies CLIENT REPLY still has to drop.
     muted_replies: u64,
@@ -117,6 +119,7 @@ impl Session {
             reads_from_replica: false,
             is_closing: false,
             is_owed_pushes: false,
+            is_owed_feed: false,
             activity: Activity::Free,
             muted_replies: 0,
             scanner: Scanner::default(),
@@ -251,10 +254,14 @@ impl Session {
         self.is_owed_pushes = is_owed;
     }
 
+    pub fn set_owed_feed(&mut self, is_owed: bool) {
+        self.is_owed_feed = is_owed;
+    }
+
     /// Whether more output is made once it has taken what there is.
     #[inline]
     pub fn has_more_to_send(&self) -> bool {
-        self.is_owed_pushes || matches!(self.activity, Activity::Streaming)
+        self.is_owed_pushes || self.is_owed_feed || matches!(self.activity, Activity::Streaming)
     }
 
     #[inline]

@@ -71,6 +71,9 @@ pub struct Options {
     /// The most that all clients' buffers may hold together, at least 128KiB; 0 for no limit [default: 25% of memory]
     #[arg(long, env = "ZEDLINE_MAX_CLIENT_BUFFERS", value_name = "SIZE")]
     max_client_buffers: Option<ByteSize>,
+    /// The most that the changes kept for slow and returning ZL.FEED consumers may take, at least 1MiB
+    #[arg(long, env = "ZEDLINE_FEED_HISTORY", value_name = "SIZE", default_value = "64MiB")]
+    feed_history: ByteSize,
     /// Stop a Lua script after this long, and undo its writes
     #[arg(long, env = "ZEDLINE_SCRIPT_TIME_LIMIT_MS", value_name = "MS", default_value = "5000")]
     script_time_limit_ms: NonZeroU64,
@@ -163,6 +166,7 @@ impl Options {
         Ok(Settings {
             max_memory_bytes: size_or(self.maxmemory, memory / 5 * 4),
             max_buffered_bytes: Settings::buffer_limit(size_or(self.max_client_buffers, memory / 4)),
+            feed_history_bytes: (self.feed_history.as_u64() as usize).max(1 << 20),
             max_clients: self.maxclients.get(),
             script_time_limit_ms: self.script_time_limit_ms.get(),
             password: password.map(|password| Password::new(password.as_bytes())),
