@@ -71,7 +71,7 @@ pub fn pour(file: &[u8], sink: &mut impl Sink) -> Result<()> {
                 begin(sink, set.key, Kind::SortedSet, set.len)?;
                 for run in set.parts {
                     run.decode(&mut entries).ok_or_else(|| damaged(reader.malformed("a set's entries")))?;
-                    entries.drain(..).try_for_each(|entry| sink.item(Item::Entry(entry)))?;
+                    entries.drain(..).try_for_each(|row| sink.item(Item::Entry(row.entry())))?;
                 }
             }
             Found::End(_) => return Ok(()),

@@ -3,14 +3,15 @@
 use arrayvec::ArrayVec;
 
 use super::block::{BARE, FULL, Item};
+use super::cell::Cell;
 use super::edit::Storage;
 use super::encode::Part;
 use super::indexed::Indexed;
-use super::{Form, SortedSet};
+use super::{Form, Row, SortedSet};
 use crate::memory::Signature;
-use crate::protocol::Entry;
+use crate::protocol::{Entry, SetKind};
 
-/// Takes entries in strictly ascending order, no member twice. It does not check that.
+/// Takes rows in the ascending order of the set's kind, no member twice. It does not check that.
 pub struct Builder {
     expected_len: usize,
     set: SortedSet,
@@ -18,13 +19,13 @@ pub struct Builder {
 
 impl Builder {
     /// A builder for about `expected_len` entries. Memory for that many is set aside.
-    pub fn new(expected_len: usize) -> Self {
-        Self { expected_len, set: SortedSet::default() }
+    pub fn new(kind: SetKind, expected_len: usize) -> Self {
+        Self { expected_len, set: SortedSet::new(kind) }
     }
 
-    /// Appends entries. Each call ends a block, so runs of fewer than about 32 leave the set less tight.
-    pub fn extend<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>) {
-        in_blocks(entries, |items| self.append(items));
+    /// Appends rows. Each call ends a block, so runs of fewer than about 32 leave the set less tight.
+    pub fn extend<'a>(&mut self, rows: impl Iterator<Item = Row<'a>>) {
+        in_blocks(self.set.kind, rows, |items| self.append(items));
     }
 
     /// The set.
@@ -44,7 +45,7 @@ impl Builder {
                 set.members.reserve(&set.arena, self.expected_len);
             }
         }
-        let member_bytes = || items.iter().map(|item| item.entry.member.len()).sum();
+        let member_bytes = || items.iter().map(|item| item.member.len()).sum();
         match &mut self.set.form {
             Form::Compact(bytes) if len == items.len() => bytes.write(&[Part::Items(items)]),
             Form::Compact(bytes)
@@ -59,18 +60,18 @@ impl Builder {
     }
 }
 
-/// Passes entries on a full block at a time, with their hashes.
-fn in_blocks<'a>(entries: impl Iterator<Item = Entry<'a>>, mut take: impl FnMut(&[Item<'a>])) {
+/// Passes rows on a full block at a time, with their hashes.
+fn in_blocks<'a>(kind: SetKind, rows: impl Iterator<Item = Row<'a>>, mut take: impl FnMut(&[Item<'a>])) {
     let mut items = ArrayVec::<_, { FULL.entries }>::new();
     let mut member_bytes = 0;
-    entries.for_each(|entry| {
-        if items.is_full() || !items.is_empty() && member_bytes + entry.member.len() > FULL.member_bytes {
+    rows.for_each(|Row { member, columns }| {
+        if items.is_full() || !items.is_empty() && member_bytes + member.len() > FULL.member_bytes {
             take(&items);
             items.clear();
             member_bytes = 0;
         }
-        items.push(Item { entry, signature: Signature::of(entry.member) });
-        member_bytes += entry.member.len();
+        items.push(Item { member, cell: Cell::new(kind, columns), signature: Signature::of(member) });
+        member_bytes += member.len();
     });
     if !items.is_empty() {
         take(&items);
@@ -78,11 +79,22 @@ fn in_blocks<'a>(entries: impl Iterator<Item = Entry<'a>>, mut take: impl FnMut(
 }
 
 impl SortedSet {
-    /// A set of entries that are in strictly ascending order, no member twice.
+    /// An ordinary set of entries that are in strictly ascending order, no member twice.
     pub fn from_sorted<'a>(entries: impl ExactSizeIterator<Item = Entry<'a>>) -> Self {
-        let mut builder = Builder::new(entries.len());
-        builder.extend(entries);
+        Self::from_rows(SetKind::Ordinary, entries.map(Row::from))
+    }
+
+    /// A set of rows that are in its ascending order, no member twice.
+    #[inline]
+    pub fn from_rows<'a>(kind: SetKind, rows: impl ExactSizeIterator<Item = Row<'a>>) -> Self {
+        let mut builder = Builder::new(kind, rows.len());
+        builder.extend(rows);
         builder.finish()
+    }
+
+    /// A copy with full blocks and narrow cells.
+    pub(super) fn rebuilt(&self) -> Self {
+        Self::from_rows(self.kind, self.iter().rows())
     }
 
     /// The indexed form, built from the bare block if need be. The set is not empty.
@@ -100,9 +112,9 @@ impl SortedSet {
     #[cold]
     fn indexed_copy(&self, expected_len: usize) -> Box<Indexed> {
         let mut copy: Option<Box<Indexed>> = None;
-        in_blocks(self.iter(), |items| match &mut copy {
+        in_blocks(self.kind, self.iter().rows(), |items| match &mut copy {
             Some(set) => set.append(items),
-            None => copy = Some(Box::new(Indexed::new(items, expected_len))),
+            None => copy = Some(Box::new(Indexed::new(items, expected_len, self.kind.fifo()))),
         });
         copy.expect("the set is not empty")
     }
@@ -111,8 +123,8 @@ impl SortedSet {
 impl Clone for SortedSet {
     fn clone(&self) -> Self {
         match &self.form {
-            Form::Compact(bytes) => Self { form: Form::Compact(bytes.clone()) },
-            Form::Indexed(_) => Self::from_sorted(self.iter()),
+            Form::Compact(bytes) => Self { form: Form::Compact(bytes.clone()), kind: self.kind },
+            Form::Indexed(_) => self.rebuilt(),
         }
     }
 }

@@ -8,12 +8,22 @@ use crate::memory::prefetch_bytes;
 /// A smaller set is handed over at once.
 const MIN_GRADUAL_BYTES: usize = if cfg!(test) { 4 << 10 } else { 64 << 10 };
 
+/// Consecutive entries of a set, ascending.
+pub struct Run<'a> {
+    /// The entries.
+    pub entries: Entries<'a>,
+    /// In a FIFO set, the rank of the first, since nothing else tells the order of tied runs.
+    pub rank: Option<usize>,
+}
+
 pub struct Capture {
     /// One bit for each block that is as it was at the start and has not been handed over.
     unsaved: Vec<u64>,
     /// The word of `unsaved` that the sweep is at.
     sweep: usize,
-    sink: Box<dyn FnMut(Entries<'_>) + Send>,
+    /// For a FIFO set, the rank that each block's first entry had at the start.
+    first_ranks: Option<Vec<u32>>,
+    sink: Box<dyn FnMut(Run<'_>) + Send>,
 }
 
 impl Capture {
@@ -26,21 +36,28 @@ impl Capture {
         };
         *word ^= bit;
         let block = arena.block(id);
-        (self.sink)(Entries::of_block(block));
+        let rank = self.first_ranks.as_ref().map(|ranks| ranks[id as usize] as usize);
+        (self.sink)(Run { entries: Entries::of_block(block), rank });
         block.size()
     }
 }
 
 impl SortedSet {
+    /// All of it as one run.
+    pub fn as_run(&self) -> Run<'_> {
+        Run { entries: self.iter(), rank: self.kind.fifo().map(|_| 0) }
+    }
+
     /// Sends the present entries to `sink` in ascending runs that do not overlap, in any order of runs.
     /// For a large set that takes calls to [`continue_capture`](Self::continue_capture).
-    pub fn begin_capture(&mut self, mut sink: impl FnMut(Entries<'_>) + Send + 'static) {
+    pub fn begin_capture(&mut self, mut sink: impl FnMut(Run<'_>) + Send + 'static) {
         match &mut self.form {
             Form::Indexed(set) if set.arena.live_bytes() >= MIN_GRADUAL_BYTES => {
+                let (unsaved, first_ranks) = (set.arena.live_ids(), set.fifo.map(|_| set.tree.first_ranks()));
                 set.capture =
-                    Some(Box::new(Capture { unsaved: set.arena.live_ids(), sweep: 0, sink: Box::new(sink) }));
+                    Some(Box::new(Capture { unsaved, sweep: 0, first_ranks, sink: Box::new(sink) }));
             }
-            _ => sink(self.iter()),
+            _ => sink(self.as_run()),
         }
     }
 

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::block::{Block, Item, MIN_BYTES};
+use super::cell::Cell;
 use super::encode::{Draft, Part};
 use super::layout::{HEADER_BYTES, Layout};
 use crate::memory::heap_size;
-use crate::protocol::{Entry, Score};
+use crate::protocol::Order;
 
 /// The bytes of one block.
 pub trait Storage {
@@ -37,34 +38,35 @@ pub trait Storage {
     fn insert(&mut self, index: usize, item: Item<'_>) {
         let block = self.block();
         let old = block.layout;
-        if !old.accepts(item.entry) {
+        if !(old.accepts(item.member) && block.fits(item.cell)) {
             return self.relayout(index, item);
         }
-        let (offset, size, length) = (block.member_offset(index), block.size(), item.entry.member.len());
-        let (end_width, score_width) = (old.end_width(), old.format.width());
-        let gaps = [1, 1 + end_width, 1 + end_width + score_width, 1 + end_width + score_width + length];
-        let [fingerprint_at, end_at, score_at, member_at] = column_places(old, index, offset);
+        let (offset, size, length) = (block.member_offset(index), block.size(), item.member.len());
+        let (end_width, cell_width) = (old.end_width(), old.format.width());
+        let gaps = [1, 1 + end_width, 1 + end_width + cell_width, 1 + end_width + cell_width + length];
+        let [fingerprint_at, end_at, cell_at, member_at] = column_places(old, index, offset);
         if size + gaps[3] > self.bytes().len() {
             self.fit(size + gaps[3]);
         }
         let bytes = self.bytes_mut();
         bytes.copy_within(member_at..size, member_at + gaps[3]);
-        bytes.copy_within(score_at..member_at, score_at + gaps[2]);
+        bytes.copy_within(cell_at..member_at, cell_at + gaps[2]);
         if end_width == 0 {
-            bytes.copy_within(fingerprint_at..score_at, fingerprint_at + 1);
+            bytes.copy_within(fingerprint_at..cell_at, fingerprint_at + 1);
         } else {
-            bytes.copy_within(end_at..score_at, end_at + gaps[1]);
+            bytes.copy_within(end_at..cell_at, end_at + gaps[1]);
             bytes.copy_within(fingerprint_at..end_at, fingerprint_at + 1);
             bytes[end_at + 1..][..2].copy_from_slice(&(offset as u16).to_le_bytes());
             shift_ends(&mut bytes[end_at + 1..], old.count + 1 - index, length as u16);
         }
-        old.with_count(old.count + 1).write(bytes);
+        let new = old.with_count(old.count + 1);
+        new.write(bytes);
         bytes[fingerprint_at] = item.signature.fingerprint;
-        old.format.write(item.entry.score, &mut bytes[score_at + gaps[1]..]);
-        bytes[member_at + gaps[2]..][..length].copy_from_slice(item.entry.member);
+        write_cell(bytes, new, index, item.cell);
+        bytes[member_at + gaps[2]..][..length].copy_from_slice(item.member);
     }
 
-    /// Inserts an item that needs wider scores or has another length.
+    /// Inserts an item that needs wider cells or has another length.
     #[cold]
     fn relayout(&mut self, index: usize, item: Item<'_>) {
         if self.block().len() == 0 {
@@ -107,15 +109,13 @@ pub trait Storage {
         self.fit(self.block().size());
     }
 
-    /// Gives the item at `index` its new score, and returns where it is then.
+    /// Gives the item at `index` its new cell, which has another score, and returns where it is then.
     #[inline]
-    fn rescore(&mut self, index: usize, item: Item<'_>) -> usize {
-        let block = self.block();
-        let Entry { score, .. } = item.entry;
-        let target = block.search(item.entry);
+    fn rescore(&mut self, index: usize, item: Item<'_>, fifo: Option<Order>) -> usize {
+        let target = self.block().search(item.entry(), fifo);
         let target = target - usize::from(target > index);
-        if target == index && block.layout.format.fits(score) {
-            self.set_score(index, score);
+        if target == index {
+            self.set_cell(index, item.cell);
         } else {
             self.remove(index..index + 1);
             self.insert(target, item);
@@ -123,13 +123,40 @@ pub trait Storage {
         target
     }
 
+    /// Replaces the cell of an entry that keeps its place.
     #[inline]
-    fn set_score(&mut self, index: usize, score: Score) {
-        let layout = self.block().layout;
-        layout
-            .format
-            .write(score, &mut self.bytes_mut()[layout.scores_at() + index * layout.format.width()..]);
+    fn set_cell(&mut self, index: usize, cell: Cell) {
+        let block = self.block();
+        if !block.fits(cell) {
+            return self.widen_for(index, cell);
+        }
+        let layout = block.layout;
+        write_cell(self.bytes_mut(), layout, index, cell);
     }
+
+    #[cold]
+    fn widen_for(&mut self, index: usize, cell: Cell) {
+        let copy = self.copy();
+        let old = copy.block();
+        let item = [Item { member: old.member(index), cell, signature: old.signature(index) }];
+        let parts = [Part::Of(old, 0..index), Part::Items(&item), Part::Of(old, index + 1..old.len())];
+        self.write(if old.len() == 1 { &parts[1..2] } else { &parts });
+    }
+}
+
+/// Stores a cell that fits.
+#[inline(always)]
+fn write_cell(bytes: &mut [u8], layout: Layout, index: usize, cell: Cell) {
+    #[inline(never)]
+    fn write_packed(bytes: &mut [u8], index: usize, cell: Cell) {
+        let block = Block::new(bytes);
+        let (packing, layout) = (block.packing(), block.layout);
+        packing.write_cell(cell, &mut bytes[layout.cell_at(index)..layout.cell_at(index + 1)]);
+    }
+    if layout.format.is_packed() {
+        return write_packed(bytes, index, cell);
+    }
+    layout.format.write(cell.score.as_double(), &mut bytes[layout.cell_at(index)..]);
 }
 
 /// Where entry `index`, whose member starts at `offset`, is in each column.
@@ -138,7 +165,7 @@ fn column_places(layout: Layout, index: usize, offset: usize) -> [usize; 4] {
     [
         HEADER_BYTES + index,
         layout.ends_at() + index * layout.end_width(),
-        layout.scores_at() + index * layout.format.width(),
+        layout.cell_at(index),
         layout.members_at() + offset,
     ]
 }

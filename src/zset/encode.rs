@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::block::{Block, Item, LONG_MEMBER_BYTES};
-use super::format::ScoreFormat;
+use super::cell::Cell;
+use super::format::CellFormat;
 use super::layout::{HEADER_BYTES, Layout};
-use crate::protocol::Score;
+use super::packing::{Packing, Survey};
 
 /// Consecutive entries for a new block.
 pub enum Part<'a> {
@@ -18,6 +19,7 @@ pub enum Part<'a> {
 pub struct Draft<'a> {
     parts: &'a [Part<'a>],
     layout: Layout,
+    packing: Option<Packing>,
     /// The hash position of a long member that is alone.
     position: Option<u32>,
     pub size: usize,
@@ -38,7 +40,7 @@ impl<'a> Part<'a> {
     #[inline(always)]
     fn member_len(&self, index: usize) -> usize {
         match self {
-            Self::Items(items) => items[index].entry.member.len(),
+            Self::Items(items) => items[index].member.len(),
             Self::Of(block, range) => {
                 block.member_offset(range.start + index + 1) - block.member_offset(range.start + index)
             }
@@ -47,7 +49,7 @@ impl<'a> Part<'a> {
 
     fn member_bytes(&self) -> usize {
         match self {
-            Self::Items(items) => items.iter().map(|item| item.entry.member.len()).sum(),
+            Self::Items(items) => items.iter().map(|item| item.member.len()).sum(),
             Self::Of(block, range) => block.member_offset(range.end) - block.member_offset(range.start),
         }
     }
@@ -59,15 +61,36 @@ impl<'a> Part<'a> {
             .all(|index| self.member_len(index) == len)
     }
 
-    /// One bit for each format that holds all of its scores.
-    fn formats(&self) -> u16 {
+    fn first_cell(&self) -> Cell {
         match self {
-            Self::Items(items) => common_formats(items.iter().map(|item| item.entry.score)),
-            // Integers in order fit where the two at the ends do.
-            Self::Of(block, range) if block.layout.format != ScoreFormat::F64 && !range.is_empty() => {
-                common_formats([range.start, range.end - 1].into_iter().map(|index| block.score(index)))
-            }
-            Self::Of(block, range) => common_formats(range.clone().map(|index| block.score(index))),
+            Self::Items(items) => items[0].cell,
+            Self::Of(block, range) => block.cell(range.start),
+        }
+    }
+
+    #[inline(always)]
+    fn for_each_cell(&self, mut visit: impl FnMut(Cell)) {
+        match self {
+            Self::Items(items) => items.iter().for_each(|item| visit(item.cell)),
+            Self::Of(block, range) => range.clone().for_each(|index| visit(block.cell(index))),
+        }
+    }
+
+    /// One bit for each plain format that holds all of its cells.
+    fn plain_formats(&self) -> u8 {
+        match self {
+            Self::Items(items) if !items.iter().all(|item| item.cell.is_plain()) => 0,
+            Self::Items(items) => common_formats(items.iter().map(|item| item.cell.score.as_double())),
+            Self::Of(block, range) => match block.layout.format {
+                _ if range.is_empty() => CellFormat::ALL,
+                // Integers in order fit where the two at the ends do.
+                CellFormat::I16 | CellFormat::I32 | CellFormat::U32 => common_formats(
+                    [range.start, range.end - 1].into_iter().map(|index| block.plain_score(index)),
+                ),
+                CellFormat::F64 => common_formats(range.clone().map(|index| block.plain_score(index))),
+                _ if !range.clone().all(|index| block.cell(index).is_plain()) => 0,
+                _ => common_formats(range.clone().map(|index| block.score(index).as_double())),
+            },
         }
     }
 
@@ -78,7 +101,7 @@ impl<'a> Part<'a> {
             Self::Items(items) => {
                 let mut end = offset;
                 for (index, item) in items.iter().enumerate() {
-                    end += item.entry.member.len();
+                    end += item.member.len();
                     put(index, end);
                 }
             }
@@ -91,44 +114,48 @@ impl<'a> Part<'a> {
         }
     }
 
-    /// Writes at the start of each column, and returns the bytes of its members.
-    fn write(
-        &self,
-        format: ScoreFormat,
-        fingerprints: &mut [u8],
-        scores: &mut [u8],
-        members: &mut [u8],
-    ) -> usize {
-        let mut put_score = |index: usize, score| format.write(score, &mut scores[index * format.width()..]);
+    /// Writes at the start of both columns, and returns the bytes of its members.
+    fn write_members(&self, fingerprints: &mut [u8], members: &mut [u8]) -> usize {
         match self {
-            Self::Items(items) => {
-                items.iter().enumerate().fold(0, |offset, (index, Item { entry, signature })| {
-                    fingerprints[index] = signature.fingerprint;
-                    put_score(index, entry.score);
-                    members[offset..][..entry.member.len()].copy_from_slice(entry.member);
-                    offset + entry.member.len()
-                })
-            }
+            Self::Items(items) => items.iter().zip(fingerprints).fold(0, |offset, (item, fingerprint)| {
+                *fingerprint = item.signature.fingerprint;
+                members[offset..][..item.member.len()].copy_from_slice(item.member);
+                offset + item.member.len()
+            }),
             Self::Of(block, range) => {
-                let [own_fingerprints, own_scores, own_members] = block.columns(range.clone());
+                let [own_fingerprints, _, own_members] = block.columns(range.clone());
                 fingerprints[..range.len()].copy_from_slice(own_fingerprints);
-                if block.layout.format == format {
-                    scores[..own_scores.len()].copy_from_slice(own_scores);
-                } else {
-                    range.clone().enumerate().for_each(|(index, own)| put_score(index, block.score(own)));
-                }
                 members[..own_members.len()].copy_from_slice(own_members);
                 own_members.len()
             }
         }
     }
+
+    /// Writes at the start of `cells`, and may overwrite the rest of those.
+    fn write_cells(&self, format: CellFormat, packing: Option<Packing>, cells: &mut [u8]) {
+        let mut end = 0;
+        let mut next_at = move || {
+            end += format.width();
+            end - format.width()
+        };
+        match (self, packing) {
+            (_, Some(packing)) => {
+                self.for_each_cell(|cell| packing.write_cell(cell, &mut cells[next_at()..]))
+            }
+            (Self::Of(block, range), None) if block.layout.format == format => {
+                let [_, own_cells, _] = block.columns(range.clone());
+                cells[..own_cells.len()].copy_from_slice(own_cells);
+            }
+            _ => self.for_each_cell(|cell| format.write(cell.score.as_double(), &mut cells[next_at()..])),
+        }
+    }
 }
 
-fn common_formats(scores: impl Iterator<Item = Score>) -> u16 {
-    let mut formats = ScoreFormat::ALL;
+fn common_formats(scores: impl Iterator<Item = f64>) -> u8 {
+    let mut formats = CellFormat::ALL;
     for score in scores {
-        formats &= ScoreFormat::all_that_fit(score);
-        if ScoreFormat::narrowest(formats) == ScoreFormat::F64 {
+        formats &= CellFormat::all_that_fit(score);
+        if formats == CellFormat::all_that_fit(0.5) {
             break;
         }
     }
@@ -137,19 +164,28 @@ fn common_formats(scores: impl Iterator<Item = Score>) -> u16 {
 
 impl<'a> Draft<'a> {
     pub fn new(parts: &'a [Part<'a>]) -> Self {
-        let format = ScoreFormat::narrowest(
-            parts.iter().fold(ScoreFormat::ALL, |formats, part| formats & part.formats()),
-        );
-        let first_len = parts.iter().find(|part| part.len() > 0).map_or(0, |part| part.member_len(0));
+        let first = parts.iter().find(|part| part.len() > 0);
+        let first_len = first.map_or(0, |part| part.member_len(0));
         let member_len = parts.iter().all(|part| part.has_only_members_of(first_len)).then_some(first_len);
         let position = match parts {
             [Part::Items([item])] if first_len > LONG_MEMBER_BYTES => Some(item.signature.position),
             _ => None,
         };
+        let formats = parts.iter().fold(CellFormat::ALL, |formats, part| formats & part.plain_formats());
+        let (format, packing) = match CellFormat::narrowest(formats) {
+            Some(format) => (format, None),
+            None => {
+                let mut survey = Survey::new(first.expect("some cell is not plain").first_cell());
+                parts.iter().for_each(|part| part.for_each_cell(|cell| survey.add(cell)));
+                // A long member is re-scored in place.
+                let (format, packing) = survey.finish(position.is_some());
+                (format, Some(packing))
+            }
+        };
         let layout = Layout::new(parts.iter().map(Part::len).sum(), format, member_len);
         let layout = if position.is_some() { layout.with_position() } else { layout };
         let size = layout.members_at() + parts.iter().map(Part::member_bytes).sum::<usize>();
-        Self { parts, layout, position, size }
+        Self { parts, layout, packing, position, size }
     }
 
     /// `bytes` has room for its size.
@@ -157,19 +193,22 @@ impl<'a> Draft<'a> {
         let (layout, format) = (self.layout, self.layout.format);
         layout.write(bytes);
         let (fingerprints, rest) = bytes[HEADER_BYTES..].split_at_mut(layout.count);
-        let (ends, rest) = rest.split_at_mut(layout.scores_at() - layout.ends_at());
-        let (scores, members) = rest.split_at_mut(layout.count * format.width());
+        let (ends, rest) = rest.split_at_mut(layout.cells_at() - layout.ends_at());
+        let (cells, members) = rest.split_at_mut(layout.count * format.width());
         let (mut index, mut offset) = (0, 0);
         for part in self.parts {
             if layout.end_width() != 0 {
                 part.write_ends(offset, &mut ends.as_chunks_mut().0[index..]);
             }
-            let (fingerprints, scores) = (&mut fingerprints[index..], &mut scores[index * format.width()..]);
-            offset += part.write(format, fingerprints, scores, &mut members[offset..]);
+            part.write_cells(format, self.packing, &mut cells[index * format.width()..]);
+            offset += part.write_members(&mut fingerprints[index..], &mut members[offset..]);
             index += part.len();
         }
         if let Some(position) = self.position {
-            ends.copy_from_slice(&position.to_le_bytes());
+            ends[..size_of_val(&position)].copy_from_slice(&position.to_le_bytes());
+        }
+        if let Some(packing) = self.packing {
+            packing.write(ends.last_chunk_mut().expect("the layout has room for it"));
         }
     }
 }

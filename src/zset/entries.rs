@@ -4,7 +4,7 @@ use super::arena::BlockId;
 use super::block::Block;
 use super::indexed::Indexed;
 use super::tree::Side;
-use super::{Form, SortedSet};
+use super::{Form, Row, SortedSet};
 use crate::protocol::{Entry, Order, Score};
 
 /// Consecutive entries of a set, in either direction.
@@ -18,6 +18,10 @@ pub struct Entries<'a> {
     beyond: usize,
     order: Order,
 }
+
+/// The same with all their columns.
+#[derive(Clone)]
+pub struct Rows<'a>(Entries<'a>);
 
 impl<'a> Entries<'a> {
     #[inline(always)]
@@ -39,10 +43,33 @@ impl<'a> Entries<'a> {
         Self { set: None, id: 0, block, here: 0..block.len(), beyond: 0, order: Order::Ascending }
     }
 
+    /// The same entries, with all their columns.
+    #[inline]
+    pub fn rows(self) -> Rows<'a> {
+        Rows(self)
+    }
+
     /// Visits the scores, block by block, without reading a member.
-    pub fn for_each_score(mut self, mut visit: impl FnMut(Score)) {
+    #[inline]
+    pub fn for_each_score(self, mut visit: impl FnMut(Score)) {
+        self.for_each_cells(|block, range| block.for_each_score_and_value(range, |score, _| visit(score)));
+    }
+
+    /// Whether they may be more than doubles and members, from the blocks' headers.
+    pub fn has_packed_cells(mut self) -> bool {
+        while !self.block.layout.format.is_packed() {
+            if self.step(Indexed::prefetch_head).is_none() {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Visits each block with the entries of it that are meant, for reading their cells.
+    #[inline(always)]
+    pub(super) fn for_each_cells(mut self, mut visit: impl FnMut(Block<'a>, Range<usize>)) {
         loop {
-            self.block.for_each_score(self.here.clone(), &mut visit);
+            visit(self.block, self.here.clone());
             if self.next_block().is_none() {
                 return;
             }
@@ -56,6 +83,25 @@ impl<'a> Entries<'a> {
             bytes += self.block.member_offset(self.here.end) - self.block.member_offset(self.here.start);
             if self.step(Indexed::prefetch_head).is_none() {
                 return bytes;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn next_index(&mut self) -> Option<usize> {
+        if self.here.is_empty() {
+            self.next_block()?;
+        }
+        if self.order == Order::Ascending { self.here.next() } else { self.here.next_back() }
+    }
+
+    /// The fast way through: the block's layout stays in registers.
+    #[inline(always)]
+    fn fold_indexes<B>(mut self, mut folded: B, mut visit: impl FnMut(B, &Block<'a>, usize) -> B) -> B {
+        loop {
+            folded = self.block.fold(self.here.clone(), self.order, folded, &mut visit);
+            if self.next_block().is_none() {
+                return folded;
             }
         }
     }
@@ -83,34 +129,36 @@ impl<'a> Entries<'a> {
     }
 }
 
-impl<'a> Iterator for Entries<'a> {
-    type Item = Entry<'a>;
+macro_rules! iterator {
+    ($name:ident, $item:ident, $read:ident $(, $entries:tt)?) => {
+        impl<'a> Iterator for $name<'a> {
+            type Item = $item<'a>;
 
-    #[inline]
-    fn next(&mut self) -> Option<Entry<'a>> {
-        if self.here.is_empty() {
-            self.next_block()?;
-        }
-        let index = if self.order == Order::Ascending { self.here.next() } else { self.here.next_back() };
-        Some(self.block.entry(index?))
-    }
+            #[inline]
+            fn next(&mut self) -> Option<$item<'a>> {
+                let index = self$(.$entries)?.next_index()?;
+                Some(self$(.$entries)?.block.$read(index))
+            }
 
-    #[inline]
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        let len = self.here.len() + self.beyond;
-        (len, Some(len))
-    }
+            #[inline]
+            fn size_hint(&self) -> (usize, Option<usize>) {
+                let len = self$(.$entries)?.here.len() + self$(.$entries)?.beyond;
+                (len, Some(len))
+            }
 
-    /// The fast way through: the block's layout stays in registers.
-    #[inline(always)]
-    fn fold<B, F: FnMut(B, Entry<'a>) -> B>(mut self, mut folded: B, mut visit: F) -> B {
-        loop {
-            folded = self.block.fold(self.here.clone(), self.order, folded, &mut visit);
-            if self.next_block().is_none() {
-                return folded;
+            #[inline(always)]
+            fn fold<B, F: FnMut(B, $item<'a>) -> B>(self, folded: B, mut visit: F) -> B {
+                self$(.$entries)?.fold_indexes(
+                    folded,
+                    #[inline(always)]
+                    |folded, block, index| visit(folded, block.$read(index)),
+                )
             }
         }
-    }
+
+        impl ExactSizeIterator for $name<'_> {}
+    };
 }
 
-impl ExactSizeIterator for Entries<'_> {}
+iterator!(Entries, Entry, entry);
+iterator!(Rows, Row, row, 0);

@@ -1,67 +1,116 @@
-//! How a block stores its scores: as the narrowest integers that give every one of them back exactly.
+//! How a block stores its cells. A plain cell is a double alone, as the narrowest integer that gives every one
+//! of the block's back exactly. Any other is [packed](super::packing).
 
-use crate::protocol::Score;
+use super::cell::Cell;
 
-/// A score's width in bytes, plus one if it is unsigned.
+/// A cell's width in bytes, above three flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ScoreFormat(pub u8);
+pub struct CellFormat(pub u8);
 
-/// Evaluates `$body` with `$read` turning a stored score, an array of the format's width, into a [`Score`].
+/// Evaluates `$body` with `$read` turning a plain cell, an array of the format's width, into a double.
 /// The choice is made once, outside any loop in the body.
-macro_rules! with_format {
+macro_rules! with_plain_format {
     ($format:expr, |$read:ident| $body:expr) => {
         match $format {
-            ScoreFormat::I16 => {
-                let $read = |stored: [u8; 2]| Score::from_integer(i16::from_le_bytes(stored).into());
+            CellFormat::I16 => {
+                let $read = |stored: [u8; 2]| f64::from(i16::from_le_bytes(stored));
                 $body
             }
-            ScoreFormat::I32 => {
-                let $read = |stored: [u8; 4]| Score::from_integer(i32::from_le_bytes(stored).into());
+            CellFormat::I32 => {
+                let $read = |stored: [u8; 4]| f64::from(i32::from_le_bytes(stored));
                 $body
             }
-            ScoreFormat::U32 => {
-                let $read = |stored: [u8; 4]| Score::from_integer(u32::from_le_bytes(stored).into());
+            CellFormat::U32 => {
+                let $read = |stored: [u8; 4]| f64::from(u32::from_le_bytes(stored));
                 $body
             }
             _ => {
-                let $read = |stored: [u8; 8]| Score::from_stored(u64::from_le_bytes(stored));
+                let $read = f64::from_le_bytes;
                 $body
             }
         }
     };
 }
-pub(super) use with_format;
+pub(super) use with_plain_format;
 
-impl ScoreFormat {
-    pub const I16: Self = Self(2);
-    pub const I32: Self = Self(4);
-    pub const U32: Self = Self(5);
-    pub const F64: Self = Self(8);
+impl CellFormat {
+    const FLAG_BITS: u8 = 3;
+    const PACKED: u8 = 1;
+    /// Of packed cells: the scores are those of an `INT64` set.
+    const INTEGER: u8 = 2;
+    /// Of packed cells: they have room for an expiry.
+    const EXPIRING: u8 = 4;
+    /// Of plain cells.
+    const UNSIGNED: u8 = 2;
 
-    /// Every format, as [`all_that_fit`](Self::all_that_fit) gives them.
-    pub const ALL: u16 = 1 << Self::I16.0 | 1 << Self::I32.0 | 1 << Self::U32.0 | 1 << Self::F64.0;
+    pub const I16: Self = Self(2 << Self::FLAG_BITS);
+    pub const I32: Self = Self(4 << Self::FLAG_BITS);
+    pub const U32: Self = Self(Self::I32.0 | Self::UNSIGNED);
+    pub const F64: Self = Self(8 << Self::FLAG_BITS);
+
+    /// The plain formats, the narrowest first.
+    const PLAIN: [Self; 4] = [Self::I16, Self::I32, Self::U32, Self::F64];
+    /// Every plain format, as [`all_that_fit`](Self::all_that_fit) gives them.
+    pub const ALL: u8 = (1 << Self::PLAIN.len()) - 1;
+
+    pub fn packed(width: u8, is_integer: bool, has_expiries: bool) -> Self {
+        let flags = (u8::from(is_integer) * Self::INTEGER) | (u8::from(has_expiries) * Self::EXPIRING);
+        Self(width << Self::FLAG_BITS | Self::PACKED | flags)
+    }
 
     #[inline(always)]
     pub fn width(self) -> usize {
-        usize::from(self.0 & 14)
+        usize::from(self.0 >> Self::FLAG_BITS)
     }
 
-    /// The formats that hold the score exactly, each as the bit of its number.
     #[inline(always)]
-    pub fn all_that_fit(score: Score) -> u16 {
-        [Self::I16, Self::I32, Self::U32, Self::F64]
-            .iter()
-            .map(|format| u16::from(format.fits(score)) << format.0)
-            .sum()
+    pub fn is_packed(self) -> bool {
+        self.0 & Self::PACKED != 0
     }
 
+    /// Whether packed scores are integers.
+    #[inline(always)]
+    pub fn is_integer(self) -> bool {
+        self.0 & Self::INTEGER != 0
+    }
+
+    /// Whether any cell may have an expiry.
+    #[inline(always)]
+    pub fn has_expiries(self) -> bool {
+        self.0 & Self::EXPIRING != 0
+    }
+
+    /// The plain formats that hold a double exactly, one bit for each.
+    #[inline(always)]
+    pub fn all_that_fit(score: f64) -> u8 {
+        Self::PLAIN.iter().zip(0..).map(|(format, bit)| u8::from(format.holds(score)) << bit).sum()
+    }
+
+    /// The narrowest of some plain formats, if there are any.
     #[inline]
-    pub fn narrowest(formats: u16) -> Self {
-        Self(formats.trailing_zeros() as u8)
+    pub fn narrowest(formats: u8) -> Option<Self> {
+        Self::PLAIN.get(formats.trailing_zeros() as usize).copied()
+    }
+
+    /// Whether this plain format holds a cell.
+    #[inline(always)]
+    pub fn fits(self, cell: Cell) -> bool {
+        cell.is_plain() && self.holds(cell.score.as_double())
+    }
+
+    /// Stores a double that fits this plain format at the start of `bytes`.
+    #[inline(always)]
+    pub fn write(self, score: f64, bytes: &mut [u8]) {
+        let (integer, _) = nearest_integer(score);
+        match self {
+            Self::I16 => bytes[..2].copy_from_slice(&(integer as i16).to_le_bytes()),
+            Self::I32 | Self::U32 => bytes[..4].copy_from_slice(&(integer as u32).to_le_bytes()),
+            _ => bytes[..8].copy_from_slice(&score.to_le_bytes()),
+        }
     }
 
     #[inline(always)]
-    pub fn fits(self, score: Score) -> bool {
+    fn holds(self, score: f64) -> bool {
         let (integer, is_whole) = nearest_integer(score);
         match self {
             Self::I16 => is_whole && i16::try_from(integer).is_ok(),
@@ -70,24 +119,13 @@ impl ScoreFormat {
             _ => true,
         }
     }
-
-    /// Stores a score that fits at the start of `bytes`.
-    #[inline(always)]
-    pub fn write(self, score: Score, bytes: &mut [u8]) {
-        let (integer, _) = nearest_integer(score);
-        match self {
-            Self::I16 => bytes[..2].copy_from_slice(&(integer as i16).to_le_bytes()),
-            Self::I32 | Self::U32 => bytes[..4].copy_from_slice(&(integer as u32).to_le_bytes()),
-            _ => bytes[..8].copy_from_slice(&score.get().to_le_bytes()),
-        }
-    }
 }
 
 /// The nearest integer, and whether that is the score. A score beyond ±2^51 gives one that fits no format.
 /// Added to 1.5 · 2^52, the integer is the low bits, which spares a cast's checks for saturation.
 #[inline(always)]
-fn nearest_integer(score: Score) -> (i64, bool) {
+fn nearest_integer(score: f64) -> (i64, bool) {
     const SHIFT: f64 = (3u64 << 51) as f64;
-    let shifted = score.get() + SHIFT;
-    (shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as i64, shifted - SHIFT == score.get())
+    let shifted = score + SHIFT;
+    (shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as i64, shifted - SHIFT == score)
 }

@@ -6,13 +6,15 @@ use arrayvec::ArrayVec;
 
 use super::Place;
 use super::arena::{Arena, BlockId};
-use super::block::{Block, Capacity, FULL, Item, LONG_MEMBER_BYTES, leading_word};
+use super::block::{Block, Capacity, FULL, Item, LONG_MEMBER_BYTES};
 use super::capture::Capture;
+use super::cell::Cell;
 use super::edit::Storage;
 use super::encode::{Draft, Part};
+use super::expiries::Expiries;
 use super::tree::{Key, Side, Tree};
 use crate::memory::{Index, Owners, Signature};
-use crate::protocol::{Entry, Score};
+use crate::protocol::{Entry, Order};
 
 /// A block within `SPARSE` joins a neighbour, if together they are within `MERGED`.
 const SPARSE: Capacity = FULL.eighths(3);
@@ -27,6 +29,8 @@ pub struct Indexed {
     pub(super) prefix: Box<[u8]>,
     pub(super) blocks_at_review: usize,
     pub(super) capture: Option<Box<Capture>>,
+    pub(super) expiries: Option<Box<Expiries>>,
+    pub(super) fifo: Option<Order>,
 }
 
 impl Owners for Arena {
@@ -47,14 +51,17 @@ impl Owners for Arena {
 
 impl Indexed {
     /// A set of one block, with a member index that suits `expected_len` entries.
-    pub fn new(items: &[Item<'_>], expected_len: usize) -> Self {
+    pub fn new(items: &[Item<'_>], expected_len: usize, fifo: Option<Order>) -> Self {
         let mut arena = Arena::default();
         let id = new_block(&mut arena, Part::Items(items), 0);
-        let Entry { score, member } = items[0].entry;
-        let tree = Tree::new(id, Key { score: score.sort_key(), word: leading_word(member) }, items.len());
+        let tree = Tree::new(id, Key { score: 0, word: 0 }, items.len());
         let mut members = Index::for_len(expected_len);
         items.iter().for_each(|item| members.insert(item.signature, id));
-        Self { arena, members, tree, prefix: Box::default(), blocks_at_review: 0, capture: None }
+        let (prefix, blocks_at_review, capture, expiries) = Default::default();
+        let mut set = Self { arena, members, tree, prefix, blocks_at_review, capture, expiries, fifo };
+        set.refresh_key(id);
+        set.review_expiries(id);
+        set
     }
 
     /// Adds a block of entries that come after all others.
@@ -66,14 +73,14 @@ impl Indexed {
     }
 
     #[inline(always)]
-    pub fn find(&self, member: &[u8], signature: Signature) -> Option<(Place, Score)> {
+    pub fn find(&self, member: &[u8], signature: Signature) -> Option<(Place, Block<'_>)> {
         self.members.find(
             signature,
             #[inline(always)]
             |id| {
                 let block = self.arena.block(id);
                 let index = block.find(member, signature.fingerprint)?;
-                Some((Place { block: id, index }, block.score(index)))
+                Some((Place { block: id, index }, block))
             },
         )
     }
@@ -92,35 +99,51 @@ impl Indexed {
 
     /// Adds a member that is not in the set.
     #[inline]
-    pub fn insert(&mut self, item @ Item { entry, signature }: Item<'_>) {
-        let id = self.place(self.locate(entry), item);
+    pub fn insert(&mut self, item: Item<'_>) {
+        let id = self.place(self.locate(item.entry()), item);
+        self.index_member(item.signature, id);
+    }
+
+    /// The same at a rank that suits its score.
+    pub fn insert_at_rank(&mut self, rank: usize, item: Item<'_>) {
+        let (id, first_rank) = self.tree.select(rank.saturating_sub(1));
+        let id = self.place_at(id, rank - first_rank, item);
+        self.index_member(item.signature, id);
+    }
+
+    #[inline(always)]
+    fn index_member(&mut self, signature: Signature, id: BlockId) {
         self.members.insert(signature, id);
         self.members.maintain(&self.arena, 1);
         self.review_prefix();
     }
 
-    /// Gives the member at `place` a different score.
+    /// Gives the member at `place` another cell with the same score.
+    pub fn amend(&mut self, Place { block: id, index }: Place, cell: Cell) {
+        let had_earliest = self.has_earliest_in(id, self.arena.block(id), index..index + 1);
+        self.edit(id).set_cell(index, cell);
+        self.replace_expiry(id, had_earliest, cell);
+    }
+
+    /// Gives the member at `place` a cell with a different score.
     #[inline]
-    pub fn rescore(
-        &mut self,
-        Place { block: from, index }: Place,
-        item @ Item { entry, signature }: Item<'_>,
-    ) {
-        let block = self.arena.block(from);
-        let stays = block.score(0) < entry.score && entry.score < block.score(block.len() - 1);
-        let target = if stays { from } else { self.locate(entry) };
+    pub fn rescore(&mut self, Place { block: from, index }: Place, item: Item<'_>) {
+        let (block, key, fifo) = (self.arena.block(from), item.cell.score.sort_key(), self.fifo);
+        let stays = block.sort_key(0) < key && key < block.sort_key(block.len() - 1);
+        let target = if stays { from } else { self.locate(item.entry()) };
         if target == from {
-            if self.edit(from).rescore(index, item) == 0 || index == 0 {
+            let had_earliest = self.has_earliest_in(from, block, index..index + 1);
+            if self.edit(from).rescore(index, item, fifo) == 0 || index == 0 {
                 self.refresh_key(from);
             }
-            return;
+            return self.replace_expiry(from, had_earliest, item.cell);
         }
         if block.stored_signature().is_some() {
             return self.move_block(from, target, item);
         }
         // Placing first keeps `target` valid; it can touch `from` only by putting the entry at its front.
         let to = self.place(target, item);
-        self.members.repoint(signature, from, to);
+        self.members.repoint(item.signature, from, to);
         let index = index + usize::from(to == from);
         self.cut(from, index..index + 1, false);
         self.members.maintain(&self.arena, 1);
@@ -130,18 +153,19 @@ impl Indexed {
     #[inline(never)]
     fn move_block(&mut self, id: BlockId, target: BlockId, item: Item<'_>) {
         let block = self.arena.block(target);
-        let index = block.search(item.entry);
+        let index = block.search(item.entry(), self.fifo);
         if (1..block.len()).contains(&index) {
             self.split(target, index);
         }
-        self.edit(id).rescore(0, item);
+        self.edit(id).set_cell(0, item.cell);
+        self.review_expiries(id);
         let parted = self.parted_by(id);
         self.tree.remove(id);
         self.tree.insert(
             target,
             if index == 0 { Side::Before } else { Side::After },
             id,
-            self.key(item.entry),
+            self.first_key(self.arena.block(id)),
             1,
         );
         self.rejoin(parted);
@@ -185,9 +209,13 @@ impl Indexed {
     /// Puts an item in the block that it belongs in, or beside it, and returns where.
     #[inline(always)]
     fn place(&mut self, id: BlockId, item: Item<'_>) -> BlockId {
-        let block = self.arena.block(id);
-        let index = block.search(item.entry);
-        if block.has_room(1, item.entry.member.len(), FULL) {
+        self.place_at(id, self.arena.block(id).search(item.entry(), self.fifo), item)
+    }
+
+    /// Only in the first block may the index be 0.
+    #[inline(always)]
+    fn place_at(&mut self, id: BlockId, index: usize, item: Item<'_>) -> BlockId {
+        if self.arena.block(id).has_room(1, item.member.len(), FULL) {
             return self.insert_at(id, index, item);
         }
         self.place_in_full(id, index, item)
@@ -195,7 +223,7 @@ impl Indexed {
 
     #[inline(never)]
     fn place_in_full(&mut self, id: BlockId, index: usize, item: Item<'_>) -> BlockId {
-        let (len, length) = (self.arena.block(id).len(), item.entry.member.len());
+        let (len, length) = (self.arena.block(id).len(), item.member.len());
         let next = if index == len { self.tree.neighbour(id, Side::After) } else { None };
         if let Some(next) = next.filter(|&next| self.arena.block(next).has_room(1, length, FULL)) {
             return self.insert_at(next, 0, item);
@@ -211,7 +239,8 @@ impl Indexed {
         }
         let at = if is_long { index } else { len / 2 };
         let right = self.split(id, at);
-        self.place(if index > at { right } else { id }, item)
+        let (id, index) = if index > at { (right, index - at) } else { (id, index) };
+        self.place_at(id, index, item)
     }
 
     #[inline]
@@ -224,8 +253,9 @@ impl Indexed {
         self.edit(id).insert(index, item);
         self.tree.add(id, 1);
         if index == 0 {
-            self.tree.set_key(id, self.key(item.entry));
+            self.refresh_key(id);
         }
+        self.add_expiry(id, item.cell);
         id
     }
 
@@ -235,6 +265,7 @@ impl Indexed {
         let moved = at..copy.block().len();
         self.edit(id).write(&[Part::Of(copy.block(), 0..at)]);
         self.tree.add(id, -(moved.len() as i32));
+        self.review_expiries(id);
         let right = self.add_block(id, Side::After, Part::Of(copy.block(), moved.clone()), 0);
         update_index(&mut self.members, copy.block(), moved, |members, signature| {
             members.repoint(signature, id, right)
@@ -245,7 +276,8 @@ impl Indexed {
     fn add_block(&mut self, beside: BlockId, side: Side, part: Part<'_>, room_bytes: usize) -> BlockId {
         let id = new_block(&mut self.arena, part, room_bytes);
         let block = self.arena.block(id);
-        self.tree.insert(beside, side, id, self.key(block.entry(0)), block.len());
+        self.tree.insert(beside, side, id, self.first_key(block), block.len());
+        self.review_expiries(id);
         id
     }
 
@@ -259,8 +291,12 @@ impl Indexed {
             self.drop_block(id);
             return self.rejoin(parted);
         }
+        let had_earliest = self.has_earliest_in(id, block, range.clone());
         self.tree.add(id, -(range.len() as i32));
         self.edit(id).remove(range.clone());
+        if had_earliest {
+            self.review_expiries(id);
+        }
         if range.start == 0 {
             self.refresh_key(id);
         }
@@ -312,6 +348,7 @@ impl Indexed {
         self.edit(into).write(&in_order.map(Part::all_of));
         self.tree.add(into, moved.len() as i32);
         self.refresh_key(into);
+        self.review_expiries(into);
         update_index(&mut self.members, moved, 0..moved.len(), |members, signature| {
             members.repoint(signature, id, into)
         });
@@ -322,11 +359,12 @@ impl Indexed {
         self.preserve(id);
         self.tree.remove(id);
         self.arena.free(id);
+        self.review_expiries(id);
     }
 
     #[inline(always)]
     fn refresh_key(&mut self, id: BlockId) {
-        self.tree.set_key(id, self.key(self.arena.block(id).entry(0)));
+        self.tree.set_key(id, self.first_key(self.arena.block(id)));
     }
 
     /// The one way to change a block, so that a capture sees it first.

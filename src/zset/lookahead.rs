@@ -10,13 +10,15 @@ use arrayvec::ArrayVec;
 
 use super::arena::BlockId;
 use super::block::{Block, LONG_MEMBER_BYTES};
+use super::cell::stored_score;
 use super::edit::Storage;
 use super::indexed::Indexed;
+use super::ranks::least_uncounted;
 use super::tree::{Key, Side};
 use super::{Form, SortedSet};
 use crate::memory::{Signature, prefetch_bytes, prefetch_lines, prefetch_value};
-use crate::protocol::Order;
 use crate::protocol::policy::Target;
+use crate::protocol::{Entry, Order, SetKind};
 
 /// How many operations are worth loading for at once.
 pub const LOOKAHEAD: usize = 32;
@@ -25,7 +27,7 @@ const SOON_CACHED_BYTES: usize = 256 << 10;
 const MAX_CACHED_BYTES: usize = 2 << 20;
 /// The header, the fingerprints and, in most blocks, the member ends.
 const HEAD_LINES: usize = 3;
-/// Those and the scores.
+/// Those and narrow cells.
 const COLUMN_BYTES: usize = 380;
 /// All of any block but one with a long member.
 const BLOCK_BYTES: usize = 4096;
@@ -54,14 +56,17 @@ struct Loads<'a> {
 
 impl<'a> Loads<'a> {
     #[inline(always)]
-    fn aim(&mut self, set: &'a Indexed, target: Target<'_>) {
-        let seek_score = |score, or_equal| set.tree.seek_ahead(Key::last_below(score, or_equal));
+    fn aim(&mut self, set: &'a Indexed, kind: SetKind, target: Target<'_>) {
+        let seek_score = |score, or_equal| {
+            set.tree.seek_ahead(Key::last_below(least_uncounted(kind, score, or_equal).unwrap_or(u64::MAX)))
+        };
         let (first, order) = match target {
             Target::Member(member) => return self.want_member(set, member, Need::Entry),
             Target::RankOf(member) => return self.want_member(set, member, Need::Rank),
             Target::Change(member) => return self.want_member(set, member, |_| WHOLE),
-            Target::Add(entry) => {
-                self.want_member(set, entry.member, |_| WHOLE);
+            Target::Add(Entry { score, member }) => {
+                self.want_member(set, member, |_| WHOLE);
+                let entry = Entry { score: stored_score(kind, score), member };
                 return self.want_block(set, set.tree.seek_ahead(set.key(entry)), WHOLE);
             }
             Target::Count(low, high) => {
@@ -224,7 +229,7 @@ impl SortedSet {
             for target in targets.take(LOOKAHEAD) {
                 // The two ends of a set in use are in the cache.
                 if !matches!(target, Target::FromPosition(0, _)) {
-                    loads.aim(set, target);
+                    loads.aim(set, self.kind, target);
                 }
             }
             loads.finish();
@@ -243,8 +248,8 @@ impl SortedSet {
     /// Loads ahead for up to [`LOOKAHEAD`] operations on sets that may be anywhere in memory.
     pub fn look_ahead_at_many(wants: &[(&Self, Target<'_>)]) {
         let mut indexed = ArrayVec::<_, LOOKAHEAD>::new();
-        for &(set, target) in wants {
-            match (&set.form, target) {
+        for &(Self { form, kind }, target) in wants {
+            match (form, target) {
                 (Form::Compact(bytes), _) if bytes.len() <= COLUMN_BYTES => {}
                 (Form::Compact(bytes), Target::Member(member) | Target::RankOf(member)) => {
                     prefetch_candidates(bytes.block(), Signature::of(member).fingerprint)
@@ -255,12 +260,12 @@ impl SortedSet {
                 (Form::Indexed(set), _) => {
                     set.tree.prefetch_root();
                     set.arena.prefetch_directory();
-                    indexed.push((&**set, target));
+                    indexed.push((&**set, *kind, target));
                 }
             }
         }
         let mut loads = Loads::default();
-        indexed.iter().for_each(|&(set, target)| loads.aim(set, target));
+        indexed.iter().for_each(|&(set, kind, target)| loads.aim(set, kind, target));
         loads.finish();
     }
 }

@@ -4,13 +4,16 @@ mod arena;
 mod block;
 mod build;
 mod capture;
+mod cell;
 mod edit;
 mod encode;
 mod entries;
+mod expiries;
 mod format;
 mod indexed;
 mod layout;
 mod lookahead;
+mod packing;
 mod prefix;
 mod ranks;
 mod rows;
@@ -22,10 +25,11 @@ mod upkeep;
 use std::ops::Range;
 
 use arena::BlockId;
-use block::{BARE, Block, Item, MIN_BYTES};
+use block::{Block, MIN_BYTES};
 pub use build::Builder;
+pub use capture::Run;
 use edit::Storage;
-pub use entries::Entries;
+pub use entries::{Entries, Rows};
 use indexed::Indexed;
 pub use lookahead::LOOKAHEAD;
 pub use rows::{Columns, MAX_EXPIRY_MS, Row};
@@ -33,11 +37,12 @@ pub use upkeep::Footprint;
 
 use crate::memory::Signature;
 pub use crate::protocol::policy::Target;
-use crate::protocol::{Entry, Order, Score};
+use crate::protocol::{Entry, Order, Score, SetKind};
 
-/// Unique members, ordered by score and then by their bytes.
+/// Unique members, ordered by score and then as its [kind](SetKind) says.
 pub struct SortedSet {
     form: Form,
+    kind: SetKind,
 }
 
 enum Form {
@@ -67,11 +72,22 @@ pub enum Update {
 
 impl Default for SortedSet {
     fn default() -> Self {
-        Self { form: Form::Compact(Box::new([0; MIN_BYTES])) }
+        Self::new(SetKind::Ordinary)
     }
 }
 
 impl SortedSet {
+    /// An empty set.
+    pub fn new(kind: SetKind) -> Self {
+        Self { form: Form::Compact(Box::new([0; MIN_BYTES])), kind }
+    }
+
+    /// What its scores are, and how it orders ties.
+    #[inline]
+    pub fn kind(&self) -> SetKind {
+        self.kind
+    }
+
     /// The number of members.
     #[inline]
     pub fn len(&self) -> usize {
@@ -90,15 +106,15 @@ impl SortedSet {
     /// A member's score.
     #[inline]
     pub fn score(&self, member: &[u8]) -> Option<Score> {
-        self.find(member, Signature::of(member)).map(|(_, score)| score)
+        self.find(member, Signature::of(member)).map(|(place, block)| block.score(place.index))
     }
 
     /// A member's ascending rank and its score.
     #[inline]
     pub fn rank(&self, member: &[u8]) -> Option<(usize, Score)> {
-        let (place, score) = self.find(member, Signature::of(member))?;
+        let (place, block) = self.find(member, Signature::of(member))?;
         let before = if let Form::Indexed(set) = &self.form { set.tree.rank_of(place.block) } else { 0 };
-        Some((before + place.index, score))
+        Some((before + place.index, block.score(place.index)))
     }
 
     /// The entry at an ascending rank below [`len`](Self::len).
@@ -119,24 +135,13 @@ impl SortedSet {
         self.entries(0..self.len(), Order::Ascending)
     }
 
-    /// Shows `decide` a member's score, if it has one, and gives it the score that comes back, if any.
+    /// Shows `decide` a member's score, if it has one, and gives it the score that comes back, if any. It keeps
+    /// its value and its expiry.
     #[inline]
     pub fn update(&mut self, member: &[u8], decide: impl FnOnce(Option<Score>) -> Option<Score>) -> Update {
-        let signature = Signature::of(member);
-        let found = self.find(member, signature);
-        let old = found.map(|(_, score)| score);
-        let Some(score) = decide(old).filter(|&score| Some(score) != old) else { return Update::Unchanged };
-        let entry = Entry { score, member };
-        let item = Item { entry, signature };
-        match (&mut self.form, found) {
-            (Form::Compact(bytes), Some((place, _))) => _ = bytes.rescore(place.index, item),
-            (Form::Indexed(set), Some((place, _))) => set.rescore(place, item),
-            (Form::Compact(bytes), None) if bytes.block().has_room(1, member.len(), BARE) => {
-                bytes.insert(bytes.block().search(entry), item);
-            }
-            (_, None) => self.promote(0).insert(item),
-        }
-        if found.is_some() { Update::Rescored } else { Update::Added }
+        self.put(member, |old| {
+            Some(Columns { score: decide(old.map(|old| old.score))?, ..old.unwrap_or_default() })
+        })
     }
 
     /// Removes a member, and returns whether it was there.
@@ -168,7 +173,7 @@ impl SortedSet {
             }
             Form::Indexed(_) => {
                 self.continue_capture(usize::MAX);
-                *self = Self::default();
+                *self = Self::new(self.kind);
             }
         }
     }
@@ -203,13 +208,11 @@ impl SortedSet {
     }
 
     #[inline(always)]
-    fn find(&self, member: &[u8], signature: Signature) -> Option<(Place, Score)> {
+    fn find(&self, member: &[u8], signature: Signature) -> Option<(Place, Block<'_>)> {
         match &self.form {
             Form::Compact(bytes) => {
                 let block = bytes.block();
-                block
-                    .find(member, signature.fingerprint)
-                    .map(|index| (Place { block: 0, index }, block.score(index)))
+                block.find(member, signature.fingerprint).map(|index| (Place { block: 0, index }, block))
             }
             Form::Indexed(set) => set.find(member, signature),
         }

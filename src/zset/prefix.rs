@@ -1,11 +1,11 @@
 //! The start that a set's members share, such as `user:`, which the tree's keys leave out so that their
 //! eight bytes still tell tied members apart.
 
-use super::block::leading_word;
+use super::block::{Block, leading_word};
 use super::indexed::Indexed;
 use super::tree::Key;
 use crate::memory::{same_bytes, shared_len};
-use crate::protocol::Entry;
+use crate::protocol::{Entry, Order};
 
 const MAX_PREFIX_BYTES: usize = 256;
 /// Not all of what is shared today is left out: counters grow into the digits before them.
@@ -13,10 +13,26 @@ const MARGIN_BYTES: usize = 2;
 /// Beyond this many blocks, recomputing every key would be a pause.
 const MAX_BLOCKS_TO_RECOMPUTE: usize = 4096;
 
+/// The word of every block of a FIFO set. One that arrives has a word on either side of it.
+const FIFO_WORD: u64 = 1;
+
 impl Indexed {
+    /// The key that leads to where an entry belongs. Its score is in the set's form.
     #[inline(always)]
     pub fn key(&self, Entry { score, member }: Entry<'_>) -> Key {
-        Key { score: score.sort_key(), word: self.word(member) }
+        let word = match self.fifo {
+            None => self.word(member),
+            Some(Order::Ascending) => FIFO_WORD + 1,
+            Some(Order::Descending) => FIFO_WORD - 1,
+        };
+        Key { score: score.sort_key(), word }
+    }
+
+    /// The key that the tree has for a block.
+    #[inline(always)]
+    pub fn first_key(&self, block: Block<'_>) -> Key {
+        let word = if self.fifo.is_some() { FIFO_WORD } else { self.word(block.member(0)) };
+        Key { score: block.sort_key(0), word }
     }
 
     /// A member's part of a key. Members without the prefix get the lowest or highest word, so keys keep the
@@ -41,6 +57,9 @@ impl Indexed {
 
     pub(super) fn choose_prefix(&mut self) {
         self.blocks_at_review = self.arena.live_blocks();
+        if self.fifo.is_some() {
+            return;
+        }
         let arena = &self.arena;
         let ids = (0..arena.id_limit()).filter(|&id| arena.is_live(id));
         let mut firsts = ids.clone().map(|id| self.arena.block(id).member(0));
@@ -52,7 +71,7 @@ impl Indexed {
         if *self.prefix != *prefix {
             self.prefix = prefix.into();
             for id in ids {
-                self.tree.set_key(id, self.key(arena.block(id).entry(0)));
+                self.tree.set_key(id, self.first_key(arena.block(id)));
             }
         }
     }

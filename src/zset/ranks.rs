@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use super::SortedSet;
-use super::block::Block;
+use super::block::{Block, least_uncounted_integer};
 use super::tree::Key;
 use crate::memory::same_bytes;
-use crate::protocol::{Entry, LexBound, LexKind, LexRange, Limit, Order, Score, ScoreRange, Selection, Span};
+use crate::protocol::{
+    Entry, LexBound, LexKind, LexRange, Limit, Order, Score, ScoreRange, Selection, SetKind, Span,
+};
 
 /// The block in which a range starts, with the rank of its first entry. A short range also ends there.
 type Near<'a> = Option<(Block<'a>, usize)>;
@@ -60,10 +62,16 @@ impl SortedSet {
         self.seek_score(score, or_equal, None).0
     }
 
-    /// How many entries come before `entry`, which need not be in the set.
-    pub fn count_before(&self, entry: Entry<'_>) -> usize {
+    /// How many entries come before `entry`, which need not be in the set. If a FIFO set lacks it, they are
+    /// those that it would arrive behind.
+    pub fn count_before(&self, Entry { score, member }: Entry<'_>) -> usize {
+        let Ok(score) = self.kind.admit(score) else { return self.count_below(score, false) };
+        let (entry, fifo) = (Entry { score, member }, self.kind.fifo());
+        if let Some((rank, _)) = fifo.and_then(|_| self.rank(member)).filter(|&(_, own)| own == score) {
+            return rank;
+        }
         let (block, first_rank) = self.block_by(|set| set.ranked(set.locate(entry)));
-        first_rank + block.search(entry)
+        first_rank + block.search(entry, fifo)
     }
 
     /// The ranks of the members in a range.
@@ -80,14 +88,15 @@ impl SortedSet {
     /// earlier count, a lower result than that one may come out as high as it.
     #[inline(always)]
     fn seek_score<'a>(&'a self, score: Score, or_equal: bool, near: Near<'a>) -> (usize, Near<'a>) {
-        if score == if or_equal { Score::MAX } else { Score::MIN } {
-            return (if or_equal { self.len() } else { 0 }, None);
-        }
-        let near = near.filter(|(block, _)| block.len() > 0 && score < block.score(block.len() - 1));
-        let (block, first_rank) = near.unwrap_or_else(|| {
-            self.block_by(|set| set.ranked(set.tree.seek(Key::last_below(score, or_equal))))
-        });
-        (first_rank + block.count_below(score, or_equal), Some((block, first_rank)))
+        let least = match least_uncounted(self.kind, score, or_equal) {
+            None => return (self.len(), None),
+            Some(0) => return (0, None),
+            Some(least) => least,
+        };
+        let near = near.filter(|(block, _)| block.len() > 0 && least <= block.sort_key(block.len() - 1));
+        let (block, first_rank) =
+            near.unwrap_or_else(|| self.block_by(|set| set.ranked(set.tree.seek(Key::last_below(least)))));
+        (first_rank + block.count_below(least), Some((block, first_rank)))
     }
 
     /// Inclusive positions, negative ones from the end, cut to the set.
@@ -136,6 +145,26 @@ impl SortedSet {
                 (ranks.start, None)
             }
         }
+    }
+}
+
+/// The least sort key, in a set of this kind, that is not below `bound`, or with `or_equal` is above it.
+/// It is 0 if no score can count, and `None` if all do.
+#[inline(always)]
+pub(super) fn least_uncounted(kind: SetKind, bound: Score, or_equal: bool) -> Option<u64> {
+    const INTEGERS: Range<f64> = i64::MIN as f64..-(i64::MIN as f64);
+    let after = |score: Score| score.sort_key().checked_add(or_equal.into());
+    if !kind.is_integer() {
+        let bound = bound.to_double();
+        let is_endless = bound == if or_equal { Score::MAX } else { Score::MIN };
+        return if is_endless { (!or_equal).then_some(0) } else { after(bound) };
+    }
+    match bound.get() {
+        _ if bound.is_integer() => after(bound),
+        bound if INTEGERS.contains(&bound) => {
+            Some(Score::integer(least_uncounted_integer(bound, or_equal)).sort_key())
+        }
+        bound => (bound < 0.0).then_some(0),
     }
 }
 

@@ -2,8 +2,12 @@
 
 use std::ops::Range;
 
-use super::{Entries, SortedSet, Update};
-use crate::protocol::{Entry, Score, SetKind};
+use super::block::{BARE, Item};
+use super::cell::Cell;
+use super::edit::Storage;
+use super::{Form, Place, SortedSet, Update};
+use crate::memory::Signature;
+use crate::protocol::{Entry, Order, Score};
 
 /// The latest expiry that a member can have, in Unix milliseconds.
 pub const MAX_EXPIRY_MS: i64 = (1 << 48) - 1;
@@ -11,7 +15,7 @@ pub const MAX_EXPIRY_MS: i64 = (1 << 48) - 1;
 /// All that a set holds about a member. A block stores a column only if one of its entries uses it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Columns {
-    /// As the set's kind [admits](SetKind::admit) it.
+    /// As the set's kind [admits](crate::protocol::SetKind::admit) it.
     pub score: Score,
     /// A finite double, never -0. It is 0 until it is set.
     pub value: f64,
@@ -50,70 +54,100 @@ impl<'a> From<Entry<'a>> for Row<'a> {
     }
 }
 
-// SKELETON: the bodies below only stand in for the real ones.
-#[allow(unused_variables)]
 impl SortedSet {
-    /// An empty set.
-    pub fn new(kind: SetKind) -> Self {
-        Self::default()
-    }
-
-    /// A set of rows that are in its ascending order, no member twice.
-    pub fn from_rows<'a>(kind: SetKind, rows: impl ExactSizeIterator<Item = Row<'a>>) -> Self {
-        Self::from_sorted(rows.map(Row::entry))
-    }
-
-    /// What its scores are, and how it orders ties.
-    pub fn kind(&self) -> SetKind {
-        SetKind::Ordinary
-    }
-
     /// A member's columns.
+    #[inline]
     pub fn get(&self, member: &[u8]) -> Option<Columns> {
-        self.score(member).map(Columns::from)
+        self.find(member, Signature::of(member)).map(|(place, block)| block.cell(place.index).columns())
     }
 
     /// The row at an ascending rank below [`len`](Self::len).
+    #[inline]
     pub fn row(&self, rank: usize) -> Row<'_> {
-        self.entry(rank).into()
+        let (block, first_rank) = self.block_by(|set| set.tree.select(rank));
+        block.row(rank - first_rank)
     }
 
     /// Shows `decide` a member's columns, if it is there, and gives it those that come back, if any. In a FIFO
     /// set it arrives anew only if its score changes.
+    #[inline]
     pub fn put(&mut self, member: &[u8], decide: impl FnOnce(Option<Columns>) -> Option<Columns>) -> Update {
-        self.update(member, |old| decide(old.map(Columns::from)).map(|new| new.score))
+        let signature = Signature::of(member);
+        let found = self.find(member, signature).map(|(place, block)| (place, block.cell(place.index)));
+        let Some(columns) = decide(found.map(|(_, old)| old.columns())) else { return Update::Unchanged };
+        let item = Item { member, cell: Cell::new(self.kind, columns), signature };
+        match found {
+            None => {
+                self.insert(item);
+                Update::Added
+            }
+            Some((place, old)) if old.score != item.cell.score => {
+                self.rescore(place, item);
+                Update::Rescored
+            }
+            Some((_, old)) if old == item.cell => Update::Unchanged,
+            Some((place, _)) => {
+                self.amend(place, item.cell);
+                Update::Amended
+            }
+        }
     }
 
     /// Changes the value of the entry at an ascending rank.
-    pub fn set_value(&mut self, rank: usize, value: f64) {}
+    pub fn set_value(&mut self, rank: usize, value: f64) {
+        let (id, first_rank) =
+            if let Form::Indexed(set) = &self.form { set.tree.select(rank) } else { (0, 0) };
+        let (block, _) = self.block_by(|_| (id, first_rank));
+        let place = Place { block: id, index: rank - first_rank };
+        self.amend(place, Cell::new(self.kind, Columns { value, ..block.cell(place.index).columns() }));
+    }
 
     /// Adds a member that is missing. In a FIFO set it gets the rank given, which must suit its score.
-    pub fn restore(&mut self, rank: usize, row: Row<'_>) {
-        self.update(row.member, |_| Some(row.columns.score));
+    pub fn restore(&mut self, rank: usize, Row { member, columns }: Row<'_>) {
+        let item = Item { member, cell: Cell::new(self.kind, columns), signature: Signature::of(member) };
+        match &mut self.form {
+            _ if self.kind.fifo().is_none() => self.insert(item),
+            Form::Compact(bytes) if bytes.block().has_room(1, member.len(), BARE) => bytes.insert(rank, item),
+            _ => self.promote(0).insert_at_rank(rank, item),
+        }
     }
-
-    /// The earliest expiry of any member.
-    pub fn first_expiry_ms(&self) -> Option<i64> {
-        None
-    }
-
-    /// Visits up to `most` members whose expiry is before `now_ms`, in time proportional to their number.
-    pub fn for_each_expired<'a>(&'a self, now_ms: i64, most: usize, visit: impl FnMut(&'a [u8])) {}
 
     /// Visits the scores and values at some ranks, ascending, without reading a member.
+    #[inline]
     pub fn for_each_score_and_value(&self, ranks: Range<usize>, mut visit: impl FnMut(Score, f64)) {
-        self.entries(ranks, crate::protocol::Order::Ascending).for_each_score(|score| visit(score, 0.0));
+        self.entries(ranks, Order::Ascending)
+            .for_each_cells(|block, range| block.for_each_score_and_value(range, &mut visit));
     }
 
     /// Visits the values alone.
+    #[inline]
     pub fn for_each_value(&self, ranks: Range<usize>, mut visit: impl FnMut(f64)) {
-        ranks.for_each(|_| visit(0.0));
+        self.entries(ranks, Order::Ascending)
+            .for_each_cells(|block, range| block.for_each_value(range, &mut visit));
     }
-}
 
-impl<'a> Entries<'a> {
-    /// The same entries, with all their columns.
-    pub fn rows(self) -> impl ExactSizeIterator<Item = Row<'a>> + Clone {
-        self.map(Row::from)
+    #[inline]
+    fn insert(&mut self, item: Item<'_>) {
+        match &mut self.form {
+            Form::Compact(bytes) if bytes.block().has_room(1, item.member.len(), BARE) => {
+                bytes.insert(bytes.block().search(item.entry(), self.kind.fifo()), item);
+            }
+            _ => self.promote(0).insert(item),
+        }
+    }
+
+    #[inline]
+    fn rescore(&mut self, place: Place, item: Item<'_>) {
+        match &mut self.form {
+            Form::Compact(bytes) => _ = bytes.rescore(place.index, item, self.kind.fifo()),
+            Form::Indexed(set) => set.rescore(place, item),
+        }
+    }
+
+    fn amend(&mut self, place: Place, cell: Cell) {
+        match &mut self.form {
+            Form::Compact(bytes) => bytes.set_cell(place.index, cell),
+            Form::Indexed(set) => set.amend(place, cell),
+        }
     }
 }

@@ -13,7 +13,7 @@ const QUICK_REBUILD_BYTES: usize = 256 << 10;
 /// The memory of one set, in bytes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Footprint {
-    /// The blocks, which hold members and scores, and their directory.
+    /// The blocks, which hold members and cells, their directory and their earliest expiries.
     pub blocks: usize,
     /// The hash index.
     pub member_index: usize,
@@ -58,7 +58,9 @@ impl SortedSet {
         match &self.form {
             Form::Compact(bytes) => Footprint { blocks: bytes.len(), ..Footprint::default() },
             Form::Indexed(set) => Footprint {
-                blocks: size_of::<Indexed>() + set.arena.allocated_bytes(),
+                blocks: size_of::<Indexed>()
+                    + set.arena.allocated_bytes()
+                    + set.expiries.as_ref().map_or(0, |it| it.allocated_bytes()),
                 member_index: set.members.allocated_bytes(),
                 score_index: set.tree.allocated_bytes(),
                 rank_links: set.tree.link_bytes(),
@@ -69,18 +71,18 @@ impl SortedSet {
     /// The bytes that its widest block spends on a score.
     pub fn score_width(&self) -> usize {
         match &self.form {
-            Form::Compact(bytes) => bytes.block().layout.format.width(),
+            Form::Compact(bytes) => bytes.block().score_width(),
             Form::Indexed(set) => {
                 let live = (0..set.arena.id_limit()).filter(|&id| set.arena.is_live(id));
-                live.map(|id| set.arena.block(id).layout.format.width()).max().unwrap_or(0)
+                live.map(|id| set.arena.block(id).score_width()).max().unwrap_or(0)
             }
         }
     }
 
-    /// Rebuilds it with full blocks and narrow scores, and the member index about `density` full.
+    /// Rebuilds it with full blocks and narrow cells, and the member index about `density` full.
     pub fn repack(&mut self, density: f64) {
         self.continue_capture(usize::MAX);
-        *self = Self::from_sorted(self.iter());
+        *self = self.rebuilt();
         if let Form::Indexed(set) = &mut self.form {
             set.members.repack(&set.arena, density);
         }
@@ -114,7 +116,7 @@ impl SortedSet {
         let is_remnant =
             bytes <= QUICK_REBUILD_BYTES && set.arena.id_limit() as usize > 4 * set.arena.live_blocks() + 4;
         if (fits_one_block || is_remnant) && set.capture.is_none() {
-            *self = Self::from_sorted(self.iter());
+            *self = self.rebuilt();
         }
     }
 }

@@ -8,7 +8,8 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use parking_lot::Mutex;
 
 use super::format::{
-    CHUNK_HEAD_BYTES, END, HASH, LAST_TOKEN, SORTED_SET, STRING, TOKENS, put_bytes, put_key, put_number,
+    CHUNK_HEAD_BYTES, END, HASH, KINDS, LAST_TOKEN, SET_OF_KIND, SORTED_SET, STRING, TOKENS, put_bytes,
+    put_key, put_number,
 };
 use super::hash_part::put_hash_part;
 use super::run::put_run;
@@ -16,6 +17,7 @@ use super::{Chunks, Writer};
 use crate::engine::{Captures, Piece, Sink};
 use crate::journal::{Disk, Header};
 use crate::memory::Buffer;
+use crate::protocol::SetKind;
 
 /// With this much unwritten, the thread that owns the data waits for the disk.
 const MAX_BACKLOG_BYTES: usize = 32 << 20;
@@ -135,8 +137,14 @@ fn put_piece(out: &mut Vec<u8>, piece: Piece<'_>) {
         }
         Piece::Hash { key, expiry, len, serial } => announce(HASH, key, expiry, len, serial),
         Piece::Fields { serial, rank, fields } => put_hash_part(out, serial, rank, fields),
-        Piece::SortedSet { key, expiry, len, serial } => announce(SORTED_SET, key, expiry, len, serial),
-        Piece::Run { serial, entries } => put_run(out, serial, entries),
+        Piece::SortedSet { key, expiry, kind: SetKind::Ordinary, len, serial } => {
+            announce(SORTED_SET, key, expiry, len, serial)
+        }
+        Piece::SortedSet { key, expiry, kind, len, serial } => {
+            announce(SET_OF_KIND, key, expiry, len, serial);
+            out.push(KINDS.iter().position(|&listed| listed == kind).expect("every kind is listed") as u8);
+        }
+        Piece::Run { serial, run } => put_run(out, serial, run),
         Piece::Tokens { key, len, serial } => announce(TOKENS, key, None, len, serial),
         Piece::LastToken(token) => {
             out.push(LAST_TOKEN);

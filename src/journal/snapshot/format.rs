@@ -12,6 +12,7 @@
 //! come in any order, mixed with other items, and the value is whole once they add up to its length.
 
 use crate::journal::header::{checksum, u32_at};
+use crate::protocol::SetKind;
 
 /// The bytes before a chunk's items.
 pub const CHUNK_HEAD_BYTES: usize = 8;
@@ -38,6 +39,20 @@ pub const HASH_PART: u8 = 8;
 pub const TOKENS: u8 = 9;
 /// The last lease token that was given out.
 pub const LAST_TOKEN: u8 = 10;
+/// The same as [`SORTED_SET`] for a set that is not ordinary, with its kind as a byte after the rest.
+pub const SET_OF_KIND: u8 = 11;
+/// The same as [`RUN`] with more after the serial number: a byte of flags, and for a FIFO set a rank.
+pub const WIDE_RUN: u8 = 12;
+
+/// The kinds of set, each at the number that stands for it.
+pub const KINDS: [SetKind; 6] = [
+    SetKind::Ordinary,
+    SetKind::FifoAscending,
+    SetKind::FifoDescending,
+    SetKind::Int64,
+    SetKind::Int64FifoAscending,
+    SetKind::Int64FifoDescending,
+];
 
 /// Fills in the head of a chunk that will be at `offset` in its file.
 pub fn seal_chunk(chunk: &mut [u8], offset: u64, salt: u32) {

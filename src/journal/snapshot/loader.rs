@@ -6,8 +6,7 @@ use super::reader::{Found, Gathered, Reader};
 use super::run::Run;
 use crate::engine::{Hash, Keyspace, Stored};
 use crate::journal::{Flaw, Header};
-use crate::protocol::Entry;
-use crate::zset::{Builder, SortedSet};
+use crate::zset::{Builder, Row, SortedSet};
 
 const STEPS_PER_SLICE: usize = 256;
 /// A multiple of any block's size, so that the blocks come out full.
@@ -27,7 +26,7 @@ pub struct Loader<'a> {
     /// Tokens that are whole, with their keys, which may not be yet.
     built_tokens: Vec<(&'a [u8], SortedSet)>,
     unfinished: Option<Unfinished<'a>>,
-    entries: Vec<Entry<'a>>,
+    entries: Vec<Row<'a>>,
     is_done: bool,
 }
 
@@ -58,7 +57,11 @@ impl<'a> Loader<'a> {
 
     fn read(&mut self, keyspace: &mut Keyspace) -> Result<(), Flaw> {
         let start_set = |found: Gathered<'a, Run<'a>>, are_tokens| {
-            Some(Unfinished::SortedSet { builder: Builder::new(found.len as usize), found, are_tokens })
+            Some(Unfinished::SortedSet {
+                builder: Builder::new(found.kind, found.len as usize),
+                found,
+                are_tokens,
+            })
         };
         match self.reader.step()? {
             Found::Nothing => {}

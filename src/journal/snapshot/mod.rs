@@ -15,6 +15,7 @@ pub use feed::Feed;
 pub use format::{CHUNK_HEAD_BYTES, Key, seal_chunk};
 pub use loader::{Loader, load_in_turns};
 pub use reader::{Found, Reader};
+pub use run::Run;
 pub use writer::{Saved, Writer};
 
 /// How a snapshot begins.

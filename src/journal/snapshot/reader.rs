@@ -7,12 +7,13 @@ use foldhash::HashMap;
 
 use super::MAGIC;
 use super::format::{
-    CHUNK_HEAD_BYTES, END, FIELD, Fields, HASH, HASH_PART, Key, LAST_TOKEN, RUN, SORTED_SET, STRING, TOKENS,
-    WHOLE_HASH, open_chunk,
+    CHUNK_HEAD_BYTES, END, FIELD, Fields, HASH, HASH_PART, KINDS, Key, LAST_TOKEN, RUN, SET_OF_KIND,
+    SORTED_SET, STRING, TOKENS, WHOLE_HASH, WIDE_RUN, open_chunk,
 };
 use super::hash_part::HashPart;
 use super::run::Run;
 use crate::journal::{Flaw, Header};
+use crate::protocol::SetKind;
 
 /// What one step of a [`Reader`] has come to.
 pub enum Found<'a> {
@@ -36,6 +37,8 @@ pub enum Found<'a> {
 pub struct Gathered<'a, Part> {
     /// Whose it is.
     pub key: Key<'a>,
+    /// A sorted set's kind. For anything else it is ordinary.
+    pub kind: SetKind,
     /// The number of elements.
     pub len: u64,
     /// At least one.
@@ -44,6 +47,7 @@ pub struct Gathered<'a, Part> {
 
 struct Gathering<'a, Part> {
     key: Key<'a>,
+    kind: SetKind,
     len: u64,
     missing: u64,
     parts: Vec<Part>,
@@ -53,7 +57,7 @@ impl<'a, Part> Gathering<'a, Part> {
     /// Reads the key and the length that announce a value.
     fn read(item: &mut Fields<'a>) -> Option<Self> {
         let (key, len) = (item.key()?, item.number()?);
-        Some(Self { key, len, missing: len, parts: Vec::new() })
+        Some(Self { key, kind: SetKind::Ordinary, len, missing: len, parts: Vec::new() })
     }
 
     /// Takes a part of `len` elements, and returns whether that was the last. `None` if it is too long.
@@ -65,7 +69,7 @@ impl<'a, Part> Gathering<'a, Part> {
 
     fn sorted_by<K: Ord>(mut self, place: impl FnMut(&Part) -> K) -> Gathered<'a, Part> {
         self.parts.sort_by_key(place);
-        Gathered { key: self.key, len: self.len, parts: self.parts.into_iter() }
+        Gathered { key: self.key, kind: self.kind, len: self.len, parts: self.parts.into_iter() }
     }
 }
 
@@ -73,8 +77,11 @@ impl<'a, Part> Gathering<'a, Part> {
 struct Gatherings<'a, Part>(HashMap<u64, Gathering<'a, Part>>);
 
 impl<'a, Part> Gatherings<'a, Part> {
-    fn announce(&mut self, item: &mut Fields<'a>) -> Option<Found<'a>> {
-        let (gathering, serial) = (Gathering::read(item)?, item.number()?);
+    fn announce(&mut self, tag: u8, item: &mut Fields<'a>) -> Option<Found<'a>> {
+        let (mut gathering, serial) = (Gathering::read(item)?, item.number()?);
+        if tag == SET_OF_KIND {
+            gathering.kind = *KINDS.get(usize::from(item.byte()?))?;
+        }
         self.0.insert(serial, gathering).is_none().then_some(Found::Nothing)
     }
 
@@ -145,7 +152,8 @@ impl<'a> Reader<'a> {
     #[inline]
     fn read_item(&mut self) -> Option<Found<'a>> {
         let items = &mut self.items;
-        match items.byte()? {
+        let tag = items.byte()?;
+        match tag {
             FIELD => self.gather_field(),
             _ if self.whole_hash.is_some() => None,
             STRING => Some(Found::String(items.key()?, items.bytes()?)),
@@ -153,11 +161,11 @@ impl<'a> Reader<'a> {
                 self.whole_hash = Some(Gathering::read(items)?);
                 Some(Found::Nothing)
             }
-            HASH => self.hashes.announce(items),
+            HASH => self.hashes.announce(tag, items),
             HASH_PART => self.gather_hash_part(),
-            SORTED_SET => self.sets.announce(items),
-            TOKENS => self.tokens.announce(items),
-            RUN => self.gather_run(),
+            SORTED_SET | SET_OF_KIND => self.sets.announce(tag, items),
+            TOKENS => self.tokens.announce(tag, items),
+            RUN | WIDE_RUN => self.gather_run(tag),
             // A token must be exact as a score.
             LAST_TOKEN => items.number().filter(|&token| token < 1 << 53).map(Found::LastToken),
             END => {
@@ -180,12 +188,16 @@ impl<'a> Reader<'a> {
         Some(self.hashes.add(serial, part.len, part)?.map_or(Found::Nothing, found_hash))
     }
 
-    fn gather_run(&mut self) -> Option<Found<'a>> {
-        let (serial, run) = (self.items.number()?, Run::read(&mut self.items)?);
+    fn gather_run(&mut self, tag: u8) -> Option<Found<'a>> {
+        let serial = self.items.number()?;
         let are_tokens = self.tokens.0.contains_key(&serial);
         let sets = if are_tokens { &mut self.tokens } else { &mut self.sets };
+        let run = Run::read(&mut self.items, tag, sets.0.get(&serial)?.kind)?;
         let Some(set) = sets.add(serial, run.len, run)? else { return Some(Found::Nothing) };
-        let set = set.sorted_by(|run| run.first);
+        let set = set.sorted_by(Run::place);
+        // Ranks leave no gap and do not overlap.
+        let mut runs = set.parts.as_slice().iter();
+        runs.try_fold(0, |next, run| run.rank.is_none_or(|rank| rank == next).then_some(next + run.len))?;
         Some(if are_tokens { Found::Tokens(set) } else { Found::SortedSet(set) })
     }
 }

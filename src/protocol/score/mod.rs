@@ -128,11 +128,29 @@ impl Score {
         Self { form: Form::Rounded, ..self.to_double() }
     }
 
-    /// Reads back the bits of a double.
+    /// Reads back a double that was a score.
     #[inline]
     #[cfg(feature = "server")]
-    pub(crate) fn from_stored(bits: u64) -> Self {
-        Self { bits, form: Form::Double }
+    pub(crate) fn from_stored(value: f64) -> Self {
+        Self::double(value)
+    }
+
+    /// The inverse of [`sort_key`](Self::sort_key).
+    #[inline]
+    #[cfg(feature = "server")]
+    pub(crate) fn from_sort_key(key: u64, is_integer: bool) -> Self {
+        if is_integer {
+            return Self { bits: key ^ 1 << 63, form: Form::Integer };
+        }
+        Self { bits: key ^ ((!key.cast_signed() >> 63).cast_unsigned() | 1 << 63), form: Form::Double }
+    }
+
+    /// The same as [`get`](Self::get), for a score that is known not to be held as an integer.
+    #[inline]
+    #[cfg(feature = "server")]
+    pub(crate) fn as_double(self) -> f64 {
+        debug_assert!(!self.is_integer());
+        f64::from_bits(self.bits)
     }
 
     #[inline]

@@ -1,16 +1,19 @@
 //! Reading one block. [`Layout`] says where its columns are.
 
+mod cells;
 mod search;
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-pub use search::leading_word;
+pub use cells::NEVER;
+pub use search::{leading_word, least_uncounted_integer};
 
-use super::format::{ScoreFormat, with_format};
+use super::Row;
+use super::cell::Cell;
 use super::layout::{HEADER_BYTES, Layout, VARIED};
 use crate::memory::{SetBits, Signature, matching_bytes, prefetch, prefetch_bytes, same_bytes};
-use crate::protocol::{Entry, Order, Score};
+use crate::protocol::{Entry, Order};
 
 /// The most that a block of a large set holds.
 pub const FULL: Capacity = Capacity { entries: 64, member_bytes: 3328 };
@@ -39,8 +42,16 @@ impl Capacity {
 /// An entry with its member's hash.
 #[derive(Clone, Copy)]
 pub struct Item<'a> {
-    pub entry: Entry<'a>,
+    pub member: &'a [u8],
+    pub cell: Cell,
     pub signature: Signature,
+}
+
+impl<'a> Item<'a> {
+    #[inline(always)]
+    pub fn entry(&self) -> Entry<'a> {
+        Entry { score: self.cell.score, member: self.member }
+    }
 }
 
 /// A view of one block.
@@ -113,13 +124,6 @@ impl<'a> Block<'a> {
     }
 
     #[inline(always)]
-    pub fn score(&self, index: usize) -> Score {
-        debug_assert!(index < self.len());
-        let at = self.layout.scores_at() + index * self.layout.format.width();
-        with_format!(self.layout.format, |read| read(self.read(at)))
-    }
-
-    #[inline(always)]
     fn read<const N: usize>(&self, at: usize) -> [u8; N] {
         // No column is that far out; saying so leaves one comparison of the bounds.
         let at = at as u32 as usize;
@@ -129,6 +133,11 @@ impl<'a> Block<'a> {
     #[inline(always)]
     pub fn entry(&self, index: usize) -> Entry<'a> {
         Entry { score: self.score(index), member: self.member(index) }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, index: usize) -> Row<'a> {
+        Row { member: self.member(index), columns: self.cell(index).columns() }
     }
 
     /// The first entry with this fingerprint that `accept` takes.
@@ -173,19 +182,19 @@ impl<'a> Block<'a> {
         )
     }
 
-    /// Folds the entries in `range`, with the layout looked at once.
+    /// Folds the indexes in `range`, with the layout looked at once.
     #[inline(always)]
     pub fn fold<B>(
         &self,
         range: Range<usize>,
         order: Order,
         mut folded: B,
-        mut visit: impl FnMut(B, Entry<'a>) -> B,
+        mut visit: impl FnMut(B, &Self, usize) -> B,
     ) -> B {
         let (mut index, step) =
             if order == Order::Ascending { (range.start, 1) } else { (range.end.wrapping_sub(1), -1) };
         for _ in range {
-            folded = visit(folded, self.entry(index));
+            folded = visit(folded, self, index);
             index = index.wrapping_add_signed(step);
         }
         folded
@@ -217,20 +226,10 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Calls `visit` with the scores in `range`, without touching a member.
-    #[inline]
-    pub fn for_each_score(&self, range: Range<usize>, mut visit: impl FnMut(Score)) {
-        with_format!(self.layout.format, |read| {
-            self.scores().as_chunks().0[range].iter().for_each(|&stored| visit(read(stored)));
-        });
-    }
-
-    /// Starts loading one entry; the columns before the scores must be at hand.
+    /// Starts loading one entry; the columns before the cells must be at hand.
     #[inline(always)]
     pub fn prefetch_entry(&self, index: usize) {
-        prefetch(
-            self.bytes.as_ptr().wrapping_add(self.layout.scores_at() + index * self.layout.format.width()),
-        );
+        prefetch(self.bytes.as_ptr().wrapping_add(self.layout.cell_at(index)));
         let member = self.member(index);
         prefetch(member.as_ptr());
         prefetch(member.as_ptr().wrapping_add(member.len()).wrapping_sub(1));
@@ -239,20 +238,20 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// The fingerprints, the scores and the members of some entries, as they are stored.
+    /// The fingerprints, the cells and the members of some entries, as they are stored.
     #[inline]
     pub fn columns(&self, range: Range<usize>) -> [&'a [u8]; 3] {
         let width = self.layout.format.width();
         let members = self.member_offset(range.start)..self.member_offset(range.end);
         [
             &self.bytes[HEADER_BYTES..][range.clone()],
-            &self.scores()[range.start * width..range.end * width],
+            &self.cells()[range.start * width..range.end * width],
             &self.bytes[self.layout.members_at()..][members],
         ]
     }
 
     #[inline(always)]
-    fn scores(&self) -> &'a [u8] {
-        &self.bytes[self.layout.scores_at()..self.layout.members_at()]
+    fn cells(&self) -> &'a [u8] {
+        &self.bytes[self.layout.cells_at()..self.layout.members_at()]
     }
 }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::{BARE, Block};
 use crate::memory::{count_leading, shared_len};
-use crate::protocol::{Entry, Score};
-use crate::zset::format::ScoreFormat;
+use crate::protocol::{Entry, Order, Score};
+use crate::zset::cell::SCORE;
+use crate::zset::format::CellFormat;
 
 /// The first eight bytes of a member, padded with zeros: members with different words order as those do.
 #[inline]
@@ -20,49 +21,102 @@ pub fn leading_word(member: &[u8]) -> u64 {
     }
 }
 
+/// The least integer that is not below `bound`, or with `or_equal` is above it. `bound` is below 2^63.
+#[inline(always)]
+pub fn least_uncounted_integer(bound: f64, or_equal: bool) -> i64 {
+    let whole = bound as i64;
+    whole + i64::from(if or_equal { whole as f64 <= bound } else { (whole as f64) < bound })
+}
+
 impl Block<'_> {
-    /// How many scores are below `score`, or with `or_equal` not above it.
+    /// How many scores have a sort key below `least`, which is not a NaN's.
+    #[inline(always)]
+    pub fn count_below(&self, least: u64) -> usize {
+        if self.layout.format.is_packed() {
+            return self.count_packed_below(least);
+        }
+        self.count_plain_below(Score::from_sort_key(least, false).as_double())
+    }
+
+    /// How many entries come before `entry`. In a set with a `fifo` order, that is if it arrives now.
+    #[inline(always)]
+    pub fn search(&self, entry: Entry<'_>, fifo: Option<Order>) -> usize {
+        if self.len() == 0 {
+            return 0;
+        }
+        if self.layout.format.is_packed() {
+            return self.search_packed(entry, fifo);
+        }
+        self.search_by(
+            (entry.score.as_double(), entry.member, fifo),
+            #[inline(always)]
+            |index| self.plain_score(index),
+            #[inline(always)]
+            |score, or_equal| self.count_plain_below(if or_equal { score.next_up() } else { score }),
+        )
+    }
+
+    #[inline(never)]
+    fn search_packed(&self, entry: Entry<'_>, fifo: Option<Order>) -> usize {
+        self.search_by((entry.score.sort_key(), entry.member, fifo), self.numbers(SCORE), |key, or_equal| {
+            self.count_packed_below(key + u64::from(or_equal))
+        })
+    }
+
+    /// The search, over scores in either form. `count_below` counts ties too only for a score below the highest.
+    #[inline(always)]
+    fn search_by<S: PartialOrd + Copy>(
+        &self,
+        (score, member, fifo): (S, &[u8], Option<Order>),
+        score_at: impl Fn(usize) -> S,
+        count_below: impl Fn(S, bool) -> usize,
+    ) -> usize {
+        let (lowest, highest) = (score_at(0), score_at(self.len() - 1));
+        if highest < score || score < lowest {
+            return if highest < score { self.len() } else { 0 };
+        }
+        let past_ties = || if score == highest { self.len() } else { count_below(score, true) };
+        if fifo == Some(Order::Ascending) {
+            return past_ties();
+        }
+        let low = if score == lowest { 0 } else { count_below(score, false) };
+        if fifo.is_some() || score_at(low) != score {
+            return low;
+        }
+        self.search_tied(low..past_ties(), member)
+    }
+
     #[inline]
-    pub fn count_below(&self, score: Score, or_equal: bool) -> usize {
-        let (scores, bound) = (self.scores(), score.get());
-        // The least integer that does not count; every stored one is far inside the clamp.
-        let least = || {
-            let whole = bound.clamp(-1e15, 1e15) as i64;
-            whole + i64::from(if or_equal { whole as f64 <= bound } else { (whole as f64) < bound })
-        };
+    fn count_plain_below(&self, bound: f64) -> usize {
+        let cells = self.cells();
+        // Every stored integer is far below the cap.
+        let least = || least_uncounted_integer(if bound < 1e15 { bound } else { 1e15 }, false);
         macro_rules! count {
             ($stored:ty, $wide:ty, $least:expr) => {{
                 let least = $least;
-                count_leading(scores.as_chunks().0, |_, &stored| {
+                count_leading(cells.as_chunks().0, |_, &stored| {
                     <$wide>::from(<$stored>::from_le_bytes(stored)) < least
                 })
             }};
         }
         match self.layout.format {
-            ScoreFormat::I16 => count!(i16, i64, least()),
-            ScoreFormat::I32 => count!(i32, i64, least()),
-            ScoreFormat::U32 => count!(u32, i64, least()),
-            _ if or_equal && score == Score::MAX => self.len(),
-            _ => count!(f64, f64, if or_equal { bound.next_up() } else { bound }),
+            CellFormat::I16 => count!(i16, i64, least()),
+            CellFormat::I32 => count!(i32, i64, least()),
+            CellFormat::U32 => count!(u32, i64, least()),
+            _ => count!(f64, f64, bound),
         }
     }
 
-    /// How many entries come before `entry`.
-    #[inline(always)]
-    pub fn search(&self, entry: Entry<'_>) -> usize {
-        let Some(last) = self.len().checked_sub(1) else { return 0 };
-        let (lowest, highest) = (self.score(0), self.score(last));
-        if highest < entry.score || entry.score < lowest {
-            return if highest < entry.score { self.len() } else { 0 };
-        }
-        if lowest == highest {
-            return self.search_tied(0..self.len(), entry.member);
-        }
-        let low = self.count_below(entry.score, false);
-        if self.score(low) != entry.score {
-            return low;
-        }
-        self.search_tied(low..self.count_below(entry.score, true), entry.member)
+    #[inline(never)]
+    fn count_packed_below(&self, least: u64) -> usize {
+        let packing = self.packing();
+        let Some(bound) = packing.word_bound(least) else { return self.len() };
+        let first = packing.column(SCORE).0.word_at(self.layout.cells_at());
+        count_leading(
+            &[(); BARE.entries][..self.len()],
+            #[inline(always)]
+            |index, ()| u64::from_le_bytes(self.read(first + index * self.layout.format.width())) < bound,
+        )
     }
 
     /// Where a member goes among some that share a score, of which there is at least one. Eight bytes nearly

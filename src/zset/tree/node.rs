@@ -1,7 +1,6 @@
 //! One node of the tree, column by column.
 
 use crate::memory::prefetch;
-use crate::protocol::Score;
 
 /// Children come in groups of eight, so that a search or a count reads one cache line of each of two levels.
 const GROUP: usize = 8;
@@ -18,10 +17,10 @@ pub struct Key {
 }
 
 impl Key {
-    /// The greatest key below `score`, or with `or_equal` not above it.
+    /// The greatest key whose score is below the sort key `least`, or else one of the lowest score.
     #[inline]
-    pub fn last_below(score: Score, or_equal: bool) -> Self {
-        Self { score: score.sort_key() - u64::from(!or_equal), word: u64::MAX }
+    pub fn last_below(least: u64) -> Self {
+        Self { score: least.saturating_sub(1), word: u64::MAX }
     }
 }
 
@@ -43,8 +42,8 @@ impl Link {
     }
 }
 
-/// For each child: the key of its first entry, the entries before it, and its id. Unused places have a score
-/// above all and no entries, so that no search has a loop to end.
+/// For each child: the key of its first entry, the entries before it, and its id. Unused places have the
+/// highest score and no entries, so that no search has a loop to end.
 #[derive(Clone)]
 #[repr(C, align(64))]
 pub struct Node {
@@ -153,7 +152,8 @@ impl Node {
         self.score(place) > key.score || self.score(place) == key.score && self.key(place).word > key.word
     }
 
-    /// The last child whose first score is not above `score`, or else the first child.
+    /// The last child whose first score is not above `score`, or else the first child. For the highest score
+    /// that is an unused place.
     #[inline(always)]
     pub fn place_of_score(&self, score: u64) -> usize {
         let group = last_up_to(&self.group_scores, score) % GROUP;

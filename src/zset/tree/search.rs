@@ -73,6 +73,19 @@ impl Tree {
         rank as usize
     }
 
+    /// The rank of every block's first entry, by id.
+    pub fn first_ranks(&self) -> Vec<u32> {
+        let (mut ranks, mut pending) = (vec![0; self.block_links.len()], vec![(self.root, 0)]);
+        while let Some((node, first_rank)) = pending.pop() {
+            let node = self.node(node);
+            for (place, &child) in node.children().iter().enumerate() {
+                let rank = first_rank + node.count_before(place);
+                if node.is_leaf { ranks[child as usize] = rank } else { pending.push((child, rank)) }
+            }
+        }
+        ranks
+    }
+
     #[inline]
     pub fn neighbour(&self, block: BlockId, side: Side) -> Option<BlockId> {
         let mut link = self.block_links[block];
@@ -146,7 +159,7 @@ impl Tree {
                 if key.score < node.score(0) {
                     return 0;
                 }
-                let place = node.place_of_score(key.score);
+                let place = node.place_of_score(key.score).min(node.len() - 1);
                 if node.score(place) == key.score {
                     self.among_ties(node, place, key, &starts_by)
                 } else {
@@ -158,7 +171,7 @@ impl Tree {
 
     /// The child to take, when those up to `last` that matter start with the key's own score.
     fn among_ties(&self, node: &Node, last: usize, key: Key, starts_by: impl Fn(BlockId) -> bool) -> usize {
-        let first = node.place_of_score(key.score - 1) + usize::from(node.score(0) < key.score);
+        let first = if node.score(0) < key.score { node.place_of_score(key.score - 1) + 1 } else { 0 };
         let words = &node.words()[first..=last];
         let mut not_after = words.partition_point(|&word| word <= key.word);
         if words[..not_after].last() == Some(&key.word) {

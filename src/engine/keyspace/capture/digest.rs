@@ -1,12 +1,14 @@
 //! A digest of the data, for comparing nodes: the sum of a 128-bit hash for each string, field and sorted-set
 //! entry, each with its key. A sum has no order, so it does not matter how values are stored or cut into parts.
-//! It detects accidents, not forgery.
+//! Only in a FIFO set is order data, so there an entry's hash includes its rank. The digest detects accidents, not forgery.
 
 use foldhash::HashMap;
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use super::Piece;
 use crate::engine::Keyspace;
+use crate::protocol::SetKind;
+use crate::zset::{Columns, Row, Run};
 
 /// Adds up the pieces of a capture. Keys that have expired count until they are deleted, which is a write,
 /// so nodes that have applied the same writes agree whatever their clocks say.
@@ -41,8 +43,14 @@ impl Digest {
             Piece::Hash { key, expiry, len, serial } => {
                 self.announce(serial, key_hash(Type::Hash, key, expiry), len)
             }
-            Piece::SortedSet { key, expiry, len, serial } => {
-                self.announce(serial, key_hash(Type::SortedSet, key, expiry), len);
+            Piece::SortedSet { key, expiry, kind, len, serial } => {
+                let hash = key_hash(Type::SortedSet, key, expiry);
+                let hash = if kind == SetKind::Ordinary {
+                    hash
+                } else {
+                    combine([hash, xxh3_128(kind.name().as_bytes()), 0])
+                };
+                self.announce(serial, hash, len);
             }
             Piece::Tokens { key, len, serial } => {
                 self.announce(serial, key_hash(Type::Tokens, key, None), len)
@@ -52,10 +60,11 @@ impl Digest {
             Piece::Fields { serial, fields, .. } => {
                 self.add_part(serial, fields.map(|field| [xxh3_128(&field.name), xxh3_128(&field.value)]));
             }
-            Piece::Run { serial, entries } => {
+            Piece::Run { serial, run: Run { entries, rank } } => {
+                let rows = entries.rows().enumerate();
                 self.add_part(
                     serial,
-                    entries.map(|entry| [xxh3_128(entry.member), entry.score.get().to_bits().into()]),
+                    rows.map(|(offset, row)| row_hashes(row, rank.map(|first| first + offset))),
                 );
             }
         }
@@ -83,6 +92,15 @@ impl Digest {
     fn add_hash(&mut self, hash: u128) {
         self.sum = self.sum.wrapping_add(hash);
     }
+}
+
+fn row_hashes(Row { member, columns }: Row<'_>, rank: Option<usize>) -> [u128; 2] {
+    let Columns { score, value, expiry_ms } = columns;
+    let score = if score.is_integer() { score.sort_key() } else { score.get().to_bits() };
+    let pair = |low: u64, high: u64| u128::from(high) << 64 | u128::from(low);
+    let rest = pair(expiry_ms.unwrap_or(0).cast_unsigned(), rank.unwrap_or(0) as u64);
+    let numbers = pair(score, value.to_bits());
+    [xxh3_128(member), if rest == 0 { numbers } else { combine([numbers, rest, 0]) }]
 }
 
 fn key_hash(value_type: Type, key: &[u8], expiry: Option<i64>) -> u128 {

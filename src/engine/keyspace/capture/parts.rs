@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use crate::engine::keyspace::{Fields, Record, Stored};
-use crate::zset::Entries;
+use crate::protocol::SetKind;
+use crate::zset::{Run, SortedSet};
 
 /// A part of a capture. `expiry` is the last Unix millisecond of a key's life, and may have passed.
 ///
@@ -19,9 +20,9 @@ pub enum Piece<'a> {
     /// Consecutive fields of a hash. Sorting its parts by `rank` restores any order that is promised.
     Fields { serial: u64, rank: u64, fields: Fields<'a> },
     /// Announces a sorted set of `len` entries.
-    SortedSet { key: &'a [u8], expiry: Option<i64>, len: usize, serial: u64 },
+    SortedSet { key: &'a [u8], expiry: Option<i64>, kind: SetKind, len: usize, serial: u64 },
     /// Consecutive entries of a sorted set, ascending.
-    Run { serial: u64, entries: Entries<'a> },
+    Run { serial: u64, run: Run<'a> },
     /// Announces the lease tokens of the sorted set at `key`. They come as runs too, each token as its member's score.
     Tokens { key: &'a [u8], len: usize, serial: u64 },
     /// The last lease token that was given out, if there has been one.
@@ -38,12 +39,14 @@ impl Record {
     /// Sends the pieces that name its key.
     pub(super) fn announce(&self, serial: u64, mut sink: impl FnMut(Piece<'_>)) {
         let (key, expiry) = (self.key(), self.expiry());
+        let of_set =
+            |set: &SortedSet| Piece::SortedSet { key, expiry, kind: set.kind(), len: set.len(), serial };
         match self.value() {
             Stored::String(value) => sink(Piece::String { key, expiry, value }),
             Stored::Hash(hash) => sink(Piece::Hash { key, expiry, len: hash.len(), serial }),
-            Stored::SortedSet(set) => sink(Piece::SortedSet { key, expiry, len: set.len(), serial }),
+            Stored::SortedSet(set) => sink(of_set(set)),
             Stored::Leased(leased) => {
-                sink(Piece::SortedSet { key, expiry, len: leased.entries.len(), serial });
+                sink(of_set(&leased.entries));
                 if !leased.tokens.is_empty() {
                     sink(Piece::Tokens { key, len: leased.tokens.len(), serial: serial + 1 });
                 }
@@ -58,10 +61,10 @@ impl Stored {
         match self {
             Self::String(_) => {}
             Self::Hash(hash) => sink(Piece::Fields { serial, rank: 0, fields: hash.iter() }),
-            Self::SortedSet(set) => sink(Piece::Run { serial, entries: set.iter() }),
+            Self::SortedSet(set) => sink(Piece::Run { serial, run: set.as_run() }),
             Self::Leased(leased) => {
                 let sets = leased.sets().into_iter().zip(serial..).filter(|(set, _)| !set.is_empty());
-                sets.for_each(|(set, serial)| sink(Piece::Run { serial, entries: set.iter() }));
+                sets.for_each(|(set, serial)| sink(Piece::Run { serial, run: set.as_run() }));
             }
         }
     }
@@ -74,13 +77,13 @@ impl Stored {
             Self::Hash(hash) => {
                 hash.begin_capture(move |rank, fields| sink(Piece::Fields { serial, rank, fields }))
             }
-            Self::SortedSet(set) => set.begin_capture(move |entries| sink(Piece::Run { serial, entries })),
+            Self::SortedSet(set) => set.begin_capture(move |run| sink(Piece::Run { serial, run })),
             Self::Leased(leased) => {
                 for (set, serial) in
                     leased.sets_mut().into_iter().zip(serial..).filter(|(set, _)| !set.is_empty())
                 {
                     let sink = Arc::clone(&sink);
-                    set.begin_capture(move |entries| sink(Piece::Run { serial, entries }));
+                    set.begin_capture(move |run| sink(Piece::Run { serial, run }));
                 }
             }
         }

@@ -1,6 +1,8 @@
 //! The set against a simple model. Test builds use small tree nodes and an early arena, so that a few
 //! thousand entries reach every path.
 
+mod columns;
+
 use parking_lot::Mutex;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -264,15 +266,15 @@ fn a_capture_sees_one_moment() {
         churn(&mut pair, kinds, 2000, 0..4000, 80, random);
         let (expected, runs) = (pair.ordered.clone(), Arc::new(Mutex::new(Vec::<Vec<Owned>>::new())));
         let sink = Arc::clone(&runs);
-        pair.set.begin_capture(move |run| sink.lock().push(run.map(owned).collect()));
+        pair.set.begin_capture(move |run| sink.lock().push(run.entries.map(owned).collect()));
         while pair.set.is_capturing() {
             churn(&mut pair, kinds, 2000, 0..20, 45, random);
             pair.set.continue_capture(500);
         }
-        let (mut runs, mut builder) = (runs.lock().split_off(0), Builder::new(10));
+        let (mut runs, mut builder) = (runs.lock().split_off(0), Builder::new(SetKind::Ordinary, 10));
         runs.sort();
         runs.iter().for_each(|run| {
-            builder.extend(run.iter().map(|(score, member)| Entry { score: *score, member }))
+            builder.extend(run.iter().map(|(score, member)| Entry { score: *score, member }.into()))
         });
         Pair { set: builder.finish(), scores: HashMap::new(), ordered: expected }.check(random);
     }
