@@ -10,7 +10,7 @@ mod writer;
 
 use bumpalo::Bump;
 pub use inline::split_words;
-pub use row::{Command, Flag, Keys, Parser};
+pub use row::{Command, Flag, Keys, Keyword, Parser};
 pub use scanner::Scanner;
 pub use table::{COMMANDS, find_command};
 pub use writer::{RespVersion, RespWriter};

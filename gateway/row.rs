@@ -83,8 +83,19 @@ pub struct Keys {
     pub last: i32,
     /// The word that says how many more keys follow it.
     pub counted_at: Option<usize>,
-    /// The keyword after which all words are keys.
-    pub after_keyword: Option<&'static str>,
+    /// The keyword that keys follow, if it is given.
+    pub after_keyword: Option<Keyword>,
+}
+
+/// A word that announces keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Keyword {
+    /// How it is spelled.
+    pub text: &'static str,
+    /// The first place that it can have.
+    pub from: usize,
+    /// Whether all the words after it are keys, or only the next.
+    pub takes_all: bool,
 }
 
 impl Keys {
@@ -93,7 +104,7 @@ impl Keys {
     }
 
     pub(super) const fn after_keyword(keyword: &'static str) -> Self {
-        Self { after_keyword: Some(keyword), ..NONE }
+        Self { after_keyword: Some(Keyword { text: keyword, from: 1, takes_all: true }), ..NONE }
     }
 
     pub(super) const fn counted_at(word: usize) -> Self {

@@ -1,18 +1,19 @@
 //! Unions, intersections and differences.
 
+use super::range::limit;
 use super::{Arguments, Parsed, Words};
 use crate::gateway::row::{Command, Keys, STORE, command, reads, writes};
 use crate::protocol::Operation::{Difference, Intersection, Union};
-use crate::protocol::{Aggregate, Combination, Error, Operation, Read, Score, Source, Write};
+use crate::protocol::{Aggregate, Combination, Error, Limit, Operation, Order, Read, Score, Source, Write};
 
 #[rustfmt::skip]
 pub const COMMANDS: &[Command] = &[
     command("zunion", -3, Keys::counted_at(1), reads!(|a| read(a, Union)),
-        ["sorted-set", "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]", "Reads the union of sets."]),
+        ["sorted-set", "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [REV] [LIMIT offset count] [WITHSCORES]", "Reads the union of sets."]),
     command("zinter", -3, Keys::counted_at(1), reads!(|a| read(a, Intersection)),
-        ["sorted-set", "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]", "Reads the intersection of sets."]),
+        ["sorted-set", "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [REV] [LIMIT offset count] [WITHSCORES]", "Reads the intersection of sets."]),
     command("zdiff", -3, Keys::counted_at(1), reads!(|a| read(a, Difference)),
-        ["sorted-set", "numkeys key [key ...] [WITHSCORES]", "Reads what only the first set holds."]),
+        ["sorted-set", "numkeys key [key ...] [REV] [LIMIT offset count] [WITHSCORES]", "Reads what only the first set holds."]),
     command("zunionstore", -4, STORE, writes!(|a| store(a, Union)),
         ["sorted-set", "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT]", "Stores the union of sets."]),
     command("zinterstore", -4, STORE, writes!(|a| store(a, Intersection)),
@@ -35,17 +36,24 @@ fn counted_keys<'a>(arguments: &mut Arguments<'a>) -> Parsed<Words<'a>> {
     }
 }
 
-/// The combination, and whether scores are wanted.
+/// Which part of a result is read, and how.
+#[derive(Default)]
+struct View {
+    order: Order,
+    limit: Limit,
+    with_scores: bool,
+}
+
 fn combination<'a>(
     arguments: &mut Arguments<'a>,
     operation: Operation,
     stores: bool,
-) -> Parsed<(Combination<'a>, bool)> {
+) -> Parsed<(Combination<'a>, View)> {
     let keys = counted_keys(arguments)?;
     let sources =
         arguments.scratch.alloc_slice_fill_iter(keys.iter().map(|&key| Source { key, weight: Score::ONE }));
-    let (weighs, mut aggregate, mut with_scores) =
-        (operation != Operation::Difference, Aggregate::Sum, false);
+    let (weighs, mut aggregate, mut view) =
+        (operation != Operation::Difference, Aggregate::Sum, View::default());
     loop {
         if weighs && arguments.option("weights", keys.len()) {
             for source in &mut *sources {
@@ -55,16 +63,23 @@ fn combination<'a>(
         } else if weighs && arguments.option("aggregate", 1) {
             aggregate = arguments.choice(&AGGREGATES).ok_or_else(Error::syntax)?;
         } else if !stores && arguments.flag("withscores") {
-            with_scores = true;
+            view.with_scores = true;
+        } else if !stores && arguments.flag("rev") {
+            view.order = Order::Descending;
+        } else if !stores && arguments.option("limit", 2) {
+            view.limit = limit(arguments.integer()?, arguments.integer()?);
         } else {
-            return arguments.finish((Combination { operation, aggregate, sources }, with_scores));
+            return arguments.finish((Combination { operation, aggregate, sources }, view));
         }
     }
 }
 
 pub fn read(mut arguments: Arguments<'_>, operation: Operation) -> Parsed<Read<'_>> {
-    let (combination, with_scores) = combination(&mut arguments, operation, false)?;
-    Ok(Read::Combine { combination, with_scores })
+    let (combination, View { order, limit, with_scores }) = combination(&mut arguments, operation, false)?;
+    if (order, limit) == Default::default() {
+        return Ok(Read::Combine { combination, with_scores });
+    }
+    Ok(Read::CombinePage { combination, order, limit, with_scores })
 }
 
 pub fn store(mut arguments: Arguments<'_>, operation: Operation) -> Parsed<Write<'_>> {

@@ -117,5 +117,15 @@ impl<'a> Arguments<'a> {
 
 #[inline]
 fn score(word: &[u8]) -> Parsed<Score> {
-    Score::parse(word).ok_or_else(|| Error::invalid("value is not a valid float"))
+    Score::parse_exact(word).ok_or_else(not_a_float)
+}
+
+/// A number that is never a score, and so is always a double.
+#[inline]
+fn real(word: &[u8]) -> Parsed<Score> {
+    Score::parse(word).ok_or_else(not_a_float)
+}
+
+fn not_a_float() -> Error {
+    Error::invalid("value is not a valid float")
 }

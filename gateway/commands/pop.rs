@@ -39,7 +39,7 @@ pub const COMMANDS: &[Command] = &[
 const COUNT_COMPLAINT: &str = "count should be greater than 0";
 const LEASE_COMPLAINT: &str = "lease should be greater than 0";
 
-fn end(arguments: &mut Arguments<'_>) -> Parsed<End> {
+pub fn end(arguments: &mut Arguments<'_>) -> Parsed<End> {
     arguments.choice(&[("min", End::Lowest), ("max", End::Highest)]).ok_or_else(Error::syntax)
 }
 

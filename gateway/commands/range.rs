@@ -21,7 +21,7 @@ pub const COMMANDS: &[Command] = &[
     command("zlexcount", 4, ONE, reads!(zlexcount),
         ["sorted-set", "key min max", "Counts a range of members that share one score."]),
     command("zrange", -4, ONE, reads!(|a| zrange(a, None)),
-        ["sorted-set", "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]", "Reads a range of ranks, scores or members."]),
+        ["sorted-set", "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES] [WITHVALUES]", "Reads a range of ranks, scores or members."]),
     command("zrevrange", -4, ONE, reads!(|a| zrange(a, Some((By::Rank, Descending)))),
         ["sorted-set", "key start stop [WITHSCORES]", "Reads a range of ranks, highest score first."]),
     command("zrangebyscore", -4, ONE, reads!(|a| zrange(a, Some((By::Score, Ascending)))),
@@ -48,7 +48,7 @@ pub enum By {
 pub fn score_range(min: &[u8], max: &[u8]) -> Parsed<ScoreRange> {
     let bound = |word: &[u8]| {
         let exclusive = word.first() == Some(&b'(');
-        let score = Score::parse_saturating(&word[usize::from(exclusive)..]);
+        let score = Score::parse_bound(&word[usize::from(exclusive)..]);
         score.map(|score| (score, exclusive)).ok_or_else(|| Error::invalid("min or max is not a float"))
     };
     let ((min, min_exclusive), (max, max_exclusive)) = (bound(min)?, bound(max)?);
@@ -79,19 +79,35 @@ fn span<'a>(by: By, low: &'a [u8], high: &'a [u8]) -> Parsed<Span<'a>> {
     })
 }
 
-/// Bounds and options, and whether scores are wanted. The older commands fix the kind and the direction.
+/// What a range's reply has besides the members.
+#[derive(Clone, Copy, Default)]
+struct Wanted {
+    scores: bool,
+    values: bool,
+}
+
+/// The numbers after LIMIT. A negative offset selects nothing, and a negative count all.
+#[inline(always)]
+pub fn limit(skip: i64, take: i64) -> Limit {
+    match u64::try_from(skip) {
+        Ok(skip) => Limit { skip, take: take.try_into().ok() },
+        Err(_) => Limit { skip: 0, take: Some(0) },
+    }
+}
+
+/// Bounds and options. The older commands fix the kind and the direction.
 #[inline(always)]
 fn selection<'a>(
     arguments: &mut Arguments<'a>,
     fixed: Option<(By, Order)>,
     stores: bool,
-) -> Parsed<(Selection<'a>, bool)> {
+) -> Parsed<(Selection<'a>, Wanted)> {
     let (first, second) = (arguments.word()?, arguments.word()?);
     let (mut by, mut order) = fixed.unzip();
-    let (mut skip, mut take, mut with_scores) = (0, -1, false);
+    let (mut skip, mut take, mut wanted) = (0, -1, Wanted::default());
     while !arguments.rest.is_empty() {
         if !stores && arguments.flag("withscores") {
-            with_scores = true;
+            wanted.scores = true;
         } else if arguments.option("limit", 2) {
             (skip, take) = (arguments.integer()?, arguments.integer()?);
         } else if order.is_none() && arguments.flag("rev") {
@@ -100,6 +116,8 @@ fn selection<'a>(
             && let Some(chosen) = arguments.choice(&[("byscore", By::Score), ("bylex", By::Lex)])
         {
             by = Some(chosen);
+        } else if !stores && fixed.is_none() && arguments.flag("withvalues") {
+            wanted.values = true;
         } else {
             return Err(Error::syntax());
         }
@@ -110,13 +128,10 @@ fn selection<'a>(
             "syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX",
         ));
     }
-    if by == By::Lex && with_scores {
+    if by == By::Lex && wanted.scores {
         return Err(Error::invalid("syntax error, WITHSCORES not supported in combination with BYLEX"));
     }
-    let limit = match u64::try_from(skip) {
-        Ok(skip) => Limit { skip, take: take.try_into().ok() },
-        Err(_) => Limit { skip: 0, take: Some(0) },
-    };
+    let limit = limit(skip, take);
     let (low, high) =
         if by != By::Rank && order == Order::Descending { (second, first) } else { (first, second) };
     let selection = match span(by, low, high)? {
@@ -124,14 +139,18 @@ fn selection<'a>(
         Span::Score(range) => Selection::Score { range, order, limit },
         Span::Lex(range) => Selection::Lex { range, order, limit },
     };
-    Ok((selection, with_scores))
+    Ok((selection, wanted))
 }
 
 #[inline(always)]
 pub fn zrange(mut arguments: Arguments<'_>, fixed: Option<(By, Order)>) -> Parsed<Read<'_>> {
     let key = arguments.word()?;
-    let (selection, with_scores) = selection(&mut arguments, fixed, false)?;
-    Ok(Read::Range { key, selection, with_scores })
+    let (selection, wanted) = selection(&mut arguments, fixed, false)?;
+    Ok(if wanted.values {
+        Read::ValuedRange { key, selection }
+    } else {
+        Read::Range { key, selection, with_scores: wanted.scores }
+    })
 }
 
 pub fn zrangestore(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {

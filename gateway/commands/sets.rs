@@ -1,15 +1,17 @@
 //! Commands on the members of one sorted set.
 
 use super::range::score_range;
-use super::{Arguments, Parsed, keys, score};
+use super::{Arguments, Parsed, keys, real, score};
 use crate::gateway::row::{Command, ONE, command, reads, writes};
 use crate::protocol::Order::{Ascending, Descending};
-use crate::protocol::{Condition, End, Entry, Error, Order, Read, Write};
+use crate::protocol::{Condition, End, Entry, Error, NewEntry, Order, Read, Score, SetKind, Write};
 
 #[rustfmt::skip]
 pub const COMMANDS: &[Command] = &[
     command("zadd", -4, ONE, writes!(zadd),
         ["sorted-set", "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", "Adds members or changes their scores."]),
+    command("zl.add", -4, ONE, writes!(insert),
+        ["sorted-set", "key [INT64] [FIFO ASC|DESC] [NX|XX] [GT|LT] [CH] [INCR] [PX ms] [WITHVALUES] score member [value] [score member [value] ...]", "Adds members to a set of a stated kind, with values and an expiry."]),
     command("zincrby", 4, ONE, writes!(zincrby),
         ["sorted-set", "key increment member", "Adds to a member's score."]),
     command("zrem", -3, ONE, writes!(zrem),
@@ -20,6 +22,8 @@ pub const COMMANDS: &[Command] = &[
         ["sorted-set", "key member", "Gets a member's score."]),
     command("zmscore", -3, ONE, reads!(zmscore),
         ["sorted-set", "key member [member ...]", "Gets several members' scores."]),
+    command("zl.get", -3, ONE, reads!(|a| Ok(Read::ScoresAndValues { key: a.rest[0], members: &a.rest[1..] })),
+        ["sorted-set", "key member [member ...]", "Gets members' scores and values."]),
     command("zrank", -3, ONE, reads!(|a| zrank(a, Ascending)),
         ["sorted-set", "key member [WITHSCORE]", "Gets a member's rank, lowest score first."]),
     command("zrevrank", -3, ONE, reads!(|a| zrank(a, Descending)),
@@ -41,7 +45,7 @@ pub const COMMANDS: &[Command] = &[
     command("zl.addcapped", -6, ONE, writes!(add_capped),
         ["sorted-set", "key HIGHEST|LOWEST cap [NX|XX] [GT|LT] score member [score member ...]", "Adds members, then evicts all but the best."]),
     command("zl.stats", -4, ONE, reads!(stats),
-        ["sorted-set", "key min max [QUANTILES fraction [fraction ...]]", "Gets the count, sum, extremes and quantiles of a score range."]),
+        ["sorted-set", "key min max [VALUES] [BUCKET width] [QUANTILES fraction [fraction ...]]", "Gets the count, sum, extremes and quantiles of the scores or values in a score range."]),
 ];
 
 /// Which of NX, XX, GT and LT were given.
@@ -76,10 +80,10 @@ impl ConditionFlags {
         })
     }
 
-    /// The condition of an add, whose pairs are all that is left of the arguments.
+    /// The condition of an add, whose entries, of `words_each` words, are all that is left of the arguments.
     #[inline]
-    fn for_add(&self, arguments: &Arguments<'_>) -> Parsed<Condition> {
-        if arguments.rest.is_empty() || arguments.rest.len() % 2 == 1 {
+    fn for_add(&self, arguments: &Arguments<'_>, words_each: usize) -> Parsed<Condition> {
+        if arguments.rest.is_empty() || !arguments.rest.len().is_multiple_of(words_each) {
             return Err(Error::syntax());
         }
         self.condition().ok_or_else(|| {
@@ -90,6 +94,35 @@ impl ConditionFlags {
             })
         })
     }
+}
+
+/// The options that ZADD and ZL.ADD share.
+#[derive(Default)]
+struct AddOptions {
+    flags: ConditionFlags,
+    count_changed: bool,
+    increment: bool,
+}
+
+impl AddOptions {
+    /// Takes the next word if it is one of them.
+    #[inline(always)]
+    fn take(&mut self, arguments: &mut Arguments<'_>) -> bool {
+        if arguments.flag("ch") {
+            self.count_changed = true;
+        } else if arguments.flag("incr") {
+            self.increment = true;
+        } else {
+            return self.flags.take(arguments);
+        }
+        true
+    }
+}
+
+/// Most scores show by their first byte that they are no option.
+#[inline(always)]
+fn may_be_option(arguments: &Arguments<'_>) -> bool {
+    arguments.rest.first().is_some_and(|word| word.first().is_some_and(u8::is_ascii_alphabetic))
 }
 
 #[inline]
@@ -106,22 +139,67 @@ pub fn order(arguments: &mut Arguments<'_>) -> Parsed<Order> {
 #[inline(always)]
 pub fn zadd(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let key = arguments.word()?;
-    let (mut flags, mut count_changed, mut increments) = (ConditionFlags::default(), false, false);
-    while arguments.rest.first().is_some_and(|word| word.first().is_some_and(u8::is_ascii_alphabetic)) {
-        if arguments.flag("ch") {
-            count_changed = true;
-        } else if arguments.flag("incr") {
-            increments = true;
-        } else if !flags.take(&mut arguments) {
+    let mut options = AddOptions::default();
+    while may_be_option(&arguments) && options.take(&mut arguments) {}
+    let AddOptions { flags, count_changed, increment } = options;
+    let condition = flags.for_add(&arguments, 2)?;
+    match arguments.rest {
+        _ if !increment => Ok(add(&arguments, key, entries(&arguments)?, condition, count_changed)),
+        [by, member] => Ok(Write::Increment { key, member, increment: score(by)?, condition }),
+        _ => Err(Error::invalid("INCR option supports a single increment-element pair")),
+    }
+}
+
+/// `Zadd` carries doubles alone, so an add with any other score is logged as a `Zinsert`.
+#[inline(always)]
+fn add<'a>(
+    arguments: &Arguments<'a>,
+    key: &'a [u8],
+    entries: &'a [Entry<'a>],
+    condition: Condition,
+    count_changed: bool,
+) -> Write<'a> {
+    if entries.iter().all(|entry| !entry.score.is_integer() && !entry.score.is_rounded()) {
+        return Write::Add { key, entries, condition, count_changed };
+    }
+    let entries = entries.iter().map(|&Entry { score, member }| NewEntry { member, score, value: None });
+    let entries = arguments.scratch.alloc_slice_fill_iter(entries);
+    Write::Insert {
+        key,
+        entries,
+        kind: None,
+        condition,
+        count_changed,
+        increment: false,
+        expires_in_ms: None,
+    }
+}
+
+fn insert(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+    let key = arguments.word()?;
+    let (mut options, mut words_each) = (AddOptions::default(), 2);
+    let (mut is_integer, mut fifo, mut expires_in_ms) = (false, None, None);
+    while may_be_option(&arguments) {
+        if arguments.flag("withvalues") {
+            words_each = 3;
+        } else if arguments.flag("int64") {
+            is_integer = true;
+        } else if fifo.is_none() && arguments.flag("fifo") {
+            fifo = Some(order(&mut arguments)?);
+        } else if expires_in_ms.is_none() && arguments.flag("px") {
+            expires_in_ms = Some(arguments.integer()?.max(0).cast_unsigned());
+        } else if !options.take(&mut arguments) {
             break;
         }
     }
-    let condition = flags.for_add(&arguments)?;
-    match arguments.rest {
-        _ if !increments => Ok(Write::Add { key, entries: entries(&arguments)?, condition, count_changed }),
-        [increment, member] => Ok(Write::Increment { key, member, increment: score(increment)?, condition }),
-        _ => Err(Error::invalid("INCR option supports a single increment-element pair")),
-    }
+    let AddOptions { flags, count_changed, increment } = options;
+    let condition = flags.for_add(&arguments, words_each)?;
+    let entries = arguments.list(arguments.rest.chunks_exact(words_each).map(|words| {
+        let value = words.get(2).map(|word| real(word).map(Score::get));
+        Ok(NewEntry { score: score(words[0])?, member: words[1], value: value.transpose()? })
+    }))?;
+    let kind = Some(SetKind::new(is_integer, fifo));
+    Ok(Write::Insert { key, entries, kind, condition, count_changed, increment, expires_in_ms })
 }
 
 #[inline(always)]
@@ -144,7 +222,7 @@ pub fn add_capped(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
         key,
         keep,
         cap,
-        condition: flags.for_add(&arguments)?,
+        condition: flags.for_add(&arguments, 2)?,
         entries: entries(&arguments)?,
     })
 }
@@ -160,7 +238,7 @@ pub fn window(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
 }
 
 pub fn optimize(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
-    let (key, density) = (arguments.word()?, arguments.next().map(score).transpose()?);
+    let (key, density) = (arguments.word()?, arguments.next().map(real).transpose()?);
     arguments.finish(Write::Optimize { key, density })
 }
 
@@ -217,8 +295,20 @@ pub fn around(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
 
 pub fn stats(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     let (key, range) = (arguments.word()?, score_range(arguments.word()?, arguments.word()?)?);
-    if !arguments.option("quantiles", 1) {
-        arguments.finish(())?;
+    let (mut of_values, mut width) = (false, None);
+    while !arguments.rest.is_empty() && !arguments.option("quantiles", 1) {
+        if arguments.flag("values") {
+            of_values = true;
+        } else if width.is_none() && arguments.option("bucket", 1) {
+            width = Some(arguments.score()?);
+        } else {
+            return Err(Error::syntax());
+        }
     }
-    Ok(Read::Stats { key, range, quantiles: arguments.list(arguments.rest.iter().map(|word| score(word)))? })
+    let quantiles = arguments.list(arguments.rest.iter().map(|word| real(word)))?;
+    Ok(match width {
+        Some(width) => Read::Buckets { key, range, width, of_values, quantiles },
+        None if of_values => Read::ValueStats { key, range, quantiles },
+        None => Read::Stats { key, range, quantiles },
+    })
 }

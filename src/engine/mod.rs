@@ -32,7 +32,7 @@ pub struct Engine {
     /// Stands in for a missing key.
     empty: SortedSet,
     random: RefCell<fastrand::Rng>,
-    scratch: Bump,
+    scratch: RefCell<Bump>,
 }
 
 impl Engine {
@@ -70,12 +70,22 @@ impl Engine {
 
     /// Lends `work` the keyspace, and an arena for a reply that must be built before it is written.
     fn with_scratch<T>(&mut self, work: impl FnOnce(&mut Keyspace, &Bump) -> T) -> T {
-        let result = work(&mut self.keyspace, &self.scratch);
-        if self.scratch.allocated_bytes() > MAX_SCRATCH_BYTES {
-            self.scratch = Bump::new()
-        } else {
-            self.scratch.reset()
-        }
+        let scratch = self.scratch.get_mut();
+        let result = work(&mut self.keyspace, scratch);
+        recycle(scratch);
         result
     }
+
+    /// Lends a read the same arena.
+    fn with_read_scratch<T>(&self, work: impl FnOnce(&Bump) -> T) -> T {
+        let mut scratch = self.scratch.borrow_mut();
+        let result = work(&scratch);
+        recycle(&mut scratch);
+        result
+    }
+}
+
+#[inline]
+fn recycle(scratch: &mut Bump) {
+    if scratch.allocated_bytes() > MAX_SCRATCH_BYTES { *scratch = Bump::new() } else { scratch.reset() }
 }

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::Engine;
-use super::commands::{list, overhead_bytes};
+use super::commands::{check_range_exact, list, overhead_bytes, select};
 use crate::protocol::{Error, Order, Reply, Selection, limits};
 use crate::zset::SortedSet;
 
@@ -48,7 +48,10 @@ impl Engine {
         reply: &mut impl Reply,
     ) -> Result<Option<RangeStream>, Error> {
         let set = self.sorted_set(key, now_ms)?;
-        let (ranks, order) = (set.select(selection), selection.order());
+        let (ranks, order) = (select(set, selection)?, selection.order());
+        if with_scores {
+            check_range_exact(reply, set, ranks.clone())?;
+        }
         let entries = set.entries(ranks.clone(), order);
         if is_short(set, ranks.len()) {
             list(reply, entries, with_scores);

@@ -1,5 +1,6 @@
 //! Unions, intersections and differences.
 
+use std::cmp::Ordering;
 use std::ops::ControlFlow;
 
 use arrayvec::ArrayVec;
@@ -7,12 +8,34 @@ use arrayvec::ArrayVec;
 use super::{Outcome, Reader, Writer, check_positive, check_reply, list};
 use crate::engine::Engine;
 use crate::memory::{Index, Owners, Signature, prefetch, same_bytes};
-use crate::protocol::{Aggregate, Combination, Entry, Error, Operation, Order, Reply, Score};
+use crate::protocol::{Aggregate, Combination, Entry, Error, Limit, Operation, Order, Reply, Score};
 use crate::zset::{LOOKAHEAD, SortedSet, Target};
 
+/// A double holds every integer below this.
+const EXACT_INTEGERS_END: f64 = (1u64 << 53) as f64;
 const NO_SOURCES: &str = "at least 1 input key is needed";
 
-type Batch<'a> = ArrayVec<Entry<'a>, LOOKAHEAD>;
+type Batch<'a> = ArrayVec<Scored<'a>, LOOKAHEAD>;
+
+/// An entry of the result, whose scores are always doubles. It is smaller than an [`Entry`], and so quicker to sort.
+#[derive(Clone, Copy)]
+struct Scored<'a> {
+    /// Neither NaN nor -0.
+    score: f64,
+    member: &'a [u8],
+}
+
+impl<'a> Scored<'a> {
+    #[inline]
+    fn entry(self) -> Entry<'a> {
+        Entry { score: Score::from_stored(self.score.to_bits()), member: self.member }
+    }
+
+    #[inline]
+    fn compare(&self, other: &Self) -> Ordering {
+        self.score.total_cmp(&other.score).then_with(|| self.member.cmp(other.member))
+    }
+}
 
 #[derive(Clone, Copy)]
 struct Input<'a> {
@@ -23,22 +46,22 @@ struct Input<'a> {
 impl Input<'_> {
     /// NaN where an infinity meets a zero.
     #[inline]
-    fn weigh(self, score: Score, aggregate: Aggregate) -> f64 {
-        if aggregate == Aggregate::Count { self.weight } else { self.weight * score.get() }
+    fn weigh(self, score: f64, aggregate: Aggregate) -> f64 {
+        if aggregate == Aggregate::Count { self.weight } else { self.weight * score }
     }
 }
 
 #[inline]
-fn or_zero(value: f64) -> Score {
-    Score::new(value).unwrap_or_default()
+fn or_zero(value: f64) -> f64 {
+    Score::new(value).unwrap_or_default().get()
 }
 
 #[inline]
-fn fold(aggregate: Aggregate, so_far: Score, value: f64) -> Score {
+fn fold(aggregate: Aggregate, so_far: f64, value: f64) -> f64 {
     or_zero(match aggregate {
-        Aggregate::Sum | Aggregate::Count => so_far.get() + value,
-        Aggregate::Min => so_far.get().min(value),
-        Aggregate::Max => so_far.get().max(value),
+        Aggregate::Sum | Aggregate::Count => so_far + value,
+        Aggregate::Min => so_far.min(value),
+        Aggregate::Max => so_far.max(value),
     })
 }
 
@@ -49,7 +72,7 @@ fn in_batches<'a>(set: &'a SortedSet, mut visit: impl FnMut(&mut Batch<'a>) -> C
     for start in (0..set.len()).step_by(LOOKAHEAD) {
         batch.clear();
         set.entries(start..set.len().min(start + LOOKAHEAD), Order::Ascending)
-            .for_each(|entry| batch.push(entry));
+            .for_each(|Entry { score, member }| batch.push(Scored { score: score.get(), member }));
         if visit(&mut batch).is_break() {
             return;
         }
@@ -58,7 +81,7 @@ fn in_batches<'a>(set: &'a SortedSet, mut visit: impl FnMut(&mut Batch<'a>) -> C
 
 /// Keeps the entries for which `keep`, shown their score in `other`, says so.
 #[inline]
-fn sift<'a>(batch: &mut Batch<'a>, other: &SortedSet, keep: impl Fn(&mut Entry<'a>, Option<Score>) -> bool) {
+fn sift<'a>(batch: &mut Batch<'a>, other: &SortedSet, keep: impl Fn(&mut Scored<'a>, Option<Score>) -> bool) {
     other.look_ahead(batch.iter().map(|entry| Target::Member(entry.member)));
     batch.retain(|entry| keep(entry, other.score(entry.member)));
 }
@@ -67,14 +90,16 @@ fn sift<'a>(batch: &mut Batch<'a>, other: &SortedSet, keep: impl Fn(&mut Entry<'
 fn intersect<'a>(
     inputs: &[Input<'a>],
     aggregate: Aggregate,
-    mut visit: impl FnMut(&[Entry<'a>]) -> ControlFlow<()>,
+    mut visit: impl FnMut(&[Scored<'a>]) -> ControlFlow<()>,
 ) {
     in_batches(inputs[0].set, |batch| {
         batch.iter_mut().for_each(|entry| entry.score = or_zero(inputs[0].weigh(entry.score, aggregate)));
         for input in &inputs[1..] {
             sift(batch, input.set, |entry, score| {
                 score
-                    .map(|score| entry.score = fold(aggregate, entry.score, input.weigh(score, aggregate)))
+                    .map(|score| {
+                        entry.score = fold(aggregate, entry.score, input.weigh(score.get(), aggregate))
+                    })
                     .is_some()
             });
         }
@@ -82,8 +107,8 @@ fn intersect<'a>(
     });
 }
 
-/// In order already.
-fn subtract<'a>(inputs: &[Input<'a>]) -> Vec<Entry<'a>> {
+/// In the order of the first input.
+fn subtract<'a>(inputs: &[Input<'a>]) -> Vec<Scored<'a>> {
     let (first, others) = (inputs[0].set, &inputs[1..]);
     // Many small subtrahends cost one lookup for each member once they are united.
     let unite_first =
@@ -100,7 +125,7 @@ fn subtract<'a>(inputs: &[Input<'a>]) -> Vec<Entry<'a>> {
     result
 }
 
-impl Owners for Vec<Entry<'_>> {
+impl Owners for Vec<Scored<'_>> {
     fn id_limit(&self) -> u32 {
         self.len() as u32
     }
@@ -111,10 +136,10 @@ impl Owners for Vec<Entry<'_>> {
     }
 }
 
-fn unite<'a>(inputs: &[Input<'a>], aggregate: Aggregate) -> Vec<Entry<'a>> {
+fn unite<'a>(inputs: &[Input<'a>], aggregate: Aggregate) -> Vec<Scored<'a>> {
     let sizes = inputs.iter().map(|input| input.set.len());
     let mut room = sizes.clone().sum::<usize>().min(4 * sizes.max().unwrap_or(0));
-    let (mut result, mut index) = (Vec::<Entry<'a>>::with_capacity(room), Index::<4>::for_len(room));
+    let (mut result, mut index) = (Vec::<Scored<'a>>::with_capacity(room), Index::<4>::for_len(room));
     for input in inputs {
         if result.len() + input.set.len() > room {
             room = 2 * (result.len() + input.set.len());
@@ -138,10 +163,10 @@ fn unite<'a>(inputs: &[Input<'a>], aggregate: Aggregate) -> Vec<Entry<'a>> {
                 let is_same =
                     |id: u32| same_bytes(result[id as usize].member, entry.member).then_some(id as usize);
                 if let Some(id) = candidate.and_then(|_| index.find(signature, is_same)) {
-                    result[id].score = fold(aggregate, result[id].score, score.get());
+                    result[id].score = fold(aggregate, result[id].score, score);
                 } else {
                     index.insert(signature, result.len() as u32);
-                    result.push(Entry { score, ..*entry });
+                    result.push(Scored { score, ..*entry });
                 }
             }
             ControlFlow::Continue(())
@@ -150,23 +175,76 @@ fn unite<'a>(inputs: &[Input<'a>], aggregate: Aggregate) -> Vec<Entry<'a>> {
     result
 }
 
-fn sorted(mut entries: Vec<Entry<'_>>) -> Vec<Entry<'_>> {
+fn sorted(mut entries: Vec<Scored<'_>>) -> Vec<Scored<'_>> {
     // Scores first, so that the members, which are scattered, are read only where scores tie.
-    entries.sort_unstable_by_key(|entry| entry.score.sort_key());
+    entries.sort_unstable_by_key(|entry| entry.entry().score.sort_key());
     entries
         .chunk_by_mut(|a, b| a.score == b.score)
         .for_each(|tied| tied.sort_unstable_by_key(|entry| entry.member));
     entries
 }
 
-fn loading_members<'a>(entries: &[Entry<'a>]) -> impl ExactSizeIterator<Item = Entry<'a>> {
+/// One page of the entries, in order. Only the page is sorted.
+fn select_page(mut entries: Vec<Scored<'_>>, order: Order, limit: Limit) -> Vec<Scored<'_>> {
+    let compare =
+        |a: &Scored<'_>, b: &Scored<'_>| if order == Order::Ascending { a.compare(b) } else { b.compare(a) };
+    let end = limit.take.map_or(u64::MAX, |take| limit.skip.saturating_add(take)) as usize;
+    if end < entries.len() {
+        entries.select_nth_unstable_by(end, compare);
+        entries.truncate(end);
+    }
+    let skip = entries.len().min(limit.skip as usize);
+    if (1..entries.len()).contains(&skip) {
+        entries.select_nth_unstable_by(skip, compare);
+    }
+    entries.drain(..skip);
+    let mut page = sorted(entries);
+    if order == Order::Descending {
+        page.reverse();
+    }
+    page
+}
+
+/// Refuses a result for which an integer was rounded: a score of an `INT64` input, or a sum or whole multiple
+/// of such scores alone.
+fn check_unrounded(inputs: &[Input<'_>], aggregate: Aggregate, result: &[Scored<'_>]) -> Outcome {
+    let reach = |&Input { set, weight }: &Input<'_>| {
+        let magnitude = |rank| set.entry(rank).score.get().abs();
+        magnitude(0).max(magnitude(set.len() - 1)) * weight.abs().max(1.0)
+    };
+    let integer_inputs = inputs.iter().filter(|input| input.set.kind().is_integer());
+    if aggregate == Aggregate::Count || integer_inputs.map(reach).sum::<f64>() < EXACT_INTEGERS_END {
+        return Ok(());
+    }
+    let is_unrounded = |entry: &Scored<'_>| {
+        let mut terms =
+            inputs.iter().filter_map(|input| Some((input.set.score(entry.member)?, input.weight)));
+        let exact = terms.clone().map(|(score, weight)| {
+            let weight = Score::new(weight)?.exact_integer().filter(|_| score.is_integer())?;
+            Some(i128::from(score.exact_integer()?) * i128::from(weight))
+        });
+        let exact = exact.reduce(|a, b| match aggregate {
+            Aggregate::Min => Some(a?.min(b?)),
+            Aggregate::Max => Some(a?.max(b?)),
+            _ => a?.checked_add(b?),
+        });
+        exact.flatten().is_none_or(|exact| exact == entry.score as i128)
+            && terms.all(|(score, _)| score.exact_double().is_some())
+    };
+    if result.iter().all(is_unrounded) {
+        return Ok(());
+    }
+    Err(Error::invalid("the result's scores are doubles, which would round an integer"))
+}
+
+fn loading_members<'a>(entries: &[Scored<'a>]) -> impl ExactSizeIterator<Item = Entry<'a>> {
     entries.iter().enumerate().map(|(index, &entry)| {
         entries.get(index + 2 * LOOKAHEAD).inspect(|ahead| prefetch(ahead.member.as_ptr()));
-        entry
+        entry.entry()
     })
 }
 
-fn build(entries: &[Entry<'_>]) -> SortedSet {
+fn build(entries: &[Scored<'_>]) -> SortedSet {
     SortedSet::from_sorted(loading_members(entries))
 }
 
@@ -183,33 +261,50 @@ impl Engine {
         Ok(inputs)
     }
 
-    /// The result, ascending.
+    /// One page of the result.
     fn combine(
         &self,
         Combination { operation, aggregate, sources }: Combination<'_>,
+        order: Order,
+        limit: Limit,
         now_ms: i64,
-    ) -> Result<Vec<Entry<'_>>, Error> {
+    ) -> Result<Vec<Scored<'_>>, Error> {
         let mut inputs = self.inputs(sources.iter().map(|source| (source.key, source.weight)), now_ms)?;
         if operation == Operation::Difference {
-            return Ok(subtract(&inputs));
+            let (first, result) = (inputs[0].set, subtract(&inputs));
+            check_unrounded(&[Input { set: first, weight: 1.0 }], Aggregate::Sum, &result)?;
+            let is_ready = first.kind().fifo().is_none() && (order, limit) == Default::default();
+            return Ok(if is_ready { result } else { select_page(result, order, limit) });
         }
         // Redis adds scores up in this order too, which decides how sums round.
         inputs.sort_by_key(|input| input.set.len());
-        if operation == Operation::Union {
-            return Ok(sorted(unite(&inputs, aggregate)));
-        }
         let mut result = Vec::new();
-        intersect(&inputs, aggregate, |batch| {
-            result.extend_from_slice(batch);
-            ControlFlow::Continue(())
-        });
-        Ok(sorted(result))
+        if operation == Operation::Union {
+            result = unite(&inputs, aggregate);
+        } else {
+            intersect(&inputs, aggregate, |batch| {
+                result.extend_from_slice(batch);
+                ControlFlow::Continue(())
+            });
+        }
+        check_unrounded(&inputs, aggregate, &result)?;
+        Ok(select_page(result, order, limit))
     }
 }
 
 impl<R: Reply> Reader<'_, R> {
     pub fn combine(&mut self, combination: Combination<'_>, with_scores: bool) -> Outcome {
-        let entries = self.engine.combine(combination, self.now_ms)?;
+        self.combine_page(combination, Order::Ascending, Limit::default(), with_scores)
+    }
+
+    pub fn combine_page(
+        &mut self,
+        combination: Combination<'_>,
+        order: Order,
+        limit: Limit,
+        with_scores: bool,
+    ) -> Outcome {
+        let entries = self.engine.combine(combination, order, limit, self.now_ms)?;
         check_reply(entries.iter().map(|entry| entry.member), with_scores)?;
         list(self.reply, loading_members(&entries), with_scores);
         Ok(())
@@ -230,7 +325,8 @@ impl<R: Reply> Reader<'_, R> {
 
 impl<R: Reply> Writer<'_, R> {
     pub fn store_combination(&mut self, destination: &[u8], combination: Combination<'_>) -> Outcome {
-        let set = build(&self.engine.combine(combination, self.now_ms)?);
+        let set =
+            build(&self.engine.combine(combination, Order::Ascending, Limit::default(), self.now_ms)?);
         self.store(destination, set)
     }
 }

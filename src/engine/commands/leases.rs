@@ -3,7 +3,7 @@
 use bumpalo::collections::Vec as BumpVec;
 
 use super::pop::due_ranks;
-use super::{Outcome, Writer, check_positive};
+use super::{Outcome, Writer, check_positive, check_range_exact};
 use crate::protocol::{Entry, Order, Reply, Score, limits};
 use crate::sbe::message::{Lease, LeasesReply, TokenReply};
 
@@ -20,6 +20,8 @@ impl<R: Reply> Writer<'_, R> {
         let last_token = self.engine.with_scratch(|keyspace, scratch| {
             keyspace.edit_sorted_set(key, now_ms, |set| {
                 let ranks = due_ranks(set, now_ms, take);
+                check_range_exact(self.reply, set, ranks.clone())?;
+                let until = set.kind().admit(until)?;
                 let due = set.entries(ranks, Order::Ascending);
                 limits::REPLY.check(due.clone().member_bytes() + due.len() * LEASE_BYTES)?;
                 let lease = |(Entry { score, member }, token)| Lease {
@@ -48,6 +50,7 @@ impl<R: Reply> Writer<'_, R> {
         let (due, keyspace) = (self.due_in(delay_ms), &mut self.engine.keyspace);
         let new_token = keyspace.next_token(self.now_ms);
         let is_current = keyspace.edit_sorted_set(key, self.now_ms, |set| {
+            let due = set.kind().admit(due)?;
             Ok(set.has_token(member, token).then(|| set.lease(member, due, new_token)).is_some())
         })?;
         if is_current {
@@ -59,8 +62,8 @@ impl<R: Reply> Writer<'_, R> {
         Ok(())
     }
 
-    /// The score of an entry that comes due after so long.
+    /// The score of an entry that comes due after so long, for its set to admit.
     pub(super) fn due_in(&self, delay_ms: u64) -> Score {
-        Score::from_integer(self.now_ms.saturating_add_unsigned(delay_ms))
+        Score::integer(self.now_ms.saturating_add_unsigned(delay_ms))
     }
 }

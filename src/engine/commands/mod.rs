@@ -1,23 +1,27 @@
 //! Each command's logic, grouped by what it works on.
 
+mod add;
+mod book;
 mod combine;
 mod expiry;
 mod hashes;
+mod intervals;
 mod keys;
 mod leases;
 mod moves;
 mod pop;
 mod read;
-mod skeleton;
 mod standings;
+mod stats;
 mod strings;
+mod values;
 mod write;
 
 use std::ops::Range;
 
 use super::keyspace::{SetEditor, check_kind};
 use super::{Engine, Outcome, Stored};
-use crate::protocol::{Entry, Error, Listing, Order, Reply, limits};
+use crate::protocol::{Entry, Error, Listing, Order, Reply, Selection, limits};
 use crate::zset::SortedSet;
 
 /// The most that either protocol takes for a score alone.
@@ -99,12 +103,48 @@ fn check_reply<'a>(mut items: impl Iterator<Item = &'a [u8]>, with_scores: bool)
 
 /// The same for a range of a set, without a look at its entries unless the set is huge.
 #[inline(always)]
-fn check_range_reply(set: &SortedSet, ranks: Range<usize>, with_scores: bool) -> Outcome {
-    if set.stored_bytes() + ranks.len() * overhead_bytes(true) <= limits::REPLY.max {
+fn check_range_bytes(set: &SortedSet, ranks: Range<usize>, overhead_each: usize) -> Outcome {
+    let overhead = ranks.len() * overhead_each;
+    if set.stored_bytes() + overhead <= limits::REPLY.max {
         return Ok(());
     }
-    let overhead = ranks.len() * overhead_bytes(with_scores);
     limits::REPLY.check(set.entries(ranks, Order::Ascending).member_bytes() + overhead)
+}
+
+/// Checks that the client can be given the scores at some ranks exactly.
+#[inline(always)]
+pub fn check_range_exact(reply: &impl Reply, set: &SortedSet, ranks: Range<usize>) -> Outcome {
+    if !set.kind().is_integer() {
+        return Ok(());
+    }
+    // Most clients can take any score, and for them the entries are never sought.
+    let entries = std::iter::once(ranks).flat_map(|ranks| set.entries(ranks, Order::Ascending));
+    reply.check_exact(entries.map(|entry| entry.score))
+}
+
+/// Checks all that could refuse a reply of the entries at some ranks.
+#[inline(always)]
+fn check_range_reply(reply: &impl Reply, set: &SortedSet, ranks: Range<usize>, with_scores: bool) -> Outcome {
+    check_range_bytes(set, ranks.clone(), overhead_bytes(with_scores))?;
+    if with_scores { check_range_exact(reply, set, ranks) } else { Ok(()) }
+}
+
+/// Refuses a range of members in a set whose ties are not in their order.
+#[inline]
+fn check_lexical(set: &SortedSet) -> Outcome {
+    match set.kind().fifo() {
+        Some(_) => Err(Error::invalid("a FIFO set has no lexical ranges")),
+        None => Ok(()),
+    }
+}
+
+/// The ranks that a selection reads.
+#[inline(always)]
+pub fn select(set: &SortedSet, selection: &Selection<'_>) -> Result<Range<usize>, Error> {
+    if matches!(selection, Selection::Lex { .. }) {
+        check_lexical(set)?;
+    }
+    Ok(set.select(selection))
 }
 
 fn check_positive(count: u64, complaint: &'static str) -> Outcome {

@@ -15,7 +15,7 @@ fn pop_ranks(
     listing: Listing<'_>,
     reply: &mut impl Reply,
 ) -> Outcome {
-    check_range_reply(set, ranks.clone(), true)?;
+    check_range_reply(reply, set, ranks.clone(), true)?;
     reply.entries(listing, set.entries(ranks.clone(), order));
     set.remove_range(ranks);
     Ok(())
@@ -75,10 +75,11 @@ impl<R: Reply> Writer<'_, R> {
         let (now_ms, until) = (self.now_ms, lease_ms.map(|lease_ms| self.due_in(lease_ms)));
         self.change_set(key, |set, reply| {
             let ranks = due_ranks(set, now_ms, take);
-            let Some(score) = until else {
+            let Some(until) = until else {
                 return pop_ranks(set, ranks, Order::Ascending, Listing::Plain, reply);
             };
-            check_range_reply(set, ranks.clone(), true)?;
+            check_range_reply(reply, set, ranks.clone(), true)?;
+            let score = set.kind().admit(until)?;
             reply.entries(Listing::Plain, set.entries(ranks.clone(), Order::Ascending));
             let mut member = Vec::new();
             // A lease moves its entry behind all that are due, so the next one is the first again.

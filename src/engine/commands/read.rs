@@ -4,7 +4,8 @@ use fastrand::Rng;
 use foldhash::HashMap;
 
 use super::{
-    Outcome, Reader, SCORE_BYTES, check_positive, check_range_reply, check_reply, list, overhead_bytes,
+    Outcome, Reader, SCORE_BYTES, check_lexical, check_positive, check_range_reply, check_reply, list,
+    overhead_bytes, select,
 };
 use crate::engine::Glob;
 use crate::protocol::{LexRange, Listing, Order, Reply, ScoreRange, Selection, Value, limits};
@@ -66,14 +67,16 @@ impl<R: Reply> Reader<'_, R> {
     }
 
     pub fn lex_count(&mut self, key: &[u8], range: LexRange<'_>) -> Outcome {
-        self.reply.count(self.sorted_set(key)?.lex_ranks(range).len());
+        let set = self.sorted_set(key)?;
+        check_lexical(set)?;
+        self.reply.count(set.lex_ranks(range).len());
         Ok(())
     }
 
     pub fn range(&mut self, key: &[u8], selection: Selection<'_>, with_scores: bool) -> Outcome {
         let set = self.sorted_set(key)?;
-        let ranks = set.select(&selection);
-        check_range_reply(set, ranks.clone(), with_scores)?;
+        let ranks = select(set, &selection)?;
+        check_range_reply(self.reply, set, ranks.clone(), with_scores)?;
         list(self.reply, set.entries(ranks, selection.order()), with_scores);
         Ok(())
     }
@@ -134,6 +137,7 @@ impl<R: Reply> Reader<'_, R> {
         let footprint = set.footprint();
         self.reply.value(&Value::map([
             ("member_count", set.len().into()),
+            ("kind", set.kind().name().into()),
             ("encoding", if set.is_compact() { "compact" } else { "indexed" }.into()),
             ("score_width", set.score_width().into()),
             ("member_storage_allocated_bytes", footprint.blocks.into()),

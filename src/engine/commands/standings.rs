@@ -1,8 +1,8 @@
-//! Tie-aware ranks, neighbours and statistics.
+//! Tie-aware ranks and neighbours.
 
 use super::read::loading_ahead;
 use super::{Outcome, Reader, SCORE_BYTES, check_range_reply};
-use crate::protocol::{Error, Listing, Order, Reply, Score, ScoreRange, Standing, Stats, limits};
+use crate::protocol::{Listing, Order, Reply, Standing, limits};
 use crate::zset::Target;
 
 /// The most that either protocol takes for two ranks and a score.
@@ -33,34 +33,9 @@ impl<R: Reply> Reader<'_, R> {
         let positions =
             own.start.saturating_sub(before as usize)..own.end.saturating_add(after as usize).min(set.len());
         let ranks = set.orient(positions.clone(), order);
-        check_range_reply(set, ranks.clone(), true)?;
+        check_range_reply(self.reply, set, ranks.clone(), true)?;
         self.reply
             .entries(Listing::Around { first_position: positions.start as u64 }, set.entries(ranks, order));
         Ok(())
     }
-
-    pub fn stats(&mut self, key: &[u8], range: ScoreRange, quantiles: &[Score]) -> Outcome {
-        if quantiles.iter().any(|fraction| !(Score::ZERO..=Score::ONE).contains(fraction)) {
-            return Err(Error::invalid("quantile must be between 0 and 1"));
-        }
-        limits::REPLY.check(quantiles.len() * SCORE_BYTES)?;
-        let set = self.sorted_set(key)?;
-        let ranks = set.score_ranks(range);
-        let nth =
-            |ordinal: usize| (!ranks.is_empty()).then(|| set.entry(ranks.start + ordinal.max(1) - 1).score);
-        let mut sum = 0.0;
-        set.entries(ranks.clone(), Order::Ascending).for_each_score(|score| sum += score.get());
-        let stats = Stats { size: ranks.len() as u64, sum, lowest: nth(1), highest: nth(ranks.len()) };
-        self.reply.stats(
-            stats,
-            quantiles.iter().map(|fraction| nth(quantile_ordinal(fraction.get(), ranks.len()))),
-        );
-        Ok(())
-    }
-}
-
-/// ⌈fraction · count⌉ for the decimal that the user wrote: in doubles, 0.07 · 100 is just above 7.
-fn quantile_ordinal(fraction: f64, count: usize) -> usize {
-    let ordinal = (fraction * count as f64).ceil() as usize;
-    ordinal - usize::from(ordinal > 0 && (ordinal - 1) as f64 / count as f64 >= fraction)
 }

@@ -2,7 +2,7 @@
 
 use super::{ANY, Answer, Subcommand, is};
 use crate::engine::Glob;
-use crate::gateway::{COMMANDS, Command, Flag, Keys, Parser, Words, find_command};
+use crate::gateway::{COMMANDS, Command, Flag, Keys, Keyword, Parser, Words, find_command};
 use crate::protocol::{Error, Value, limits, parse_integer};
 
 pub const SUBCOMMANDS: &[Subcommand] = &[
@@ -128,10 +128,12 @@ fn key_specifications(command: &Command) -> Vec<Value> {
             step("keynum", &[("keynumidx", 0), ("firstkey", 1), ("keystep", 1)]),
         )
     });
-    let listed = after_keyword.map(|keyword| {
-        let search = Value::map([("keyword", keyword.into()), ("startfrom", Value::Integer(1))]);
-        let rest = step("range", &[("lastkey", -1), ("keystep", 1), ("limit", 0)]);
-        specification(Value::map([("type", "keyword".into()), ("spec", search)]), true, rest)
+    let listed = after_keyword.map(|Keyword { text, from, takes_all }| {
+        let search = Value::map([("keyword", text.into()), ("startfrom", from.into())]);
+        let is_only_read = !matches!(command.parser, Parser::Write(_));
+        let rest =
+            step("range", &[("lastkey", if takes_all { -1 } else { 0 }), ("keystep", 1), ("limit", 0)]);
+        specification(Value::map([("type", "keyword".into()), ("spec", search)]), is_only_read, rest)
     });
     fixed.into_iter().chain(counted).chain(listed).collect()
 }
@@ -147,9 +149,13 @@ fn keys_of(words: Words<'_>) -> Answer {
         return Err(Error::invalid("Invalid number of arguments specified for command"));
     }
     let last = if last < 0 { words.len() - last.unsigned_abs() as usize } else { last as usize };
+    let named = after_keyword.and_then(|Keyword { text, from, takes_all }| {
+        let keys = words.get(from..)?.splitn(2, |word| word.eq_ignore_ascii_case(text.as_bytes())).nth(1)?;
+        if takes_all { Some(keys) } else { keys.get(..1) }
+    });
     let fixed = match after_keyword {
-        Some(keyword) => words.splitn(2, |word| word.eq_ignore_ascii_case(keyword.as_bytes())).nth(1),
-        None if first > 0 => words.get(first as usize..=last),
+        _ if first > 0 => words.get(first as usize..=last),
+        Some(_) => named.and(Some(&[][..])),
         None => Some(&[][..]),
     };
     let counted = counted_at.map_or(Some(&[][..]), |word| {
@@ -158,7 +164,8 @@ fn keys_of(words: Words<'_>) -> Answer {
     });
     let (fixed, counted) =
         fixed.zip(counted).ok_or_else(|| Error::invalid("Invalid arguments specified for command"))?;
-    Ok(Value::Array(fixed.iter().chain(counted).map(|key| Value::Bytes(key.to_vec())).collect()))
+    let keys = fixed.iter().chain(counted).chain(named.unwrap_or_default());
+    Ok(Value::Array(keys.map(|key| Value::Bytes(key.to_vec())).collect()))
 }
 
 fn docs(names: Words<'_>) -> Answer {
