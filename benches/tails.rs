@@ -122,6 +122,18 @@ fn main() {
     bench.now_ms = 2000;
     bench.run(1, |_| "PING".into());
     bench.report("Every key expires");
+    // Scores and expiries are unrelated, and one member stays, so that each is removed from a place of its own.
+    for (name, ask) in
+        [("A tenth as many members expire at once", "PING"), ("The same, while a client asks", "ZCARD set")]
+    {
+        bench.run(count / 10, |id| format!("ZL.ADD set PX 1000 {} {:016x}", mix(!id) >> 32, mix(id)));
+        bench.run(1, |_| "ZADD set 0 lasting".into());
+        bench.stretches_ns.clear();
+        bench.now_ms += 2000;
+        bench.run(1, |_| ask.into());
+        bench.report(name);
+        bench.run(1, |_| "ZREM set lasting".into());
+    }
     assert!(bench.service.keyspace().is_empty());
     let left = resident_bytes() - empty;
 

@@ -36,7 +36,7 @@ pub const COMMANDS: &[Command] = &[
         ["sorted-set", "key member token ms", "Makes a member due later if its token is current."]),
 ];
 
-const COUNT_COMPLAINT: &str = "count should be greater than 0";
+pub const COUNT_COMPLAINT: &str = "count should be greater than 0";
 const LEASE_COMPLAINT: &str = "lease should be greater than 0";
 
 pub fn end(arguments: &mut Arguments<'_>) -> Parsed<End> {
@@ -44,7 +44,7 @@ pub fn end(arguments: &mut Arguments<'_>) -> Parsed<End> {
 }
 
 /// Seconds as milliseconds, rounded up so that no time-out turns into "for ever".
-fn timeout_ms(word: &[u8]) -> Parsed<u64> {
+pub fn timeout_ms(word: &[u8]) -> Parsed<u64> {
     let seconds =
         Score::parse(word).or_else(|| Score::parse_saturating(word).filter(|&huge| huge != Score::ZERO));
     let seconds = seconds.ok_or_else(|| Error::invalid("timeout is not a float or out of range"))?;

@@ -231,6 +231,34 @@ impl<'a> Step<'a> {
         self.0.engine.keyspace.check_expiry(self.0.now_ms)
     }
 
+    /// The earliest expiry of any member, or `i64::MAX`.
+    #[inline(always)]
+    pub fn first_member_expiry_ms(&self) -> i64 {
+        self.0.engine.keyspace.first_member_expiry_ms()
+    }
+
+    /// Whether any key holds a member that has expired.
+    #[inline(always)]
+    pub fn has_expired_members(&self) -> bool {
+        self.first_member_expiry_ms() < self.0.now_ms
+    }
+
+    /// Whether this key does.
+    #[inline]
+    pub fn has_expired_members_in(&self, key: &[u8]) -> bool {
+        self.0.engine.keyspace.has_expired_members(key, self.0.now_ms)
+    }
+
+    /// One of the keys that hold a member whose expiry is before `before_ms`, each in its turn.
+    pub fn next_key_with_expired_members(&mut self, before_ms: i64) -> Option<&[u8]> {
+        self.0.engine.keyspace.next_key_with_expired_members(before_ms)
+    }
+
+    /// Adds to the total of members removed because they had expired.
+    pub fn count_expired_members(&mut self, members: usize) {
+        self.0.engine.keyspace.stats.expired_members += members as u64;
+    }
+
     /// Sets the keyspace's running totals to zero.
     pub fn reset_stats(&mut self) {
         self.0.engine.keyspace.stats = Default::default();

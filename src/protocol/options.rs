@@ -66,6 +66,15 @@ impl Condition {
             Self::IfLess | Self::IfPresentAndLess => new_to_old.is_lt(),
         }
     }
+
+    /// Whether an expiry may be set. Having none counts as absent, and as later than any time.
+    #[inline]
+    pub fn replaces_expiry(self, old_ms: Option<i64>, new_ms: i64) -> bool {
+        match old_ms {
+            Some(old_ms) => self.replaces(new_ms.cmp(&old_ms)),
+            None => self.adds() && self != Self::IfGreater,
+        }
+    }
 }
 
 /// How sorted sets are combined.

@@ -56,8 +56,10 @@ declare_requests! {
     } => insert, as Zinsert:
         Policy::grows(Proportionate, ItsKeys, Prefetch::only(entries, |entry| InSet(Target::Add(entry.entry()))));
 
-    Move { key: Bytes<'a>, destination: Bytes<'a>, end: End, take: u64, block_ms: Option<u64> } => move_first, as Zmove:
-        Policy::pops(Proportionate, end.inward(), AnyEntry, block_ms, take > 0 && key != destination);
+    Move { key: Bytes<'a>, destination: Bytes<'a>, end: End, take: u64, block_ms: Option<u64> } => move_first, as Zmove: {
+        let work = if take > 1 { SlowToReplay } else { Proportionate };
+        Policy::pops(work, end.inward(), AnyEntry, block_ms, take > 0 && key != destination)
+    };
     MoveMembers { key: Bytes<'a>, destination: Bytes<'a>, members: List<'a>, condition: Condition }
         => move_members, as ZmoveMembers:
         Policy::shrinks(Proportionate, ItsKeys, Prefetch::Key(key));
@@ -117,7 +119,7 @@ declare_requests! {
     MoveByScore { key: Bytes<'a>, destination: Bytes<'a>, range: ScoreRange, take: u64 } => move_by_score,
         as ZmoveByScore { key, destination, min, max, min_exclusive, max_exclusive, take } =
             [{ key, destination, range: scores!(min, max, min_exclusive, max_exclusive), take }]:
-        Policy::shrinks(Proportionate, ItsKeys, Prefetch::Key(key));
+        Policy::shrinks(SlowToReplay, ItsKeys, Prefetch::Key(key));
     StoreRange { destination: Bytes<'a>, key: Bytes<'a>, selection: Selection<'a> } => store_range,
         as ZrangeStoreByRank { destination, key, start, stop, order } =
             [{ destination, key, selection: Selection::Rank { start, stop, order } }]

@@ -1,7 +1,7 @@
 //! Requests that wait for an entry: when one must, and how it ends.
 
 use super::event::{Author, Event};
-use super::observers::{Timer, lacks};
+use super::observers::{Timer, for_each_awaited_key, lacks};
 use super::session::Activity;
 use super::{ClientId, Outcome};
 use crate::database::for_each_batch;
@@ -21,8 +21,7 @@ impl Event<'_> {
     ) -> bool {
         let Some(terms) = write.policy().wait else { return false };
         let mut must_wait = true;
-        Request::Write(*write)
-            .for_each_key(|key| must_wait = must_wait && lacks(terms.wanted, key, &self.step));
+        for_each_awaited_key(write, |key| must_wait = must_wait && lacks(terms.wanted, key, &self.step));
         if must_wait {
             let session = &mut self.parts.sessions.edit(client);
             self.parts.waiters.add((write, correlation_id), terms, session, &mut self.step);
@@ -33,14 +32,23 @@ impl Event<'_> {
     /// Serves those who wait on a key, first come first, for as long as it has something for them.
     pub(super) fn serve_waiters(&mut self, key: &[u8]) {
         while let Some(client) = self.parts.waiters.next_to_serve(key, &self.step) {
-            self.finish_wait(client);
+            let destination = self.parts.waiters.destination(client).map(Box::<[u8]>::from);
+            match destination.map_or(Ok(true), |destination| self.sweep_slice(Some(&destination))) {
+                Ok(true) => self.finish_wait(client),
+                Ok(false) => return self.parts.waiters.retry_on_tick(key, self.step.now_ms()),
+                Err(error) => _ = self.give_up_wait(client, Some(&error)),
+            }
         }
     }
 
     /// Acts on the earliest timer if its time has come.
     pub(super) fn fire_timer(&mut self) {
         match self.parts.waiters.due_timer(self.step.now_ms()) {
-            Some(Timer::Due(key)) => self.serve_waiters(&key),
+            Some(Timer::Due(key) | Timer::Retry(key)) => {
+                // This key goes ahead of others with expired members. If it fails, the tick tries again.
+                _ = self.sweep_slice(Some(&key));
+                self.serve_waiters(&key);
+            }
             Some(Timer::Timeout(client)) => _ = self.give_up_wait(client, None),
             None => {}
         }
@@ -76,6 +84,7 @@ impl Event<'_> {
         self.answer(client, correlation_id(&wait.frame), |event, reply| {
             event.run_frame(&wait.frame, reply, |event, request, reply| {
                 event.admit_request(client, request)?;
+                event.sweep_at_once(request, Author::Alone)?;
                 event.execute(client, request, Author::Alone, reply)
             });
         });

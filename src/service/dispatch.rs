@@ -100,7 +100,13 @@ impl Event<'_> {
     }
 
     #[cold]
-    fn refuse(&mut self, client: ClientId, call: &Call<'_>, error: Error, reply: &mut Replier<'_>) {
+    pub(super) fn refuse(
+        &mut self,
+        client: ClientId,
+        call: &Call<'_>,
+        error: Error,
+        reply: &mut Replier<'_>,
+    ) {
         self.parts.stats.count_rejection(call.command, &error);
         if error.code == ErrorCode::Protocol {
             self.parts.sessions.edit(client).begin_closing();

@@ -97,7 +97,11 @@ impl Host for Run<'_> {
         let mut reply = Replier { protocol: Some(Protocol::Resp(version)), correlation_id: 0, out };
         let author = Author::Script { spare_bytes: self.event.parts.scripts.spare_log_bytes() };
         let outcome = match &request {
-            Ok(request) => self.event.execute(self.client, request, author, &mut reply),
+            Ok(request) => {
+                // The keys that the script declares were swept before it began, but it may use others.
+                let swept = self.event.sweep_at_once(request, author);
+                swept.and_then(|()| self.event.execute(self.client, request, author, &mut reply))
+            }
             Err(error) => Err(error.clone()),
         };
         self.event.parts.stats.count_call(command, &outcome);

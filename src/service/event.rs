@@ -9,6 +9,7 @@ use super::observers::{Tops, Waiters, Watched};
 use super::scripts::Scripts;
 use super::session::{Activity, Sessions};
 use super::streams::Streams;
+use super::sweep::Sweeper;
 use super::tick::Ticker;
 use super::{ClientId, Outcome, Persistence, Settings, Stats};
 use crate::database::{Claim, Observer, Step};
@@ -34,6 +35,7 @@ pub struct Parts {
     pub exports: Exports,
     pub scripts: Scripts,
     pub ticker: Ticker,
+    pub sweeper: Sweeper,
     pub persistence: Persistence,
     pub placement: Placement,
     /// Arenas for the lists of decoded requests.
@@ -71,6 +73,7 @@ impl Parts {
             exports: Exports::default(),
             scripts: Scripts::default(),
             ticker: Ticker::default(),
+            sweeper: Sweeper::default(),
             persistence: Persistence::default(),
             placement: Placement::default(),
             scratch: Vec::new(),
@@ -233,6 +236,7 @@ impl Event<'_> {
     pub fn forget(&mut self, client: ClientId) {
         self.release(client);
         self.parts.streams.remove(&mut self.parts.sessions.edit(client));
+        self.parts.sweeper.take(client);
         self.parts.sessions.remove(client);
     }
 

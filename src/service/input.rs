@@ -58,6 +58,7 @@ impl Event<'_> {
     #[inline]
     pub(super) fn run_turns(&mut self, mut inputs: &mut [Input<'_>]) {
         self.parts.stats.start_lap(self.parts.settings.stopwatch);
+        self.parts.sweeper.begin_turns();
         self.with_scratch(|event, scratch| {
             while !inputs.is_empty() {
                 let served = event.run_group(inputs, scratch);
@@ -138,6 +139,7 @@ impl Event<'_> {
         while !consumed.needs_input
             && consumed.bytes <= TURN_BYTES
             && self.parts.stats.lap_ns() - started_ns <= TURN_NS
+            && !self.parts.sweeper.has_deferred(client)
             && let session = &self.parts.sessions[client]
             && session.is_free()
             && session.pending_bytes() + out.len() < MAX_PENDING_BYTES
@@ -187,6 +189,7 @@ impl Event<'_> {
         Batch { calls, decoded }: Batch<'_, '_>,
         out: &mut Vec<u8>,
     ) -> Consumed {
+        let round = self.parts.sweeper.take(client);
         if self.parts.settings.times_each_command() {
             self.parts.stats.start_lap(self.parts.settings.stopwatch);
         }
@@ -199,11 +202,19 @@ impl Event<'_> {
                 break;
             }
             let offset = out.len();
-            self.run_call(
-                client,
-                call,
-                &mut Replier { protocol: Some(protocol), correlation_id: call.correlation_id, out },
-            );
+            let reply = &mut Replier { protocol: Some(protocol), correlation_id: call.correlation_id, out };
+            let is_swept = match self.step.has_expired_members() {
+                true => self.sweep_ahead(client, call, round.filter(|_| index == 0)),
+                false => Ok(true),
+            };
+            match is_swept {
+                Ok(true) => self.run_call(client, call, reply),
+                Ok(false) => {
+                    stops = true;
+                    break;
+                }
+                Err(error) => self.refuse(client, call, error, reply),
+            }
             let (session, reply_bytes) = (&self.parts.sessions[client], out.len() - offset);
             stops = !session.is_free()
                 || out.len() > most_bytes

@@ -24,6 +24,7 @@ mod session;
 mod settings;
 mod stats;
 mod streams;
+mod sweep;
 mod tick;
 mod transaction;
 

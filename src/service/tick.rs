@@ -2,6 +2,7 @@
 
 use std::task::Waker;
 
+use super::Outcome;
 use super::event::{Author, Event};
 use crate::protocol::Write;
 use crate::wire::Replier;
@@ -21,7 +22,7 @@ pub struct Ticker {
     busy_ns: u64,
     /// Whether work has been due ever since the last tick.
     is_behind: bool,
-    /// With no room in the log, expired keys stay, invisible, until this time.
+    /// With no room in the log, expired keys and members stay until this time.
     expiry_retry_ms: i64,
 }
 
@@ -77,7 +78,10 @@ impl Event<'_> {
         if self.step.needs_upkeep() {
             return i64::MIN;
         }
-        let expiry_ms = self.step.next_expiry_check_ms().filter(|_| self.parts.placement.is_primary());
+        let member_ms = self.step.first_member_expiry_ms().saturating_add(1);
+        let expiry_ms = self.step.next_expiry_check_ms().unwrap_or(i64::MAX).min(member_ms);
+        let expiry_ms =
+            Some(expiry_ms).filter(|&at_ms| at_ms != i64::MAX && self.parts.placement.is_primary());
         let expiry_ms = expiry_ms.map_or(i64::MAX, |at_ms| at_ms.max(self.parts.ticker.expiry_retry_ms));
         expiry_ms
             .min(self.parts.waiters.next_timer_ms().unwrap_or(i64::MAX))
@@ -88,14 +92,18 @@ impl Event<'_> {
         if !self.parts.placement.is_primary() || self.step.now_ms() < self.parts.ticker.expiry_retry_ms {
             return;
         }
+        if self.delete_expired_keys().and_then(|()| self.sweep_slice(None)).is_err() {
+            self.parts.ticker.expiry_retry_ms = self.step.now_ms() + EXPIRY_RETRY_MS;
+        }
+        self.follow_changes();
+    }
+
+    fn delete_expired_keys(&mut self) -> Outcome {
         for _ in 0..EXPIRIES_PER_ROUND {
             let Some(key) = self.step.check_expiry().map(<[u8]>::to_vec) else { continue };
             let delete = Write::Delete { keys: &[&key] };
-            if self.write(&delete, Author::Alone, &mut Replier::silent(&mut Vec::new())).is_err() {
-                self.parts.ticker.expiry_retry_ms = self.step.now_ms() + EXPIRY_RETRY_MS;
-                break;
-            }
+            self.write(&delete, Author::Alone, &mut Replier::silent(&mut Vec::new()))?;
         }
-        self.follow_changes();
+        Ok(())
     }
 }

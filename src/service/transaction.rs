@@ -56,6 +56,11 @@ impl Transaction {
         self.queued.len()
     }
 
+    /// Its requests, as SBE frames.
+    pub fn frames(&self) -> &[u8] {
+        &self.frames
+    }
+
     /// The memory that it holds.
     #[inline]
     pub fn bytes(&self) -> usize {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use zedline::cli::bench::WORKLOADS;
 use zedline::gateway::{COMMANDS, Parser};
 use zedline::protocol::SetCondition::{IfDigestEqual, IfDigestNotEqual};
 use zedline::protocol::{Read, Request, Selection, SetAnswer, SetString, Span, TimeKind, Write};
@@ -64,7 +65,7 @@ fn name(words: &Command) -> String {
 }
 
 fn is_our_own(name: &str) -> bool {
-    name.contains('.')
+    WORKLOADS.iter().any(|workload| workload.name == name && workload.is_zedline_only())
 }
 
 /// Leaves out what would wait, what depends on timing or on how a set is stored, and the differences that

@@ -111,7 +111,13 @@ fn info_counts_what_happened() {
         assert_eq!(info_field(&mut connection, name), value);
     }
     let keyspace = info_field(&mut connection, "db0");
-    let average_ms: u32 = keyspace.strip_prefix("keys=2,expires=1,avg_ttl=").unwrap().parse().unwrap();
+    let average_ms: u32 = keyspace
+        .strip_prefix("keys=2,expires=1,avg_ttl=")
+        .unwrap()
+        .strip_suffix(",subexpiry=0")
+        .unwrap()
+        .parse()
+        .unwrap();
     assert!((500_000..=1_000_000).contains(&average_ms));
     assert_eq!(info_field(&mut connection, "process_id"), server.child.id().to_string());
     assert!(!connection.run("INFO").contains("Commandstats"));

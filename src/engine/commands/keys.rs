@@ -112,10 +112,9 @@ impl<R: Reply> Writer<'_, R> {
             })
         })?;
         let keyspace = &mut self.engine.keyspace;
-        let id = keyspace.open(key, self.now_ms).filter(|&id| match keyspace.record(id).expiry() {
-            Some(old_ms) => condition.replaces(at_ms.cmp(&old_ms)),
-            None => condition.adds() && condition != Condition::IfGreater,
-        });
+        let id = keyspace
+            .open(key, self.now_ms)
+            .filter(|&id| condition.replaces_expiry(keyspace.record(id).expiry(), at_ms));
         match id {
             Some(id) if at_ms <= self.now_ms => keyspace.delete(id),
             Some(id) => keyspace.set_expiry(id, Some(at_ms)),

@@ -56,9 +56,9 @@ pub(super) enum Change {
 /// Which part of a key's value a change touched.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Extent<'a> {
-    /// None of it.
+    /// No member and no score.
     Nothing,
-    /// Entries of a sorted set, none of them outside these two.
+    /// Entries of a sorted set, none of them outside these two. Of a FIFO set only the scores say where.
     Between(Entry<'a>, Entry<'a>),
     /// Any of it.
     Anything,
@@ -276,6 +276,7 @@ impl Changes {
 
     fn extent<'a>(&'a self, change: &'a Change) -> Extent<'a> {
         match change {
+            Change::Entry { old: Some(old), new: Some(new), .. } if old.score == new.score => Extent::Nothing,
             Change::Entry { member, old, new, .. } => {
                 let entry = |&Columns { score, .. }| Entry { score, member: &self.bytes[member.clone()] };
                 let entries = || old.iter().chain(new).map(entry);

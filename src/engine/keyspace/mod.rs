@@ -9,6 +9,7 @@ mod editors;
 mod garbage;
 mod hash;
 mod leases;
+mod member_queue;
 mod record;
 #[cfg(test)]
 mod scan_order_tests;
@@ -46,6 +47,8 @@ pub struct KeyspaceStats {
     pub misses: Cell<u64>,
     /// Keys deleted because they had expired.
     pub expired: u64,
+    /// Members removed because they had expired.
+    pub expired_members: u64,
 }
 
 /// All the data.

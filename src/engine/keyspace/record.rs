@@ -83,6 +83,8 @@ pub struct Record {
     pub(super) expires_ms: i64,
     /// Its place in the expiry queue, which it is in exactly if it has an expiry.
     pub(super) queue_place: u32,
+    /// Whether it is in the queue of keys whose members expire.
+    pub(super) has_member_expiries: bool,
     /// Whether a change must be recorded for an observer.
     pub(super) observed: bool,
     /// Equal to the keyspace's unless the running capture still has to save it.
@@ -108,7 +110,15 @@ impl Record {
             }
             None => Key::Boxed(key.into()),
         };
-        Self { key, value, expires_ms: i64::MAX, queue_place: NOT_QUEUED, observed, epoch }
+        Self {
+            key,
+            value,
+            expires_ms: i64::MAX,
+            queue_place: NOT_QUEUED,
+            has_member_expiries: false,
+            observed,
+            epoch,
+        }
     }
 
     /// The key.

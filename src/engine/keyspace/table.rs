@@ -1,9 +1,11 @@
-//! The records, and a queue of those that expire.
+//! The records, a queue of those that expire, and one of those whose members do.
 
 use std::cell::Cell;
 
+use super::member_queue::MemberQueue;
 use super::record::{NOT_QUEUED, Record};
 use crate::memory::{Map, Paged, prefetch, same_bytes};
+use crate::zset::SortedSet;
 
 /// A record's place. Removing one record gives its id to another.
 pub type KeyId = u32;
@@ -22,6 +24,7 @@ struct Due {
 pub struct Table {
     pub records: Map<Record>,
     queue: Paged<Due>,
+    pub member_queue: MemberQueue,
     last_found: Cell<KeyId>,
 }
 
@@ -44,10 +47,32 @@ impl Table {
     pub fn remove(&mut self, id: KeyId) -> Record {
         self.set_expiry(id, None);
         let record = self.records.swap_remove(id);
-        if (id as usize) < self.records.len() && self.records[id].queue_place != NOT_QUEUED {
-            self.queue[self.records[id].queue_place].id = id;
+        if record.has_member_expiries {
+            self.member_queue.set(id, None);
+        }
+        let last = self.records.len() as KeyId;
+        if id < last {
+            let moved = &self.records[id];
+            if moved.queue_place != NOT_QUEUED {
+                self.queue[moved.queue_place].id = id;
+            }
+            if moved.has_member_expiries {
+                let first_ms = self.member_queue.set(last, None);
+                self.member_queue.set(id, first_ms);
+            }
         }
         record
+    }
+
+    /// Brings the queue up to date with a value that has changed.
+    #[inline(always)]
+    pub fn note_member_expiries(&mut self, id: KeyId) {
+        let record = &mut self.records[id];
+        let first_ms = record.value.sorted_set().and_then(SortedSet::first_expiry_ms);
+        if record.has_member_expiries || first_ms.is_some() {
+            record.has_member_expiries = first_ms.is_some();
+            self.member_queue.set(id, first_ms);
+        }
     }
 
     #[inline]
@@ -110,7 +135,9 @@ impl Table {
 
     /// Frees a part of a table with no records that will only be dropped; returns whether any is left.
     pub fn dismantle(&mut self) -> bool {
-        (0..16_384).all(|_| self.queue.pop().is_some()) || self.records.dismantle_index()
+        (0..16_384).all(|_| self.queue.pop().is_some())
+            || self.member_queue.dismantle()
+            || self.records.dismantle_index()
     }
 
     /// Puts `due` in the heap, starting from the vacant `place`.

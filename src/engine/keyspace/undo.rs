@@ -14,6 +14,7 @@ pub struct Savepoint {
     position: Position,
     changes: u64,
     expired: u64,
+    expired_members: u64,
     last_token: u64,
 }
 
@@ -35,6 +36,7 @@ impl Keyspace {
             position: self.recorded.position(),
             changes: self.changes,
             expired: self.stats.expired,
+            expired_members: self.stats.expired_members,
             last_token: self.last_token,
         }
     }
@@ -72,7 +74,7 @@ impl Keyspace {
         }
         self.recorded = recorded;
         (self.changes, self.stats.expired) = (savepoint.changes, savepoint.expired);
-        self.last_token = savepoint.last_token;
+        (self.last_token, self.stats.expired_members) = (savepoint.last_token, savepoint.expired_members);
     }
 
     /// A change within a value that was [dropped](Change::Dropped) may find no value, or another one.
@@ -99,7 +101,7 @@ impl Keyspace {
             (change, Some(id)) => {
                 let removed = revert_part(self.value_mut(id), change, bytes);
                 removed.into_iter().for_each(|set| self.garbage.add(set));
-                self.note_if_unsettled(id);
+                self.note_edited_value(id);
             }
             (_, None) => {}
         }

@@ -186,7 +186,7 @@ impl Keyspace {
     #[inline(always)]
     fn commit(&mut self, id: KeyId) {
         self.changes += 1;
-        if self.table.records[id].value.is_empty() { self.delete(id) } else { self.note_if_unsettled(id) }
+        if self.table.records[id].value.is_empty() { self.delete(id) } else { self.note_edited_value(id) }
     }
 
     /// Disposes of the value that a key had, or keeps it for undoing.
@@ -258,11 +258,13 @@ impl Keyspace {
         if let Some(capture) = &mut self.capture {
             capture.follow(&self.table.records[id]);
         }
-        self.note_if_unsettled(id);
+        self.note_edited_value(id);
     }
 
+    /// Remembers what a value needs later: the removal of members that expire, and the rest of a resize.
     #[inline(always)]
-    pub(super) fn note_if_unsettled(&mut self, id: KeyId) {
+    pub(super) fn note_edited_value(&mut self, id: KeyId) {
+        self.table.note_member_expiries(id);
         let record = &self.table.records[id];
         if record.value.is_unsettled() && self.unsettled.last().is_none_or(|last| **last != *record.key()) {
             self.unsettled.push(record.key().into());

@@ -5,7 +5,7 @@ mod waiters;
 mod watched;
 
 pub use tops::Tops;
-pub use waiters::{Timer, Waiters, lacks};
+pub use waiters::{Timer, Waiters, for_each_awaited_key, lacks};
 pub use watched::Watched;
 
 /// About what it costs to observe a key: the keyspace, the list of keys and the client's list each copy it.

@@ -2,6 +2,7 @@
 //!
 //! A change only marks the watches that reach it as stale. The entries are read when the event is over and
 //! the client has taken what it was sent before, so a slow reader gets the latest state and no backlog.
+//! A key with expired members is not read until the last of them is removed, which is a change too.
 
 use std::collections::BTreeMap;
 
@@ -68,12 +69,15 @@ impl End {
     }
 
     /// How many entries from this end on are as they were.
-    fn take_unchanged(&mut self, set: &SortedSet, order: Order) -> u64 {
-        let Some((score, member)) = self.nearest.take() else { return u64::MAX };
-        let before = set.count_before(Entry { score, member: &member });
-        let unchanged = match order {
-            Order::Ascending => before,
-            Order::Descending => set.len() - before - usize::from(set.score(&member) == Some(score)),
+    fn unchanged(&self, set: &SortedSet, order: Order) -> u64 {
+        let Some((score, ref member)) = self.nearest else { return u64::MAX };
+        let before = || set.count_before(Entry { score, member });
+        let unchanged = match (order, set.kind().fifo()) {
+            (Order::Ascending, None) => before(),
+            (Order::Descending, None) => set.len() - before() - usize::from(set.score(member) == Some(score)),
+            // A member does not tell where it was among its ties, so any of them may have moved.
+            (Order::Ascending, Some(_)) => set.count_below(score, false),
+            (Order::Descending, Some(_)) => set.len() - set.count_below(score, true),
         };
         unchanged as u64
     }
@@ -97,12 +101,11 @@ impl Audience {
 
     /// Visits the clients whose entries may have changed, and forgets the changes.
     fn take_reached(&mut self, set: &SortedSet, mut visit: impl FnMut(ClientId)) {
-        self.has_changed = false;
         let is_anywhere = std::mem::take(&mut self.has_changed_anywhere);
         for order in [Order::Ascending, Order::Descending] {
             let end = self.end(order);
-            let unchanged = end.take_unchanged(set, order);
-            let least_take = if is_anywhere { 0 } else { unchanged.saturating_add(1) };
+            let least_take = if is_anywhere { 0 } else { end.unchanged(set, order).saturating_add(1) };
+            end.nearest = None;
             end.clients.range(least_take..).flat_map(|(_, clients)| clients).copied().for_each(&mut visit);
         }
     }
@@ -111,9 +114,8 @@ impl Audience {
 fn digest(entries: Entries<'_>) -> u128 {
     let mut hasher = Xxh3::new();
     entries.for_each(|entry| {
-        hasher.update(
-            [entry.score.get().to_bits(), entry.member.len() as u64].map(u64::to_le_bytes).as_flattened(),
-        );
+        let length_and_type = (entry.member.len() as u64) << 1 | u64::from(entry.score.is_integer());
+        hasher.update([entry.score.sort_key(), length_and_type].map(u64::to_le_bytes).as_flattened());
         hasher.update(entry.member);
     });
     hasher.digest128()
@@ -234,7 +236,9 @@ impl Tops {
         let (protocol, mut buffer) = (Some(sessions[client].protocol()), sessions.take_buffer());
         step.forget_shown();
         let last_fitting = tops.iter_mut().position(|top| {
-            if top.is_stale {
+            if top.is_stale && step.has_expired_members_in(&top.key) {
+                self.keys.get_mut(&top.key).into_iter().for_each(|it| it.has_changed_anywhere = true);
+            } else if top.is_stale {
                 self.reads += 1;
                 top.push(step, &mut Replier { protocol, correlation_id: 0, out: &mut buffer.edit() });
             }
@@ -253,6 +257,10 @@ impl Tops {
         let mut reached = Vec::new();
         for key in self.changed.drain(..) {
             let Some(audience) = self.keys.get_mut(&key) else { continue };
+            audience.has_changed = false;
+            if step.has_expired_members_in(&key) {
+                continue;
+            }
             audience.take_reached(step.sorted_set_or_empty(&key), |client| {
                 let mut tops = self.clients.get_mut(&client).into_iter().flatten();
                 tops.find(|top| top.key == key).into_iter().for_each(|top| top.is_stale = true);

@@ -17,7 +17,10 @@ use crate::service::session::{Activity, Session};
 pub struct Waiter {
     /// The request with its correlation id, to be run when it has something to take.
     pub frame: Vec<u8>,
+    /// The keys that it waits on.
     keys: BTreeSet<Box<[u8]>>,
+    /// The key that it moves entries to, if any.
+    destination: Option<Box<[u8]>>,
     /// Its place in the keys' queues.
     ticket: u64,
     deadline_ms: Option<i64>,
@@ -28,6 +31,8 @@ pub enum Timer {
     /// A key's first entry comes due.
     Due(Box<[u8]>),
     Timeout(ClientId),
+    /// A key has entries for a waiter whose destination is being swept.
+    Retry(Box<[u8]>),
 }
 
 /// Those who wait on one key, by ticket.
@@ -61,13 +66,24 @@ pub fn lacks(wanted: Wanted, key: &[u8], step: &Step<'_>) -> bool {
     first_score(key, step).is_ok_and(|first| !first.is_some_and(|score| accepts(wanted, score, step)))
 }
 
+/// Visits the keys that a write waits on: all that it names, except a destination.
+#[inline]
+pub fn for_each_awaited_key(write: &Write<'_>, mut visit: impl FnMut(&[u8])) {
+    match write {
+        Write::Move { key, .. } => visit(key),
+        _ => Request::Write(*write).for_each_key(visit),
+    }
+}
+
 impl Waiter {
     pub fn keys(&self) -> impl Iterator<Item = &[u8]> {
         self.keys.iter().map(|key| &**key)
     }
 
     fn bytes(&self) -> usize {
-        self.frame.len() + self.keys.iter().map(|key| observed_bytes(key)).sum::<usize>()
+        self.frame.len()
+            + self.destination.as_deref().map_or(0, <[u8]>::len)
+            + self.keys.iter().map(|key| observed_bytes(key)).sum::<usize>()
     }
 }
 
@@ -83,7 +99,9 @@ impl Waiters {
         let (request, mut frame, mut keys) =
             (Request::Write(*write), Vec::new(), BTreeSet::<Box<[u8]>>::new());
         encode_request(&request, correlation_id, &mut frame).expect("every write has a message");
-        request.for_each_key(|key| _ = keys.insert(key.into()));
+        for_each_awaited_key(write, |key| _ = keys.insert(key.into()));
+        let destination =
+            if let Write::Move { destination, .. } = *write { Some(destination.into()) } else { None };
         self.last_ticket += 1;
         // The present millisecond has partly passed, and a wait must not be short.
         let deadline_ms = (block_ms > 0).then(|| (step.now_ms() + 1).saturating_add_unsigned(block_ms));
@@ -94,7 +112,7 @@ impl Waiters {
             if wanted == Wanted::DueEntry { for_due } else { for_any }.insert(self.last_ticket, session.id());
             self.schedule_due(key, step);
         }
-        let wait = Waiter { frame, keys, ticket: self.last_ticket, deadline_ms };
+        let wait = Waiter { frame, keys, destination, ticket: self.last_ticket, deadline_ms };
         session.charge(wait.bytes());
         session.set_activity(Activity::Blocked);
         self.waits.insert(session.id(), wait);
@@ -126,6 +144,11 @@ impl Waiters {
     /// The earliest client that a key has something for. If there is none, the key's timer is set.
     pub fn next_to_serve(&mut self, key: &[u8], step: &Step<'_>) -> Option<ClientId> {
         let queue = self.queues.get(key)?;
+        // The removal of the last expired member is a change, which leads here again.
+        if step.has_expired_members_in(key) {
+            self.set_due_timer(key, None);
+            return None;
+        }
         let client = first_score(key, step).ok().flatten().and_then(|first| {
             let for_due = queue.for_due.first_key_value().filter(|_| accepts(Wanted::DueEntry, first, step));
             queue.for_any.first_key_value().into_iter().chain(for_due).min().map(|(_, &client)| client)
@@ -136,19 +159,34 @@ impl Waiters {
         client
     }
 
+    /// The key that a client's waiting request moves entries to, if any.
+    pub fn destination(&self, client: ClientId) -> Option<&[u8]> {
+        self.waits.get(&client)?.destination.as_deref()
+    }
+
+    /// Has the next tick serve a key's waiters.
+    pub fn retry_on_tick(&mut self, key: &[u8], now_ms: i64) {
+        self.timers.insert((now_ms, Timer::Retry(key.into())));
+    }
+
     #[inline]
     pub fn next_timer_ms(&self) -> Option<i64> {
         self.timers.first().map(|&(at_ms, _)| at_ms)
     }
 
-    /// The earliest timer, if its time has come. It stays until its key is served or its wait ends.
-    pub fn due_timer(&self, now_ms: i64) -> Option<Timer> {
-        self.timers.first().filter(|&&(at_ms, _)| at_ms <= now_ms).map(|(_, timer)| timer.clone())
+    /// The earliest timer, if its time has come. Unless it is a retry, it stays until its key is served or
+    /// its wait ends.
+    pub fn due_timer(&mut self, now_ms: i64) -> Option<Timer> {
+        match self.timers.first().filter(|&&(at_ms, _)| at_ms <= now_ms)? {
+            (_, Timer::Retry(_)) => self.timers.pop_first().map(|(_, timer)| timer),
+            (_, timer) => Some(timer.clone()),
+        }
     }
 
     fn schedule_due(&mut self, key: &[u8], step: &Step<'_>) {
         if self.queues.get(key).is_some_and(|queue| !queue.for_due.is_empty()) {
-            let at_ms = first_score(key, step).ok().flatten().map(|score| score.get().ceil() as i64);
+            let due_ms = |score: Score| score.exact_integer().unwrap_or_else(|| score.get().ceil() as i64);
+            let at_ms = first_score(key, step).ok().flatten().map(due_ms);
             self.set_due_timer(key, at_ms);
         }
     }

@@ -7,11 +7,13 @@ use crate::database::Step;
 use crate::memory::remove_and_shrink;
 use crate::service::ClientId;
 use crate::service::session::Session;
+use crate::zset::SortedSet;
 
 /// A key as a client saw it at WATCH.
 struct Seen {
     key: Box<[u8]>,
     version: u64,
+    /// When it or one of its members first expires.
     expiry: Option<i64>,
     had_expired: bool,
 }
@@ -41,8 +43,12 @@ impl Watched {
         if !watchers.insert(session.id()) {
             return;
         }
-        let expiry = step.keyspace_for(key).expiry(key);
-        let had_expired = expiry.is_some_and(|at_ms| at_ms < step.now_ms());
+        let keyspace = step.keyspace_for(key);
+        let had_expired = keyspace.expiry(key).is_some_and(|at_ms| at_ms < step.now_ms());
+        // On a replica a member may have expired already, and then its removal is the change.
+        let member_ms = keyspace.set_with_expiries(key).and_then(SortedSet::first_expiry_ms);
+        let expiry =
+            member_ms.filter(|&at_ms| at_ms >= step.now_ms()).into_iter().chain(keyspace.expiry(key)).min();
         let seen = Seen { key: key.into(), version: *version, expiry, had_expired };
         self.clients.entry(session.id()).or_default().push(seen);
         session.charge(observed_bytes(key));

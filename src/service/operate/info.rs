@@ -135,6 +135,7 @@ pub fn totals(database: &Database, parts: &Parts) -> Fields {
         total_net_input_bytes: stats.net_input_bytes,
         total_net_output_bytes: stats.net_output_bytes,
         rejected_connections: stats.rejected_connections,
+        expired_subkeys: keyspace.expired_members,
         expired_keys: keyspace.expired,
         evicted_keys: 0,
         evicted_clients: stats.evicted_clients,
@@ -179,5 +180,6 @@ fn keyspace(database: &Database) -> Fields {
         ttls_ms.extend(record.expiry().map(|at_ms| i128::from(at_ms - now_ms)))
     });
     let average_ms = ttls_ms.iter().sum::<i128>() / ttls_ms.len().max(1) as i128;
-    fields!(db0: format!("keys={},expires={},avg_ttl={average_ms}", keyspace.len(), keyspace.expiring_len()))
+    let with_member_expiries = keyspace.member_expiring_len();
+    fields!(db0: format!("keys={},expires={},avg_ttl={average_ms},subexpiry={with_member_expiries}", keyspace.len(), keyspace.expiring_len()))
 }

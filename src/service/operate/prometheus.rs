@@ -26,6 +26,7 @@ const FROM_INFO: &[[&str; 3]] = &[
     ["total_net_output_bytes", "sent_bytes_total", "Bytes of replies."],
     ["total_error_replies", "errors_total", "Error replies."],
     ["expired_keys", "expired_keys_total", "Keys deleted because they had expired."],
+    ["expired_subkeys", "expired_members_total", "Members removed because they had expired."],
     ["keyspace_hits", "keyspace_hits_total", "Reads that found their key."],
     ["keyspace_misses", "keyspace_misses_total", "Reads that did not."],
     ["used_cpu_sys", "cpu_system_seconds_total", "CPU time in the kernel."],

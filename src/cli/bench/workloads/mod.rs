@@ -26,9 +26,10 @@ pub struct Workload {
 }
 
 impl Workload {
-    /// Whether Redis lacks its command.
+    /// Whether Redis 8.8 lacks its command.
     pub fn is_zedline_only(&self) -> bool {
-        self.name.contains('.')
+        let families = ["zexpire", "zpexpire", "zttl", "zpttl", "zpersist", "zmove", "bzmove"];
+        families.iter().any(|family| self.name.starts_with(family)) || self.name.contains('.')
     }
 }
 
@@ -79,6 +80,18 @@ pub static WORKLOADS: &[Workload] = &[
     workload("bzpopmin", &[Sets], |d| write::pop(d, "BZPOPMIN KEY 1", 1, 1)),
     workload("bzpopmax", &[Sets], |d| write::pop(d, "BZPOPMAX KEY 1", 1, 1)),
     workload("bzmpop", &[Sets], |d| write::pop(d, "BZMPOP 1 1 KEY MAX COUNT LEN", 10, 1)),
+    workload("zmove", &[Sets, Spare], |d| write::move_first(d, "ZMOVE", "MIN")),
+    workload("bzmove", &[Sets, Spare], |d| write::move_first(d, "BZMOVE", "MIN 1")),
+    workload("zmovemember", &[Sets, Spare], write::move_member),
+    workload("zexpire", &[Sets], |d| write::expire(d, "ZEXPIRE", 90_000)),
+    workload("zpexpire", &[Sets], |d| write::expire(d, "ZPEXPIRE", 90_000_000)),
+    workload("zexpireat", &[Sets], |d| write::expire(d, "ZEXPIREAT", 9_000_000_000)),
+    workload("zpexpireat", &[Sets], |d| write::expire(d, "ZPEXPIREAT", 9_000_000_000_000)),
+    workload("zttl", &[Sets], |d| write::find_no_expiry(d, "ZTTL")),
+    workload("zpttl", &[Sets], |d| write::find_no_expiry(d, "ZPTTL")),
+    workload("zexpiretime", &[Sets], |d| write::find_no_expiry(d, "ZEXPIRETIME")),
+    workload("zpexpiretime", &[Sets], |d| write::find_no_expiry(d, "ZPEXPIRETIME")),
+    workload("zpersist", &[Sets], |d| write::find_no_expiry(d, "ZPERSIST")),
     workload("zrangestore", &[Sets, Spare], write::zrangestore),
     workload("zunion", PAIR, |d| read::combine(d, "ZUNION", Overlapping)),
     workload("zinter", PAIR, |d| read::combine(d, "ZINTER", Overlapping)),

@@ -45,6 +45,31 @@ pub fn lease(draw: &mut Draw<'_>) -> Option<Step> {
     Some(step!("ZL.LEASE {} 90000000", run.key).values(3).undo(draw.restore(run)))
 }
 
+/// A move from `key` to its spare, of one entry.
+fn move_to_spare(command: &str, At { key, .. }: At<'_>, choice: &str) -> Step {
+    let spare = key.beside(Part::Spare);
+    step!("{command} {key} {spare} {choice}").values(2).undo(format!("ZMOVE {spare} {key} MIN"))
+}
+
+pub fn move_first(draw: &mut Draw<'_>, command: &str, choice: &str) -> Option<Step> {
+    draw.end_run(1, false).map(|run| move_to_spare(command, run.low, choice))
+}
+
+pub fn move_member(draw: &mut Draw<'_>) -> Option<Step> {
+    draw.own().map(|at| move_to_spare("ZMOVEMEMBER", at, &format!("MEMBERS 1 {}", at.member)))
+}
+
+pub fn expire(draw: &mut Draw<'_>, command: &str, time: u64) -> Option<Step> {
+    let At { key, member, .. } = draw.any();
+    let undo = format!("ZPERSIST {key} MEMBERS 1 {member}");
+    Some(step!("{command} {key} {time} MEMBERS 1 {member}").integer(1).undo(undo))
+}
+
+pub fn find_no_expiry(draw: &mut Draw<'_>, command: &str) -> Option<Step> {
+    let At { key, member, .. } = draw.any();
+    Some(step!("{command} {key} MEMBERS 1 {member}").values(1).score(-1.0))
+}
+
 pub fn zrangestore(draw: &mut Draw<'_>) -> Option<Step> {
     let Run { key, len, low, high } = draw.any_run(1000);
     let spare = key.beside(Part::Spare);
