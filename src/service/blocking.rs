@@ -32,12 +32,22 @@ impl Event<'_> {
     /// Serves those who wait on a key, first come first, for as long as it has something for them.
     pub(super) fn serve_waiters(&mut self, key: &[u8]) {
         while let Some(client) = self.parts.waiters.next_to_serve(key, &self.step) {
-            let destination = self.parts.waiters.destination(client).map(Box::<[u8]>::from);
-            match destination.map_or(Ok(true), |destination| self.sweep_slice(Some(&destination))) {
+            match self.sweep_destination(client, key) {
                 Ok(true) => self.finish_wait(client),
                 Ok(false) => return self.parts.waiters.retry_on_tick(key, self.step.now_ms()),
                 Err(error) => _ = self.give_up_wait(client, Some(&error)),
             }
+        }
+    }
+
+    /// Sweeps one slice of the key that a waiter moves entries to, if any, and returns whether that was all.
+    fn sweep_destination(&mut self, client: ClientId, source: &[u8]) -> Result<bool, Error> {
+        let destination = self.parts.waiters.destination(client);
+        match destination.filter(|key| self.step.has_expired_members_in(key)).map(<[u8]>::to_vec) {
+            None => Ok(true),
+            // Every write of a transaction leads here, and their slices must not add up.
+            Some(_) if self.parts.waiters.will_retry(source, self.step.now_ms()) => Ok(false),
+            Some(destination) => self.sweep_slice(Some(&destination)),
         }
     }
 

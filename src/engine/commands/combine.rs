@@ -28,7 +28,7 @@ struct Scored<'a> {
 impl<'a> Scored<'a> {
     #[inline]
     fn entry(self) -> Entry<'a> {
-        Entry { score: Score::from_stored(self.score.to_bits()), member: self.member }
+        Entry { score: Score::from_stored(self.score), member: self.member }
     }
 
     #[inline]

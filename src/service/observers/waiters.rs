@@ -169,6 +169,11 @@ impl Waiters {
         self.timers.insert((now_ms, Timer::Retry(key.into())));
     }
 
+    /// Whether that has been asked for in this millisecond.
+    pub fn will_retry(&self, key: &[u8], now_ms: i64) -> bool {
+        self.timers.contains(&(now_ms, Timer::Retry(key.into())))
+    }
+
     #[inline]
     pub fn next_timer_ms(&self) -> Option<i64> {
         self.timers.first().map(|&(at_ms, _)| at_ms)
