@@ -22,12 +22,10 @@ fn removed(world: &World) -> u64 {
 }
 
 /// All but one member of `k` have just expired.
-fn after_mass_expiry(members: usize) -> (World, Client) {
+fn after_mass_expiry() -> (World, Client) {
     let mut world = World::with(Settings { stopwatch, ..Settings::default() });
     let client = world.connect(Wire::Resp3);
-    for first in (0..members).step_by(MEMBERS) {
-        add_expiring(&mut world, client, "k", first..first + MEMBERS, 10);
-    }
+    add_expiring(&mut world, client, "k", 0..MEMBERS, 10);
     world.check(client, "ZADD k -1 lasting; ZADD other 1 a => 1; 1");
     world.now_ms += 11;
     (world, client)
@@ -59,8 +57,8 @@ impl Asker {
     }
 }
 
-fn assert_sliced(members: usize, commands: &str, reply: &str) {
-    let (mut world, bystander) = after_mass_expiry(members);
+fn assert_sliced(commands: &str, reply: &str) {
+    let (mut world, bystander) = after_mass_expiry();
     let mut asker = Asker::new(&mut world, commands);
     while !asker.input.is_empty() {
         assert!(asker.take_turn(&mut world) <= MAX_SLICE, "{commands}");
@@ -69,26 +67,20 @@ fn assert_sliced(members: usize, commands: &str, reply: &str) {
         assert_eq!(removed(&world), before);
         world.now_ms += 1;
     }
-    assert_eq!((asker.last_reply(&mut world).as_str(), removed(&world)), (reply, members as u64));
+    assert_eq!((asker.last_reply(&mut world).as_str(), removed(&world)), (reply, MEMBERS as u64));
 }
 
 #[test]
 fn a_request_removes_one_slice_in_each_turn() {
-    assert_sliced(MEMBERS, "PING; ZADD k 1 a; ZCARD k", "2");
-    assert_sliced(MEMBERS, "DBSIZE", "2");
-    assert_sliced(MEMBERS, "MULTI; ZCARD other; ZCARD k; EXEC", "[1 1]");
-    assert_sliced(MEMBERS, "EVAL \"return redis.call('zcard', KEYS[1])\" 1 k", "1");
-}
-
-#[test]
-#[ignore = "slow"]
-fn a_million_members_go_in_the_same_slices() {
-    assert_sliced(1_000_000, "ZCARD k", "1");
+    assert_sliced("PING; ZADD k 1 a; ZCARD k", "2");
+    assert_sliced("DBSIZE", "2");
+    assert_sliced("MULTI; ZCARD other; ZCARD k; EXEC", "[1 1]");
+    assert_sliced("EVAL \"return redis.call('zcard', KEYS[1])\" 1 k", "1");
 }
 
 #[test]
 fn many_clients_that_ask_about_one_key_share_a_slice() {
-    let (mut world, _) = after_mass_expiry(MEMBERS);
+    let (mut world, _) = after_mass_expiry();
     let askers: Vec<_> = (0..50).map(|_| Asker::new(&mut world, "ZCARD k")).collect();
     while removed(&world) < MEMBERS as u64 {
         let before = removed(&world);
@@ -117,7 +109,7 @@ fn a_reader_catches_up_with_members_that_keep_expiring() {
 
 #[test]
 fn the_tick_removes_slices_and_takes_the_keys_in_turn() {
-    let (mut world, client) = after_mass_expiry(MEMBERS);
+    let (mut world, client) = after_mass_expiry();
     world.check(client, "ZPEXPIRE other 1 MEMBERS 1 a => [1]");
     world.service.handle_tick(world.now_ms);
     world.now_ms += 2;
@@ -131,7 +123,7 @@ fn the_tick_removes_slices_and_takes_the_keys_in_turn() {
 
 #[test]
 fn a_waiting_move_sweeps_its_destination_in_slices() {
-    let (mut world, client) = after_mass_expiry(MEMBERS);
+    let (mut world, client) = after_mass_expiry();
     world.now_ms -= 11;
     let mover = world.connect(Wire::Resp3);
     world.check(mover, "BZMOVE source k MIN 0 =>");

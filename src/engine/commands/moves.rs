@@ -22,10 +22,7 @@ struct Route<'a> {
 
 impl Route<'_> {
     /// The source and the destination if it exists, unless the source is missing or the keys are the same.
-    fn open<'k>(
-        self,
-        keyspace: &'k Keyspace,
-    ) -> Result<Option<(&'k SortedSet, Option<&'k SortedSet>)>, Error> {
+    fn open(self, keyspace: &Keyspace) -> Result<Option<(&SortedSet, Option<&SortedSet>)>, Error> {
         let set_at = |key| {
             let record = keyspace.get(key, self.now_ms);
             record.map(|record| record.value().sorted_set().ok_or_else(Error::wrong_type)).transpose()

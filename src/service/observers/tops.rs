@@ -122,15 +122,16 @@ fn digest(entries: Entries<'_>) -> u128 {
 }
 
 impl Top {
-    /// Pushes the entries unless the client has them already.
-    fn push(&mut self, step: &Step<'_>, reply: &mut Replier<'_>) {
+    /// Pushes the entries unless the client has them already, or cannot be given their scores exactly.
+    fn push(&mut self, step: &Step<'_>, reply: &mut Replier<'_>) -> Outcome {
         self.is_stale = false;
         let set = step.sorted_set_or_empty(&self.key);
         let entries = set.entries(set.first(self.take, self.order), self.order);
         let digest = Some(digest(entries.clone()));
         if std::mem::replace(&mut self.digest, digest) == digest {
-            return;
+            return Ok(());
         }
+        reply.check_exact(entries.clone().map(|entry| entry.score))?;
         self.pushes += 1;
         // Should the entries be too large for one reply, the push has those that fit.
         let mut bytes = self.key.len();
@@ -140,6 +141,7 @@ impl Top {
         });
         reply.correlation_id = self.correlation_id;
         reply.entries(Listing::Push { key: &self.key, sequence: self.pushes }, entries.take(fitting.count()));
+        Ok(())
     }
 }
 
@@ -170,7 +172,8 @@ impl Tops {
         limits::WATCHED_ENTRIES.check(take as usize)?;
         let others = self.clients.get(&session.id()).into_iter().flatten().filter(|top| *top.key != *key);
         limits::WATCHES.check(others.count() + 1)?;
-        step.sorted_set(key)?;
+        let set = step.sorted_set(key)?;
+        reply.check_exact(set.entries(set.first(take, order), order).map(|entry| entry.score))?;
         self.unwatch(key, session, step);
         step.observe(key);
         session.charge(observed_bytes(key));
@@ -186,9 +189,9 @@ impl Tops {
         let mut top =
             Top { key: key.into(), order, take, correlation_id, pushes: 0, digest: None, is_stale: false };
         reply.ok();
-        top.push(step, reply);
+        let pushed = top.push(step, reply);
         self.clients.entry(session.id()).or_default().push(top);
-        Ok(())
+        pushed
     }
 
     pub fn unwatch(&mut self, key: &[u8], session: &mut Session, step: &mut Step<'_>) {
@@ -230,23 +233,30 @@ impl Tops {
     /// do not count: a client that keeps writing always has some.
     pub fn push_stale(&mut self, client: ClientId, step: &mut Step<'_>, sessions: &mut Sessions) {
         let is_behind = !sessions.output(client, step.committed_sequence()).is_empty()
+            || sessions[client].is_closing()
             || sessions[client].activity() == Activity::Streaming
             || sessions[client].pending_bytes() > MAX_PENDING_BYTES;
         let Some(tops) = self.clients.get_mut(&client).filter(|_| !is_behind) else { return };
         let (protocol, mut buffer) = (Some(sessions[client].protocol()), sessions.take_buffer());
         step.forget_shown();
+        let mut has_failed = false;
         let last_fitting = tops.iter_mut().position(|top| {
             if top.is_stale && step.has_expired_members_in(&top.key) {
                 self.keys.get_mut(&top.key).into_iter().for_each(|it| it.has_changed_anywhere = true);
             } else if top.is_stale {
                 self.reads += 1;
-                top.push(step, &mut Replier { protocol, correlation_id: 0, out: &mut buffer.edit() });
+                let reply = &mut Replier { protocol, correlation_id: 0, out: &mut buffer.edit() };
+                has_failed = top.push(step, reply).inspect_err(|error| reply.error(error)).is_err();
             }
-            buffer.len() > MAX_PENDING_BYTES
+            has_failed || buffer.len() > MAX_PENDING_BYTES
         });
         // Whatever does not fit goes first next time.
         tops.rotate_left(last_fitting.map_or(0, |last| last + 1));
         sessions.edit(client).set_owed_pushes(tops.iter().any(|top| top.is_stale));
+        // The client would take an error for the reply to its next request, so the connection ends with it.
+        if has_failed {
+            sessions.edit(client).begin_closing();
+        }
         if !buffer.is_empty() {
             sessions[client].wake();
         }
