@@ -38,7 +38,9 @@ fn latencies(server: &Server, near: usize, far: usize) -> Result<()> {
     let members: Vec<_> = (0..10).map(|index| format!("member:{index:09}")).collect();
     client.zadd("board", members.iter().map(|member| (member, 1.0)))?;
     let [mut clock, mut bare, mut paused, mut reads, mut writes] = [const { Vec::new() }; 5];
+    let mut benched = Vec::new();
     for round in 0..ROUNDS {
+        benched.push(bench(server)?);
         sample(&mut clock, |_| {});
         ping_pong(&mut bare, far, || {});
         ping_pong(&mut paused, far, std::hint::spin_loop);
@@ -62,9 +64,22 @@ fn latencies(server: &Server, near: usize, far: usize) -> Result<()> {
         println!("  {name:<15} median {median:>8} ns   p99 {p99:>8} ns");
     }
     let ([bare, _], [median, p99]) = (net(bare), net(reads));
-    println!("  ZSCORE median / ping-pong {:.2} (target: at most 2.2)", median / bare);
-    println!("  ZSCORE p99 / median       {:.2} (target: at most 2)", p99 / median);
+    println!("  ZSCORE median / ping-pong {:.2}, p99 / median {:.2}", median / bare, p99 / median);
+    benched.sort_unstable();
+    let [median, p99] = benched[ROUNDS / 2].map(|ns| ns as f64);
+    println!("  zedline bench   median {median:>8} ns   p99 {p99:>8} ns");
+    println!("  its median / ping-pong {:.2} (target: at most 2.2)", median / bare);
+    println!("  its p99 / median       {:.2} (target: at most 1.5)", p99 / median);
     Ok(())
+}
+
+/// The median and the p99 of ZSCORE in one turn of `zedline bench`, which inherits this thread's CPU.
+fn bench(server: &Server) -> Result<[u64; 2]> {
+    let flags = format!("bench --members 10 --depth 1 --json --seconds {} --connect", TURN.as_secs_f64());
+    let output = Command::new(program()?).args(flags.split(' ')).arg(&server.ring).output()?;
+    let report: serde_json::Value = serde_json::from_slice(&output.stdout)?;
+    let field = |name: &str| report[name].as_u64().ok_or("the report lacks a field");
+    Ok([field("p50_ns")?, field("p99_ns")?])
 }
 
 /// Times round trips for one turn.

@@ -1,6 +1,6 @@
 //! Sends requests in batches, and checks their replies.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use bumpalo::Bump;
@@ -10,6 +10,7 @@ use super::draw::Step;
 use super::link::{Encoded, Link};
 use super::reply::{Expect, Gist, Last};
 use crate::protocol::printable;
+use crate::server::clock::stopwatch;
 
 const TRANSACTION_COMMANDS: usize = 10;
 const UNTIMED_BATCH_BYTES: usize = 128 << 10;
@@ -108,20 +109,20 @@ impl<'a> Round<'a> {
     pub fn run(&self, links: &mut [Link]) -> Result<(Duration, Vec<u64>)> {
         // Each holds when its batch left, until the replies are in.
         let (mut latencies_ns, width) = (vec![0; self.batches.len()], links.len());
-        let started = Instant::now();
-        let now_ns = || started.elapsed().as_nanos() as u64;
+        // The system's clock would add a tenth to a round trip over the ring.
+        let started_ns = stopwatch();
         for index in 0..self.batches.len() + width {
             let link = &mut links[index % width];
             if let Some(earlier) = index.checked_sub(width) {
                 self.batches[earlier].check_replies(link)?;
-                latencies_ns[earlier] = now_ns() - latencies_ns[earlier];
+                latencies_ns[earlier] = stopwatch() - latencies_ns[earlier];
             }
             if let Some(batch) = self.batches.get(index) {
-                latencies_ns[index] = now_ns();
+                latencies_ns[index] = stopwatch();
                 link.send(&batch.encoded)?;
             }
         }
-        Ok((started.elapsed(), latencies_ns))
+        Ok((Duration::from_nanos(stopwatch() - started_ns), latencies_ns))
     }
 }
 

@@ -47,6 +47,26 @@ impl Input {
         self.is_runnable |= !bytes.is_empty();
     }
 
+    /// Adds bytes, and lets `run` consume what is runnable. Bytes that it takes at once are never copied.
+    #[cfg(target_os = "linux")]
+    #[inline]
+    pub fn push_and_run(&mut self, bytes: &[u8], spares: &mut Spares, run: impl FnOnce(&[u8]) -> Consumed) {
+        let is_direct = self.unread().is_empty();
+        if !is_direct {
+            self.push(bytes, spares);
+        }
+        if bytes.is_empty() && !self.is_runnable {
+            return;
+        }
+        let consumed = run(if is_direct { bytes } else { self.unread() });
+        if is_direct && consumed.bytes < bytes.len() {
+            self.push(bytes, spares);
+        }
+        if !self.unread().is_empty() {
+            self.consume(consumed);
+        }
+    }
+
     #[inline]
     fn make_room(&mut self, spares: &mut Spares) {
         if self.bytes.capacity() < MIN_SPARE_BYTES {

@@ -111,11 +111,8 @@ impl Link {
         let received = if self.interest.record { self.endpoint.receive(record)? } else { 0 };
         let is_drained = self.interest.record && received == 0;
         if self.status != Status::Closing {
-            self.input.push(&record[..received], spares);
-            if self.input.is_runnable() {
-                let consumed = service.handle_input(client, self.input.unread(), clock::now_ms());
-                self.input.consume(consumed);
-            }
+            let run = |input: &[u8]| service.handle_input(client, input, clock::now_ms());
+            self.input.push_and_run(&record[..received], spares, run);
         }
         // Sending can make the next slice of a long reply.
         let has_more_output =
