@@ -34,7 +34,7 @@ pub use export::{Demand, ExportId, Product};
 pub use input::{Consumed, Input};
 pub use persistence::{Errand, Files, Persistence};
 use session::Session;
-pub use session::{ClientId, Peer, Status};
+pub use session::{ClientId, Loan, Peer, Status};
 pub use settings::{Password, RESERVED_FILES, Settings};
 pub use stats::{CommandStats, Stats};
 
@@ -107,6 +107,12 @@ impl Service {
     #[inline]
     pub fn output(&mut self, client: ClientId) -> &[u8] {
         self.parts.sessions.output(client, self.database.committed_sequence())
+    }
+
+    /// The same bytes in a form that outlasts the borrow, if they are so many that a copy would be slow.
+    #[inline]
+    pub fn lend_output(&mut self, client: ClientId) -> Option<Loan> {
+        self.parts.sessions.lend_output(client, self.database.committed_sequence())
     }
 
     /// Records that the first `bytes` of the output have been sent.

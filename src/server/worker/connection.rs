@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::handle::{Alarm, Mail, Seat, Token};
 use super::input::{Input, Spares};
 use super::tls::{self, Tls};
-use crate::service::{self, Consumed, Service, Status};
+use crate::service::{self, Consumed, Loan, Service, Status};
 
 /// A client whose requests cannot run yet is read from until it has this much waiting.
 const READ_AHEAD_BYTES: usize = 64 << 10;
@@ -99,16 +99,20 @@ impl Connection {
         self.input.consume(consumed);
     }
 
-    /// Ends its turn, and copies its output to `out`, up to a length of `limit`. The service keeps and counts
-    /// that output until the next turn reports it sent, so nothing is lost if the socket takes only a part.
+    /// Ends its turn, and copies its output to `out`, up to a length of `limit`, or borrows it if it is long.
+    /// The service keeps and counts that output until the next turn reports it sent, so nothing is lost if the
+    /// socket takes only a part.
     #[inline]
-    pub fn finish_turn(&mut self, service: &mut Service, out: &mut Vec<u8>, limit: usize) {
+    pub fn finish_turn(&mut self, service: &mut Service, out: &mut Vec<u8>, limit: usize) -> Option<Loan> {
         let client = self.seat.client;
         (self.sent_bytes, self.was_left_out) = (0, false);
         self.status =
             if self.has_failed { Status::Closed } else { service.poll_status(client, &self.alarm.waker) };
         match self.status {
-            Status::Closed => return self.seat.vacate(service),
+            Status::Closed => {
+                self.seat.vacate(service);
+                return None;
+            }
             Status::Closing => self.input.clear(),
             Status::Ready if self.input.is_runnable() => {}
             // This wakes it for another turn.
@@ -116,17 +120,24 @@ impl Connection {
             _ => {}
         }
         let most = match &self.tls {
-            _ if self.is_full => return,
-            Some(tls) if !tls.is_flushed() => return,
+            _ if self.is_full => return None,
+            Some(tls) if !tls.is_flushed() => return None,
             Some(_) => tls::MAX_PLAINTEXT_BYTES,
             None => MAX_SEND_BYTES,
         };
+        if self.tls.is_none()
+            && let Some(mut loan) = service.lend_output(client)
+        {
+            loan.sendable.end = loan.sendable.end.min(loan.sendable.start + most);
+            return Some(loan);
+        }
         let output = service.output(client);
         if out.len() < limit {
             out.extend_from_slice(&output[..output.len().min(most)]);
         } else {
             self.was_left_out = !output.is_empty();
         }
+        None
     }
 
     /// Where in `out` the bytes for the socket are, given where its turn put its output.

@@ -14,6 +14,7 @@ use super::tls::Tls;
 use crate::memory::Buffer;
 use crate::server::clock;
 use crate::server::lock::ServiceLock;
+use crate::service::Loan;
 
 /// The most connections in one batch.
 const BATCH: usize = MAX_CALLS;
@@ -28,6 +29,8 @@ pub struct Connections {
     /// The batch, with each one's output.
     batch: Vec<Part>,
     output: Buffer,
+    /// The output that is not in `output`, each with its place in the batch.
+    loans: Vec<(usize, Loan)>,
 }
 
 #[inline]
@@ -39,8 +42,8 @@ fn enqueue(queue: &mut VecDeque<Token>, token: Token, connection: &mut Connectio
 
 impl Connections {
     pub fn new(sockets: Sockets) -> Self {
-        let (table, queue, batch, output) = Default::default();
-        Self { sockets, table, queue, batch, output }
+        let (table, queue, batch, output, loans) = Default::default();
+        Self { sockets, table, queue, batch, output, loans }
     }
 
     pub fn add(&mut self, Arrival { seat, socket, tls, received }: Arrival, spares: &mut Spares) {
@@ -129,7 +132,8 @@ impl Connections {
         }
         for &token in &tokens {
             let start = output.len();
-            self.table[token].finish_turn(&mut service, &mut output, ENOUGH_OUTPUT_BYTES);
+            let loan = self.table[token].finish_turn(&mut service, &mut output, ENOUGH_OUTPUT_BYTES);
+            self.loans.extend(loan.map(|loan| (self.batch.len(), loan)));
             self.batch.push(Part { token, bytes: start..output.len() });
         }
     }
@@ -139,10 +143,17 @@ impl Connections {
         for Part { token, bytes } in &mut self.batch {
             *bytes = self.table[*token].seal(&mut output, bytes.clone());
         }
-        self.sockets.send(&output, &self.batch, |part, taken| match taken {
-            Ok(taken) => self.table[part.token].handle_sent(&output[part.bytes.clone()], taken),
-            Err(_) => self.table[part.token].handle_failure(),
-        })?;
+        let mut send = |output: &[u8], parts: &[Part]| {
+            self.sockets.send(output, parts, |part, taken| match taken {
+                Ok(taken) => self.table[part.token].handle_sent(&output[part.bytes.clone()], taken),
+                Err(_) => self.table[part.token].handle_failure(),
+            })
+        };
+        send(&output, &self.batch)?;
+        for (place, Loan { buffer, sendable }) in self.loans.drain(..) {
+            self.batch[place].bytes = sendable;
+            send(&buffer, &self.batch[place..=place])?;
+        }
         // Those that sent come last, so that any whose output had no room goes first in the next batch.
         for has_sent in [false, true] {
             for &Part { token, .. } in self.batch.iter().filter(|part| part.bytes.is_empty() != has_sent) {

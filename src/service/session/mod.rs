@@ -5,6 +5,7 @@ mod sessions;
 
 use std::task::Waker;
 
+pub use outbox::Loan;
 use outbox::Outbox;
 pub use sessions::Sessions;
 

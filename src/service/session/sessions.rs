@@ -7,7 +7,7 @@ use std::task::Waker;
 
 use arrayvec::ArrayVec;
 
-use super::outbox::keep_larger;
+use super::outbox::{Loan, keep_larger};
 use super::{ClientId, Profile, Session, Status};
 use crate::memory::Buffer;
 
@@ -140,6 +140,12 @@ impl Sessions {
     #[inline]
     pub fn output(&mut self, id: ClientId, committed: u64) -> &[u8] {
         find(&mut self.slots, id).map_or(&[], |session| session.outbox.sendable(committed))
+    }
+
+    /// The same bytes without a copy, if they are many.
+    #[inline]
+    pub fn lend_output(&mut self, id: ClientId, committed: u64) -> Option<Loan> {
+        find(&mut self.slots, id)?.outbox.lend(committed)
     }
 
     /// Records that the first `bytes` of a client's output have been sent.
