@@ -260,6 +260,24 @@ def measure_watches(port: int, rng: random.Random) -> None:
     report(f"ZADD, {WATCHERS} watchers", figures, "3%", median < 3)
 
 
+def measure_watch_counts(port: int, rng: random.Random) -> None:
+    """Every watch is on one key, with a count of its own, and every write is outside them all."""
+    low = [encode("ZADD", "board", -rng.randrange(1, MEMBERS), "low") for _ in range(REQUESTS)]
+    with ExitStack() as stack:
+        writer, *watchers = (stack.enter_context(connect(port)) for _ in range(WATCHERS + 1))
+        pipeline(writer, board())
+
+        def seconds(count: int) -> float:
+            for take, watcher in enumerate(watchers[:count], 1):
+                watcher.sendall(encode("HELLO", 3) + encode("ZL.WATCH", "board", "DESC", take))
+                watcher.recv(1 << 16)
+            return min(pipeline(writer, b"".join(low))[0] for _ in range(9))
+
+        one, many = seconds(1), seconds(WATCHERS)
+    figures = f"{many / REQUESTS * 1e9:.0f} ns, and {one / REQUESTS * 1e9:.0f} ns with one"
+    report(f"ZADD, {WATCHERS} counts", figures, "1.2x", many < 1.2 * one)
+
+
 def main() -> None:
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 4096), most_files))
@@ -274,6 +292,7 @@ def main() -> None:
                 compare(workload, ours, redis, data)
         measure_due_delay(port)
         measure_watches(port, rng)
+        measure_watch_counts(port, rng)
 
 
 if __name__ == "__main__":
