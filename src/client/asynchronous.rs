@@ -13,8 +13,8 @@ use self::timeout::{Metered, SilenceTimer};
 use super::answer::{self, Answer, Push};
 use super::config::Scheme;
 use super::connection::{Batch, Connection, Transport};
-use super::inbox::Inbox;
-use super::{Commands, Config, Error, Pipeline, Replies, Result, socket};
+use super::inbox::{Inbox, Wanted};
+use super::{Commands, Config, Error, FeedPush, Pipeline, Replies, Result, socket};
 use crate::protocol::{self, Request};
 use crate::sbe::Response;
 
@@ -85,8 +85,14 @@ impl AsyncClient {
     /// The next state of a [`zl_watch`](Commands::zl_watch). [`Config::timeout`] does not apply, since a set
     /// may stay unchanged for any time. Dropping the future loses nothing.
     pub async fn next_push(&mut self) -> Result<Push<'_>> {
-        poll_fn(|context| self.connection.poll_message(context, true)).await?;
+        poll_fn(|context| self.connection.poll_message(context, Wanted::WatchPush)).await?;
         answer::read::<answer::Pushed>(self.connection.inbox.response(0)?)
+    }
+
+    /// The next push of a [`zl_feed`](Commands::zl_feed), on the same terms.
+    pub async fn next_feed_push(&mut self) -> Result<FeedPush<'_>> {
+        poll_fn(|context| self.connection.poll_message(context, Wanted::FeedPush)).await?;
+        answer::read::<FeedPush>(self.connection.inbox.response(0)?)
     }
 
     /// Sends any request and returns its reply.
@@ -106,7 +112,7 @@ impl AsyncClient {
 
     /// The next message from the server, which may be a push. Dropping the future loses nothing.
     pub async fn receive(&mut self) -> Result<Response<'_>> {
-        self.finish(|connection, context| connection.poll_message(context, false)).await?;
+        self.finish(|connection, context| connection.poll_message(context, Wanted::Any)).await?;
         self.connection.inbox.response(0)
     }
 

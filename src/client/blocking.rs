@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use super::answer::{self, Answer, Push};
 use super::config::Scheme;
 use super::connection::{Batch, Connection};
+use super::inbox::Wanted;
 use super::socket::{Socket, Waitable};
-use super::{Commands, Config, Error, Pipeline, Replies, Result};
+use super::{Commands, Config, Error, FeedPush, Pipeline, Replies, Result};
 use crate::protocol::{self, Request};
 use crate::sbe::Response;
 
@@ -86,12 +87,13 @@ impl Client {
     /// The next state of a [`zl_watch`](Commands::zl_watch); `None` if `timeout` passes first. Of the
     /// pushes that arrive during other calls, the latest for each key is kept.
     pub fn next_push(&mut self, timeout: Option<Duration>) -> Result<Option<Push<'_>>> {
-        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let time_left = || deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        if !self.drive(time_left, |connection, context| connection.poll_message(context, true))? {
-            return Ok(None);
-        }
-        self.answer::<answer::Pushed>().map(Some)
+        self.await_push(Wanted::WatchPush, timeout)?.then(|| self.answer::<answer::Pushed>()).transpose()
+    }
+
+    /// The next push of a [`zl_feed`](Commands::zl_feed); `None` if `timeout` passes first. Those that arrive
+    /// during other calls are all kept, and past 64 MiB of them the connection fails.
+    pub fn next_feed_push(&mut self, timeout: Option<Duration>) -> Result<Option<FeedPush<'_>>> {
+        self.await_push(Wanted::FeedPush, timeout)?.then(|| self.answer::<FeedPush>()).transpose()
     }
 
     /// Sends any request and returns its reply. Replies to [`send`](Self::send) that have not been received
@@ -121,7 +123,7 @@ impl Client {
     /// The next message from the server, which may be a push. An error reply becomes [`Error::Server`].
     #[inline]
     pub fn receive(&mut self) -> Result<Response<'_>> {
-        self.finish(self.timeout, |connection, context| connection.poll_message(context, false))?;
+        self.finish(self.timeout, |connection, context| connection.poll_message(context, Wanted::Any))?;
         self.connection.inbox.response(0)
     }
 
@@ -129,7 +131,7 @@ impl Client {
     /// many times a second, and if it says so the connection is closed, which also ends a blocking pop.
     pub fn receive_unless(&mut self, gives_up: impl Fn() -> bool) -> Result<Response<'_>> {
         let pause = || Some(Duration::from_millis(50));
-        while !self.drive(pause, |connection, context| connection.poll_message(context, false))? {
+        while !self.drive(pause, |connection, context| connection.poll_message(context, Wanted::Any))? {
             if gives_up() {
                 self.connection.close();
                 return Err(Error::io(ErrorKind::Interrupted, "interrupted"));
@@ -150,6 +152,12 @@ impl Client {
     #[inline]
     pub(super) fn answer<A: Answer>(&self) -> Result<A::Value<'_>> {
         answer::read::<A>(self.connection.inbox.response(0)?)
+    }
+
+    fn await_push(&mut self, wanted: Wanted, timeout: Option<Duration>) -> Result<bool> {
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let time_left = || deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        self.drive(time_left, |connection, context| connection.poll_message(context, wanted))
     }
 
     #[inline]

@@ -216,6 +216,11 @@ pub trait Commands {
         fn zl_watch(key, order: Order, take: u64) -> () = Control::WatchTop { key, order, take };
         /// Ends a [`zl_watch`](Self::zl_watch). A push that was sent before may still be read.
         fn zl_unwatch(key) -> () = Control::UnwatchTop { key };
+        /// Has the sets' content [pushed](super::Client::next_feed_push), and then every change to them. `after`
+        /// is a position to resume from, or empty. A [`Mirror`](super::Mirror) does all that for you.
+        fn zl_feed(keys: impl List, after) -> () = Control::Feed { keys: lists.bytes(keys), after };
+        /// Ends a [`zl_feed`](Self::zl_feed). Pushes that were sent before may still be read.
+        fn zl_unfeed() -> () = Control::Unfeed;
 
         /// Deletes keys; returns how many existed.
         fn del(keys: impl List) -> u64 = Write::Delete { keys: lists.bytes(keys) };

@@ -4,7 +4,7 @@ use std::io;
 use std::ops::Range;
 use std::task::{Context, Poll, ready};
 
-use super::inbox::{Inbox, MAX_IDLE_BYTES};
+use super::inbox::{Inbox, MAX_IDLE_BYTES, Wanted};
 use super::{Error, Pipeline, Result};
 use crate::protocol::{self, Control, Request, limits};
 use crate::sbe::encode_request;
@@ -130,8 +130,8 @@ impl<T: Transport + ?Sized> Connection<T> {
     }
 
     #[inline]
-    pub fn poll_message(&mut self, context: &mut Context<'_>, only_pushes: bool) -> Poll<Result<()>> {
-        self.poll_until(context, |connection| connection.inbox.select_next(only_pushes))
+    pub fn poll_message(&mut self, context: &mut Context<'_>, wanted: Wanted) -> Poll<Result<()>> {
+        self.poll_until(context, |connection| connection.inbox.select_next(wanted))
     }
 
     pub fn poll_flush(&mut self, context: &mut Context<'_>) -> Poll<Result<()>> {

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use bumpalo::Bump;
 
+use super::feed::Backlog;
 use super::{Error, Result};
 use crate::protocol::{self, limits::SizeLimit};
 use crate::sbe::message::{ErrorReply, ExecReply, Message, RedirectReply, WatchPush};
@@ -16,6 +17,14 @@ const MIN_ROOM_BYTES: usize = 32 << 10;
 /// A buffer that has grown past this is given back once it is empty.
 pub const MAX_IDLE_BYTES: usize = 4 << 20;
 const MISSING: usize = usize::MAX;
+
+/// Which of the messages that no call has asked for a caller waits for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    Any,
+    WatchPush,
+    FeedPush,
+}
 
 #[derive(Default)]
 pub struct Inbox {
@@ -30,7 +39,8 @@ pub struct Inbox {
     offsets: Vec<usize>,
     /// The key and the frame of each watch's latest push, of those that arrived during calls.
     pushes: VecDeque<(Vec<u8>, Vec<u8>)>,
-    /// The one of those that is being handed out.
+    feed: Backlog,
+    /// The push that is being handed out.
     push: Option<Vec<u8>>,
     scratch: Bump,
 }
@@ -107,16 +117,19 @@ impl Inbox {
 
     /// Whether there is a message that no call has asked for. It is then [`response`](Self::response) 0.
     #[inline]
-    pub fn select_next(&mut self, only_pushes: bool) -> Result<bool> {
+    pub fn select_next(&mut self, wanted: Wanted) -> Result<bool> {
         loop {
             self.release();
-            if let Some((_, frame)) = self.pushes.pop_front() {
-                self.push = Some(frame);
+            self.push = self.pushes.pop_front_if(|_| wanted != Wanted::FeedPush).map(|(_, frame)| frame);
+            if self.push.is_none() && wanted != Wanted::WatchPush {
+                self.push = self.feed.pop();
+            }
+            if self.push.is_some() {
                 return Ok(true);
             }
             if let Some(abandoned) = &mut self.awaited {
                 abandoned.follows_exec = true;
-            } else if !only_pushes {
+            } else if wanted == Wanted::Any {
                 self.offsets.push(0);
                 return Ok(self.take_frame()?.is_some());
             }
@@ -179,6 +192,9 @@ impl Inbox {
         let (template, id) = (header::template_id(frame), header::correlation_id(frame));
         if template == WatchPush::TEMPLATE_ID || id == 0 {
             return self.keep_unprompted(place).map(|()| true);
+        }
+        if Backlog::takes(template) {
+            return self.feed.push(frame).map(|()| true);
         }
         let Some(awaited) = &mut self.awaited else { return Ok(true) };
         if let Some(offset) = self.offsets.get_mut(id.wrapping_sub(awaited.ids.start) as usize) {

@@ -23,7 +23,9 @@ mod commands;
 mod config;
 mod connection;
 mod error;
+mod feed;
 mod inbox;
+mod mirror;
 mod pipeline;
 #[cfg(target_os = "linux")]
 mod ring;
@@ -40,6 +42,10 @@ pub use blocking::Client;
 pub use commands::{Commands, List};
 pub use config::Config;
 pub use error::{Error, Result};
+pub use feed::FeedPush;
+#[cfg(feature = "tokio")]
+pub use mirror::AsyncMirror;
+pub use mirror::{Mirror, MirroredEntry, MirroredSet};
 pub use pipeline::{Pipeline, Replies, Ticket};
 
 pub use crate::protocol::{Aggregate, Condition, End, Entry, ErrorCode, Order, Score, Topic, Value};

@@ -131,6 +131,8 @@ fn extensions(c: &mut Recorder) -> Result<()> {
     let renewed = c.zl_retry("jobs", "a", first, HOUR)?.expect("the token is current");
     assert_eq!((c.zl_retry("jobs", "a", first, HOUR)?, c.zl_ack("jobs", "a", second)?), (None, false));
     assert!(c.zl_ack("jobs", "a", renewed)? && c.zl_ack("jobs", "b", second)?);
+    c.zl_feed(["z"], "")?;
+    c.zl_unfeed()?;
     c.zl_watch("z", Order::Ascending, 1)?;
     c.zl_unwatch("z")
 }

@@ -3,6 +3,7 @@
 mod answer;
 mod assist;
 mod escape;
+mod feed;
 mod help;
 mod interactive;
 mod json;
@@ -19,6 +20,7 @@ use bumpalo::Bump;
 pub use session::Session;
 
 use crate::cli::interrupt;
+use crate::client::Client;
 use crate::gateway::{self, Words};
 use crate::protocol::{Control, Order, Request, Value};
 
@@ -65,9 +67,13 @@ impl Shell {
 
     /// Shows the first `count` entries of a sorted set, and again whenever they change.
     pub fn watch(&mut self, key: &[u8], order: Order, count: u64) -> Result<()> {
-        let mut feed =
-            self.session.subscribe(&Request::Control(Control::WatchTop { key, order, take: count }))?;
-        match live::show(&mut feed, key, order, count, self.json) {
+        let watch = Request::Control(Control::WatchTop { key, order, take: count });
+        self.show_pushes(&watch, |client| live::show(client, key, order, count, self.json))
+    }
+
+    /// Sends a request for pushes, and lets `show` read them until Ctrl-C.
+    fn show_pushes(&self, request: &Request<'_>, show: impl FnOnce(&mut Client) -> Result<()>) -> Result<()> {
+        match show(&mut self.session.subscribe(request)?) {
             Err(_) if interrupt::is_pending() => Ok(()),
             outcome => outcome,
         }
@@ -96,6 +102,9 @@ impl Shell {
                 if self.session.queued().is_none() =>
             {
                 return self.watch(key, order, take).map(|()| Outcome::Done);
+            }
+            (_, Ok(request @ Request::Control(Control::Feed { .. }))) if self.session.queued().is_none() => {
+                return self.show_pushes(&request, |it| feed::show(it, self.json)).map(|()| Outcome::Done);
             }
             (_, Ok(request)) => self.session.run(&request),
             (_, Err(error)) => self.session.refuse(error.to_string()),

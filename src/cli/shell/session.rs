@@ -106,7 +106,7 @@ impl Session {
         Ok(self.client.insert(client))
     }
 
-    /// Starts a watch on a connection of its own, so that ending it leaves the session as it was.
+    /// Starts a watch or a feed on a connection of its own, so that ending it leaves the session as it was.
     pub(super) fn subscribe(&self, watch: &Request<'_>) -> Result<Client> {
         let mut feed = connect(&self.config, &self.url)?;
         let reply = feed.call(watch);

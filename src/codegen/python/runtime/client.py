@@ -10,6 +10,7 @@ from typing import Any, Self
 from . import errors, requests, wire
 from .commands import Commands, QueuedCommands
 from .connection import CONNECT_TIMEOUT_SECONDS, DEFAULT_PORT, Connection, open_socket
+from .feed import FeedPush
 from .replies import WatchPush
 from .schema import SCHEMA_VERSION
 from .values import Pending, Text
@@ -76,6 +77,10 @@ class Client(Commands):
     def pushes(self) -> Iterator[WatchPush]:
         """Every further state of the sets that `zwatch` named."""
         return iter(self.next_push, None)
+
+    def next_feed_push(self, timeout: float | None = None) -> FeedPush | None:
+        """The next push of the feed that `zfeed` began; None if `timeout` seconds pass first."""
+        return self._connection.next_feed_push(timeout)
 
     def _submit(self, correlation_id: int, frame: bytes) -> Any:
         (reply,) = self._connection.exchange((correlation_id,), frame, _WATCHING.get(_template(frame)))

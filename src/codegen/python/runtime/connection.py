@@ -5,12 +5,12 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from . import errors, replies, wire
+from . import errors, feed, replies, wire
 
 DEFAULT_PORT = 7379
 CONNECT_TIMEOUT_SECONDS = 10.0
@@ -19,6 +19,7 @@ _CHUNK_BYTES = 64 << 10
 # Any socket's buffer takes this much, so sending it never waits for the server.
 _SMALL_BYTES = 4 << 10
 _WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
+_PUSHES = {replies.WATCH_PUSH, *feed.DECODERS}
 _URL_FORMS = "expected sbe://HOST:PORT, sbes://HOST:PORT or unix:PATH"
 
 
@@ -39,6 +40,11 @@ def open_socket(url: str, tls: ssl.SSLContext | None, timeout: float) -> socket.
     port = DEFAULT_PORT if parts.port is None else parts.port
     remote = socket.create_connection((parts.hostname, port), timeout)
     remote.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # A client that only waits for pushes would never notice that its server's machine has gone.
+    remote.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, seconds in (("TCP_KEEPIDLE", 60), ("TCP_KEEPINTVL", 10)):
+        if hasattr(socket, name):
+            remote.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), seconds)
     if parts.scheme == "sbe":
         return remote
     return (tls or ssl.create_default_context()).wrap_socket(remote, server_hostname=parts.hostname)
@@ -52,6 +58,7 @@ class Connection:
         self._input = bytearray()
         # A push holds a whole state, so only the latest for each key is worth keeping.
         self._pushes: dict[bytes, replies.WatchPush] = {}
+        self._feed = feed.Backlog()
         self._lock = threading.Lock()
         self._watcher: threading.Thread | None = None
 
@@ -93,19 +100,34 @@ class Connection:
 
     def next_push(self, timeout: float | None) -> replies.WatchPush | None:
         """The oldest watch's latest state; None if there is none within `timeout` seconds."""
-        deadline = None if timeout is None else time.monotonic() + timeout
         with self._lock:
-            self._check_open()
-            usual_timeout = self._socket.gettimeout()
-            try:
-                while not self._pushes:
-                    self._socket.settimeout(None if deadline is None else max(deadline - time.monotonic(), 0))
-                    self._read_push()
-            except (TimeoutError, *_WOULD_BLOCK):
-                return None
-            finally:
+            has_one = self._await_push(self._pushes, timeout)
+            return self._pushes.pop(next(iter(self._pushes))) if has_one else None
+
+    def next_feed_push(self, timeout: float | None) -> feed.FeedPush | None:
+        """The feed's next push; None if there is none within `timeout` seconds."""
+        with self._lock:
+            return self._feed.pop() if self._await_push(self._feed, timeout) else None
+
+    def _await_push(self, kept: Sized, timeout: float | None) -> bool:
+        deadline = None if timeout is None else time.monotonic() + timeout
+        self._check_open()
+        usual_timeout = self._socket.gettimeout()
+        try:
+            while len(kept) == 0:
+                self._socket.settimeout(None if deadline is None else max(deadline - time.monotonic(), 0))
+                frame = self._read_frame()
+                if not self._keep_push(frame):
+                    raise _unexpected(frame)
+        except (TimeoutError, *_WOULD_BLOCK) as error:
+            # The system's own time-out, which has a number, means that the connection is lost.
+            if isinstance(error, TimeoutError) and error.errno is not None:
+                raise
+            return False
+        finally:
+            with suppress(OSError):
                 self._socket.settimeout(usual_timeout)
-            return self._pushes.pop(next(iter(self._pushes)))
+        return True
 
     def _check_open(self) -> None:
         if self._socket.fileno() < 0:
@@ -157,7 +179,7 @@ class Connection:
         while True:
             frame = self._read_frame()
             template_id, answered_id = wire.IDS.unpack_from(frame)
-            if template_id != replies.WATCH_PUSH:
+            if template_id not in _PUSHES:
                 break
             self._keep_push(frame)
         if correlation_id not in (answered_id, None) or template_id not in replies.DECODERS:
@@ -165,15 +187,18 @@ class Connection:
         reply = replies.DECODERS[template_id](frame)
         return [self._read_reply(None) for _ in range(reply)] if template_id == replies.EXEC_REPLY else reply
 
-    def _read_push(self) -> None:
-        frame = self._read_frame()
-        if wire.IDS.unpack_from(frame)[0] != replies.WATCH_PUSH:
-            raise _unexpected(frame)
-        self._keep_push(frame)
-
-    def _keep_push(self, frame: bytes) -> None:
-        push = replies.watch_push(frame)
-        self._pushes[push.key] = push
+    def _keep_push(self, frame: bytes) -> bool:
+        """Sets a frame aside if it is a push, and returns whether it is."""
+        template_id = wire.IDS.unpack_from(frame)[0]
+        if template_id == replies.WATCH_PUSH:
+            push = replies.watch_push(frame)
+            self._pushes[push.key] = push
+        elif template_id not in feed.DECODERS:
+            return False
+        elif not self._feed.push(frame):
+            self.close()
+            raise ConnectionError("more than 64 MiB of the feed's pushes are unread")
+        return True
 
 
 def _unexpected(frame: bytes) -> errors.ServerError | ConnectionError:

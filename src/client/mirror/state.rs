@@ -1,0 +1,87 @@
+//! All of a mirror but its connection: the copies, the changes since their position, and when to connect again.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use super::set::{Change, MirroredSet};
+use crate::client::{Config, Error, ErrorCode, FeedPush, List, Result};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+/// What has arrived for one key since the last position.
+#[derive(Default)]
+struct Staged {
+    is_reset: bool,
+    changes: Vec<Change>,
+}
+
+pub struct State {
+    pub config: Config,
+    pub sets: HashMap<Vec<u8>, MirroredSet>,
+    staged: HashMap<Vec<u8>, Staged>,
+    pub position: Vec<u8>,
+    pub failure: Option<Error>,
+    pub retry_at: Instant,
+    pause: Duration,
+}
+
+impl State {
+    pub fn new(config: &Config, keys: impl List) -> Self {
+        // The only reply that a mirror waits for is part of connecting.
+        let config = Config { timeout: Some(config.connect_timeout), ..config.clone() };
+        let sets = keys.into_iter().map(|key| (key.as_ref().to_vec(), MirroredSet::default())).collect();
+        let (staged, position, failure) = Default::default();
+        Self { config, sets, staged, position, failure, retry_at: Instant::now(), pause: FIRST_PAUSE }
+    }
+
+    /// Returns whether the push has moved the copies to a new position.
+    pub fn handle_push(&mut self, push: FeedPush<'_>) -> Result<bool> {
+        match push {
+            FeedPush::Reset(key) => *self.stage(key)? = Staged { is_reset: true, changes: Vec::new() },
+            FeedPush::Changes(push) => self.stage(push.key)?.changes.extend(push.changes.iter().map(|it| {
+                Change { kind: push.kind, member: it.member.into(), entry: it.score.zip(it.value) }
+            })),
+            FeedPush::Position(position) => {
+                for (key, Staged { is_reset, changes }) in self.staged.drain() {
+                    let set = self.sets.get_mut(&key).expect("only its own keys are staged");
+                    if is_reset {
+                        *set = MirroredSet::default();
+                    }
+                    changes.into_iter().for_each(|change| set.apply(change));
+                }
+                position.clone_into(&mut self.position);
+                (self.failure, self.pause) = (None, FIRST_PAUSE);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Prepares to resume on another connection, and returns the error if trying again would not help.
+    pub fn handle_failure(&mut self, error: Error) -> Result<()> {
+        self.staged.clear();
+        self.retry_at = Instant::now() + self.pause;
+        self.pause = LONGEST_PAUSE.min(2 * self.pause);
+        // A limit here is that on connections, since the same feed was accepted before.
+        if !matches!(error.code(), None | Some(ErrorCode::Moved | ErrorCode::ClusterDown | ErrorCode::Limit))
+        {
+            return Err(error);
+        }
+        self.failure = Some(error);
+        Ok(())
+    }
+
+    /// Where a cluster's node has sent the mirror, or else the error again.
+    pub fn follow_redirect(&self, error: Error) -> Result<Config> {
+        let Error::Server(refusal) = &error else { return Err(error) };
+        refusal.redirect().map(|(_, address)| self.config.redirected(address)).ok_or(error)
+    }
+
+    fn stage(&mut self, key: &[u8]) -> Result<&mut Staged> {
+        if !self.sets.contains_key(key) {
+            return Err(Error::malformed("a push is for another key"));
+        }
+        Ok(self.staged.entry(key.to_vec()).or_default())
+    }
+}
