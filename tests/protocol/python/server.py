@@ -11,10 +11,10 @@ from pathlib import Path
 
 
 @contextmanager
-def serve(*flags: str) -> Iterator[str]:
-    """Runs a server with no files on a free port, and yields its HOST:PORT."""
-    command = [os.environ["ZEDLINE_BIN"], "serve", "--durability", "none", "--resp", "off"]
-    command += ["--sbe", "127.0.0.1:0", *flags]
+def serve(*flags: str, folder: str | None = None, address: str = "127.0.0.1:0") -> Iterator[str]:
+    """Runs a server, by default with no files and on a free port, and yields its HOST:PORT."""
+    command = [os.environ["ZEDLINE_BIN"], "serve", "--resp", "off", "--sbe", address, *flags]
+    command += ["--dir", folder] if folder else ["--durability", "none"]
     with tempfile.NamedTemporaryFile() as log, subprocess.Popen(command, stderr=log) as child:
         printed = Path(log.name).read_text
         try:

@@ -8,12 +8,14 @@ use zedline::sbe::{Frame, decode_request};
 use super::{Generator, Wire, World, encode_resp, encode_sbe};
 
 /// What the generator leaves out because it is about the connection or the server.
-const CONTROLS: [&str; 10] = [
+const CONTROLS: [&str; 12] = [
     "HELLO 2|3 SETNAME,value?",
     "AUTH default? value",
     "PING|RESET|READONLY|TIME|LASTSAVE|EXEC|DISCARD|MULTI",
     "ZL.WATCH set ASC|DESC count",
     "ZL.UNWATCH set",
+    "ZL.FEED KEYS set set",
+    "ZL.UNFEED",
     "CLIENT ID|INFO|LIST|GETNAME|SETNAME,value|KILL,ID,count",
     "COMMAND COUNT|INFO,ZADD|GETKEYS,ZUNION,sets",
     "CONFIG GET,pattern|SET,zset-max-listpack-entries,count",

@@ -133,6 +133,18 @@ impl World {
 
     pub fn receive(&mut self, client: Client) -> Vec<Tree> {
         let bytes = self.receive_bytes(client);
+        self.parse(client, bytes)
+    }
+
+    /// Takes only what is ready, which must be whole replies, and not what the service then makes.
+    pub fn receive_once(&mut self, client: Client) -> Vec<Tree> {
+        let bytes = self.service.output(self.links[client.0].id).to_vec();
+        self.service.handle_sent(self.links[client.0].id, bytes.len());
+        self.settle();
+        self.parse(client, bytes)
+    }
+
+    fn parse(&self, client: Client, bytes: Vec<u8>) -> Vec<Tree> {
         Tree::parse_all(&if self.links[client.0].wire == Wire::Sbe { sbe_to_resp3(&bytes) } else { bytes })
     }
 
