@@ -16,15 +16,18 @@ use crate::harness::{
 
 /// What the generator leaves out, in an order that works.
 const CONVERSATION: &str = "PING; ECHO hi; AUTH default any; READONLY; READWRITE; ZL.WATCH w DESC 2; ZADD w 1 m; \
-    ZL.UNWATCH w; EVAL return(7) 0; EVAL_RO return(ARGV) 0 a b; SCRIPT LOAD return(8); SCRIPT EXISTS none; \
+    ZL.UNWATCH w; ZL.UNFEED; EVAL return(7) 0; EVAL_RO return(ARGV) 0 a b; SCRIPT LOAD return(8); SCRIPT EXISTS none; \
     EVALSHA none 0; EVALSHA_RO none 0; OBJECT ENCODING w; MEMORY USAGE w; CLIENT SETNAME me; CLIENT GETNAME; \
     CLUSTER INFO; TIME; INFO keyspace; COMMAND INFO zadd; CONFIG GET maxmemory; SLOWLOG LEN; SAVE; BGSAVE; \
     LASTSAVE; SHUTDOWN junk; RESET; QUIT";
 
 /// Each protocol has its own handshake, map of a cluster and export, and SBE lacks what does nothing.
 /// A digest needs the server around the service, so `tests/transfer` compares it.
-const UNPAIRED_COMMANDS: [&str; 6] = ["hello", "select", "function", "replconf", "sync", "zl.digest"];
-const UNPAIRED_MESSAGES: [&str; 6] = ["Hello", "SlotMap", "ExportAll", "ExportKey", "ExportPart", "Digest"];
+/// A feed's positions differ between servers, so `tests/feed` compares its pushes.
+const UNPAIRED_COMMANDS: [&str; 7] =
+    ["hello", "select", "function", "replconf", "sync", "zl.digest", "zl.feed"];
+const UNPAIRED_MESSAGES: [&str; 7] =
+    ["Hello", "SlotMap", "ExportAll", "ExportKey", "ExportPart", "Digest", "Zfeed"];
 
 struct Pair {
     sides: [(World, Client); 2],

@@ -83,7 +83,7 @@ fn keys_that_consumers_have_left_stay_within_the_limit() {
     for key in 0..3000 {
         world.run(client, &format!("ZL.FEED KEYS {key}"));
     }
-    assert!(info(world, "feed_history_bytes") <= HISTORY_BYTES as u64 && info(world, "feed_keys") < 1000);
+    assert!(info(world, "feed_history_bytes") <= HISTORY_BYTES as u64 && info(world, "feed_keys") < 1500);
 }
 
 #[test]

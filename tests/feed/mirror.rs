@@ -68,6 +68,10 @@ fn a_mirror_follows_a_server_that_is_killed_and_restarted() -> Result<()> {
     Ok(())
 }
 
+async fn advance(mirror: &mut AsyncMirror) -> Result<()> {
+    tokio::time::timeout(PATIENCE.unwrap(), mirror.advance()).await.expect("a position comes")
+}
+
 #[tokio::test]
 async fn so_does_one_on_tokio() -> Result<()> {
     let (dir, port) = (tempfile::tempdir()?, free_port());
@@ -79,10 +83,10 @@ async fn so_does_one_on_tokio() -> Result<()> {
     assert_eq!(mirror["bids"].len(), 3);
     let server = start(dir.path(), port);
     run_all(&server, &["ZREM bids m"]);
-    mirror.advance().await?;
+    advance(&mut mirror).await?;
     assert_eq!(text(&mirror["bids"]), "z 9007199254740993 1, a 9007199254740993 2");
     run_all(&server, &["ZREM bids z"]);
-    mirror.advance().await?;
+    advance(&mut mirror).await?;
     assert_eq!(text(&mirror["bids"]), "a 9007199254740993 2");
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! All of a mirror but its connection: the copies, the changes since their position, and when to connect again.
 
 use std::collections::HashMap;
+use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
 use super::set::{Change, MirroredSet};
@@ -63,9 +64,15 @@ impl State {
         self.staged.clear();
         self.retry_at = Instant::now() + self.pause;
         self.pause = LONGEST_PAUSE.min(2 * self.pause);
-        // A limit here is that on connections, since the same feed was accepted before.
-        if !matches!(error.code(), None | Some(ErrorCode::Moved | ErrorCode::ClusterDown | ErrorCode::Limit))
-        {
+        let may_pass = match &error {
+            // That is a malformed push, or a certificate that is not trusted.
+            Error::Io(error) => error.kind() != ErrorKind::InvalidData,
+            // A limit here is that on connections, since the same feed was accepted before.
+            Error::Server(it) => {
+                matches!(it.code, ErrorCode::Moved | ErrorCode::ClusterDown | ErrorCode::Limit)
+            }
+        };
+        if !may_pass {
             return Err(error);
         }
         self.failure = Some(error);

@@ -12,7 +12,9 @@ pub fn methods(message @ Message { template_id, record, .. }: &Message) -> Strin
     let writes = write_fields(record) + &join(&record.groups, write_group) + &write_data(&record.data);
     let (block_length, twinless) = (block_length(record), record.twinless_length());
     let size = join(&record.groups, group_size) + &data_size(&record.data);
-    let needs_twins = match may_omit_twins(message) {
+    // In a frame of version 1, sbe-tool's decoders hide a field whose type is newer.
+    let has_new_type = record.all_fields().any(|field| field.type_name == "SetKind");
+    let needs_twins = match may_omit_twins(message) && !has_new_type {
         true => any_score(record, |field| field.has_twin, "twin::is_used"),
         false => "true".to_owned(),
     };

@@ -208,6 +208,8 @@ class Mirror:
 
 def _may_pass(failure: Exception) -> bool:
     """A limit here is that on connections, since the same feed was accepted before."""
+    if isinstance(failure, ssl.SSLCertVerificationError):
+        return False
     return isinstance(failure, OSError | errors.MovedError | errors.ClusterDownError | errors.LimitError)
 
 
