@@ -63,7 +63,8 @@
             <validValue name="IfPresentAndGreater" description="XX and GT.">5</validValue>
             <validValue name="IfPresentAndLess" description="XX and LT.">6</validValue>
         </enum>
-        <enum name="SetKind" encodingType="uint8" sinceVersion="2" description="What the scores of a sorted set are, and how it orders ties.">
+        <!-- With a sinceVersion, decoders would hide this type's fields in a frame that has version 1's layout. -->
+        <enum name="SetKind" encodingType="uint8" description="What the scores of a sorted set are, and how it orders ties.">
             <validValue name="Ordinary" description="Doubles, with ties in the order of the members' bytes.">0</validValue>
             <validValue name="FifoAscending" description="Doubles; reading upward gives the earliest of tied entries first.">1</validValue>
             <validValue name="FifoDescending" description="Doubles; reading downward gives the earliest of tied entries first.">2</validValue>
@@ -500,6 +501,7 @@
         <?replies ScoreReply NullReply when increment=Yes?>
         <?keys key?>
         <?stores entries.member?>
+        <?required kind?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="kind" id="2" type="SetKind" presence="optional" description="A missing key is created with it, and a set of another kind is an error. Null takes any set, and creates an ordinary one."/>
         <field name="condition" id="3" type="Condition" description="Which entries are written."/>

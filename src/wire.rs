@@ -11,7 +11,7 @@ pub enum Protocol {
     Resp(RespVersion),
     /// SBE frames.
     Sbe,
-    /// SBE frames for a client whose `Hello` was of schema version 1, which has only doubles for scores.
+    /// SBE frames that answer a request of schema version 1, which has only doubles for scores.
     SbeVersion1,
 }
 

@@ -32,6 +32,28 @@ fn first_calls() -> Result<()> {
 }
 
 #[test]
+#[rustfmt::skip]
+fn exact_integers() -> Result<()> {
+    let mut client = Client::connect(&start_for_example())?;
+    let now_ns = 1_800_000_000_123_456_789;
+    client.int64().zl_add_with_values("latency", SetKind::Int64, [("a", now_ns, 0.25), ("b", now_ns + 1, 0.75)])?;
+    assert_eq!(client.int64().zscore("latency", "b")?, Some(now_ns + 1));
+    let later = client.int64().zrange_with_scores("latency", Select::integers(now_ns + 1..))?;
+    assert_eq!(later[0].score.exact_integer(), Some(now_ns + 1));
+    Ok(())
+}
+
+#[test]
+#[rustfmt::skip]
+fn kinds_and_values() -> Result<()> {
+    let mut client = Client::connect(&start_for_example())?;
+    client.zl_add_with_values("asks", SetKind::FifoAscending, [("first", 10.5, 3.0), ("second", 10.5, 5.0)])?;
+    let order = client.zl_take_or_rest("asks", End::Lowest, 11.0, 4, "bids", "mine")?;
+    assert_eq!((order.unfilled, order.fills[1].member, order.fills[1].left), (0, &b"second"[..], 4));
+    Ok(())
+}
+
+#[test]
 fn pipelines() -> Result<()> {
     let mut client = Client::connect(&start_for_example())?;
     let mut pipeline = Pipeline::new();

@@ -1,18 +1,25 @@
 //! What each command returns. A plain type stands for itself, an `Option` is `None` for a null reply, and
 //! each type here stands for a value that borrows from the client.
 
+use std::convert::Infallible;
+use std::marker::PhantomData;
+
 use super::{Error, Result};
-use crate::protocol::{Entry, Lookup, Pair, Score, SlotHolder, Standing, Value};
+use crate::protocol::{self, Entry, Lookup, Pair, Score, SlotHolder, Standing, Value};
 use crate::sbe::Response;
-use crate::sbe::message::ReplyKind;
 pub use crate::sbe::message::{
-    AroundReply, EntryPageReply, MemberPageReply, PoppedReply, StatsReply, WatchPush as Push,
+    AroundReply, BucketsReply, EntryPageReply, Fill, FillsReply, Level, MemberPageReply, PoppedReply,
+    StatsReply, ValuedEntry, WatchPush as Push,
 };
+use crate::sbe::message::{RankReply, ReplyKind, ScoreReply};
 
 /// A kind of reply.
 pub trait Answer: 'static {
     /// What the caller gets.
     type Value<'a>;
+
+    /// Whether the server should refuse the request rather than reply with an integer that a double would round.
+    const WANTS_DOUBLES: bool = false;
 
     /// `None` if the reply is of another kind.
     fn from_response(response: Response<'_>) -> Option<Self::Value<'_>>;
@@ -20,13 +27,28 @@ pub trait Answer: 'static {
 
 #[inline]
 pub(super) fn read<A: Answer>(response: Response<'_>) -> Result<A::Value<'_>> {
-    A::from_response(response).ok_or_else(|| Error::malformed("it is not of the kind that the request has"))
+    A::from_response(response).ok_or_else(|| mismatch(response))
+}
+
+#[cold]
+fn mismatch(response: Response<'_>) -> Error {
+    let (Response::Score(ScoreReply { score }) | Response::Rank(RankReply { score, .. })) = response else {
+        return Error::malformed("it is not of the kind that the request has");
+    };
+    protocol::Error::invalid(format!("the score {score} is no exact integer, as the set is not INT64")).into()
+}
+
+/// A score of an `INT64` set, or a whole double that no rounding can have made.
+#[inline]
+fn integer(score: Score) -> Option<i64> {
+    score.exact_integer().filter(|integer| score.is_integer() || integer.unsigned_abs() < 1 << 53)
 }
 
 macro_rules! answers {
-    ($($answer:ty => $value:ty { $($pattern:pat => $result:expr),* })*) => {$(
+    ($($answer:ty => $value:ty $(, $flag:ident)? { $($pattern:pat => $result:expr),* })*) => {$(
         impl Answer for $answer {
             type Value<'a> = $value;
+            $(const $flag: bool = true;)?
 
             #[inline]
             fn from_response(response: Response<'_>) -> Option<Self::Value<'_>> {
@@ -40,12 +62,12 @@ macro_rules! answers {
 }
 
 macro_rules! borrowed_answers {
-    ($($(#[$doc:meta])* $answer:ident => $value:ty { $($arms:tt)* })*) => {$(
+    ($($(#[$doc:meta])* $answer:ident => $value:ty $(, $flag:ident)? { $($arms:tt)* })*) => {$(
         $(#[$doc])*
         #[derive(Debug)]
         pub enum $answer {}
 
-        answers!($answer => $value { $($arms)* });
+        answers!($answer => $value $(, $flag)? { $($arms)* });
     )*};
 }
 
@@ -54,14 +76,15 @@ answers! {
     bool => bool { Response::Integer(reply) => reply.value != 0 }
     i64 => i64 { Response::Integer(reply) => reply.value }
     u64 => u64 { Response::Integer(reply) => reply.value.try_into().ok()? }
-    f64 => f64 { Response::Score(reply) => reply.score.get() }
-    (u64, f64) => (u64, f64) { Response::Rank(reply) => (reply.rank, reply.score.get()) }
-    Ttl => Ttl {
-        Response::Integer(reply) => match reply.value {
-            -2 => Ttl::NoKey,
-            -1 => Ttl::Never,
-            ms => Ttl::In(std::time::Duration::from_millis(ms.try_into().ok()?)),
-        }
+    f64 => f64, WANTS_DOUBLES { Response::Score(reply) => reply.score.exact_double()? }
+    (u64, f64) => (u64, f64), WANTS_DOUBLES { Response::Rank(reply) => (reply.rank, reply.score.exact_double()?) }
+    (u64, i64) => (u64, i64) { Response::Rank(reply) => (reply.rank, integer(reply.score)?) }
+    Ttl => Ttl { Response::Integer(reply) => Ttl::from_reply(reply.value)? }
+    Vec<Ttl> => Vec<Ttl> {
+        Response::Integers(reply) => reply.values.iter().copied().map(Ttl::from_reply).collect::<Option<_>>()?
+    }
+    Vec<ExpiryOutcome> => Vec<ExpiryOutcome> {
+        Response::Integers(reply) => reply.values.iter().copied().map(ExpiryOutcome::from_reply).collect::<Option<_>>()?
     }
     Value => Value {
         Response::Value(reply) => Value::from_nodes(reply.nodes)?,
@@ -81,27 +104,45 @@ borrowed_answers! {
     /// `&[&[u8]]`: members or keys.
     Members => &'a [&'a [u8]] { Response::Members(reply) => reply.members }
     /// A slice of [`Entry`].
-    Entries => &'a [Entry<'a>] { Response::Entries(reply) => reply.entries }
+    Entries => &'a [Entry<'a>], WANTS_DOUBLES { Response::Entries(reply) => reply.entries }
     /// A slice with a [`Score`] or `None` for each member asked.
-    Scores => &'a [Option<Score>] { Response::Scores(reply) => reply.scores }
+    Scores => &'a [Option<Score>], WANTS_DOUBLES { Response::Scores(reply) => reply.scores }
     /// A slice with a [`Lookup`] for each key or field asked.
     Lookups => &'a [Lookup<'a>] { Response::Values(reply) => reply.values }
     /// A slice of [`Pair`].
     Pairs => &'a [Pair<'a>] { Response::Pairs(reply) => reply.pairs }
     /// A slice with a [`Standing`] for each member asked.
-    Standings => &'a [Standing] { Response::Standings(reply) => reply.standings }
+    Standings => &'a [Standing], WANTS_DOUBLES { Response::Standings(reply) => reply.standings }
     /// A [`MemberPageReply`].
     MemberPage => MemberPageReply<'a> { Response::MemberPage(reply) => reply }
     /// An [`EntryPageReply`].
-    EntryPage => EntryPageReply<'a> { Response::EntryPage(reply) => reply }
+    EntryPage => EntryPageReply<'a>, WANTS_DOUBLES { Response::EntryPage(reply) => reply }
     /// A [`PoppedReply`].
-    Popped => PoppedReply<'a> { Response::Popped(reply) => reply }
+    Popped => PoppedReply<'a>, WANTS_DOUBLES { Response::Popped(reply) => reply }
     /// An [`AroundReply`].
-    Around => AroundReply<'a> { Response::Around(reply) => reply }
+    Around => AroundReply<'a>, WANTS_DOUBLES { Response::Around(reply) => reply }
     /// A [`StatsReply`].
-    Stats => StatsReply<'a> { Response::Stats(reply) => reply }
+    Stats => StatsReply<'a>, WANTS_DOUBLES { Response::Stats(reply) => reply }
     /// A slice of [`SlotHolder`].
     SlotHolders => &'a [SlotHolder<'a>] { Response::SlotMap(reply) => reply.holders }
+    /// A score as an `i64`.
+    IntegerScore => i64 { Response::Score(reply) => integer(reply.score)? }
+    /// A slice of [`ValuedEntry`].
+    ValuedEntries => &'a [ValuedEntry<'a>] { Response::ValuedEntries(reply) => reply.entries }
+    /// A `Vec` with a score and a value, or `None`, for each member asked.
+    ScoresAndValues => Vec<Option<(Score, f64)>> {
+        Response::ScoresAndValues(reply) => reply.entries.iter().map(|entry| entry.score.zip(entry.value)).collect()
+    }
+    /// A slice of [`Level`].
+    Levels => &'a [Level] { Response::Levels(reply) => reply.levels }
+    /// A [`FillsReply`].
+    Fills => FillsReply<'a> { Response::Fills(reply) => reply }
+    /// A [`BucketsReply`].
+    Buckets => BucketsReply<'a> { Response::Buckets(reply) => reply }
+    /// A slice of [`Entry`], which is empty if nothing moved.
+    Moved => &'a [Entry<'a>] { Response::Moved(reply) => reply.entries, Response::Null(_) => &[] }
+    /// `()`, and pushes to come.
+    Watching => (), WANTS_DOUBLES { Response::Ok(_) => () }
     /// A [`Push`].
     Pushed => Push<'a> { Response::Push(push) => push }
 }
@@ -131,6 +172,7 @@ impl<K: ReplyKind> Answer for K {
 
 impl<A: Answer> Answer for Option<A> {
     type Value<'a> = Option<A::Value<'a>>;
+    const WANTS_DOUBLES: bool = A::WANTS_DOUBLES;
 
     #[inline]
     fn from_response(response: Response<'_>) -> Option<Self::Value<'_>> {
@@ -141,13 +183,72 @@ impl<A: Answer> Answer for Option<A> {
     }
 }
 
-/// When a key expires.
+/// The same as `A`, in which a [`Score`] may be any 64-bit integer.
+#[derive(Debug)]
+pub struct Exact<A>(Infallible, PhantomData<A>);
+
+impl<A: Answer> Answer for Exact<A> {
+    type Value<'a> = A::Value<'a>;
+
+    #[inline]
+    fn from_response(response: Response<'_>) -> Option<Self::Value<'_>> {
+        A::from_response(response)
+    }
+}
+
+impl<'a> BucketsReply<'a> {
+    /// Each bucket with its quantiles.
+    pub fn iter(self) -> impl ExactSizeIterator<Item = (protocol::Bucket, &'a [Score])> {
+        let share = self.quantiles.len() / self.buckets.len().max(1);
+        self.buckets
+            .iter()
+            .enumerate()
+            .map(move |(index, &bucket)| (bucket, &self.quantiles[index * share..][..share]))
+    }
+}
+
+/// What became of a request to set or remove a member's expiry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExpiryOutcome {
+    /// The member does not exist.
+    Missing,
+    /// The condition failed, or there was no expiry to remove.
+    Unchanged,
+    /// Its expiry was set or removed.
+    Changed,
+    /// The time had passed, so the member was removed.
+    Expired,
+}
+
+impl ExpiryOutcome {
+    fn from_reply(code: i64) -> Option<Self> {
+        match code {
+            -2 => Some(Self::Missing),
+            -1 | 0 => Some(Self::Unchanged),
+            1 => Some(Self::Changed),
+            2 => Some(Self::Expired),
+            _ => None,
+        }
+    }
+}
+
+/// When a key or a member expires.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ttl {
-    /// The key does not exist.
+    /// It does not exist.
     NoKey,
     /// It has no expiry.
     Never,
     /// After this long.
     In(std::time::Duration),
+}
+
+impl Ttl {
+    fn from_reply(ms: i64) -> Option<Self> {
+        match ms {
+            -2 => Some(Self::NoKey),
+            -1 => Some(Self::Never),
+            _ => ms.try_into().ok().map(std::time::Duration::from_millis).map(Self::In),
+        }
+    }
 }

@@ -7,10 +7,12 @@ use std::time::{Duration, SystemTime};
 use bumpalo::Bump;
 use bumpalo::collections::{CollectIn, Vec as BumpVec};
 
+use super::Add;
 use super::inbox::MAX_IDLE_BYTES;
+use super::number::{NAN, Number};
 use crate::protocol::{
-    Aggregate, Combination, Entry, Error, LexBound, LexKind, LexRange, Limit, Operation, Order, Pair, Score,
-    ScoreRange, Selection, Source, TimeKind,
+    Aggregate, Combination, Condition, Entry, Error, LexBound, LexKind, LexRange, Limit, NewEntry, Operation,
+    Order, Pair, Score, ScoreRange, Selection, SetKind, Source, TimeKind, Write,
 };
 
 /// Which entries of a sorted set to read, and in which direction.
@@ -40,6 +42,15 @@ impl<'a> Select<'a> {
 
     /// A range of scores, lower bound first whatever the direction.
     pub fn scores(range: impl RangeBounds<f64>) -> Self {
+        Self::between(range)
+    }
+
+    /// The same with exact bounds, for an `INT64` set.
+    pub fn integers(range: impl RangeBounds<i64>) -> Self {
+        Self::between(range)
+    }
+
+    fn between<N: Number>(range: impl RangeBounds<N>) -> Self {
         let (order, limit) = Default::default();
         Self(score_range(range).map(|range| Selection::Score { range, order, limit }).map_err(|_| NAN))
     }
@@ -165,7 +176,7 @@ impl Combine {
     }
 }
 
-/// When a key expires.
+/// When a key or a member expires.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Expiry {
     pub(super) time: i64,
@@ -185,14 +196,12 @@ impl Expiry {
     }
 }
 
-const NAN: &str = "a score is NaN";
-
 #[inline]
-pub(super) fn score(value: f64) -> Result<Score, Error> {
-    Score::new(value).ok_or_else(|| Error::invalid(NAN))
+pub(super) fn score(value: impl Number) -> Result<Score, Error> {
+    value.to_score()
 }
 
-pub(super) fn score_range(range: impl RangeBounds<f64>) -> Result<ScoreRange, Error> {
+pub(super) fn score_range<N: Number>(range: impl RangeBounds<N>) -> Result<ScoreRange, Error> {
     let bound = |bound, open| match bound {
         Bound::Included(&value) => score(value).map(|score| (score, false)),
         Bound::Excluded(&value) => score(value).map(|score| (score, true)),
@@ -249,13 +258,41 @@ impl Lists {
 
     pub fn entries(
         &self,
-        entries: impl IntoIterator<Item = (impl AsRef<[u8]>, f64)>,
+        entries: impl IntoIterator<Item = (impl AsRef<[u8]>, impl Number)>,
     ) -> Result<&[Entry<'_>], Error> {
         self.collect(
             entries
                 .into_iter()
                 .map(|(member, value)| Ok(Entry { score: score(value)?, member: self.copy(member) })),
         )
+    }
+
+    pub fn new_entries(
+        &self,
+        entries: impl IntoIterator<Item = (impl AsRef<[u8]>, impl Number, Option<f64>)>,
+    ) -> Result<&[NewEntry<'_>], Error> {
+        self.collect(entries.into_iter().map(|(member, number, value)| match value {
+            // On the wire it would mean no value.
+            Some(value) if value.is_nan() => Err(Error::invalid("a value is NaN")),
+            _ => Ok(NewEntry { member: self.copy(member), score: score(number)?, value }),
+        }))
+    }
+
+    /// ZADD. With integers it states the kind, since the ordinary set that ZADD creates would round them.
+    #[inline]
+    pub fn add<'a, N: Number>(
+        &'a self,
+        key: &'a [u8],
+        entries: impl IntoIterator<Item = (impl AsRef<[u8]>, N)>,
+        condition: Option<Condition>,
+    ) -> Result<Write<'a>, Error> {
+        let (count_changed, condition) = (condition.is_some(), condition.unwrap_or(Condition::Always));
+        if !N::IS_INTEGER {
+            return Ok(Write::Add { key, entries: self.entries(entries)?, condition, count_changed });
+        }
+        let options = Add::to(SetKind::Int64).condition(condition);
+        let entries = self.new_entries(entries.into_iter().map(|(member, score)| (member, score, None)))?;
+        Ok(if count_changed { options.count_changed() } else { options }.request(key, entries, false))
     }
 
     pub fn pairs(

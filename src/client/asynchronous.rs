@@ -140,7 +140,7 @@ impl Commands for AsyncClient {
     type Output<'c, A: Answer> = Call<'c, A>;
 
     fn request<A: Answer>(&mut self, request: Result<Request<'_>, protocol::Error>) -> Call<'_, A> {
-        let batch = request.map_err(Error::from).and_then(|request| self.connection.queue(&request));
+        let batch = request.map_err(Error::from).and_then(|request| self.connection.queue_for::<A>(&request));
         let exchange = batch.map(|batch| Exchange::new(self, batch));
         Call { exchange: exchange.map_err(Some), answer: PhantomData }
     }

@@ -100,7 +100,7 @@ impl Client {
     /// are dropped, here and by every method but [`receive`](Self::receive) and [`flush`](Self::flush).
     #[inline]
     pub fn call(&mut self, request: &Request<'_>) -> Result<Response<'_>> {
-        self.attempt(request)?;
+        self.attempt::<answer::Any>(request)?;
         self.connection.inbox.response(0)
     }
 
@@ -142,8 +142,8 @@ impl Client {
 
     /// The first half of a call. It borrows nothing, so a caller can try elsewhere if it is refused.
     #[inline]
-    pub(super) fn attempt(&mut self, request: &Request<'_>) -> Result<()> {
-        let batch = self.connection.queue(request)?;
+    pub(super) fn attempt<A: Answer>(&mut self, request: &Request<'_>) -> Result<()> {
+        let batch = self.connection.queue_for::<A>(request)?;
         self.complete(&batch)?;
         self.connection.inbox.check(0)
     }
@@ -202,7 +202,7 @@ impl Commands for Client {
 
     #[inline]
     fn request<A: Answer>(&mut self, request: Result<Request<'_>, protocol::Error>) -> Result<A::Value<'_>> {
-        self.attempt(&request?)?;
+        self.attempt::<A>(&request?)?;
         self.answer::<A>()
     }
 }

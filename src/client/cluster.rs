@@ -93,7 +93,7 @@ impl ClusterClient {
     /// round trip; after any failure on it, ask again.
     pub fn primary_for(&mut self, key: impl AsRef<[u8]>) -> Result<&mut Client> {
         let key = key.as_ref();
-        let node = self.deliver(hash_slot(key), &Request::Read(protocol::Read::Type { key }))?;
+        let node = self.deliver::<()>(hash_slot(key), &Request::Read(protocol::Read::Type { key }))?;
         self.nodes[node].client()
     }
 
@@ -107,11 +107,11 @@ impl ClusterClient {
     }
 
     /// Runs a request, and returns the node whose connection holds the reply.
-    fn deliver(&mut self, slot: u16, request: &Request<'_>) -> Result<usize> {
+    fn deliver<A: Answer>(&mut self, slot: u16, request: &Request<'_>) -> Result<usize> {
         let mut first_failure: Option<Instant> = None;
         loop {
             let (error, has_left) = match self.connect_to(slot) {
-                Ok(node) => match self.nodes[node].client()?.attempt(request) {
+                Ok(node) => match self.nodes[node].client()?.attempt::<A>(request) {
                     Ok(()) => return Ok(node),
                     Err(error) => (error, true),
                 },
@@ -194,7 +194,7 @@ impl Commands for ClusterClient {
         let request = request?;
         let slot = request.first_key().map(hash_slot);
         let advice = "this names no key, so no one node can answer it: send it to each of `primaries()`";
-        let node = self.deliver(slot.ok_or_else(|| protocol::Error::invalid(advice))?, &request)?;
+        let node = self.deliver::<A>(slot.ok_or_else(|| protocol::Error::invalid(advice))?, &request)?;
         self.nodes[node].client()?.answer::<A>()
     }
 }

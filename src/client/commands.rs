@@ -4,54 +4,20 @@ use std::ops::RangeBounds;
 use std::time::Duration;
 
 use super::answer::{
-    Answer, Around, Bytes, Entries, EntryPage, Lookups, MemberPage, Members, Pairs, Popped, Scores,
-    SlotHolders, Standings, Stats, Ttl, Word,
+    Answer, Around, Buckets, Bytes, Entries, EntryPage, ExpiryOutcome, Fills, Levels, Lookups, MemberPage,
+    Members, Moved, Pairs, Popped, Scores, ScoresAndValues, SlotHolders, Standings, Stats, Ttl,
+    ValuedEntries, Watching, Word,
 };
 use super::arguments::{Lists, block_ms, count, milliseconds, score, score_range};
-use super::{Combine, Expiry, Select};
+use super::declare::{commands, type_or_bytes, value_or_bytes};
+use super::{Add, Combine, Expiry, Int64, Number, Select};
 use crate::protocol::Condition::Always;
 use crate::protocol::Order::{Ascending, Descending};
 use crate::protocol::{
-    Condition, Control, End, Error, Eval, LexRange, Order, Read, Request, SetAnswer, SetString, Span,
+    Condition, Control, End, Error, Eval, LexRange, Limit, Order, Read, Request, SetAnswer, SetString, Span,
     TimeKind, Topic, Value, Write,
 };
 use crate::sbe::message::{DigestReply, LeasesReply, TokenReply};
-
-/// Writes each method from its signature and its request, in which `?` refuses the call. An argument that
-/// has no type takes any bytes, and the request sees it as a slice.
-macro_rules! commands {
-    ($lists:ident: $(
-        $(#[$doc:meta])*
-        fn $name:ident $(<$lifetime:lifetime>)? ($($argument:ident $(: $type:ty)?),*) -> $answer:ty
-            = $kind:ident :: $variant:ident $({ $($fields:tt)* })? $(($inner:expr))?;
-    )*) => {$(
-        $(#[$doc])*
-        #[inline]
-        fn $name $(<$lifetime>)? (&mut self, $($argument: type_or_bytes!($($type)?)),*) -> Self::Output<'_, $answer> {
-            let $lists = Lists::default();
-            $(let $argument = value_or_bytes!($argument $($type)?);)*
-            let build = |$lists| {
-                let _: &Lists = $lists;
-                Ok(Request::$kind($kind::$variant $({ $($fields)* })? $(($inner))?))
-            };
-            self.request(build(&$lists))
-        }
-    )*};
-}
-
-macro_rules! type_or_bytes {
-    () => { impl AsRef<[u8]> };
-    ($type:ty) => { $type };
-}
-
-macro_rules! value_or_bytes {
-    ($argument:ident) => {
-        $argument.as_ref()
-    };
-    ($argument:ident $type:ty) => {
-        $argument
-    };
-}
 
 /// Any list of keys, members or fields.
 pub trait List: IntoIterator<Item: AsRef<[u8]>> {}
@@ -59,8 +25,9 @@ pub trait List: IntoIterator<Item: AsRef<[u8]>> {}
 impl<T: IntoIterator<Item: AsRef<[u8]>>> List for T {}
 
 /// The commands. Each returns its [answer](super::answer) as the implementor does: a [`Client`](super::Client)
-/// in a `Result`, an `AsyncClient` in a future, and a [`Pipeline`](super::Pipeline) as a ticket.
-pub trait Commands {
+/// in a `Result`, an `AsyncClient` in a future, and a [`Pipeline`](super::Pipeline) as a ticket. Scores, increments
+/// and bounds are `f64`, or `i64` after [`int64`](Self::int64).
+pub trait Commands<N: Number = f64> {
     /// How an answer of the kind `A` is returned.
     type Output<'c, A: Answer>
     where
@@ -69,18 +36,28 @@ pub trait Commands {
     /// Issues a request whose reply is of the kind `A`, or reports why one could not be built.
     fn request<A: Answer>(&mut self, request: Result<Request<'_>, Error>) -> Self::Output<'_, A>;
 
+    /// The same commands with exact `i64` scores. Without this, a reply that `f64` would round is refused.
+    #[inline]
+    fn int64(&mut self) -> &mut Int64<Self>
+    where
+        Self: Sized,
+    {
+        Int64::of(self)
+    }
+
     commands! { lists:
-        /// Adds members or replaces their scores; returns how many are new.
-        fn zadd(key, entries: impl IntoIterator<Item = (impl AsRef<[u8]>, f64)>) -> u64
-            = Write::Add { key, entries: lists.entries(entries)?, condition: Always, count_changed: false };
+        /// Adds members or replaces their scores; returns how many are new. With `i64` scores this is
+        /// [`zl_add`](Self::zl_add) to the kind `Int64`.
+        fn zadd(key, entries: impl IntoIterator<Item = (impl AsRef<[u8]>, N)>) -> u64
+            = Write::from(lists.add(key, entries, None)?);
         /// Writes the entries that meet a condition; returns how many were added or re-scored.
-        fn zadd_if(key, condition: Condition, entries: impl IntoIterator<Item = (impl AsRef<[u8]>, f64)>) -> u64
-            = Write::Add { key, entries: lists.entries(entries)?, condition, count_changed: true };
+        fn zadd_if(key, condition: Condition, entries: impl IntoIterator<Item = (impl AsRef<[u8]>, N)>) -> u64
+            = Write::from(lists.add(key, entries, Some(condition))?);
         /// Adds to a score, from 0 for a new member; returns the sum.
-        fn zincrby(key, member, increment: f64) -> f64
+        fn zincrby(key, member, increment: N) -> N::Score
             = Write::Increment { key, member, increment: score(increment)?, condition: Always };
         /// Adds to a score if the sum meets a condition; `None` if it does not.
-        fn zincrby_if(key, condition: Condition, member, increment: f64) -> Option<f64>
+        fn zincrby_if(key, condition: Condition, member, increment: N) -> Option<N::Score>
             = Write::Increment { key, member, increment: score(increment)?, condition };
         /// Removes members; returns how many there were.
         fn zrem(key, members: impl List) -> u64 = Write::Remove { key, members: lists.bytes(members) };
@@ -88,7 +65,7 @@ pub trait Commands {
         fn zremrangebyrank(key, start: i64, stop: i64) -> u64
             = Write::RemoveSpan { key, span: Span::Rank { start, stop } };
         /// Removes a range of scores; returns how many there were.
-        fn zremrangebyscore(key, range: impl RangeBounds<f64>) -> u64
+        fn zremrangebyscore(key, range: impl RangeBounds<N>) -> u64
             = Write::RemoveSpan { key, span: Span::Score(score_range(range)?) };
         /// Removes a range of members, which must all have the same score.
         fn zremrangebylex<'r>(key, range: impl Into<LexRange<'r>>) -> u64
@@ -97,7 +74,7 @@ pub trait Commands {
         /// The number of members.
         fn zcard(key) -> u64 = Read::Card { key };
         /// A member's score.
-        fn zscore(key, member) -> Option<f64> = Read::Score { key, member };
+        fn zscore(key, member) -> Option<N::Score> = Read::Score { key, member };
         /// The score of each member.
         fn zmscore(key, members: impl List) -> Scores = Read::Scores { key, members: lists.bytes(members) };
         /// A member's rank, from 0 for the lowest.
@@ -107,10 +84,10 @@ pub trait Commands {
         fn zrevrank(key, member) -> Option<u64>
             = Read::Rank { key, member, order: Descending, with_score: false };
         /// A member's rank in either direction, and its score.
-        fn zrank_with_score(key, order: Order, member) -> Option<(u64, f64)>
+        fn zrank_with_score(key, order: Order, member) -> Option<N::Ranked>
             = Read::Rank { key, member, order, with_score: true };
         /// The number of scores in a range.
-        fn zcount(key, range: impl RangeBounds<f64>) -> u64 = Read::Count { key, range: score_range(range)? };
+        fn zcount(key, range: impl RangeBounds<N>) -> u64 = Read::Count { key, range: score_range(range)? };
         /// The number of members in a range; they must all have the same score.
         fn zlexcount<'r>(key, range: impl Into<LexRange<'r>>) -> u64
             = Read::LexCount { key, range: range.into() };
@@ -120,6 +97,9 @@ pub trait Commands {
         /// The selected members with their scores.
         fn zrange_with_scores(key, select: Select<'_>) -> Entries
             = Read::Range { key, selection: select.selection()?, with_scores: true };
+        /// The selected members with their scores and values.
+        fn zrange_with_values(key, select: Select<'_>) -> ValuedEntries
+            = Read::ValuedRange { key, selection: select.selection()? };
         /// Replaces `destination` with the selected entries; returns how many.
         fn zrangestore(destination, key, select: Select<'_>) -> u64
             = Write::StoreRange { destination, key, selection: select.selection()? };
@@ -160,6 +140,12 @@ pub trait Commands {
         /// As [`zcombine`](Self::zcombine), with scores.
         fn zcombine_with_scores(combine: &Combine) -> Entries
             = Read::Combine { combination: lists.combination(combine)?, with_scores: true };
+        /// One page of a union, intersection or difference: at most `take` members, after the first `skip`.
+        fn zcombine_page(combine: &Combine, order: Order, skip: u64, take: u64) -> Members
+            = Read::CombinePage { combination: lists.combination(combine)?, order, limit: Limit { skip, take: Some(count(take)) }, with_scores: false };
+        /// As [`zcombine_page`](Self::zcombine_page), with scores.
+        fn zcombine_page_with_scores(combine: &Combine, order: Order, skip: u64, take: u64) -> Entries
+            = Read::CombinePage { combination: lists.combination(combine)?, order, limit: Limit { skip, take: Some(count(take)) }, with_scores: true };
         /// Replaces `destination` with a union, intersection or difference; returns its size.
         fn zcombinestore(destination, combine: &Combine) -> u64
             = Write::StoreCombination { destination, combination: lists.combination(combine)? };
@@ -167,9 +153,59 @@ pub trait Commands {
         fn zintercard(keys: impl List, stop_at: u64) -> u64
             = Read::IntersectionSize { keys: lists.bytes(keys), stop_at };
 
+        /// Adds members to a set of a stated kind, or replaces their scores; returns how many are new.
+        fn zl_add(key, options: impl Into<Add>, entries: impl IntoIterator<Item = (impl AsRef<[u8]>, N)>) -> u64
+            = Write::from(options.into().request(key, lists.new_entries(entries.into_iter().map(|(member, score)| (member, score, None)))?, false));
+        /// As [`zl_add`](Self::zl_add), for entries `(member, score, value)`. A value must be finite.
+        fn zl_add_with_values(key, options: impl Into<Add>, entries: impl IntoIterator<Item = (impl AsRef<[u8]>, N, f64)>) -> u64
+            = Write::from(options.into().request(key, lists.new_entries(entries.into_iter().map(|(member, score, value)| (member, score, Some(value))))?, false));
+        /// Adds to a score, and replaces the value if one is given. Returns the sum; `None` if the condition failed.
+        fn zl_incr(key, options: impl Into<Add>, member, increment: N, value: Option<f64>) -> Option<N::Score>
+            = Write::from(options.into().request(key, lists.new_entries([(member, increment, value)])?, true));
+        /// The score and the value of each member.
+        fn zl_get(key, members: impl List) -> ScoresAndValues = Read::ScoresAndValues { key, members: lists.bytes(members) };
+        /// The first `take` distinct scores, each with its number of entries and the sum of their values.
+        fn zl_levels(key, order: Order, take: u64) -> Levels = Read::Levels { key, order, take };
+        /// Takes up to `quantity` from the values of the entries at one end, in order, as far as the score `limit`.
+        /// An entry that reaches 0 is removed. The quantity and the values are whole numbers from 1 to 2⁵³.
+        fn zl_take(key, end: End, limit: N, quantity: u64) -> Fills
+            = Write::Fill { key, end, limit: score(limit)?, quantity, all_or_nothing: false };
+        /// As [`zl_take`](Self::zl_take), but takes nothing unless all can be filled.
+        fn zl_take_all(key, end: End, limit: N, quantity: u64) -> Fills
+            = Write::Fill { key, end, limit: score(limit)?, quantity, all_or_nothing: true };
+        /// A whole limit order: [`zl_take`](Self::zl_take), then adds what is unfilled to `other` as `member`, at
+        /// `limit`. That set is FIFO, descending after `Lowest` and ascending after `Highest`; with `i64`, also `INT64`.
+        fn zl_take_or_rest(key, end: End, limit: N, quantity: u64, other, member) -> Fills
+            = Write::FillOrRest { key, end, limit: score(limit)?, quantity, other, member, integers: N::IS_INTEGER };
+
+        /// Moves up to `take` entries, with their values, from one end of a set to another set; returns them.
+        fn zmove(key, destination, end: End, take: u64) -> Moved
+            = Write::Move { key, destination, end, take: count(take), block_ms: None };
+        /// As [`zmove`](Self::zmove), but waits for an entry until `timeout`, or for ever if it is `None`.
+        fn bzmove(key, destination, end: End, take: u64, timeout: Option<Duration>) -> Moved
+            = Write::Move { key, destination, end, take: count(take), block_ms: block_ms(timeout) };
+        /// Moves up to `take` of the lowest entries of a range of scores; returns them.
+        fn zmove_by_score(key, destination, range: impl RangeBounds<N>, take: u64) -> Moved
+            = Write::MoveByScore { key, destination, range: score_range(range)?, take: count(take) };
+        /// Moves the members that meet a condition on their scores in `destination`; returns them.
+        fn zmovemember(key, destination, condition: Condition, members: impl List) -> Moved
+            = Write::MoveMembers { key, destination, members: lists.bytes(members), condition };
+
+        /// Sets the expiry of each member.
+        fn zexpire(key, expiry: Expiry, members: impl List) -> Vec<ExpiryOutcome>
+            = Write::ExpireMembers { key, members: lists.bytes(members), time: expiry.time, time_kind: expiry.kind, condition: Always };
+        /// Sets the expiry of each member if that meets a condition, for which no expiry counts as an infinite one.
+        fn zexpire_if(key, condition: Condition, expiry: Expiry, members: impl List) -> Vec<ExpiryOutcome>
+            = Write::ExpireMembers { key, members: lists.bytes(members), time: expiry.time, time_kind: expiry.kind, condition };
+        /// When each member expires.
+        fn zttl(key, members: impl List) -> Vec<Ttl>
+            = Read::MemberTtls { key, members: lists.bytes(members), time_kind: TimeKind::InMilliseconds };
+        /// Removes the expiry of each member.
+        fn zpersist(key, members: impl List) -> Vec<ExpiryOutcome> = Write::PersistMembers { key, members: lists.bytes(members) };
+
         /// A sliding-window limiter, in seconds: forgets what is `window` or more before `now`, then admits
         /// `member` if fewer than `capacity` remain.
-        fn zwindow(key, now: f64, window: f64, capacity: u64, member) -> bool
+        fn zwindow(key, now: N, window: N, capacity: u64, member) -> bool
             = Write::Window { key, member, now: score(now)?, window: score(window)?, capacity };
         /// A map of what a set has allocated.
         fn zmemory(key) -> Option<Value> = Read::SortedSetMemory { key };
@@ -184,10 +220,10 @@ pub trait Commands {
         fn zl_around(key, order: Order, member, before: u64, after: u64) -> Option<Around>
             = Read::Around { key, order, member, before, after };
         /// Writes entries, then keeps only `cap` at the end `keep`; returns the evicted, ascending.
-        fn zl_addcapped(key, keep: End, cap: u64, condition: Condition, entries: impl IntoIterator<Item = (impl AsRef<[u8]>, f64)>) -> Entries
+        fn zl_addcapped(key, keep: End, cap: u64, condition: Condition, entries: impl IntoIterator<Item = (impl AsRef<[u8]>, N)>) -> Entries
             = Write::AddCapped { key, entries: lists.entries(entries)?, condition, keep, cap };
         /// Removes and returns up to `take` entries from one end of a range of scores.
-        fn zl_pop(key, end: End, range: impl RangeBounds<f64>, take: u64) -> Entries
+        fn zl_pop(key, end: End, range: impl RangeBounds<N>, take: u64) -> Entries
             = Write::PopByScore { key, end, range: score_range(range)?, take };
         /// Takes up to `take` entries whose score, in Unix milliseconds, has passed. With a lease they are
         /// re-scored instead of removed; [`zl_lease`](Self::zl_lease) also gives tokens, which a job queue needs.
@@ -210,10 +246,19 @@ pub trait Commands {
         fn zl_retry(key, member, token: u64, delay: Duration) -> Option<TokenReply>
             = Write::Retry { key, member, token, delay_ms: milliseconds(delay) };
         /// The count, sum, extremes and quantiles (from 0 to 1) of a range of scores.
-        fn zl_stats(key, range: impl RangeBounds<f64>, quantiles: &[f64]) -> Stats
+        fn zl_stats(key, range: impl RangeBounds<N>, quantiles: &[f64]) -> Stats
             = Read::Stats { key, range: score_range(range)?, quantiles: lists.scores(quantiles)? };
+        /// As [`zl_stats`](Self::zl_stats), for the values of the entries in that range.
+        fn zl_value_stats(key, range: impl RangeBounds<N>, quantiles: &[f64]) -> Stats
+            = Read::ValueStats { key, range: score_range(range)?, quantiles: lists.scores(quantiles)? };
+        /// Statistics of the scores in each interval that has entries. Intervals start at multiples of `width`.
+        fn zl_buckets(key, range: impl RangeBounds<N>, width: N, quantiles: &[f64]) -> Buckets
+            = Read::Buckets { key, range: score_range(range)?, width: score(width)?, of_values: false, quantiles: lists.scores(quantiles)? };
+        /// As [`zl_buckets`](Self::zl_buckets), for the values of the entries.
+        fn zl_value_buckets(key, range: impl RangeBounds<N>, width: N, quantiles: &[f64]) -> Buckets
+            = Read::Buckets { key, range: score_range(range)?, width: score(width)?, of_values: true, quantiles: lists.scores(quantiles)? };
         /// Has the first `take` entries [pushed](super::Client::next_push) now and whenever they change.
-        fn zl_watch(key, order: Order, take: u64) -> () = Control::WatchTop { key, order, take };
+        fn zl_watch(key, order: Order, take: u64) -> Watching = Control::WatchTop { key, order, take };
         /// Ends a [`zl_watch`](Self::zl_watch). A push that was sent before may still be read.
         fn zl_unwatch(key) -> () = Control::UnwatchTop { key };
         /// Has the sets' content [pushed](super::Client::next_feed_push), and then every change to them. `after`

@@ -4,10 +4,11 @@ use std::io;
 use std::ops::Range;
 use std::task::{Context, Poll, ready};
 
+use super::answer::{Answer, Any};
 use super::inbox::{Inbox, MAX_IDLE_BYTES, Wanted};
 use super::{Error, Pipeline, Result};
 use crate::protocol::{self, Control, Request, limits};
-use crate::sbe::encode_request;
+use crate::sbe::{encode_request, header};
 
 /// Replies are taken in between writes of this size, so that the server need not hold them.
 const MAX_WRITE_BYTES: usize = 64 << 10;
@@ -45,9 +46,12 @@ pub struct Batch {
 
 /// Appends a request, unless the server would close the connection for its size.
 #[inline]
-pub fn encode(request: &Request<'_>, id: u64, out: &mut Vec<u8>) -> Result<(), protocol::Error> {
+pub fn encode<A: Answer>(request: &Request<'_>, id: u64, out: &mut Vec<u8>) -> Result<(), protocol::Error> {
     let start = out.len();
     encode_request(request, id, out)?;
+    if A::WANTS_DOUBLES {
+        header::ask_for_doubles(&mut out[start..]);
+    }
     limits::REQUEST.check(out.len() - start).inspect_err(|_| out.truncate(start))
 }
 
@@ -88,9 +92,14 @@ impl<T: Transport + ?Sized> Connection<T> {
 
     #[inline]
     pub fn queue(&mut self, request: &Request<'_>) -> Result<Batch> {
+        self.queue_for::<Any>(request)
+    }
+
+    #[inline]
+    pub fn queue_for<A: Answer>(&mut self, request: &Request<'_>) -> Result<Batch> {
         self.transport()?;
         let (id, offset) = (self.next_id, self.output.len());
-        encode(request, id, &mut self.output)?;
+        encode::<A>(request, id, &mut self.output)?;
         self.next_id += 1;
         Ok(Batch { ids: id..id + 1, offset, follows_exec: false, may_block: may_block(request) })
     }

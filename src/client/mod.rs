@@ -13,6 +13,7 @@
 //!
 //! Replies borrow from the client's buffers until its next call, so reading them allocates nothing.
 
+mod add;
 pub mod answer;
 mod arguments;
 #[cfg(feature = "tokio")]
@@ -22,10 +23,12 @@ pub mod cluster;
 mod commands;
 mod config;
 mod connection;
+mod declare;
 mod error;
 mod feed;
 mod inbox;
 mod mirror;
+mod number;
 mod pipeline;
 #[cfg(target_os = "linux")]
 mod ring;
@@ -35,6 +38,7 @@ mod socket;
 #[cfg(feature = "tls")]
 pub(crate) mod tls;
 
+pub use add::Add;
 pub use arguments::{Combine, Expiry, Select};
 #[cfg(feature = "tokio")]
 pub use asynchronous::{AsyncClient, Call};
@@ -46,6 +50,7 @@ pub use feed::FeedPush;
 #[cfg(feature = "tokio")]
 pub use mirror::AsyncMirror;
 pub use mirror::{Mirror, MirroredEntry, MirroredSet};
+pub use number::{Int64, Number};
 pub use pipeline::{Pipeline, Replies, Ticket};
 
-pub use crate::protocol::{Aggregate, Condition, End, Entry, ErrorCode, Order, Score, Topic, Value};
+pub use crate::protocol::{Aggregate, Condition, End, Entry, ErrorCode, Order, Score, SetKind, Topic, Value};

@@ -128,7 +128,7 @@ impl Commands for Pipeline {
         let encoded = request.and_then(|request| {
             self.may_block |= may_block(&request);
             self.escapes_transaction |= request.in_transaction() == InTransaction::Runs;
-            encode(&request, 0, &mut self.frames)
+            encode::<A>(&request, 0, &mut self.frames)
         });
         if let Err(error) = encoded {
             self.error.get_or_insert(error);

@@ -160,6 +160,12 @@ impl Message {
         !self.is_reply() && self.record.label.meaning != "replication" && !self.annotations.is_internal
     }
 
+    /// The group that its `divides` annotation shares out, and the group whose entries own the shares.
+    pub fn divided(&self) -> Option<(&Record, &Record)> {
+        let group = |name: &String| self.record.groups.iter().find(|group| group.label.name == *name);
+        self.annotations.divides.as_ref().and_then(|(shared, owners)| group(shared).zip(group(owners)))
+    }
+
     /// Its members after the correlation id, in the order of their ids.
     pub fn members(&self) -> Vec<Member<'_>> {
         self.record.members().split_off(1)
@@ -194,7 +200,7 @@ impl Record {
         self.fields.iter().chain(self.groups.iter().flat_map(|group| &group.fields))
     }
 
-    /// Whether all its members are optional fields, so that with none of them it stands for nothing.
+    /// Whether all its members are optional fields, which are present or absent together.
     pub fn may_be_absent(&self) -> bool {
         self.members().iter().all(|member| matches!(member, Member::Field(field) if field.optional))
     }

@@ -165,8 +165,9 @@ fn walk<'a>(
     accepts: impl Fn(usize, usize) -> bool,
 ) -> Option<&'a [u8]> {
     let accepts = |length, shape: &Shape| {
-        accepts(length, shape.block_lengths[version])
-            || length == shape.twinless_length && version == usize::from(twin::SINCE_VERSION)
+        let known = shape.block_lengths[version];
+        let ends_with_twins = known == shape.block_lengths[usize::from(twin::SINCE_VERSION)];
+        accepts(length, known) || ends_with_twins && length == shape.twinless_length
     };
     let mut rest = body.get(block_length..).filter(|_| accepts(block_length, shape))?;
     for group in shape.groups {
@@ -195,7 +196,7 @@ fn skip_data(mut bytes: &[u8], count: usize) -> Option<&[u8]> {
 pub(super) fn append_frame(
     out: &mut Vec<u8>,
     template_id: u16,
-    has_twins: bool,
+    version: u16,
     block_length: u16,
     body_length: usize,
 ) -> &mut [u8] {
@@ -204,7 +205,6 @@ pub(super) fn append_frame(
     let frame = &mut out[start..];
     set_length(frame, HEADER_BYTES + body_length);
     frame[4..6].copy_from_slice(&ENCODING);
-    let version = if has_twins { SCHEMA_VERSION } else { twin::SINCE_VERSION - 1 };
     let fields = [block_length, template_id, SCHEMA_ID, version].map(u16::to_le_bytes);
     frame[6..HEADER_BYTES].copy_from_slice(fields.as_flattened());
     &mut frame[HEADER_BYTES..]

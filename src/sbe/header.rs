@@ -1,8 +1,10 @@
-//! The two fields that route a frame. Reading them needs no walk through the rest of it.
+//! The fields that route a frame. Reading them needs no walk through the rest of it.
 
 use std::ops::Range;
 
+const BLOCK_LENGTH: Range<usize> = 6..8;
 const TEMPLATE_ID: Range<usize> = 8..10;
+const VERSION: Range<usize> = 12..14;
 const CORRELATION_ID: Range<usize> = 14..22;
 
 #[inline]
@@ -18,6 +20,15 @@ pub fn correlation_id(frame: &[u8]) -> u64 {
 #[inline]
 pub fn set_correlation_id(frame: &mut [u8], id: u64) {
     frame[CORRELATION_ID].copy_from_slice(&id.to_le_bytes());
+}
+
+/// Marks a request as one of version 1, which gets exact doubles or an error, unless it sends integers itself.
+#[inline]
+pub fn ask_for_doubles(frame: &mut [u8]) {
+    let shape = &super::message::template(template_id(frame)).expect("this build encoded it").shape;
+    if frame[BLOCK_LENGTH] == (shape.block_lengths[1] as u16).to_le_bytes() {
+        frame[VERSION].copy_from_slice(&1_u16.to_le_bytes());
+    }
 }
 
 #[cfg(all(feature = "server", target_os = "linux"))]

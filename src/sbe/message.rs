@@ -22,10 +22,10 @@ pub trait Message<'a>: Sized {
         self.encode_as(self.needs_twins(), correlation_id, out);
     }
 
-    /// Appends it with its twins, or as version 1 without them.
+    /// Appends it with its twins or without.
     fn encode_as(&self, has_twins: bool, correlation_id: u64, out: &mut Vec<u8>);
 
-    /// False if it can go as version 1, since its twins would say nothing.
+    /// False if its twins would say nothing, and can be left out.
     fn needs_twins(&self) -> bool;
 
     /// Whether a field that has no twin holds a score that needs one.

@@ -13,7 +13,7 @@ pub struct SbeWriter<'o> {
     pub out: &'o mut Vec<u8>,
     /// That of the request being answered.
     pub correlation_id: u64,
-    /// False for a client of schema version 1, which gets exact doubles or an error.
+    /// False for a request of schema version 1, which gets exact doubles or an error.
     pub reads_twins: bool,
 }
 
@@ -25,7 +25,9 @@ pub fn check_doubles(scores: impl Iterator<Item = Score>) -> Result<(), Error> {
 
 #[cold]
 fn needs_twin(score: Score) -> Error {
-    Error::invalid(format!("a double would round the score {score}: use a client of schema version 2"))
+    Error::invalid(format!(
+        "a double would round the score {score}: ask with schema version 2, or with int64() in the Rust client"
+    ))
 }
 
 /// An entry of a group whose last fixed field is a score.

@@ -3,6 +3,9 @@
 use super::stack::{Fallible, Stack};
 use crate::protocol::parse_integer;
 
+/// From here on, one Lua number is the nearest to several integers.
+pub const FIRST_UNSAFE_INTEGER: u64 = 1 << 53;
+
 /// Pushes `{name = value}`, where `push_value` pushes the value.
 pub fn push_tagged(
     stack: &mut Stack<'_>,
@@ -16,19 +19,21 @@ pub fn push_tagged(
 }
 
 /// Pushes the reply that `resp` starts with, and moves past it. The gateway wrote it, so it is whole.
-pub fn push_reply(stack: &mut Stack<'_>, resp: &mut &[u8]) -> Fallible {
+/// If its integers may be scores, one that a number could round stays as its digits.
+pub fn push_reply(stack: &mut Stack<'_>, resp: &mut &[u8], has_scores: bool) -> Fallible {
     let end = resp.iter().position(|&byte| byte == b'\r').ok_or("a reply is cut short")?;
     let (marker, line) = (resp[0], &resp[1..end]);
     *resp = &resp[end + 2..];
     let integer = parse_integer(line).unwrap_or(0);
     let length = integer as usize;
     match marker {
+        b':' if has_scores && integer.unsigned_abs() >= FIRST_UNSAFE_INTEGER => stack.push_bytes(line),
         b':' => stack.push_number(integer as f64),
         b'$' | b'*' if integer < 0 => stack.push_boolean(false),
         b'$' => stack.push_bytes(take_bulk(resp, length)),
         b'*' => stack.push_list(length, |stack, _| match take_short_bulk(resp) {
             Some(bulk) => stack.push_bytes(bulk),
-            None => push_reply(stack, resp),
+            None => push_reply(stack, resp, has_scores),
         }),
         b'+' => push_tagged(stack, "ok", |stack| stack.push_bytes(line)),
         b'-' => push_tagged(stack, "err", |stack| stack.push_bytes(line)),
@@ -40,8 +45,8 @@ pub fn push_reply(stack: &mut Stack<'_>, resp: &mut &[u8]) -> Fallible {
         b'%' | b'~' => push_tagged(stack, if marker == b'%' { "map" } else { "set" }, |stack| {
             let table = stack.push_table(0)?;
             (0..length).try_for_each(|_| {
-                push_reply(stack, resp)?;
-                if marker == b'%' { push_reply(stack, resp) } else { stack.push_boolean(true) }?;
+                push_reply(stack, resp, has_scores)?;
+                if marker == b'%' { push_reply(stack, resp, has_scores) } else { stack.push_boolean(true) }?;
                 stack.set(table)
             })
         }),

@@ -30,6 +30,9 @@ pub trait Host {
         scratch: &bumpalo::Bump,
         out: &mut Vec<u8>,
     ) -> Result<(), Refusal>;
+
+    /// Whether a command names a set of 64-bit integers, or would create one.
+    fn names_integer_set(&mut self, words: Words<'_>, scratch: &bumpalo::Bump) -> bool;
 }
 
 /// Why a command did not run.

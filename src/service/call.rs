@@ -19,6 +19,8 @@ pub struct Call<'a> {
     /// Its words, if it came as RESP.
     pub words: Words<'a>,
     pub correlation_id: u64,
+    /// If it came as SBE, what its schema version lets the reply be.
+    pub sbe: Option<Protocol>,
     /// Its length on the wire.
     pub bytes: usize,
 }
@@ -52,7 +54,14 @@ pub fn decode_call<'a>(
     };
     let bytes = decoded.unwrap_or_else(|error| {
         let bytes = input.len();
-        calls.push(Call { request: Err(error), command: None, words: &[], correlation_id: 0, bytes });
+        calls.push(Call {
+            request: Err(error),
+            command: None,
+            words: &[],
+            correlation_id: 0,
+            sbe: None,
+            bytes,
+        });
         Some(bytes)
     })?;
     if bytes > limits::KEY.max
@@ -76,7 +85,7 @@ fn resp_call<'a>(
         return Ok(None);
     };
     let (command, request) = gateway::parse(words, scratch);
-    calls.push(Call { request, command, words, correlation_id: 0, bytes });
+    calls.push(Call { request, command, words, correlation_id: 0, sbe: None, bytes });
     Ok(Some(bytes))
 }
 
@@ -92,7 +101,8 @@ fn sbe_call<'a>(
     session.set_schema_version(frame.version());
     let (request, bytes) = (sbe::decode_request(&frame, scratch), frame.bytes().len());
     let command = command_of(frame.template_id(), &request);
-    calls.push(Call { request, command, words: &[], correlation_id: frame.correlation_id(), bytes });
+    let sbe = Some(if frame.version() > 1 { Protocol::Sbe } else { Protocol::SbeVersion1 });
+    calls.push(Call { request, command, words: &[], correlation_id: frame.correlation_id(), sbe, bytes });
     Ok(Some(bytes))
 }
 

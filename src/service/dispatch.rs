@@ -17,6 +17,11 @@ impl Event<'_> {
         if call.is_blank_line(reply.protocol.is_some_and(Protocol::is_sbe)) {
             return;
         }
+        // The session keeps the version for a reply that waits or streams.
+        if let Some(protocol) = call.sbe.filter(|_| call.sbe != reply.protocol) {
+            self.parts.sessions.edit(client).set_protocol(protocol);
+            reply.protocol = call.sbe;
+        }
         self.parts.sessions.profile_mut(client).last_command = call.command;
         let session = &self.parts.sessions[client];
         let (is_queueing, is_muted) = (session.transaction().is_some(), session.muted_replies() > 0);

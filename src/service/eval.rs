@@ -7,7 +7,7 @@ use super::{ClientId, Outcome, Protocol};
 use crate::database::Claim;
 use crate::gateway::{self, RespVersion, Words};
 use crate::memory::data_bytes;
-use crate::protocol::{Error, ErrorCode, Eval, Reply, Request, limits};
+use crate::protocol::{Error, ErrorCode, Eval, Reply, Request, SetKind, Write, limits};
 use crate::script::{Failure, Flags, Host, Refusal};
 use crate::wire::Replier;
 
@@ -114,6 +114,17 @@ impl Host for Run<'_> {
             }
             _ => Refusal::Error(error),
         })
+    }
+
+    fn names_integer_set(&mut self, words: Words<'_>, scratch: &Bump) -> bool {
+        let Ok(request) = gateway::parse(words, scratch).1 else { return false };
+        let mut found = match request {
+            Request::Write(Write::Insert { kind, .. }) => kind.is_some_and(SetKind::is_integer),
+            Request::Write(Write::FillOrRest { integers, .. }) => *integers,
+            _ => false,
+        };
+        request.for_each_key(|key| found |= self.event.step.sorted_set_or_empty(key).kind().is_integer());
+        found
     }
 }
 

@@ -60,6 +60,7 @@ impl Event<'_> {
                 event.step.look_ahead(requests.iter().copied());
                 for (&request, queued) in requests.iter().zip(queued) {
                     reply.correlation_id = queued.correlation_id;
+                    reply.protocol = reply.protocol.map(|protocol| queued.sbe.unwrap_or(protocol));
                     let outcome = match queued.settled {
                         None => event.execute(client, request, Author::Transaction, reply),
                         Some(outcome) => outcome.map(|()| reply.ok()),

@@ -61,7 +61,6 @@ pub fn greet(
     session.profile.name = name.to_vec();
     let (schema_version, server_version) =
         (session.schema_version().min(SCHEMA_VERSION), crate::VERSION.as_bytes());
-    session.set_protocol(if schema_version == 1 { Protocol::SbeVersion1 } else { Protocol::Sbe });
     reply.shaped(&HelloReply { schema_version, client_id: session.id().serial, server_version });
     Ok(())
 }

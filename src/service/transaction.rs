@@ -2,9 +2,9 @@
 
 use bumpalo::Bump;
 
-use super::Outcome;
 use super::call::Call;
 use super::cluster::Reach;
+use super::{Outcome, Protocol};
 use crate::database::for_each_batch;
 use crate::memory::Buffer;
 use crate::protocol::policy::InTransaction;
@@ -32,6 +32,7 @@ pub struct Transaction {
 pub struct Queued {
     pub command: Option<usize>,
     pub correlation_id: u64,
+    pub sbe: Option<Protocol>,
     /// The result of a request that has no frame, whose place a stand-in holds: SELECT, or one with bad
     /// arguments, which Redis too reports in its turn.
     pub settled: Option<Box<Outcome>>,
@@ -122,8 +123,8 @@ impl Transaction {
             self.may_grow |= write.policy().may_grow;
         }
         self.has_scripts |= matches!(request, Request::Control(Control::Eval(_)));
-        let Call { command, correlation_id, .. } = *call;
-        self.queued.push(Queued { command, correlation_id, settled: settled.map(Box::new) });
+        let Call { command, correlation_id, sbe, .. } = *call;
+        self.queued.push(Queued { command, correlation_id, sbe, settled: settled.map(Box::new) });
         Ok(())
     }
 }

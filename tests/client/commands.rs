@@ -1,10 +1,10 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
-use zedline::client::answer::{Answer, Ttl};
+use zedline::client::answer::{Answer, ExpiryOutcome, Ttl};
 use zedline::client::{
-    Aggregate, Client, Combine, Commands, Condition, End, ErrorCode, Expiry, Order, Result, Score, Select,
-    Topic, Value,
+    Add, Aggregate, Client, Combine, Commands, Condition, End, ErrorCode, Expiry, Order, Result, Score,
+    Select, SetKind, Topic, Value,
 };
 use zedline::protocol::limits::SizeLimit;
 use zedline::protocol::{Error, Request, SetCondition, SetString};
@@ -41,7 +41,21 @@ fn every_request_has_a_method_that_reads_its_reply() -> Result<()> {
     let sent =
         ["Hello", "RingHello", "Multi", "Exec", "Discard", "ExportAll", "ExportKey", "ExportPart"].into();
     let mut recorder = Recorder { client: site.client(), sent };
-    for part in [writes, reads, pops, combinations, extensions, keys, strings, hashes, scripts, connection] {
+    for part in [
+        writes,
+        reads,
+        pops,
+        combinations,
+        extensions,
+        books,
+        moves,
+        expiries,
+        keys,
+        strings,
+        hashes,
+        scripts,
+        connection,
+    ] {
         recorder.flushall()?;
         recorder.zadd("z", [("a", 1.0), ("b", 2.0), ("c", 2.0), ("d", 4.5)])?;
         recorder.zadd("lex", ["a", "b", "c", "d"].map(|member| (member, 0.0)))?;
@@ -105,6 +119,9 @@ fn combinations(c: &mut Recorder) -> Result<()> {
     assert_eq!(text(c.zcombine_with_scores(&doubled)?), "a=2 b=4 c=4 d=9");
     assert!(c.zcombine(&Combine::difference(["z", "lex"]))?.is_empty());
     assert_eq!(c.zcombinestore("to", &Combine::union(["z", "missing"]))?, 4);
+    let both = Combine::union(["z", "lex"]);
+    assert_eq!(c.zcombine_page(&both, Order::Ascending, 1, u64::MAX)?, [b"b", b"c", b"d"]);
+    assert_eq!(text(c.zcombine_page_with_scores(&both, Order::Descending, 0, 1)?), "d=4.5");
     assert_eq!(c.zintercard(["z", "lex"], 3)?, 3);
     Ok(())
 }
@@ -135,6 +152,65 @@ fn extensions(c: &mut Recorder) -> Result<()> {
     c.zl_unfeed()?;
     c.zl_watch("z", Order::Ascending, 1)?;
     c.zl_unwatch("z")
+}
+
+fn books(c: &mut Recorder) -> Result<()> {
+    let asks = SetKind::FifoAscending;
+    assert_eq!(
+        c.zl_add_with_values("asks", asks, [("y", 10.0, 5.0), ("x", 10.0, 3.0), ("w", 12.0, 1.0)])?,
+        3
+    );
+    assert_eq!(
+        c.zl_add("asks", Add::to(asks).condition(Condition::IfPresent).count_changed(), [("w", 20.0)])?,
+        1
+    );
+    assert_eq!(c.zl_incr("asks", asks, "w", 1.0, Some(4.0))?, Some(21.0));
+    assert!(c.zl_incr("asks", SetKind::Ordinary, "w", 1.0, None).is_err());
+    assert!(c.zl_add("asks", SetKind::Ordinary, [("v", 1.0)]).is_err());
+    assert!(c.zl_add_with_values("asks", asks, [("v", 1.0, f64::NAN)]).is_err());
+    assert_eq!(c.zl_get("asks", ["x", "v"])?, [Some((10.into(), 3.0)), None]);
+    assert_eq!(c.zrange_with_values("asks", Select::ALL)?[0].member, b"y");
+    assert_eq!(c.zrange_with_values("asks", Select::scores(11.0..))?[0].value, 4.0);
+    assert_eq!(c.zrange_with_values("lex", Select::members("d"..))?[0].value, 0.0);
+    let best = c.zl_levels("asks", Order::Ascending, 1)?[0];
+    assert_eq!((best.score.get(), best.size, best.total), (10.0, 2, 8.0));
+    assert_eq!(c.zl_value_stats("asks", .., &[])?.sum, 12.0);
+    assert_eq!(c.zl_buckets("asks", .., 20.0, &[])?.buckets[1].sum, 21.0);
+    let buckets = c.zl_value_buckets("asks", .., 20.0, &[0.0, 1.0])?.iter();
+    let spans: Vec<_> =
+        buckets.map(|(bucket, ends)| format!("{} {} {}", bucket.start, ends[0], ends[1])).collect();
+    assert_eq!(spans, ["0 3 5", "20 4 4"]);
+    assert_eq!(c.zl_take_all("asks", End::Lowest, 10.0, 9)?.unfilled, 9);
+    let fills = c.zl_take("asks", End::Lowest, 10.0, 6)?.fills;
+    assert_eq!((fills[1].member, fills[1].taken, fills[1].left), (&b"x"[..], 1, 2));
+    assert_eq!(c.zl_take_or_rest("asks", End::Lowest, 11.0, 9, "bids", "mine")?.unfilled, 7);
+    assert_eq!(c.zl_get("bids", ["mine"])?, [Some((11.into(), 7.0))]);
+    Ok(())
+}
+
+fn moves(c: &mut Recorder) -> Result<()> {
+    assert_eq!(text(c.zmove("z", "to", End::Highest, 1)?), "d=4.5");
+    assert_eq!(text(c.zmove_by_score("z", "to", 2.0.., 1)?), "b=2");
+    assert_eq!(text(c.zmovemember("z", "to", Condition::Always, ["c", "nobody"])?), "c=2");
+    assert_eq!(text(c.bzmove("z", "to", End::Lowest, u64::MAX, None)?), "a=1");
+    assert_eq!((c.bzmove("z", "to", End::Lowest, 1, MOMENT)?.len(), c.zcard("to")?), (0, 4));
+    Ok(())
+}
+
+fn expiries(c: &mut Recorder) -> Result<()> {
+    use ExpiryOutcome::{Changed, Expired, Missing, Unchanged};
+    assert_eq!(c.zexpire("z", Expiry::after(HOUR), ["a", "x"])?, [Changed, Missing]);
+    assert_eq!(
+        c.zexpire_if("z", Condition::IfAbsent, Expiry::at(SystemTime::UNIX_EPOCH), ["a", "b"])?,
+        [Unchanged, Expired]
+    );
+    assert!(
+        matches!(c.zttl("z", ["a", "b", "c"])?[..], [Ttl::In(left), Ttl::NoKey, Ttl::Never] if left > HOUR / 2)
+    );
+    assert_eq!(c.zpersist("z", ["a", "c"])?, [Changed, Unchanged]);
+    c.zl_add("z", Add::ANY_KIND.expiring_in(HOUR), [("e", 1.0)])?;
+    assert!(matches!(c.zttl("z", ["e"])?[..], [Ttl::In(_)]));
+    Ok(())
 }
 
 fn keys(c: &mut Recorder) -> Result<()> {

@@ -9,6 +9,7 @@ mod asynchronous;
 mod commands;
 mod conversations;
 mod failures;
+mod integers;
 #[cfg(target_os = "linux")]
 mod ring;
 mod site;

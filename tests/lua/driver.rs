@@ -44,6 +44,10 @@ fn tick() -> u64 {
 struct Echo;
 
 impl Host for Echo {
+    fn names_integer_set(&mut self, _: Words<'_>, _: &bumpalo::Bump) -> bool {
+        false
+    }
+
     fn call(
         &mut self,
         words: Words<'_>,

@@ -1,9 +1,6 @@
 //! Watches and waiters, with expiries and on every kind of set.
 
 use fastrand::Rng;
-use zedline::protocol::{Control, Request};
-use zedline::sbe::encode_request;
-use zedline::service::Status;
 
 use crate::harness::{START_MS, Wire, World, on_both_protocols};
 use crate::{KINDS, add_expiring};
@@ -94,30 +91,6 @@ fn a_watch_is_not_read_for_a_value_an_expiry_or_a_distant_score() {
         world.check(client, &changes);
         assert!(world.run(client, "INFO stats").contains("total_watch_reads:0"), "{kind}");
     }
-}
-
-#[test]
-fn a_watcher_of_schema_version_1_gets_exact_scores_or_an_error() {
-    let mut world = World::default();
-    let (handshake, mut hello) =
-        (Control::Handshake { user: b"", password: b"", client_name: b"" }, Vec::new());
-    encode_request(&Request::Control(handshake), 0, &mut hello).unwrap();
-    hello[12..14].copy_from_slice(&1u16.to_le_bytes());
-    let writer = world.connect(Wire::Sbe);
-    let [watcher, latecomer] = [(); 2].map(|()| {
-        let client = world.open(Wire::Sbe);
-        world.send_bytes(client, &hello);
-        assert_eq!(world.read(client), "OK");
-        client
-    });
-    world.check(writer, "ZL.ADD k INT64 5 a => 1");
-    world.send(watcher, "ZL.WATCH k DESC 1");
-    assert_eq!(world.read(watcher), "OK; >[zl.watch k 1 [[a 5]]]");
-    world.check(writer, "ZADD k 9007199254740993 b => 1");
-    world.send(latecomer, "ZL.WATCH k DESC 1");
-    let error = "ERR a double would round the score 9007199254740993: use a client of schema version 2";
-    assert_eq!([world.read(watcher), world.read(latecomer)], [error; 2]);
-    assert_eq!([world.status(watcher), world.status(latecomer)], [Status::Closed, Status::Ready]);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 mod commands;
 mod conformance;
 mod harness;
+mod integers;
 mod limits;
 #[path = "../support/mod.rs"]
 mod support;

@@ -49,6 +49,37 @@ fn scored_replies_are_aligned_tables() {
 }
 
 #[test]
+fn books_and_integers_are_shown_exactly() {
+    let server = Server::start(&[]);
+    let conversation = [
+        ("zl.add k int64 fifo asc withvalues 9007199254740993 a 5 -9223372036854775808 b 2", "2"),
+        ("zscore k a", "9007199254740993"),
+        ("zrange k 0 0 withscores", r#"[{"member":"b","score":-9223372036854775808}]"#),
+        (
+            "zl.get k a x",
+            r#"[{"member":"a","score":9007199254740993,"value":5},{"member":"x","score":null,"value":null}]"#,
+        ),
+        ("zrange k 1 1 withvalues", r#"[{"member":"a","score":9007199254740993,"value":5}]"#),
+        ("zl.levels k desc 1", r#"[{"score":9007199254740993,"size":1,"total":5}]"#),
+        (
+            "zl.stats k 0 +inf values bucket 10 quantiles 0.5 1",
+            r#"[{"start":9007199254740990,"size":1,"sum":5,"lowest":5,"highest":5,"quantiles":[5,5]}]"#,
+        ),
+        (
+            "zl.take k max 0 1",
+            r#"{"unfilled":0,"fills":[{"member":"a","score":9007199254740993,"taken":1,"left":4}]}"#,
+        ),
+        ("zttl k members 2 a x", "[-1,-2]"),
+    ];
+    let (input, expected): (Vec<_>, Vec<_>) = conversation.into_iter().unzip();
+    assert_eq!(output(&server, "--json", &input.join("\n")), expected.join("\n") + "\n");
+    let fills = "unfilled  0\nfills     member             score  taken  left\n          a       9007199254740993      1     3\n";
+    assert_eq!(output(&server, "zl.take k max 0 1", ""), fills);
+    let buckets = "           start  size  sum  lowest  highest  quantiles\n9007199254740990     1    3       3        3        3 3\n";
+    assert_eq!(output(&server, "zl.stats k 0 +inf values bucket 10 quantiles 0.5 1", ""), buckets);
+}
+
+#[test]
 fn json_has_one_line_for_each_reply() {
     let server = Server::start(&[]);
     let conversation = [

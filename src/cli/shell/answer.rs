@@ -81,6 +81,15 @@ impl Answer {
                     .flat_map(|(member, &found)| [member, score(found)])
                     .collect(),
             },
+            Response::ScoresAndValues(reply) => Self::Table {
+                columns: &["member", "score", "value"],
+                cells: members
+                    .zip(reply.entries)
+                    .flat_map(|(member, found)| {
+                        [member, score(found.score), found.value.map_or(Value::Nil, Value::Real)]
+                    })
+                    .collect(),
+            },
             Response::Standings(reply) => Self::Table {
                 columns: &["member", "position", "rank", "score"],
                 cells: members.zip(reply.standings).flat_map(standing).collect(),
@@ -127,7 +136,8 @@ fn whole(number: u64) -> Value {
 }
 
 fn score(score: Option<Score>) -> Value {
-    score.map_or(Value::Nil, |score| Value::Real(score.get()))
+    let integer = score.filter(|score| score.is_integer()).and_then(Score::exact_integer);
+    integer.map(Value::Integer).or(score.map(|score| Value::Real(score.get()))).unwrap_or(Value::Nil)
 }
 
 fn lookup(lookup: &Lookup<'_>) -> Value {

@@ -35,9 +35,11 @@ struct Question {
 impl Question {
     fn of(request: &Request<'_>) -> Self {
         match request {
-            Request::Read(Read::Scores { members, .. } | Read::Standings { members, .. }) => {
-                Self { is_ping: false, members: members.iter().map(|member| member.to_vec()).collect() }
-            }
+            Request::Read(
+                Read::Scores { members, .. }
+                | Read::Standings { members, .. }
+                | Read::ScoresAndValues { members, .. },
+            ) => Self { is_ping: false, members: members.iter().map(|member| member.to_vec()).collect() },
             _ => Self { is_ping: *request == Request::Control(Control::Ping), members: Vec::new() },
         }
     }

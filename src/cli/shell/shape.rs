@@ -9,7 +9,9 @@ struct Tree {
     /// The lists and records that are not complete, each with its length, its names and its values so far.
     open: Vec<(usize, &'static [&'static str], Vec<Value>)>,
     root: Option<Value>,
-    /// The names of the records in the outermost list.
+    /// The names of the reply's own members, if it has several.
+    parts: &'static [&'static str],
+    /// The names of the records in a list.
     columns: &'static [&'static str],
 }
 
@@ -36,9 +38,7 @@ impl Visitor for Tree {
     }
 
     fn record(&mut self, names: &'static [&'static str]) {
-        if let [(_, [], _)] = self.open[..] {
-            self.columns = names;
-        }
+        *if self.open.is_empty() { &mut self.parts } else { &mut self.columns } = names;
         self.open.push((names.len(), names, Vec::new()));
         self.close_if_complete();
     }
@@ -63,13 +63,25 @@ impl Visitor for Tree {
 pub fn answer(reply: &impl Shaped) -> Answer {
     let mut tree = Tree::default();
     reply.walk(&mut tree);
-    match tree.root {
-        Some(Value::Array(rows)) if !tree.columns.is_empty() => {
-            let fields = rows
-                .into_iter()
-                .flat_map(|row| if let Value::Map(fields) = row { fields } else { Vec::new() });
-            Answer::Table { columns: tree.columns, cells: fields.map(|(_, value)| value).collect() }
+    match tree.root.unwrap_or(Value::Nil) {
+        Value::Map(members) => {
+            let parts = members.into_iter().map(|(_, member)| tabulate(member, tree.columns));
+            Answer::Parts(tree.parts.iter().copied().zip(parts).collect())
         }
-        root => root.unwrap_or(Value::Nil).into(),
+        root => tabulate(root, tree.columns),
+    }
+}
+
+/// A list of records as a table, and anything else as it is.
+fn tabulate(value: Value, columns: &'static [&'static str]) -> Answer {
+    let cells = |row| match row {
+        Value::Map(fields) => fields.into_iter().map(|(_, cell)| cell).collect(),
+        _ => vec![Value::Nil; columns.len()],
+    };
+    match value {
+        Value::Array(rows) if !columns.is_empty() => {
+            Answer::Table { columns, cells: rows.into_iter().flat_map(cells).collect() }
+        }
+        value => value.into(),
     }
 }

@@ -26,6 +26,7 @@ pub fn table(columns: &[&str], cells: &[Value], max_text_width: usize) -> Vec<St
     let Some(first_row) = cells.get(..columns.len()) else { return vec![EMPTY.into()] };
     let cell_text = |cell: &Value| match cell {
         Value::Bytes(bytes) => console::truncate_str(&escape::word(bytes), max_text_width, "…").into_owned(),
+        Value::Array(items) => items.iter().flat_map(value_lines).collect::<Vec<_>>().join(" "),
         _ => value_lines(cell).concat(),
     };
     let texts: Vec<_> =

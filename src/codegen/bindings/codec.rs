@@ -12,12 +12,13 @@ pub fn methods(message @ Message { template_id, record, .. }: &Message) -> Strin
     let writes = write_fields(record) + &join(&record.groups, write_group) + &write_data(&record.data);
     let (block_length, twinless) = (block_length(record), record.twinless_length());
     let size = join(&record.groups, group_size) + &data_size(&record.data);
-    // In a frame of version 1, sbe-tool's decoders hide a field whose type is newer.
-    let has_new_type = record.all_fields().any(|field| field.type_name == "SetKind");
-    let needs_twins = match may_omit_twins(message) && !has_new_type {
+    let needs_twins = match may_omit_twins(message) {
         true => any_score(record, |field| field.has_twin, "twin::is_used"),
         false => "true".to_owned(),
     };
+    // Any codec reads a reply without twins as one of version 1. A request's version says what its reply may be.
+    let version =
+        if message.is_reply() { "if has_twins { SCHEMA_VERSION } else { 1 }" } else { "SCHEMA_VERSION" };
     let would_round = any_score(record, |field| !field.has_twin, "twin::is_needed");
     format!(
         "#[inline(always)] fn decode(frame: &Frame<'a>, scratch: &'a Bump) -> Result<Self, Error> {{\n\
@@ -28,18 +29,16 @@ pub fn methods(message @ Message { template_id, record, .. }: &Message) -> Strin
          #[inline(always)] fn would_round(&self) -> bool {{ let Self {{ {names} }} = *self; {would_round} }}\n\
          #[inline(always)] fn encode_as(&self, has_twins: bool, correlation_id: u64, out: &mut Vec<u8>) {{\n\
          let (Self {{ {names} }}, block_length) = (*self, {block_length});\n\
-         let body = append_frame(out, {template_id}, has_twins, block_length as u16, block_length {size});\n\
+         let body = append_frame(out, {template_id}, {version}, block_length as u16, block_length {size});\n\
          let mut codec = {codec}Encoder::default().wrap(codecs::WriteBuf::new(body), 0);\n\
          {writes} }}"
     )
 }
 
-/// A message can go as version 1 if that only drops twins. A new request keeps its version for the log's sake.
+/// Whether twins are all that the message's blocks have gained since version 1.
 fn may_omit_twins(message: &Message) -> bool {
     let mut later = message.record.all_fields().filter(|field| field.label.since_version > 1).peekable();
-    (message.is_reply() || message.record.label.since_version <= 1)
-        && later.peek().is_some()
-        && later.all(Field::is_twin)
+    later.peek().is_some() && later.all(Field::is_twin)
 }
 
 /// An expression for whether `test` holds for any score in the wanted fields of a record and its groups.

@@ -65,9 +65,9 @@ fn walk_message(reply @ Message { record, annotations, .. }: &Message) -> String
         let members: Vec<_> = members.iter().map(member).collect();
         return format!("visitor.push({name:?}, &{:?});", names(&members)) + &join(members, walk_member);
     }
-    match annotations.divides.as_ref().map(|(shared, owners)| (member(shared), member(owners))) {
-        Some((shared, Member::Group(owners))) => walk_owners(owners, shared),
-        _ => walk(&reply.members()),
+    match reply.divided() {
+        Some((shared, owners)) => walk_owners(owners, Member::Group(shared)),
+        None => walk(&reply.members()),
     }
 }
 

@@ -5,7 +5,7 @@
 use super::parameters::{Parameter, declarations, parameters, requests};
 use super::replies::{replies, reply_type};
 use super::syntax::{bracketed, constant, docstring, identifier, lines};
-use crate::codegen::model::{Message, Record, Schema};
+use crate::codegen::model::{Message, Schema};
 
 const PRELUDE: &str = r#""""One method for each request. Their docstrings come from the schema."""
 
@@ -34,7 +34,7 @@ const CLASSES: [Class; 2] = [
 #[derive(Clone)]
 struct Signature<'s> {
     parameters: Vec<Parameter<'s>>,
-    replies: Vec<&'s Record>,
+    replies: Vec<&'s Message>,
     /// Whether an earlier argument has settled the replies.
     is_settled: bool,
 }
@@ -94,7 +94,7 @@ fn method(schema: &Schema, class: &Class, message: &Message) -> String {
 /// A signature for each value of the parameter at `index` that has replies of its own.
 fn split<'s>(schema: &'s Schema, message: &Message, case: Signature<'s>, index: usize) -> Vec<Signature<'s>> {
     let Some(field) = case.parameters[index].field.filter(|_| !case.is_settled) else { return vec![case] };
-    let narrow = |value: &str, annotation: String, replies: Option<Vec<&'s Record>>| {
+    let narrow = |value: &str, annotation: String, replies: Option<Vec<&'s Message>>| {
         let mut narrowed = case.clone();
         let parameter = &mut narrowed.parameters[index];
         parameter.annotation = annotation;
@@ -123,17 +123,17 @@ fn replies_when<'s>(
     schema: &'s Schema,
     request: &Message,
     case: Option<(&str, &str)>,
-) -> Option<Vec<&'s Record>> {
+) -> Option<Vec<&'s Message>> {
     let names = request.annotations.replies_when(case)?;
-    Some(names.iter().filter_map(|name| schema.message_named(name)).map(|reply| &reply.record).collect())
+    Some(names.iter().filter_map(|name| schema.message_named(name)).collect())
 }
 
 /// What a method returns for a reply. The connection gathers a transaction's replies into a list.
-fn result_type(reply: &Record, module: &str) -> String {
-    if reply.label.name == "ExecReply" { "list[Any]".to_owned() } else { reply_type(reply, module) }
+fn result_type(reply: &Message, module: &str) -> String {
+    if reply.record.label.name == "ExecReply" { "list[Any]".to_owned() } else { reply_type(reply, module) }
 }
 
-fn union(replies: &[&Record]) -> String {
+fn union(replies: &[&Message]) -> String {
     let mut types: Vec<String> = replies.iter().map(|reply| result_type(reply, "replies.")).collect();
     types.sort_by_key(|name| (name == "None", name.clone()));
     types.dedup();
@@ -148,10 +148,10 @@ fn union(replies: &[&Record]) -> String {
 fn reword(schema: &Schema, description: &str) -> String {
     let mut text = description.replace("OkReply", "True");
     // The longer names first, since one may end in another.
-    let mut records: Vec<&Record> = replies(schema).map(|reply| &reply.record).collect();
-    records.sort_by_key(|reply| std::cmp::Reverse(reply.label.name.len()));
+    let mut records: Vec<&Message> = replies(schema).collect();
+    records.sort_by_key(|reply| std::cmp::Reverse(reply.record.label.name.len()));
     for reply in records {
-        let (name, result) = (&reply.label.name, result_type(reply, "").replace("values.", ""));
+        let (name, result) = (&reply.record.label.name, result_type(reply, "").replace("values.", ""));
         text = text.replace(&format!("Replies {name} with "), "Replies ").replace(name, &result);
     }
     let words =

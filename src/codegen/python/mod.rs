@@ -1,5 +1,6 @@
 //! Writes the Python client: the modules in `runtime/` as they are, and the rest from the schema.
 
+mod decoders;
 mod methods;
 mod parameters;
 mod replies;

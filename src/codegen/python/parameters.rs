@@ -32,7 +32,7 @@ pub fn parameters<'s>(schema: &Schema, message: &'s Message) -> Vec<Parameter<'s
     let (data, optional_data): (Vec<_>, Vec<_>) = (request.data.iter())
         .map(|label| parameter(label, None, "wire.Text".to_owned()))
         .partition(|data| data.default.is_none());
-    let (selectors, fields): (Vec<_>, Vec<_>) = (request.fields[1..].iter())
+    let (selectors, fields): (Vec<_>, Vec<_>) = (request.plain_fields().skip(1))
         .map(|field| parameter(&field.label, Some(field), argument_type(field)))
         .partition(|field| annotations.selectors.contains(&field.label.name));
     let (lists, optional_lists): (Vec<_>, Vec<_>) = (request.groups.iter())
@@ -59,12 +59,15 @@ pub fn declarations(parameters: &[Parameter]) -> Vec<String> {
 /// What a group accepts, and the function that makes entries of that, if it takes one.
 pub fn group_type(group: &Record) -> (String, Option<&'static str>) {
     let data = group.data.iter().map(|_| "wire.Text".to_owned());
-    let members: Vec<String> = data.chain(group.fields.iter().map(argument_type)).collect();
+    let members: Vec<String> = data.chain(group.plain_fields().map(argument_type)).collect();
     match &members[..] {
         _ if group.label.meaning == "Source" => ("wire.Sources".to_owned(), Some("wire.sources")),
         [_] if group.fields.is_empty() => ("wire.Texts".to_owned(), Some("wire.texts")),
         [only] => (format!("wire.Each[{only}]"), None),
         [_, value] if !group.data.is_empty() => (format!("wire.Pairs[{value}]"), Some("wire.pairs")),
+        [_, first, second] if group.data.len() == 1 && second.ends_with("None") => {
+            (format!("wire.Triples[{first}, {second}]"), Some("wire.triples"))
+        }
         _ => (format!("wire.Each[tuple[{}]]", commas(members)), None),
     }
 }

@@ -98,9 +98,9 @@ pub fn field_type(field: &Field, enum_type: &str) -> String {
     format!("{}{}", primitive(field).0.unwrap_or(enum_type), if field.optional { " | None" } else { "" })
 }
 
-/// The `struct` codes of a record's fixed fields.
-pub fn struct_codes(record: &Record) -> String {
-    record.fields.iter().map(|field| primitive(field).1).collect()
+/// The `struct` codes of some fixed fields.
+pub fn struct_codes<'r>(fields: impl IntoIterator<Item = &'r Field>) -> String {
+    fields.into_iter().map(|field| primitive(field).1).collect()
 }
 
 /// What stands for "none" on the wire: the least signed or the greatest unsigned value, or NaN.
@@ -115,5 +115,5 @@ pub fn null_value(field: &Field) -> String {
 
 /// The members of a group's entry in the order of its tuple: `(member, score)`, `(key, weight)`.
 pub fn tuple_order(group: &Record) -> impl Iterator<Item = &Label> {
-    group.data.iter().chain(group.fields.iter().map(|field| &field.label))
+    group.data.iter().chain(group.plain_fields().map(|field| &field.label))
 }

@@ -6,10 +6,10 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
 use super::Functions;
-use crate::gateway::{RespVersion, Words, find_command};
+use crate::gateway::{COMMANDS, RespVersion, Words, find_command};
 use crate::protocol::{Error, ErrorCode, Score, printable};
 use crate::script::budget::{Halt, WORK_PER_CHECK};
-use crate::script::convert::{push_reply, push_tagged};
+use crate::script::convert::{FIRST_UNSAFE_INTEGER, push_reply, push_tagged};
 use crate::script::stack::{Fallible, Fault, Kind, Stack};
 use crate::script::{Digest, Refusal};
 
@@ -47,11 +47,18 @@ fn run_command(stack: &mut Stack<'_>) -> Fallible<bool> {
     let mut host = context.host.get().ok_or("no script is running")?;
     // SAFETY: the host is lent for the whole run, and runs no Lua, so this is the only reference.
     let host = unsafe { host.as_mut() };
-    let outcome = words(stack, scratch)
-        .map_err(Refusal::Error)
-        .and_then(|words| host.call(words, context.version.get(), scratch, reply));
+    let version = context.version.get();
+    let outcome = words(stack, scratch).map_err(Refusal::Error).and_then(|(words, may_be_rounded)| {
+        if may_be_rounded && is_about_scores(words) && host.names_integer_set(words, scratch) {
+            let text =
+                "a Lua number of 2^53 or more may have been rounded: pass it to an INT64 set as a string";
+            return Err(Error::invalid(text).into());
+        }
+        host.call(words, version, scratch, reply)?;
+        Ok(version == RespVersion::Three && is_about_scores(words))
+    });
     let pushed = match outcome {
-        Ok(()) => push_reply(stack, &mut &reply[..]).map(|()| true),
+        Ok(has_integer_scores) => push_reply(stack, &mut &reply[..], has_integer_scores).map(|()| true),
         Err(Refusal::Error(error)) => {
             if error.code == ErrorCode::Limit {
                 context.budget.note_limit();
@@ -69,21 +76,30 @@ fn run_command(stack: &mut Stack<'_>) -> Fallible<bool> {
     pushed
 }
 
+fn is_about_scores(words: Words<'_>) -> bool {
+    find_command(words[0]).is_some_and(|command| COMMANDS[command].group == "sorted-set")
+}
+
+/// The arguments as text, and whether one is a number that may stand for a 64-bit integer that it is not.
 #[inline]
-fn words<'w>(stack: &Stack<'w>, scratch: &'w Bump) -> Result<Words<'w>, Error> {
+fn words<'w>(stack: &Stack<'w>, scratch: &'w Bump) -> Result<(Words<'w>, bool), Error> {
     if stack.arguments == 0 {
         return Err(Error::invalid("Please specify at least one argument for this redis lib call"));
     }
     let mut words = BumpVec::with_capacity_in(stack.arguments as usize, scratch);
+    let mut may_be_rounded = false;
     for index in 1..=stack.arguments {
         words.push(match stack.kind(index) {
-            Kind::Number(number) => number_text(number, scratch),
+            Kind::Number(number) => {
+                may_be_rounded |= (FIRST_UNSAFE_INTEGER as f64..=i64::MAX as f64).contains(&number.abs());
+                number_text(number, scratch)
+            }
             _ => stack
                 .string_argument(index)
                 .map_err(|_| Error::invalid("Lua redis lib command arguments must be strings or integers"))?,
         });
     }
-    Ok(words.into_bump_slice())
+    Ok((words.into_bump_slice(), may_be_rounded))
 }
 
 /// Lua's own text of a number has only fourteen digits.

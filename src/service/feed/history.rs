@@ -202,7 +202,7 @@ impl History {
     pub fn send(&mut self, number: u64, key: &[u8], kind: SetKind, output: &mut Output<'_>) {
         let (segment, index) = self.locate(number).expect("the batch is there");
         let segment = &mut self.segments[segment];
-        let (is_sbe, start) = (output.reply.protocol == Some(Protocol::Sbe), output.reply.out.len());
+        let (is_sbe, start) = (output.reply.protocol.is_some_and(Protocol::is_sbe), output.reply.out.len());
         let protocol = usize::from(is_sbe);
         let known = widen(&segment.batches[index].encoded[protocol]);
         if !known.is_empty() {

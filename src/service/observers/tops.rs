@@ -26,6 +26,8 @@ struct Top {
     order: Order,
     take: u64,
     correlation_id: u64,
+    /// That of its request, since the schema version may differ between requests.
+    protocol: Option<Protocol>,
     pushes: u64,
     /// A hash of the entries last pushed, which costs the same however long the members are.
     digest: Option<u128>,
@@ -131,6 +133,7 @@ impl Top {
         if std::mem::replace(&mut self.digest, digest) == digest {
             return Ok(());
         }
+        reply.protocol = self.protocol;
         reply.check_exact(entries.clone().map(|entry| entry.score))?;
         self.pushes += 1;
         // Should the entries be too large for one reply, the push has those that fit.
@@ -185,9 +188,17 @@ impl Tops {
             .entry(take)
             .or_default()
             .insert(session.id());
-        let correlation_id = reply.correlation_id;
-        let mut top =
-            Top { key: key.into(), order, take, correlation_id, pushes: 0, digest: None, is_stale: false };
+        let Replier { correlation_id, protocol, .. } = *reply;
+        let mut top = Top {
+            key: key.into(),
+            order,
+            take,
+            correlation_id,
+            protocol,
+            pushes: 0,
+            digest: None,
+            is_stale: false,
+        };
         reply.ok();
         let pushed = top.push(step, reply);
         self.clients.entry(session.id()).or_default().push(top);

@@ -74,15 +74,12 @@ class Requests(Base):
         client = self.client
         calls: list[Callable[[float], object]] = [
             lambda number: client.zadd("large", {"a": number}),
-            lambda number: client.zincrby("large", "b", number),
-            lambda number: client.zcount("z", min=number),
-            lambda number: client.zrange_by_score("z", max=number),
             lambda number: client.zcombine(Operation.UNION, {"z": number}),
             lambda number: client.pipeline().zadd("large", [("a", number)]),
         ]
         for call in calls:
             for inexact in (2**53 + 1, -(2**53) - 1, 1_800_000_000_123_456_789, 10**400):
-                self.assertRaisesRegex(ValueError, f"cannot hold {inexact} exactly", call, inexact)
+                self.assertRaisesRegex(ValueError, f"cannot hold {inexact} exactly.*zinsert", call, inexact)
         self.assertEqual(client.exists("large"), 0)
         for exact in (2**53 - 1, 2**53, -(2**53) - 2, 2**70, float(2**53 + 1), -math.inf):
             client.zadd("large", {"a": exact})

@@ -11,7 +11,7 @@ import re
 import struct
 import subprocess
 import unittest
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -36,7 +36,30 @@ def snake(name: str) -> str:
 def sample(record: Element, dice: random.Random) -> Sample:
     if record.get("name") == "ValueReply":
         return {"correlationId": 1, "nodes": [dict(zip(NODE_MEMBERS, node, strict=True)) for node in NODES]}
-    return {member.get("name"): sample_member(member, dice) for member in record}
+    values = {member.get("name"): sample_member(member, dice) for member in without_twins(record)}
+    if record.get("semanticType") == "ScoreAndValue" and None in values.values():
+        return dict.fromkeys(values)
+    for twin in record.findall("field[@semanticType='Twin']"):
+        name = twin.get("name").removesuffix("Integer")
+        if values[name] is not None and dice.random() < 0.4:
+            values[name] = dice.choice([1, -1]) * dice.randint(2**53, 2**63 - 1)
+    if record.get("name") == "BucketsReply":
+        values["quantiles"] *= len(values["buckets"])
+    return values
+
+
+def without_twins(members: Iterable[Element]) -> list[Element]:
+    return [member for member in members if member.get("semanticType") != "Twin"]
+
+
+def on_the_wire(record: Element, values: Sample) -> Sample:
+    """An integer travels as its twin, beside NaN."""
+    sent = dict(values)
+    for twin in record.findall("field[@semanticType='Twin']"):
+        name = twin.get("name").removesuffix("Integer")
+        is_integer = isinstance(values[name], int)
+        sent[name], sent[twin.get("name")] = ("NaN", values[name]) if is_integer else (values[name], None)
+    return sent
 
 
 def sample_member(member: Element, dice: random.Random) -> Any:
@@ -56,6 +79,7 @@ def sample_member(member: Element, dice: random.Random) -> Any:
 
 
 def commands(record: Element, values: Sample) -> Iterator[str]:
+    values = on_the_wire(record, values)
     for member in record:
         name = member.get("name")
         value = values[name]
@@ -84,7 +108,8 @@ def frames_from_sbe_tool(cases: list[tuple[Element, Sample]]) -> list[bytes]:
 
 def as_tuple(group: Element, entry: Sample) -> Any:
     """Byte strings come before numbers, and a lone member stands for itself."""
-    members = tuple(entry[member.get("name")] for member in (*group.findall("data"), *group.findall("field")))
+    in_order = group.findall("data") + without_twins(group.findall("field"))
+    members = tuple(entry[member.get("name")] for member in in_order)
     return members[0] if len(members) == 1 else members
 
 
@@ -113,11 +138,14 @@ def meaning(record: Element, values: Sample) -> Any:
     """What a reply or an entry should decode to."""
     members = [
         member_meaning(each, values[each.get("name")])
-        for each in sorted(record, key=lambda each: int(each.get("id")))
+        for each in sorted(without_twins(record), key=lambda each: int(each.get("id")))
         if each.get("name") != "correlationId"
     ]
     if record.get("name") == "RedirectReply":
         return zedline.ErrorCode.MOVED, f"{values['slot']} {values['address'].decode(errors='replace')}"
+    if record.get("name") == "BucketsReply":
+        buckets, quantiles = members
+        return [(*bucket, quantiles[: len(quantiles) // len(buckets)]) for bucket in buckets]
     if not members:
         return {"NullReply": None, "QueuedReply": "QUEUED"}.get(record.get("name"), True)
     return members[0] if len(members) == 1 else tuple(members)
@@ -133,7 +161,7 @@ def member_meaning(member: Element, value: Any) -> Any:
             return {entry["name"]: entry["value"] for entry in value}
         case "Lookup":
             return [entry["value"] if entry["found"] else None for entry in value]
-        case "Standing":
+        case "Standing" | "ScoreAndValue":
             return [None if entry["score"] is None else meaning(member, entry) for entry in value]
         case "Node":
             return TREE
@@ -178,7 +206,7 @@ class Codec(unittest.TestCase):
             body = struct.pack("<HHHH", len(block), template_id, int(SCHEMA.get("id")), 2) + block + rest
             return struct.pack(">IH", 6 + len(body), 0xEB50) + body
 
-        entries = struct.pack("<HI" + "d3sI1s" * 2, 11, 2, 1.5, b"new", 1, b"a", 2.5, b"new", 1, b"b")
+        entries = struct.pack("<HI" + "dq3sI1s" * 2, 19, 2, 1.5, 0, b"new", 1, b"a", 2.5, 0, b"new", 1, b"b")
         around = frame(replies.AROUND_REPLY, struct.pack("<QQ5s", 1, 40, b"newer"), entries)
         self.assertEqual(replies.around_reply(around), (40, [(b"a", 1.5), (b"b", 2.5)]))
 

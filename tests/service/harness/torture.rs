@@ -31,7 +31,12 @@ pub fn sample(wire: Wire, seed: u64) -> Vec<u8> {
         None => generator.step(),
     };
     let encode = |words: &Vec<Vec<u8>>| match wire {
-        Wire::Sbe => encode_sbe(words).unwrap_or_default(),
+        Wire::Sbe => {
+            let mut frame = encode_sbe(words).unwrap_or_default();
+            // As version 1, whose twins are ignored and whose replies have none.
+            frame.get_mut(12).filter(|_| seed.is_multiple_of(5)).into_iter().for_each(|version| *version = 1);
+            frame
+        }
         _ if seed.is_multiple_of(7) => [words.join(&b' '), b"\r\n".to_vec()].concat(),
         _ => encode_resp(words),
     };

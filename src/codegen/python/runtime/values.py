@@ -10,7 +10,7 @@ Text = str | bytes
 """A key, member or value. A `str` is sent as UTF-8; replies hold `bytes`."""
 
 Entry = tuple[bytes, float]
-"""A member and its score."""
+"""A member and its score, which is an `int` in an INT64 set."""
 
 Node = tuple[int, int, float, bytes]
 """The kind, integer, real and bytes of one node of a tree."""

@@ -6,7 +6,7 @@ from functools import cache
 from math import inf, isnan, nan
 from numbers import Integral
 from struct import Struct, calcsize
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from .schema import SCHEMA_ID, SCHEMA_VERSION
 from .values import Text
@@ -14,12 +14,15 @@ from .values import Text
 __all__ = ["Text", "isnan"]
 
 V = TypeVar("V")
+W = TypeVar("W")
 
 Each = Iterable
 Texts = Text | Iterable[Text]
 """One key or member, or several."""
 Pairs = Mapping[str, V] | Mapping[bytes, V] | Iterable[tuple[Text, V]]
 """A mapping, or its items."""
+Triples = Pairs[V | tuple[V, W]] | Iterable[tuple[Text, V] | tuple[Text, V, W]]
+"""Pairs, which may have a third part: `(member, score, value)` or `{member: (score, value)}`."""
 Sources = Texts | Pairs[float]
 """Keys, or keys with their weights."""
 
@@ -36,7 +39,10 @@ IDS = Struct("<8xH4xQ")
 BODY_AT = FRAMING.size + HEADER.size
 FIELDS_AT = IDS.size
 """Where the fields after the correlation id start."""
+VERSION_AT = BODY_AT - 2
+"""Where a frame's version is. Those of version 1 have no twins."""
 
+_NULL_TWIN = -(2**63)
 _GROUP = Struct("<HI")
 _LENGTH = Struct("<I")
 
@@ -70,8 +76,27 @@ def double(number: float) -> float:
             return number
     raise ValueError(
         f"a double cannot hold {number} exactly, as it is past 2**53: "
-        "use a coarser unit, or pass a float to have it rounded"
+        "`zinsert` adds 64-bit integers to a set of the kind INT64, and a float is rounded"
     )
+
+
+def split(score: float) -> tuple[float, int]:
+    """A score as a double and its twin, which carries an integer past 2**53."""
+    if -(2.0**53) < score < 2.0**53 or not isinstance(score, Integral):
+        return score, _NULL_TWIN
+    return (nan, int(score)) if abs(int(score)) < 2**63 else (double(score), _NULL_TWIN)
+
+
+def join(number: float, twin: int) -> float:
+    """The score that a double and its twin stand for; NaN if both are null."""
+    return twin if twin == number or (isnan(number) and twin != _NULL_TWIN) else number
+
+
+def divide(items: list[V], shares: list[list[V]]) -> None:
+    """Fills the empty `shares` with equal runs of `items`."""
+    size = len(items) // max(len(shares), 1)
+    for index, share in enumerate(shares):
+        share += items[index * size : (index + 1) * size]
 
 
 def texts(items: Texts) -> Iterable[Text]:
@@ -89,6 +114,15 @@ def _pair(item: tuple[Text, V]) -> tuple[Text, V]:
     if isinstance(item, str | bytes | bytearray):
         raise TypeError("expected a mapping or a list of pairs, not a list of strings")
     return item
+
+
+def triples(items: Triples[V, W]) -> Iterable[tuple[Text, V, W | None]]:
+    """A third part that is left out is None."""
+    for text, *rest in pairs(cast("Pairs[Any]", items)):
+        if len(rest) == 1:
+            rest = list(rest[0]) if isinstance(rest[0], tuple) else [rest[0], None]
+        first, second = rest
+        yield text, first, second
 
 
 def sources(items: Sources) -> Iterable[tuple[Text, float]]:
