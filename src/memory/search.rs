@@ -9,15 +9,23 @@ pub fn count_leading<T>(items: &[T], holds: impl Fn(usize, &T) -> bool) -> usize
     let Some(last) = items.len().checked_sub(1) else { return 0 };
     // Two rounds of independent probes finish sooner than a bisection's six that wait for each other.
     let mut count = 0;
-    for (step, probes) in [(8, 7), (1, 8)] {
-        let mut passed = 0;
-        for nth in 1..probes + 1 {
-            let index = last.min(count + step * nth - 1);
-            passed += usize::from(holds(skipped + index, &items[index]));
+    let Some(last_start) = items.len().checked_sub(8) else {
+        for index in 0..7 {
+            count += usize::from(holds(skipped + last.min(index), &items[last.min(index)]));
         }
-        count += step * passed;
+        return skipped + count.min(items.len());
+    };
+    for nth in 1..8 {
+        let index = last.min(8 * nth - 1);
+        count += usize::from(holds(skipped + index, &items[index]));
     }
-    skipped + count.min(items.len())
+    let start = last_start.min(8 * count);
+    let group = items[start..].first_chunk::<8>().expect("it starts early enough");
+    count = skipped + start;
+    for (nth, item) in group.iter().enumerate() {
+        count += usize::from(holds(skipped + start + nth, item));
+    }
+    count
 }
 
 /// How many bytes two texts start with in common.

@@ -38,10 +38,9 @@ impl Cell {
     /// Each column as a number; the score as its sort key.
     #[inline(always)]
     pub fn numbers(self) -> [u64; COLUMNS] {
-        std::array::from_fn(|column| match column {
-            SCORE => self.score.sort_key(),
-            _ => self.optional[column - 1],
-        })
+        let mut numbers = [self.score.sort_key(); COLUMNS];
+        numbers[SCORE + 1..].copy_from_slice(&self.optional);
+        numbers
     }
 
     #[inline(always)]
@@ -49,6 +48,12 @@ impl Cell {
         let numbers = self.numbers();
         let expiry_ms = Some(numbers[EXPIRY].cast_signed()).filter(|&ms| ms != 0);
         Columns { score: self.score, value: f64::from_bits(numbers[VALUE]), expiry_ms }
+    }
+
+    /// Whether another cell of the same set has the same score.
+    #[inline(always)]
+    pub fn has_score_of(self, other: Self) -> bool {
+        self.score.to_bits() == other.score.to_bits()
     }
 
     /// Whether it is a double and nothing else.

@@ -6,6 +6,7 @@ use super::block::{Block, Item, MIN_BYTES};
 use super::cell::Cell;
 use super::encode::{Draft, Part};
 use super::layout::{HEADER_BYTES, Layout};
+use super::packing::Packing;
 use crate::memory::heap_size;
 use crate::protocol::Order;
 
@@ -35,7 +36,7 @@ pub trait Storage {
 
     /// Inserts an item; the block must have room.
     #[inline(always)]
-    fn insert(&mut self, index: usize, item: Item<'_>) {
+    fn insert(&mut self, index: usize, item: &Item<'_>) {
         let block = self.block();
         let old = block.layout;
         if !(old.accepts(item.member) && block.fits(item.cell)) {
@@ -68,13 +69,13 @@ pub trait Storage {
 
     /// Inserts an item that needs wider cells or has another length.
     #[cold]
-    fn relayout(&mut self, index: usize, item: Item<'_>) {
+    fn relayout(&mut self, index: usize, item: &Item<'_>) {
         if self.block().len() == 0 {
-            return self.write(&[Part::Items(&[item])]);
+            return self.write(&[Part::Items(&[*item])]);
         }
         let copy = self.copy();
         let old = copy.block();
-        self.write(&[Part::Of(old, 0..index), Part::Items(&[item]), Part::Of(old, index..old.len())]);
+        self.write(&[Part::Of(old, 0..index), Part::Items(&[*item]), Part::Of(old, index..old.len())]);
     }
 
     /// Removes entries and leaves the capacity as it is.
@@ -111,7 +112,7 @@ pub trait Storage {
 
     /// Gives the item at `index` its new cell, which has another score, and returns where it is then.
     #[inline]
-    fn rescore(&mut self, index: usize, item: Item<'_>, fifo: Option<Order>) -> usize {
+    fn rescore(&mut self, index: usize, item: &Item<'_>, fifo: Option<Order>) -> usize {
         let target = self.block().search(item.entry(), fifo);
         let target = target - usize::from(target > index);
         if target == index {
@@ -147,14 +148,10 @@ pub trait Storage {
 /// Stores a cell that fits.
 #[inline(always)]
 fn write_cell(bytes: &mut [u8], layout: Layout, index: usize, cell: Cell) {
-    #[inline(never)]
-    fn write_packed(bytes: &mut [u8], index: usize, cell: Cell) {
-        let block = Block::new(bytes);
-        let (packing, layout) = (block.packing(), block.layout);
-        packing.write_cell(cell, &mut bytes[layout.cell_at(index)..layout.cell_at(index + 1)]);
-    }
     if layout.format.is_packed() {
-        return write_packed(bytes, index, cell);
+        let packing =
+            Packing::read(bytes[..layout.cells_at()].last_chunk().expect("it comes before the cells"));
+        return packing.write_cell(cell, bytes, layout.cell_at(index));
     }
     layout.format.write(cell.score.as_double(), &mut bytes[layout.cell_at(index)..]);
 }

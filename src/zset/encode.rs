@@ -71,8 +71,16 @@ impl<'a> Part<'a> {
     #[inline(always)]
     fn for_each_cell(&self, mut visit: impl FnMut(Cell)) {
         match self {
-            Self::Items(items) => items.iter().for_each(|item| visit(item.cell)),
-            Self::Of(block, range) => range.clone().for_each(|index| visit(block.cell(index))),
+            Self::Items(items) => {
+                for item in *items {
+                    visit(item.cell);
+                }
+            }
+            Self::Of(block, range) => {
+                for index in range.clone() {
+                    visit(block.cell(index));
+                }
+            }
         }
     }
 
@@ -80,16 +88,19 @@ impl<'a> Part<'a> {
     fn plain_formats(&self) -> u8 {
         match self {
             Self::Items(items) if !items.iter().all(|item| item.cell.is_plain()) => 0,
-            Self::Items(items) => common_formats(items.iter().map(|item| item.cell.score.as_double())),
+            Self::Items(items) => {
+                CellFormat::all_that_fit(items.iter().map(|item| item.cell.score.as_double()))
+            }
             Self::Of(block, range) => match block.layout.format {
                 _ if range.is_empty() => CellFormat::ALL,
-                // Integers in order fit where the two at the ends do.
-                CellFormat::I16 | CellFormat::I32 | CellFormat::U32 => common_formats(
+                CellFormat::I16 | CellFormat::I32 | CellFormat::U32 => CellFormat::all_that_fit(
                     [range.start, range.end - 1].into_iter().map(|index| block.plain_score(index)),
                 ),
-                CellFormat::F64 => common_formats(range.clone().map(|index| block.plain_score(index))),
+                CellFormat::F64 => {
+                    CellFormat::all_that_fit(range.clone().map(|index| block.plain_score(index)))
+                }
                 _ if !range.clone().all(|index| block.cell(index).is_plain()) => 0,
-                _ => common_formats(range.clone().map(|index| block.score(index).as_double())),
+                _ => CellFormat::all_that_fit(range.clone().map(|index| block.score(index).as_double())),
             },
         }
     }
@@ -131,35 +142,45 @@ impl<'a> Part<'a> {
         }
     }
 
-    /// Writes at the start of `cells`, and may overwrite the rest of those.
-    fn write_cells(&self, format: CellFormat, packing: Option<Packing>, cells: &mut [u8]) {
-        let mut end = 0;
-        let mut next_at = move || {
-            end += format.width();
-            end - format.width()
-        };
+    /// Writes its cells from `at` on among a block's bytes.
+    fn write_cells(&self, format: CellFormat, packing: Option<Packing>, bytes: &mut [u8], mut at: usize) {
         match (self, packing) {
-            (_, Some(packing)) => {
-                self.for_each_cell(|cell| packing.write_cell(cell, &mut cells[next_at()..]))
+            (Self::Of(block, range), _)
+                if block.layout.format == format && packing.is_none_or(|it| it == block.packing()) =>
+            {
+                let [_, cells, _] = block.columns(range.clone());
+                bytes[at..][..cells.len()].copy_from_slice(cells);
             }
-            (Self::Of(block, range), None) if block.layout.format == format => {
-                let [_, own_cells, _] = block.columns(range.clone());
-                cells[..own_cells.len()].copy_from_slice(own_cells);
-            }
-            _ => self.for_each_cell(|cell| format.write(cell.score.as_double(), &mut cells[next_at()..])),
+            (_, Some(packing)) => self.for_each_cell(
+                #[inline(always)]
+                |cell| {
+                    packing.write_cell(cell, bytes, at);
+                    at += format.width();
+                },
+            ),
+            (_, None) => self.for_each_cell(
+                #[inline(always)]
+                |cell| {
+                    format.write(cell.score.as_double(), &mut bytes[at..]);
+                    at += format.width();
+                },
+            ),
         }
     }
 }
 
-fn common_formats(scores: impl Iterator<Item = f64>) -> u8 {
-    let mut formats = CellFormat::ALL;
-    for score in scores {
-        formats &= CellFormat::all_that_fit(score);
-        if formats == CellFormat::all_that_fit(0.5) {
-            break;
-        }
+/// The tightest packing, or one as tight that a part has already, whose cells then need only be copied.
+fn choose_packing(parts: &[Part<'_>], fits_any_score: bool) -> (CellFormat, Packing) {
+    let mut filled = parts.iter().filter(|part| part.len() > 0).peekable();
+    let mut survey = Survey::new(filled.peek().expect("some cell is not plain").first_cell());
+    filled.for_each(|part| match part {
+        Part::Of(block, range) if block.layout.format.is_packed() => survey.add_packed(*block, range.clone()),
+        _ => part.for_each_cell(|cell| survey.add(cell)),
+    });
+    match (survey.finish(fits_any_score), parts) {
+        ((format, _), [Part::Of(block, _)]) if block.layout.format == format => (format, block.packing()),
+        (tightest, _) => tightest,
     }
-    formats
 }
 
 impl<'a> Draft<'a> {
@@ -175,10 +196,8 @@ impl<'a> Draft<'a> {
         let (format, packing) = match CellFormat::narrowest(formats) {
             Some(format) => (format, None),
             None => {
-                let mut survey = Survey::new(first.expect("some cell is not plain").first_cell());
-                parts.iter().for_each(|part| part.for_each_cell(|cell| survey.add(cell)));
                 // A long member is re-scored in place.
-                let (format, packing) = survey.finish(position.is_some());
+                let (format, packing) = choose_packing(parts, position.is_some());
                 (format, Some(packing))
             }
         };
@@ -194,13 +213,12 @@ impl<'a> Draft<'a> {
         layout.write(bytes);
         let (fingerprints, rest) = bytes[HEADER_BYTES..].split_at_mut(layout.count);
         let (ends, rest) = rest.split_at_mut(layout.cells_at() - layout.ends_at());
-        let (cells, members) = rest.split_at_mut(layout.count * format.width());
+        let members = &mut rest[layout.count * format.width()..];
         let (mut index, mut offset) = (0, 0);
         for part in self.parts {
             if layout.end_width() != 0 {
                 part.write_ends(offset, &mut ends.as_chunks_mut().0[index..]);
             }
-            part.write_cells(format, self.packing, &mut cells[index * format.width()..]);
             offset += part.write_members(&mut fingerprints[index..], &mut members[offset..]);
             index += part.len();
         }
@@ -210,5 +228,9 @@ impl<'a> Draft<'a> {
         if let Some(packing) = self.packing {
             packing.write(ends.last_chunk_mut().expect("the layout has room for it"));
         }
+        self.parts.iter().fold(0, |index, part| {
+            part.write_cells(format, self.packing, bytes, layout.cell_at(index));
+            index + part.len()
+        });
     }
 }

@@ -1,11 +1,13 @@
 use std::ops::Range;
 
 use super::arena::BlockId;
-use super::block::Block;
+use super::block::{Block, FULL};
 use super::indexed::Indexed;
 use super::tree::Side;
 use super::{Form, Row, SortedSet};
 use crate::protocol::{Entry, Order, Score};
+
+const CELL_BLOCKS_AHEAD: usize = 4;
 
 /// Consecutive entries of a set, in either direction.
 #[derive(Clone)]
@@ -58,7 +60,7 @@ impl<'a> Entries<'a> {
     /// Whether they may be more than doubles and members, from the blocks' headers.
     pub fn has_packed_cells(mut self) -> bool {
         while !self.block.layout.format.is_packed() {
-            if self.step(Indexed::prefetch_head).is_none() {
+            if self.step_loading(Indexed::prefetch_head).is_none() {
                 return false;
             }
         }
@@ -68,11 +70,24 @@ impl<'a> Entries<'a> {
     /// Visits each block with the entries of it that are meant, for reading their cells.
     #[inline(always)]
     pub(super) fn for_each_cells(mut self, mut visit: impl FnMut(Block<'a>, Range<usize>)) {
+        // Cells are read so quickly that loading them must start several blocks ahead.
+        let (side, mut ahead) = (Side::from(self.order), Some(self.id));
+        let mut lead = 0;
         loop {
+            while lead < CELL_BLOCKS_AHEAD
+                && lead * FULL.entries < self.beyond
+                && let Some(set) = self.set
+            {
+                ahead = ahead.and_then(|id| set.tree.neighbour(id, side));
+                let bytes = self.block.layout.with_count(FULL.entries).members_at();
+                ahead.into_iter().for_each(|id| set.prefetch_start(id, bytes));
+                lead += 1;
+            }
             visit(self.block, self.here.clone());
-            if self.next_block().is_none() {
+            if self.step().is_none() {
                 return;
             }
+            lead -= 1;
         }
     }
 
@@ -81,7 +96,7 @@ impl<'a> Entries<'a> {
         let mut bytes = 0;
         loop {
             bytes += self.block.member_offset(self.here.end) - self.block.member_offset(self.here.start);
-            if self.step(Indexed::prefetch_head).is_none() {
+            if self.step_loading(Indexed::prefetch_head).is_none() {
                 return bytes;
             }
         }
@@ -108,24 +123,29 @@ impl<'a> Entries<'a> {
 
     #[inline]
     fn next_block(&mut self) -> Option<()> {
-        self.step(Indexed::prefetch_block)
+        self.step_loading(Indexed::prefetch_block)
     }
 
     #[inline]
-    fn step(&mut self, load_ahead: impl Fn(&Indexed, BlockId)) -> Option<()> {
-        let set = self.set.filter(|_| self.beyond > 0)?;
-        let side = Side::from(self.order);
-        self.id = set.tree.neighbour(self.id, side)?;
-        self.block = set.arena.block(self.id);
-        let (len, taken) = (self.block.len(), self.block.len().min(self.beyond));
-        self.here = if self.order == Order::Ascending { 0..taken } else { len - taken..len };
-        self.beyond -= taken;
+    fn step_loading(&mut self, load_ahead: impl Fn(&Indexed, BlockId)) -> Option<()> {
+        let set = self.step()?;
         if self.beyond > 0
-            && let Some(ahead) = set.tree.neighbour(self.id, side)
+            && let Some(ahead) = set.tree.neighbour(self.id, self.order.into())
         {
             load_ahead(set, ahead);
         }
         Some(())
+    }
+
+    #[inline(always)]
+    fn step(&mut self) -> Option<&'a Indexed> {
+        let set = self.set.filter(|_| self.beyond > 0)?;
+        self.id = set.tree.neighbour(self.id, self.order.into())?;
+        self.block = set.arena.block(self.id);
+        let (len, taken) = (self.block.len(), self.block.len().min(self.beyond));
+        self.here = if self.order == Order::Ascending { 0..taken } else { len - taken..len };
+        self.beyond -= taken;
+        Some(set)
     }
 }
 

@@ -80,10 +80,16 @@ impl CellFormat {
         self.0 & Self::EXPIRING != 0
     }
 
-    /// The plain formats that hold a double exactly, one bit for each.
+    /// The plain formats that hold all of some ascending doubles exactly, one bit for each.
     #[inline(always)]
-    pub fn all_that_fit(score: f64) -> u8 {
-        Self::PLAIN.iter().zip(0..).map(|(format, bit)| u8::from(format.holds(score)) << bit).sum()
+    pub fn all_that_fit(mut scores: impl DoubleEndedIterator<Item = f64> + Clone) -> u8 {
+        let are_whole = scores.clone().all(|score| nearest_integer(score).1);
+        let Some(first) = scores.next() else { return Self::ALL };
+        // Integers in order fit where the two at the ends do.
+        let last = scores.next_back().unwrap_or(first);
+        let fits =
+            |format: Self| format == Self::F64 || are_whole && format.holds(first) && format.holds(last);
+        Self::PLAIN.into_iter().zip(0..).map(|(format, bit)| u8::from(fits(format)) << bit).sum()
     }
 
     /// The narrowest of some plain formats, if there are any.

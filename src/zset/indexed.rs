@@ -99,13 +99,13 @@ impl Indexed {
 
     /// Adds a member that is not in the set.
     #[inline]
-    pub fn insert(&mut self, item: Item<'_>) {
+    pub fn insert(&mut self, item: &Item<'_>) {
         let id = self.place(self.locate(item.entry()), item);
         self.index_member(item.signature, id);
     }
 
     /// The same at a rank that suits its score.
-    pub fn insert_at_rank(&mut self, rank: usize, item: Item<'_>) {
+    pub fn insert_at_rank(&mut self, rank: usize, item: &Item<'_>) {
         let (id, first_rank) = self.tree.select(rank.saturating_sub(1));
         let id = self.place_at(id, rank - first_rank, item);
         self.index_member(item.signature, id);
@@ -127,12 +127,12 @@ impl Indexed {
 
     /// Gives the member at `place` a cell with a different score.
     #[inline]
-    pub fn rescore(&mut self, Place { block: from, index }: Place, item: Item<'_>) {
-        let (block, key, fifo) = (self.arena.block(from), item.cell.score.sort_key(), self.fifo);
-        let stays = block.sort_key(0) < key && key < block.sort_key(block.len() - 1);
+    pub fn rescore(&mut self, Place { block: from, index }: Place, item: &Item<'_>) {
+        let block = self.arena.block(from);
+        let stays = block.encloses(item.cell.score);
         let target = if stays { from } else { self.locate(item.entry()) };
         if target == from {
-            let had_earliest = self.has_earliest_in(from, block, index..index + 1);
+            let (had_earliest, fifo) = (self.has_earliest_in(from, block, index..index + 1), self.fifo);
             if self.edit(from).rescore(index, item, fifo) == 0 || index == 0 {
                 self.refresh_key(from);
             }
@@ -151,7 +151,7 @@ impl Indexed {
 
     /// Re-scores a long member that is alone, whose block moves in the tree so that it is not copied.
     #[inline(never)]
-    fn move_block(&mut self, id: BlockId, target: BlockId, item: Item<'_>) {
+    fn move_block(&mut self, id: BlockId, target: BlockId, item: &Item<'_>) {
         let block = self.arena.block(target);
         let index = block.search(item.entry(), self.fifo);
         if (1..block.len()).contains(&index) {
@@ -208,21 +208,34 @@ impl Indexed {
 
     /// Puts an item in the block that it belongs in, or beside it, and returns where.
     #[inline(always)]
-    fn place(&mut self, id: BlockId, item: Item<'_>) -> BlockId {
-        self.place_at(id, self.arena.block(id).search(item.entry(), self.fifo), item)
+    fn place(&mut self, id: BlockId, item: &Item<'_>) -> BlockId {
+        self.place_by(
+            id,
+            item,
+            #[inline(always)]
+            |block, fifo| block.search(item.entry(), fifo),
+        )
     }
 
     /// Only in the first block may the index be 0.
+    fn place_at(&mut self, id: BlockId, index: usize, item: &Item<'_>) -> BlockId {
+        self.place_by(id, item, |_, _| index)
+    }
+
     #[inline(always)]
-    fn place_at(&mut self, id: BlockId, index: usize, item: Item<'_>) -> BlockId {
-        if self.arena.block(id).has_room(1, item.member.len(), FULL) {
-            return self.insert_at(id, index, item);
-        }
-        self.place_in_full(id, index, item)
+    fn place_by(
+        &mut self,
+        id: BlockId,
+        item: &Item<'_>,
+        search: impl FnOnce(Block<'_>, Option<Order>) -> usize,
+    ) -> BlockId {
+        let block = self.arena.block(id);
+        let (has_room, index) = (block.has_room(1, item.member.len(), FULL), search(block, self.fifo));
+        if has_room { self.insert_at(id, index, item) } else { self.place_in_full(id, index, item) }
     }
 
     #[inline(never)]
-    fn place_in_full(&mut self, id: BlockId, index: usize, item: Item<'_>) -> BlockId {
+    fn place_in_full(&mut self, id: BlockId, index: usize, item: &Item<'_>) -> BlockId {
         let (len, length) = (self.arena.block(id).len(), item.member.len());
         let next = if index == len { self.tree.neighbour(id, Side::After) } else { None };
         if let Some(next) = next.filter(|&next| self.arena.block(next).has_room(1, length, FULL)) {
@@ -235,7 +248,7 @@ impl Indexed {
             let will_grow = is_at_end && len > 1 && !is_long && self.has_loose_ends();
             let room = if will_grow { self.arena.block(id).size() } else { 0 };
             let side = if index == 0 { Side::Before } else { Side::After };
-            return self.add_block(id, side, Part::Items(&[item]), room);
+            return self.add_block(id, side, Part::Items(&[*item]), room);
         }
         let at = if is_long { index } else { len / 2 };
         let right = self.split(id, at);
@@ -249,7 +262,7 @@ impl Indexed {
     }
 
     #[inline(always)]
-    fn insert_at(&mut self, id: BlockId, index: usize, item: Item<'_>) -> BlockId {
+    fn insert_at(&mut self, id: BlockId, index: usize, item: &Item<'_>) -> BlockId {
         self.edit(id).insert(index, item);
         self.tree.add(id, 1);
         if index == 0 {

@@ -8,14 +8,17 @@
 //! | base u64 | for each column: end u8, spare bits u8, shift u8 |
 //! ```
 
-use super::cell::{COLUMNS, Cell, EXPIRY, SCORE};
+use std::ops::Range;
+
+use super::block::Block;
+use super::cell::{COLUMNS, Cell, EXPIRY, SCORE, VALUE};
 use super::format::CellFormat;
 
 const WORD: usize = size_of::<u64>();
 const FIELD_BYTES: usize = 3;
 
 /// Where one column is in a cell.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Field {
     /// Where in the cell it ends.
     end: u8,
@@ -25,7 +28,7 @@ pub struct Field {
     shift: u8,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Packing {
     /// A sort key that no score is below.
     base: u64,
@@ -49,6 +52,10 @@ impl Field {
     }
 
     #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.spare_bits == 64
+    }
+
     pub fn width(self) -> usize {
         WORD - usize::from(self.spare_bits / 8)
     }
@@ -71,10 +78,15 @@ impl Field {
         cell_at + usize::from(self.end) - WORD
     }
 
+    /// The field at the top of its word, without what comes before it. For a value that is its number.
+    #[inline(always)]
+    pub fn isolate(self, word: u64) -> u64 {
+        word & u64::MAX.unbounded_shl(self.spare_bits.into())
+    }
+
     #[inline(always)]
     pub fn decode(self, word: u64) -> u64 {
-        (word & u64::MAX.unbounded_shl(self.spare_bits.into()))
-            .wrapping_shr(u32::from(self.spare_bits).wrapping_sub(self.shift.into()))
+        self.isolate(word).wrapping_shr(u32::from(self.spare_bits - self.shift))
     }
 }
 
@@ -83,12 +95,12 @@ impl Packing {
 
     #[inline(always)]
     pub fn read(bytes: &[u8; Self::BYTES]) -> Self {
-        let (base, fields) = bytes.split_first_chunk().expect("the base comes first");
-        let field = |column: usize| {
-            let [end, spare_bits, shift] = fields.as_chunks().0[column];
-            Field { end, spare_bits, shift }
-        };
-        Self { base: u64::from_le_bytes(*base), fields: std::array::from_fn(field) }
+        let (base, described) = bytes.split_first_chunk().expect("the base comes first");
+        let mut fields = [Field { end: 0, spare_bits: 0, shift: 0 }; COLUMNS];
+        for (field, &[end, spare_bits, shift]) in fields.iter_mut().zip(described.as_chunks().0) {
+            *field = Field { end, spare_bits, shift };
+        }
+        Self { base: u64::from_le_bytes(*base), fields }
     }
 
     pub fn write(&self, bytes: &mut [u8; Self::BYTES]) {
@@ -108,23 +120,21 @@ impl Packing {
         let numbers = cell.numbers();
         (0..COLUMNS).all(|column| {
             let (field, base) = self.column(column);
-            numbers[column] >= base && field.fits(numbers[column] - base)
+            numbers[column] == base || numbers[column] > base && field.fits(numbers[column] - base)
         })
     }
 
-    /// Stores a cell that fits at the start of `bytes`, and may overwrite the rest of those.
+    /// Stores a cell that fits at `cell_at` among a block's bytes.
     #[inline(always)]
-    pub fn write_cell(&self, cell: Cell, bytes: &mut [u8]) {
-        let mut start = 0;
+    pub fn write_cell(&self, cell: Cell, bytes: &mut [u8], cell_at: usize) {
         for (column, number) in cell.numbers().into_iter().enumerate() {
             let (field, base) = self.column(column);
-            let stored = ((number - base) >> field.shift).to_le_bytes();
-            match &mut bytes[start..] {
-                [] => {}
-                rest if rest.len() >= WORD => rest[..WORD].copy_from_slice(&stored),
-                rest => rest.iter_mut().zip(stored).for_each(|(byte, stored)| *byte = stored),
+            if !field.is_empty() {
+                let word =
+                    bytes[field.word_at(cell_at)..].first_chunk_mut().expect("the cell is in the block");
+                let before = u64::from_le_bytes(*word) & !(u64::MAX << field.spare_bits);
+                *word = (before | (number - base) << (field.spare_bits - field.shift)).to_le_bytes();
             }
-            start = field.end.into();
         }
     }
 
@@ -151,7 +161,18 @@ impl Survey {
         let mut numbers = cell.numbers();
         self.last_key = numbers[SCORE];
         numbers[SCORE] ^= self.first.score.sort_key();
-        self.used = std::array::from_fn(|column| self.used[column] | numbers[column]);
+        self.used.iter_mut().zip(numbers).for_each(|(used, number)| *used |= number);
+    }
+
+    /// Adds some cells of a packed block, of whose scores it reads only the two at the ends.
+    pub fn add_packed(&mut self, block: Block<'_>, range: Range<usize>) {
+        let [first, last] = [range.start, range.end - 1].map(|index| block.cell(index));
+        [first, last].into_iter().for_each(|cell| self.add(cell));
+        self.used[SCORE] |= u64::from(first.score != last.score) << block.packing().fields[SCORE].shift;
+        for column in SCORE + 1..COLUMNS {
+            let field = block.packing().fields[column];
+            block.for_each_word(field, range.clone(), |word| self.used[column] |= field.decode(word));
+        }
     }
 
     /// The tightest packing that leaves room for scores on both sides, or with `fits_any_score` for all.
@@ -160,6 +181,8 @@ impl Survey {
         let span = self.last_key - lowest;
         let lowest_bit = self.used[SCORE] & self.used[SCORE].wrapping_neg();
         self.used[SCORE] = if fits_any_score { u64::MAX } else { span | span << 1 | lowest_bit };
+        // With its top byte always kept, a value is read without a shift.
+        self.used[VALUE] |= u64::from(self.used[VALUE] != 0) << 63;
         let mut width = 0;
         let fields = self.used.map(|used| {
             let field = Field::covering(used, width);

@@ -75,13 +75,13 @@ impl SortedSet {
         let signature = Signature::of(member);
         let found = self.find(member, signature).map(|(place, block)| (place, block.cell(place.index)));
         let Some(columns) = decide(found.map(|(_, old)| old.columns())) else { return Update::Unchanged };
-        let item = Item { member, cell: Cell::new(self.kind, columns), signature };
+        let item = &Item { member, cell: Cell::new(self.kind, columns), signature };
         match found {
             None => {
                 self.insert(item);
                 Update::Added
             }
-            Some((place, old)) if old.score != item.cell.score => {
+            Some((place, old)) if !old.has_score_of(item.cell) => {
                 self.rescore(place, item);
                 Update::Rescored
             }
@@ -104,7 +104,7 @@ impl SortedSet {
 
     /// Adds a member that is missing. In a FIFO set it gets the rank given, which must suit its score.
     pub fn restore(&mut self, rank: usize, Row { member, columns }: Row<'_>) {
-        let item = Item { member, cell: Cell::new(self.kind, columns), signature: Signature::of(member) };
+        let item = &Item { member, cell: Cell::new(self.kind, columns), signature: Signature::of(member) };
         match &mut self.form {
             _ if self.kind.fifo().is_none() => self.insert(item),
             Form::Compact(bytes) if bytes.block().has_room(1, member.len(), BARE) => bytes.insert(rank, item),
@@ -126,8 +126,8 @@ impl SortedSet {
             .for_each_cells(|block, range| block.for_each_value(range, &mut visit));
     }
 
-    #[inline]
-    fn insert(&mut self, item: Item<'_>) {
+    #[inline(always)]
+    fn insert(&mut self, item: &Item<'_>) {
         match &mut self.form {
             Form::Compact(bytes) if bytes.block().has_room(1, item.member.len(), BARE) => {
                 bytes.insert(bytes.block().search(item.entry(), self.kind.fifo()), item);
@@ -136,8 +136,8 @@ impl SortedSet {
         }
     }
 
-    #[inline]
-    fn rescore(&mut self, place: Place, item: Item<'_>) {
+    #[inline(always)]
+    fn rescore(&mut self, place: Place, item: &Item<'_>) {
         match &mut self.form {
             Form::Compact(bytes) => _ = bytes.rescore(place.index, item, self.kind.fifo()),
             Form::Indexed(set) => set.rescore(place, item),

@@ -15,7 +15,9 @@ pub struct Score {
     form: Form,
 }
 
+/// A whole word, since a score with padding is copied in odd pieces, which stalls the loads that follow.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[repr(u64)]
 enum Form {
     #[default]
     Double,
@@ -133,6 +135,13 @@ impl Score {
     #[cfg(feature = "server")]
     pub(crate) fn from_stored(value: f64) -> Self {
         Self::double(value)
+    }
+
+    /// The bits of the double or of the integer.
+    #[inline]
+    #[cfg(feature = "server")]
+    pub(crate) fn to_bits(self) -> u64 {
+        self.bits
     }
 
     /// The inverse of [`sort_key`](Self::sort_key).

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::Block;
 use crate::protocol::Score;
-use crate::zset::cell::{Cell, EXPIRY, SCORE, VALUE};
+use crate::zset::cell::{COLUMNS, Cell, EXPIRY, SCORE, VALUE};
 use crate::zset::format::{CellFormat, with_plain_format};
-use crate::zset::packing::Packing;
+use crate::zset::packing::{Field, Packing};
 
 /// Stands for no expiry where the earliest is sought.
 pub const NEVER: u64 = u64::MAX;
@@ -31,10 +31,12 @@ impl Block<'_> {
     #[inline(always)]
     pub fn cell(&self, index: usize) -> Cell {
         if self.layout.format.is_packed() {
-            let numbers = std::array::from_fn(
-                #[inline(always)]
-                |column| self.number(column, index),
-            );
+            let mut numbers = [0; COLUMNS];
+            for (column, number) in numbers.iter_mut().enumerate() {
+                if column == SCORE || !self.packing().column(column).0.is_empty() {
+                    *number = self.number(column, index);
+                }
+            }
             return Cell::from_numbers(numbers, self.layout.format.is_integer());
         }
         Cell::plain(self.plain_score(index))
@@ -55,20 +57,44 @@ impl Block<'_> {
                 cells.iter().for_each(|&stored| visit(Score::from_stored(read(stored)), 0.0));
             });
         }
-        let (scores, values) = (self.numbers(SCORE), self.numbers(VALUE));
-        let is_integer = self.layout.format.is_integer();
-        for index in range {
-            visit(Score::from_sort_key(scores(index), is_integer), f64::from_bits(values(index)));
+        let (packing, is_integer) = (self.packing(), self.layout.format.is_integer());
+        let [(score, base), (value, _)] = [packing.column(SCORE), packing.column(VALUE)];
+        let [score_at, value_at] =
+            [score.word_at(self.layout.cells_at()), value.word_at(self.layout.cells_at())];
+        for offset in range.map(|index| index * self.layout.format.width()) {
+            let key = base + score.decode(u64::from_le_bytes(self.read(score_at + offset)));
+            let bits = value.isolate(u64::from_le_bytes(self.read(value_at + offset)));
+            visit(Score::from_sort_key(key, is_integer), f64::from_bits(bits));
         }
     }
 
     /// Calls `visit` with the values in `range`.
     #[inline(always)]
     pub fn for_each_value(&self, range: Range<usize>, mut visit: impl FnMut(f64)) {
-        if !self.layout.format.is_packed() {
-            return range.for_each(|_| visit(0.0));
+        let field = self.layout.format.is_packed().then(|| self.packing().column(VALUE).0);
+        match field.filter(|field| !field.is_empty()) {
+            Some(field) => {
+                self.for_each_word(field, range, |word| visit(f64::from_bits(field.isolate(word))))
+            }
+            None => range.for_each(|_| visit(0.0)),
         }
-        range.map(self.numbers(VALUE)).for_each(|bits| visit(f64::from_bits(bits)));
+    }
+
+    /// Calls `visit` with the words that end with a field of the packed cells in `range`, if it takes any bytes.
+    #[inline(always)]
+    pub fn for_each_word(&self, field: Field, range: Range<usize>, mut visit: impl FnMut(u64)) {
+        if field.is_empty() || range.is_empty() {
+            return;
+        }
+        let [first, last] =
+            [range.start, range.end - 1].map(|index| field.word_at(self.layout.cell_at(index)));
+        let (words, mut at) = (&self.bytes[first..last + size_of::<u64>()], 0);
+        // One comparison both ends the loop and checks the bounds.
+        let last = words.len() - size_of::<u64>();
+        while at <= last {
+            visit(u64::from_le_bytes(*words[at..].first_chunk().expect("it is not past the last")));
+            at += self.layout.format.width();
+        }
     }
 
     /// The expiries in `range`, or nothing if the block has none.

@@ -1,5 +1,6 @@
 //! Finding where a score or an entry belongs in a block.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::{BARE, Block};
@@ -33,9 +34,18 @@ impl Block<'_> {
     #[inline(always)]
     pub fn count_below(&self, least: u64) -> usize {
         if self.layout.format.is_packed() {
-            return self.count_packed_below(least);
+            return count_packed_below(self.bytes, least);
         }
         self.count_plain_below(Score::from_sort_key(least, false).as_double())
+    }
+
+    /// Whether a score is above the first and below the last.
+    #[inline(always)]
+    pub fn encloses(&self, score: Score) -> bool {
+        if self.layout.format.is_packed() {
+            return self.sort_key(0) < score.sort_key() && score.sort_key() < self.sort_key(self.len() - 1);
+        }
+        self.plain_score(0) < score.as_double() && score.as_double() < self.plain_score(self.len() - 1)
     }
 
     /// How many entries come before `entry`. In a set with a `fifo` order, that is if it arrives now.
@@ -45,7 +55,7 @@ impl Block<'_> {
             return 0;
         }
         if self.layout.format.is_packed() {
-            return self.search_packed(entry, fifo);
+            return search_packed(self.bytes, entry.score.sort_key(), entry.member, fifo);
         }
         self.search_by(
             (entry.score.as_double(), entry.member, fifo),
@@ -54,13 +64,6 @@ impl Block<'_> {
             #[inline(always)]
             |score, or_equal| self.count_plain_below(if or_equal { score.next_up() } else { score }),
         )
-    }
-
-    #[inline(never)]
-    fn search_packed(&self, entry: Entry<'_>, fifo: Option<Order>) -> usize {
-        self.search_by((entry.score.sort_key(), entry.member, fifo), self.numbers(SCORE), |key, or_equal| {
-            self.count_packed_below(key + u64::from(or_equal))
-        })
     }
 
     /// The search, over scores in either form. `count_below` counts ties too only for a score below the highest.
@@ -83,44 +86,33 @@ impl Block<'_> {
         if fifo.is_some() || score_at(low) != score {
             return low;
         }
-        self.search_tied(low..past_ties(), member)
+        search_tied(self.bytes, low..past_ties(), member)
     }
 
-    #[inline]
+    #[inline(always)]
     fn count_plain_below(&self, bound: f64) -> usize {
-        let cells = self.cells();
-        // Every stored integer is far below the cap.
-        let least = || least_uncounted_integer(if bound < 1e15 { bound } else { 1e15 }, false);
-        macro_rules! count {
-            ($stored:ty, $wide:ty, $least:expr) => {{
-                let least = $least;
-                count_leading(cells.as_chunks().0, |_, &stored| {
-                    <$wide>::from(<$stored>::from_le_bytes(stored)) < least
-                })
-            }};
-        }
-        match self.layout.format {
-            CellFormat::I16 => count!(i16, i64, least()),
-            CellFormat::I32 => count!(i32, i64, least()),
-            CellFormat::U32 => count!(u32, i64, least()),
-            _ => count!(f64, f64, bound),
-        }
+        count_plain_below(self.cells(), self.layout.format, bound)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn count_packed_below(&self, least: u64) -> usize {
         let packing = self.packing();
         let Some(bound) = packing.word_bound(least) else { return self.len() };
-        let first = packing.column(SCORE).0.word_at(self.layout.cells_at());
-        count_leading(
-            &[(); BARE.entries][..self.len()],
-            #[inline(always)]
-            |index, ()| u64::from_le_bytes(self.read(first + index * self.layout.format.width())) < bound,
-        )
+        let (first, width) =
+            (packing.column(SCORE).0.word_at(self.layout.cells_at()), self.layout.format.width());
+        let is_below = |index: usize| u64::from_le_bytes(self.read(first + index * width)) < bound;
+        // Each probe costs a check of bounds, so the fewest probes win: a bisection.
+        let (mut low, mut len) = (0, self.len());
+        while len > 1 {
+            low = select_unpredictable(is_below(low + len / 2), low + len / 2, low);
+            len -= len / 2;
+        }
+        low + usize::from(len > 0 && is_below(low))
     }
 
     /// Where a member goes among some that share a score, of which there is at least one. Eight bytes nearly
     /// always decide: the first, or if all have the same, those after what they share.
+    #[inline(always)]
     pub fn search_tied(&self, tied: Range<usize>, member: &[u8]) -> usize {
         let mut skipped = 0;
         if self.word(tied.start, 0) == self.word(tied.end - 1, 0) {
@@ -160,4 +152,43 @@ impl Block<'_> {
             None => leading_word(&self.bytes[start..end]),
         }
     }
+}
+
+#[inline]
+fn count_plain_below(cells: &[u8], format: CellFormat, bound: f64) -> usize {
+    // Every stored integer is far below the cap.
+    let least = || least_uncounted_integer(if bound < 1e15 { bound } else { 1e15 }, false);
+    macro_rules! count {
+        ($stored:ty, $wide:ty, $least:expr) => {{
+            let least = $least;
+            count_leading(cells.as_chunks().0, |_, &stored| {
+                <$wide>::from(<$stored>::from_le_bytes(stored)) < least
+            })
+        }};
+    }
+    match format {
+        CellFormat::I16 => count!(i16, i64, least()),
+        CellFormat::I32 => count!(i32, i64, least()),
+        CellFormat::U32 => count!(u32, i64, least()),
+        _ => count!(f64, f64, bound),
+    }
+}
+
+// These take only a block's bytes, so that a caller on the way to plain cells keeps its view in registers.
+
+#[inline(never)]
+fn search_packed(bytes: &[u8], key: u64, member: &[u8], fifo: Option<Order>) -> usize {
+    let block = Block::new(bytes);
+    let count_below = |key: u64, or_equal| block.count_packed_below(key + u64::from(or_equal));
+    block.search_by((key, member, fifo), block.numbers(SCORE), count_below)
+}
+
+#[inline(never)]
+fn count_packed_below(bytes: &[u8], least: u64) -> usize {
+    Block::new(bytes).count_packed_below(least)
+}
+
+#[inline(never)]
+fn search_tied(bytes: &[u8], tied: Range<usize>, member: &[u8]) -> usize {
+    Block::new(bytes).search_tied(tied, member)
 }

@@ -159,9 +159,9 @@ impl Tree {
                 if key.score < node.score(0) {
                     return 0;
                 }
-                let place = node.place_of_score(key.score).min(node.len() - 1);
+                let place = node.place_of_score(key.score);
                 if node.score(place) == key.score {
-                    self.among_ties(node, place, key, &starts_by)
+                    self.among_ties(node, place.min(node.len() - 1), key, &starts_by)
                 } else {
                     place
                 }

@@ -96,10 +96,9 @@ impl Digest {
 
 fn row_hashes(Row { member, columns }: Row<'_>, rank: Option<usize>) -> [u128; 2] {
     let Columns { score, value, expiry_ms } = columns;
-    let score = if score.is_integer() { score.sort_key() } else { score.get().to_bits() };
     let pair = |low: u64, high: u64| u128::from(high) << 64 | u128::from(low);
     let rest = pair(expiry_ms.unwrap_or(0).cast_unsigned(), rank.unwrap_or(0) as u64);
-    let numbers = pair(score, value.to_bits());
+    let numbers = pair(score.to_bits(), value.to_bits());
     [xxh3_128(member), if rest == 0 { numbers } else { combine([numbers, rest, 0]) }]
 }
 
