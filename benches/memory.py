@@ -38,6 +38,23 @@ SHAPES = [
     (10, 16, "32-bit integers"),
 ]
 
+
+def order(rng: random.Random, number: int, levels: int) -> str:
+    return f"{100 + rng.randrange(levels) / 100} {number:016} {rng.randrange(1, 1000)}"
+
+
+def sample(rng: random.Random, number: int) -> str:
+    return f"{1_800_000_000 * 10**9 + number * 10**6 + rng.randrange(10**6)} {number:08} {rng.random():.17f}"
+
+
+# ZL.ADD's options, and a score, a member and a value from an entry's number. The peers have no such sets.
+Rows = tuple[str, Callable[[random.Random, int], str]]
+ROWS: dict[str, Rows] = {
+    "Orders with 16-byte ids, at 1,000 prices": ("FIFO ASC", lambda rng, number: order(rng, number, 1000)),
+    "The same at a million prices": ("FIFO DESC", lambda rng, number: order(rng, number, MEMBERS)),
+    "Samples with 8-byte ids, about 1 ms apart": ("INT64", sample),
+}
+
 HASH_SIZES = [5, 20, 100, 129, 300, 512, 513, 1000, 100_000, 2_400_000]
 # Each gives a field's name and value from its number, and says how many fields are stored in all.
 Fields = tuple[Callable[[int], str], int]
@@ -74,6 +91,12 @@ def commands_for(set_size: int, member_bytes: int, scores: str) -> list[str]:
     ]
 
 
+def commands_for_rows(options: str, row: Callable[[random.Random, int], str]) -> list[str]:
+    rng = random.Random(1)
+    batches = (range(first, first + PAIRS_PER_COMMAND) for first in range(0, MEMBERS, PAIRS_PER_COMMAND))
+    return [f"ZL.ADD set {options} WITHVALUES {' '.join(row(rng, n) for n in batch)}" for batch in batches]
+
+
 def commands_for_hashes(size: int, field: Callable[[int], str], hashes: int) -> list[str]:
     starts = range(0, size, PAIRS_PER_COMMAND)
     pairs = [" ".join(map(field, range(size)[start : start + PAIRS_PER_COMMAND])) for start in starts]
@@ -96,10 +119,19 @@ def print_row(shape: str, commands: list[str], members: int = MEMBERS) -> None:
     print(f"| {shape} | {' | '.join(figures)} |", flush=True)
 
 
+def print_rows_with_values() -> None:
+    print("\n| Entries with values | Zedline | With expiries |\n|---|--:|--:|")
+    for name, (kind, row) in ROWS.items():
+        commands = (commands_for_rows(options, row) for options in [kind, f"{kind} PX 86400000"])
+        figures = [f"{bytes_per_member('zedline', some, MEMBERS):.1f}" for some in commands]
+        print(f"| {name} | {' | '.join(figures)} |", flush=True)
+
+
 def main() -> None:
     print("| Members a set | Member bytes | Scores | Zedline | Redis | Valkey |\n|--:|--:|---|--:|--:|--:|")
     for set_size, member_bytes, scores in SHAPES:
         print_row(f"{set_size:,} | {member_bytes} | {scores}", commands_for(set_size, member_bytes, scores))
+    print_rows_with_values()
     print("\n| Fields a hash | Fields | Zedline | Redis | Valkey |\n|--:|---|--:|--:|--:|")
     for name, (field, total) in FIELDS.items():
         for size in (size for size in HASH_SIZES if size <= 3 * total):

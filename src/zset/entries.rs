@@ -3,7 +3,6 @@ use std::ops::Range;
 use super::arena::BlockId;
 use super::block::{Block, FULL};
 use super::indexed::Indexed;
-use super::tree::Side;
 use super::{Form, Row, SortedSet};
 use crate::protocol::{Entry, Order, Score};
 
@@ -52,9 +51,12 @@ impl<'a> Entries<'a> {
     }
 
     /// Visits the scores, block by block, without reading a member.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_score(self, mut visit: impl FnMut(Score)) {
-        self.for_each_cells(|block, range| block.for_each_score_and_value(range, |score, _| visit(score)));
+        self.for_each_cells(
+            #[inline(always)]
+            |block, range| block.for_each_score_and_value(range, |score, _| visit(score)),
+        );
     }
 
     /// Whether they may be more than doubles and members, from the blocks' headers.
@@ -70,25 +72,32 @@ impl<'a> Entries<'a> {
     /// Visits each block with the entries of it that are meant, for reading their cells.
     #[inline(always)]
     pub(super) fn for_each_cells(mut self, mut visit: impl FnMut(Block<'a>, Range<usize>)) {
-        // Cells are read so quickly that loading them must start several blocks ahead.
-        let (side, mut ahead) = (Side::from(self.order), Some(self.id));
-        let mut lead = 0;
+        let mut ahead = (self.id, 0);
         loop {
-            while lead < CELL_BLOCKS_AHEAD
-                && lead * FULL.entries < self.beyond
-                && let Some(set) = self.set
-            {
-                ahead = ahead.and_then(|id| set.tree.neighbour(id, side));
-                let bytes = self.block.layout.with_count(FULL.entries).members_at();
-                ahead.into_iter().for_each(|id| set.prefetch_start(id, bytes));
-                lead += 1;
+            if self.beyond > 0 {
+                self.prefetch_cells(&mut ahead);
             }
             visit(self.block, self.here.clone());
             if self.step().is_none() {
                 return;
             }
-            lead -= 1;
         }
+    }
+
+    /// Cells are read so quickly that loading them must start several blocks ahead. This takes the last block
+    /// asked for and how far ahead that is, and leaves them as they will be after the next step.
+    #[inline(never)]
+    fn prefetch_cells(&self, (id, lead): &mut (BlockId, usize)) {
+        let bytes = self.block.layout.with_count(FULL.entries).members_at();
+        while *lead < CELL_BLOCKS_AHEAD
+            && *lead * FULL.entries < self.beyond
+            && let Some(set) = self.set
+            && let Some(next) = set.tree.neighbour(*id, self.order.into())
+        {
+            set.prefetch_start(next, bytes);
+            (*id, *lead) = (next, *lead + 1);
+        }
+        *lead -= 1;
     }
 
     /// The length of all the members, from the blocks' headers.

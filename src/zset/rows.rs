@@ -113,17 +113,21 @@ impl SortedSet {
     }
 
     /// Visits the scores and values at some ranks, ascending, without reading a member.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_score_and_value(&self, ranks: Range<usize>, mut visit: impl FnMut(Score, f64)) {
-        self.entries(ranks, Order::Ascending)
-            .for_each_cells(|block, range| block.for_each_score_and_value(range, &mut visit));
+        self.entries(ranks, Order::Ascending).for_each_cells(
+            #[inline(always)]
+            |block, range| block.for_each_score_and_value(range, &mut visit),
+        );
     }
 
     /// Visits the values alone.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_value(&self, ranks: Range<usize>, mut visit: impl FnMut(f64)) {
-        self.entries(ranks, Order::Ascending)
-            .for_each_cells(|block, range| block.for_each_value(range, &mut visit));
+        self.entries(ranks, Order::Ascending).for_each_cells(
+            #[inline(always)]
+            |block, range| block.for_each_value(range, &mut visit),
+        );
     }
 
     #[inline(always)]

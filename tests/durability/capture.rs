@@ -5,7 +5,7 @@ use zedline::engine::Keyspace;
 use zedline::journal::Header;
 use zedline::journal::snapshot::{Feed, Loader};
 
-use crate::node::{Node, dump, member, random_write};
+use crate::node::{KINDS, Node, dump, member, random_write};
 
 /// The bytes of a snapshot, before each slice of which `meanwhile` runs.
 pub fn save(node: &mut Node, sequence: u64, mut meanwhile: impl FnMut(&mut Node)) -> Vec<u8> {
@@ -70,6 +70,31 @@ fn every_score_comes_back_exactly() {
     node.send("ZADD z 0 ;ZCARD z");
     assert!(node.receive().ends_with(":12\r\n"));
     assert_eq!(dump(&load(&save(&mut node, 0, |_| {}))), node.dump());
+}
+
+/// Makes a set that is captured block by block, with ties that span blocks, values and some expiries.
+pub fn fill_set(node: &mut Node, key: &str, options: &str, rng: &mut Rng) {
+    for number in 0..900 {
+        let score = [i64::MIN, -1, 0, 1, (1 << 53) + 1, i64::MAX][rng.usize(..6)];
+        let value = [0.0, 100.0, rng.f64()][rng.usize(..3)];
+        let expiry = if rng.u32(..100) == 0 { " PX 100000" } else { "" };
+        node.send(&format!("ZL.ADD {key} {options}{expiry} {score} {} {value}", member(number)));
+        assert!(node.receive().ends_with(":1\r\n"));
+    }
+}
+
+#[test]
+fn every_kind_comes_back_with_its_columns_and_its_order_of_arrival() {
+    for (options, seed) in KINDS.into_iter().zip(0..) {
+        let (mut rng, mut node) = (Rng::with_seed(seed), Node::new(0));
+        fill_set(&mut node, "z", options, &mut rng);
+        let before = node.dump();
+        let file = save(&mut node, 0, |node| {
+            let [moved, removed] = [(); 2].map(|()| member(rng.u32(..900)));
+            node.send(&format!("ZL.ADD z {options} 0 {moved} 7;ZREM z {removed};ZPOPMAX z 9"));
+        });
+        assert!(node.dump() != before && dump(&load(&file)) == before, "{options}");
+    }
 }
 
 pub fn fill_hash(node: &mut Node, key: &str, fields: usize, value_bytes: usize) {

@@ -26,6 +26,13 @@ const FORMAT_2_WRITES: &[&str] = &[
     "HSET wide {many}",
     "SET greeting hello PXAT 99999999999999",
     "ZADD jobs 1 saved 2 logged",
+    "ZL.ADD samples WITHVALUES 1 a 0.1 2 b 100 3 c 0",
+    "ZPEXPIREAT samples 9999999999999 MEMBERS 1 b",
+    "ZL.ADD asks FIFO ASC 1.5 z 1.5 a",
+    "ZL.ADD bids FIFO DESC WITHVALUES 1.5 a 10 1.5 z 20",
+    "ZL.ADD times INT64 -9223372036854775808 first 9223372036854775807 last",
+    "ZL.ADD rising INT64 FIFO ASC 7 z 7 a",
+    "ZL.ADD falling INT64 FIFO DESC 7 a 7 z",
     LEASE_SCRIPT,
     "SAVE",
     LEASE_SCRIPT,
@@ -33,6 +40,10 @@ const FORMAT_2_WRITES: &[&str] = &[
     "ZREM large name-0",
     "HINCRBY profile visits 1",
     "RENAME greeting renamed",
+    "ZADD asks 1.5 m",
+    "ZL.TAKE bids MAX 1 4",
+    "ZL.ADD times INT64 WITHVALUES 9007199254740993 odd 2.5",
+    "ZPEXPIREAT times 9999999999998 MEMBERS 1 odd",
 ];
 const FORMAT_2_READS: &[Exchange] = &[
     ("ZRANGE board 0 -1 WITHSCORES", "*6 $3 low $4 -inf $3 bob $3 2.5 $3 ann $2 15"),
@@ -43,6 +54,17 @@ const FORMAT_2_READS: &[Exchange] = &[
     ("HGET wide 599", "$8 name-599"),
     ("MGET greeting renamed", "*2 $-1 $5 hello"),
     ("PEXPIRETIME renamed", ":99999999999999"),
+    ("ZL.GET samples a b c", "*3 *2 $1 1 $3 0.1 *2 $1 2 $3 100 *2 $1 3 $1 0"),
+    ("ZPEXPIRETIME samples MEMBERS 2 a b", "*2 :-1 :9999999999999"),
+    ("ZRANGE asks 0 -1", "*3 $1 z $1 a $1 m"),
+    ("ZRANGE bids 0 -1 WITHVALUES", "*2 *3 $1 z $3 1.5 $2 20 *3 $1 a $3 1.5 $1 6"),
+    ("ZMSCORE times first last", "*2 $20 -9223372036854775808 $19 9223372036854775807"),
+    ("ZL.GET times odd", "*1 *2 $16 9007199254740993 $3 2.5"),
+    ("ZPEXPIRETIME times MEMBERS 1 odd", "*1 :9999999999998"),
+    ("ZL.ADD rising INT64 FIFO ASC 7 m", ":1"),
+    ("ZRANGE rising 0 -1", "*3 $1 z $1 a $1 m"),
+    ("ZL.ADD falling INT64 FIFO DESC 7 m", ":1"),
+    ("ZRANGE falling 0 -1", "*3 $1 m $1 z $1 a"),
 ];
 
 const FORMAT_1_READS: &[Exchange] = &[

@@ -7,8 +7,10 @@ use zedline::journal::snapshot::CHUNK_HEAD_BYTES;
 use zedline::protocol::limits::SizeLimit;
 use zedline::sbe::Frame;
 
+use crate::capture::save;
 use crate::damage::{segment, snapshot};
 use crate::hostile::{read_log, read_snapshot};
+use crate::node::Node;
 
 fn mutations(valid: Vec<u8>) -> impl Iterator<Item = Vec<u8>> {
     let mut rng = Rng::with_seed(1);
@@ -43,7 +45,11 @@ fn the_log_reader_survives_any_bytes() {
 
 #[test]
 fn the_snapshot_reader_survives_any_bytes() {
-    let valid = [&[2], &snapshot()[Header::BYTES + CHUNK_HEAD_BYTES..]].concat();
-    assert!(read_snapshot(&valid));
-    assert!((100..4900).contains(&mutations(valid).filter(|input| read_snapshot(input)).count()));
+    let mut node = Node::new(0);
+    node.send("ZL.ADD b INT64 FIFO DESC WITHVALUES 5 y 100 5 x 0.1 -9 w 0;ZPEXPIRE b 900 MEMBERS 1 x");
+    for file in [snapshot(), save(&mut node, 0, |_| {})] {
+        let valid = [&[2], &file[Header::BYTES + CHUNK_HEAD_BYTES..]].concat();
+        assert!(read_snapshot(&valid));
+        assert!((100..4900).contains(&mutations(valid).filter(|input| read_snapshot(input)).count()));
+    }
 }

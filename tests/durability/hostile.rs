@@ -67,7 +67,10 @@ fn check_values(keyspace: &Keyspace) {
     for record in keyspace.iter(i64::MIN) {
         if let Stored::SortedSet(set) = record.value() {
             assert!(!set.is_empty() && set.iter().count() == set.len());
-            assert!(set.iter().is_sorted_by(|a, b| a < b));
+            let is_fifo = set.kind().fifo().is_some();
+            assert!(set.iter().is_sorted_by(|a, b| if is_fifo { a.score <= b.score } else { a < b }));
+            assert!(set.iter().all(|entry| entry.score.is_integer() == set.kind().is_integer()));
+            assert!(set.iter().rows().all(|row| row.columns.value.is_finite()));
             assert!(set.iter().all(|entry| set.rank(entry.member).is_some()));
         }
     }

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use zedline::engine::{Keyspace, Stored};
 use zedline::gateway::RespVersion;
 use zedline::service::{ClientId, Peer, Protocol, Service, Settings, Status};
+use zedline::zset::{Columns, Row, SortedSet};
 
 use crate::support::encode;
 
@@ -60,24 +61,47 @@ pub fn dump(keyspace: &Keyspace) -> Vec<u8> {
         match record.value() {
             Stored::String(value) => put(value),
             Stored::Hash(fields) => fields.iter().for_each(|pair| _ = (put(&pair.name), put(&pair.value))),
-            Stored::SortedSet(set) => {
-                set.iter().for_each(|it| _ = (put(&it.score.get().to_le_bytes()), put(it.member)))
-            }
+            Stored::SortedSet(set) => dump_set(set, &mut put),
             Stored::Leased(leased) => {
-                let entries = leased.entries.iter().chain(leased.tokens.iter());
-                entries.for_each(|it| _ = (put(&it.score.get().to_le_bytes()), put(it.member)))
+                dump_set(&leased.entries, &mut put);
+                leased.tokens.iter().for_each(|it| _ = (put(&it.score.get().to_le_bytes()), put(it.member)))
             }
         }
     }
     out
 }
 
+fn dump_set(set: &SortedSet, put: &mut impl FnMut(&[u8])) {
+    put(set.kind().name().as_bytes());
+    for Row { member, columns: Columns { score, value, expiry_ms } } in set.iter().rows() {
+        let numbers = [score.sort_key(), value.to_bits(), expiry_ms.unwrap_or(0).cast_unsigned()];
+        put(numbers.map(u64::to_le_bytes).as_flattened());
+        put(member);
+    }
+}
+
+/// The options of ZL.ADD for each kind of set.
+pub const KINDS: [&str; 6] = [
+    "WITHVALUES",
+    "FIFO ASC WITHVALUES",
+    "FIFO DESC WITHVALUES",
+    "INT64 WITHVALUES",
+    "INT64 FIFO ASC WITHVALUES",
+    "INT64 FIFO DESC WITHVALUES",
+];
+
 /// A write on one of `keys` keys, whose sets draw on `members` members.
 pub fn random_write(rng: &mut Rng, keys: u32, members: u32) -> String {
     let [key, other] = [(); 2].map(|()| format!("k{}", rng.u32(..keys)));
     let (member, score) = (member(rng.u32(..members)), rng.i32(-500..500));
+    // Each key is mostly of one kind, or else most additions would be refused.
+    let kind = KINDS[(usize::from(key.as_bytes()[1]) + 3 * usize::from(rng.u32(..4) == 0)) % KINDS.len()];
     match rng.u32(..200) {
-        0..50 => format!("ZADD {key} {score} {member}"),
+        0..20 => format!("ZADD {key} {score} {member}"),
+        20..36 => format!("ZL.ADD {key} {kind} {} {member} {}", score % 2, rng.u32(1..9)),
+        36..42 => format!("ZL.ADD {key} PX {} {kind} {} {member} 0.1", rng.u32(1..60), score % 2),
+        42..47 => format!("ZPEXPIRE {key} {} MEMBERS 1 {member}", rng.u32(1..60)),
+        47..50 => format!("ZL.TAKE {key} MIN 0 {}", rng.u32(1..20)),
         50..60 => format!("ZL.LEASE {key} {} COUNT {}", rng.u32(1..40), rng.u32(1..900)),
         60..75 => format!("ZINCRBY {key} {score}.25 {member}"),
         75..90 => format!("ZREM {key} {member}"),

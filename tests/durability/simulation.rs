@@ -49,6 +49,7 @@ struct Seen {
     refusals: usize,
     restores: usize,
     stopped_scripts: usize,
+    sweeps: usize,
 }
 
 struct Saving {
@@ -165,14 +166,25 @@ impl Life<'_> {
                 self.world.disk.state().foreign_bytes = 0;
             }
         }
+        let sequence = self.note_data();
+        // DBSIZE could show any write, so it holds the echo back until they are all committed.
+        self.node.send(&format!("DBSIZE;ECHO #{sequence}#"));
+        // It may have had expired members removed first.
+        if self.node.service.sequence() != sequence {
+            self.note_data();
+            self.world.seen.sweeps += 1;
+        }
+        self.read_replies();
+        (!self.world.disk.state().is_dead()).then_some(())
+    }
+
+    /// Adds the data to the models, and returns the record that it is as of.
+    fn note_data(&mut self) -> u64 {
         let (sequence, data) = (self.node.service.sequence(), self.node.dump());
         let logged = self.world.history.entry(sequence).or_insert_with(|| data.clone());
         assert!(*logged == data, "the data has changed with no record");
         self.world.timeline.note(self.world.now_ms, sequence, data);
-        // DBSIZE could show any write, so it holds the echo back until they are all committed.
-        self.node.send(&format!("DBSIZE;ECHO #{sequence}#"));
-        self.read_replies();
-        (!self.world.disk.state().is_dead()).then_some(())
+        sequence
     }
 
     fn send_write(&mut self) {
@@ -299,6 +311,9 @@ fn every_acknowledged_write_outlasts_a_fault_at_any_step() {
             seen = world.seen;
         }
     }
-    let Seen { torn_tails, snapshots, installs, refusals, restores, stopped_scripts } = seen;
-    assert!(![torn_tails, snapshots, installs, refusals, restores, stopped_scripts].contains(&0), "{seen:?}");
+    let Seen { torn_tails, snapshots, installs, refusals, restores, stopped_scripts, sweeps } = seen;
+    assert!(
+        ![torn_tails, snapshots, installs, refusals, restores, stopped_scripts, sweeps].contains(&0),
+        "{seen:?}"
+    );
 }
