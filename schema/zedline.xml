@@ -592,8 +592,8 @@
     </sbe:message>
 
     <sbe:message name="Zexpire" id="62" semanticType="zpexpire" sinceVersion="2"
-                 description="Sets the expiry of members. Replies IntegersReply: for each, -2 if it is missing, 0 if the condition failed, 1 if set, or 2 if it was removed because the time has passed.">
-        <?replies IntegersReply?>
+                 description="Sets the expiry of members. Replies ExpiriesReply: for each, -2 if it is missing, 0 if the condition failed, 1 if set, or 2 if it was removed because the time has passed.">
+        <?replies ExpiriesReply?>
         <?keys key?>
         <?defaults timeKind=InSeconds?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
@@ -607,8 +607,8 @@
     </sbe:message>
 
     <sbe:message name="Zpersist" id="63" semanticType="zpersist" sinceVersion="2"
-                 description="Removes the expiry of members. Replies IntegersReply: for each, -2 if it is missing, -1 if it had none, or 1.">
-        <?replies IntegersReply?>
+                 description="Removes the expiry of members. Replies ExpiriesReply: for each, -2 if it is missing, -1 if it had none, or 1.">
+        <?replies ExpiriesReply?>
         <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <group name="members" id="2" description="The members.">
@@ -939,8 +939,8 @@
     </sbe:message>
 
     <sbe:message name="Zttl" id="94" semanticType="zpttl" sinceVersion="2"
-                 description="Replies IntegersReply with the expiry of each member, -1 if it has none, or -2 if it is missing.">
-        <?replies IntegersReply?>
+                 description="Replies ExpiriesReply with the expiry of each member, -1 if it has none, or -2 if it is missing.">
+        <?replies ExpiriesReply?>
         <?keys key?>
         <?defaults timeKind=InSeconds?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
@@ -1631,8 +1631,8 @@
         <data name="digest" id="3" type="varBytes" description="32 hexadecimal digits."/>
     </sbe:message>
 
-    <sbe:message name="IntegersReply" id="1029" semanticType="reply" sinceVersion="2"
-                 description="An integer for each member asked.">
+    <sbe:message name="ExpiriesReply" id="1029" semanticType="reply" sinceVersion="2"
+                 description="For each member asked, its expiry or what became of it. The request describes the numbers.">
         <field name="correlationId" id="1" type="uint64" description="That of the request."/>
         <group name="values" id="2" description="The integers.">
             <field name="value" id="3" type="int64" description="One of them."/>

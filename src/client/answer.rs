@@ -81,10 +81,10 @@ answers! {
     (u64, i64) => (u64, i64) { Response::Rank(reply) => (reply.rank, integer(reply.score)?) }
     Ttl => Ttl { Response::Integer(reply) => Ttl::from_reply(reply.value)? }
     Vec<Ttl> => Vec<Ttl> {
-        Response::Integers(reply) => reply.values.iter().copied().map(Ttl::from_reply).collect::<Option<_>>()?
+        Response::Expiries(reply) => reply.values.iter().copied().map(Ttl::from_reply).collect::<Option<_>>()?
     }
     Vec<ExpiryOutcome> => Vec<ExpiryOutcome> {
-        Response::Integers(reply) => reply.values.iter().copied().map(ExpiryOutcome::from_reply).collect::<Option<_>>()?
+        Response::Expiries(reply) => reply.values.iter().copied().map(ExpiryOutcome::from_reply).collect::<Option<_>>()?
     }
     Value => Value {
         Response::Value(reply) => Value::from_nodes(reply.nodes)?,

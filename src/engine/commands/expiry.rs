@@ -4,7 +4,7 @@ use bumpalo::collections::Vec as BumpVec;
 
 use super::{Outcome, Reader, SCORE_BYTES, SetEditor, Writer};
 use crate::protocol::{Condition, Error, Reply, TimeKind, limits};
-use crate::sbe::message::IntegersReply;
+use crate::sbe::message::ExpiriesReply;
 use crate::zset::{LOOKAHEAD, MAX_EXPIRY_MS, Target};
 
 /// The latest expiry that Redis accepts for a hash's field.
@@ -49,8 +49,8 @@ impl<R: Reply> Reader<'_, R> {
             _ => MISSING,
         };
         match members {
-            [member] => self.reply.shaped(&IntegersReply { values: &[ttl(member)] }),
-            _ => self.reply.shaped(&IntegersReply { values: &members.iter().map(ttl).collect::<Vec<_>>() }),
+            [member] => self.reply.shaped(&ExpiriesReply { values: &[ttl(member)] }),
+            _ => self.reply.shaped(&ExpiriesReply { values: &members.iter().map(ttl).collect::<Vec<_>>() }),
         }
         Ok(())
     }
@@ -108,7 +108,7 @@ impl<R: Reply> Writer<'_, R> {
                         codes.push(set.get(member).map_or(MISSING, |old| change(set, member, old.expiry_ms)));
                     }
                 }
-                self.reply.shaped(&IntegersReply { values: &codes });
+                self.reply.shaped(&ExpiriesReply { values: &codes });
                 Ok(())
             })
         })

@@ -21,10 +21,10 @@ public final class Encode {
                 }
                 case "field" -> {
                     Method setter = method(encoder, words[1], 1);
-                    boolean isNull = words[2].equals("null");
-                    Object value = isNull
+                    Class<?> type = setter.getParameterTypes()[0];
+                    Object value = words[2].equals("null") && !type.isEnum()
                         ? method(encoder, words[1] + "NullValue", 0).invoke(null)
-                        : parse(setter.getParameterTypes()[0], words[2]);
+                        : parse(type, words[2]);
                     setter.invoke(encoder, value);
                 }
                 case "data" -> {
@@ -54,7 +54,7 @@ public final class Encode {
     }
 
     private static Object parse(Class<?> type, String text) throws Exception {
-        if (type.isEnum()) return type.getField(text).get(null);
+        if (type.isEnum()) return type.getField(text.equals("null") ? "NULL_VAL" : text).get(null);
         if (type == double.class) return Double.valueOf(text.replace("inf", "Infinity"));
         long value = new java.math.BigInteger(text).longValue();
         if (type == long.class) return value;
