@@ -4,8 +4,8 @@
 Clients on the same machine cost as much as the server does. So the server is suspended while a thousand
 connections send, and is timed alone, from waking it to the kernel's time stamp on its last reply.
 
-Needs Linux, target/release/zedline, and the peers in $ZEDLINE_PEERS. Files go to $TMPDIR, which should be a real
-disk. Name parts (one_core, two_cores, synced, beside_a_writer) to run only those.
+Needs Linux, target/release/zedline, and the peers in $ZEDLINE_PEERS. Files go to $TMPDIR, which should be
+a real disk. Name parts (one_core, two_cores, synced, beside_a_writer) to run only those.
 """
 
 import json

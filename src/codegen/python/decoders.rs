@@ -4,7 +4,7 @@
 //! A frame with twins goes to a second function, so that sets of doubles pay nothing for them.
 
 use super::replies::{Value, entry_value, list_name, plain_type, reply_value};
-use super::syntax::{commas, constant, identifier, lines, struct_codes};
+use super::syntax::{LINE_WIDTH, commas, constant, identifier, lines, struct_codes};
 use crate::codegen::model::{Field, Label, Message, Record};
 
 pub fn decoder(reply: &Message) -> String {
@@ -86,12 +86,17 @@ fn read_group(reply: &Message, group: &Record, has_twins: bool) -> Vec<String> {
         steps.extend(others.iter().map(read_data));
     }
     let targets = if let [only] = &names[..] { format!("({only},)") } else { commas(names) };
-    let unpack = match format!("{targets} = unpack_entry(buffer, offset)") {
-        line if line.len() <= 100 => line,
-        _ => format!("{targets} = (\n            unpack_entry(buffer, offset)\n        )"),
-    };
-    steps.insert(0, unpack);
-    steps.push(format!("{list}.append({expression})"));
+    steps.insert(
+        0,
+        match format!("{targets} = unpack_entry(buffer, offset)") {
+            line if line.len() <= LINE_WIDTH => line,
+            _ => format!("{targets} = (\n            unpack_entry(buffer, offset)\n        )"),
+        },
+    );
+    steps.push(match format!("{list}.append({expression})") {
+        line if line.len() <= LINE_WIDTH => line,
+        _ => format!("{list}.append(\n            {expression}\n        )"),
+    });
     let has_data = if group.data.is_empty() { "False" } else { "True" };
     let head = [
         format!(

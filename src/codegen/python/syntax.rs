@@ -2,7 +2,7 @@
 
 use crate::codegen::model::{Field, Label, Record};
 
-const LINE_WIDTH: usize = 100;
+pub const LINE_WIDTH: usize = 100;
 
 /// Python's keywords, and the names that generated functions rely on.
 const RESERVED: &str = "and as assert async await break class continue def del elif else except finally for from \
