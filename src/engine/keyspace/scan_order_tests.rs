@@ -181,3 +181,16 @@ fn copying_from_a_scan_that_began_when_there_were_few() {
     });
     assert!((0..40).all(|number| copy.score(&name(number)).is_some()));
 }
+
+#[test]
+fn a_large_page_is_not_in_hash_order() {
+    let (keyspace, set, page_size) =
+        (filled::<Keyspace>(2 * NAMES), filled::<SortedSet>(2 * NAMES), NAMES as u64);
+    let [mut keys, mut members] = [Names::new(), Names::new()];
+    keyspace.scan(0, page_size, 0, |record| keys.push(record.key().into()));
+    set.scan(0, page_size, |entry| members.push(entry.member.into()));
+    for order in [keys, members] {
+        assert!((NAMES / 2..3 * NAMES / 2).contains(&order.len()));
+        add_and_remove::<SortedSet>(&order);
+    }
+}
