@@ -108,6 +108,7 @@ impl Conversion<'_> {
             Kind::Boolean(truth) if stack.context.version.get() == RespVersion::Three => Value::Truth(truth),
             Kind::Boolean(true) => Value::Integer(1),
             Kind::Table if depth == Value::MAX_DEPTH => {
+                stack.budget().note_limit();
                 return Err("reply exceeds the limit of 128 levels".into());
             }
             Kind::Table => {

@@ -39,6 +39,7 @@ fn every_limit_undoes_the_writes_before_it() {
         (format!("{large} return redis.pcall('get', large)"), "limit of 64 KiB"),
         ("('a'):rep(2000):find(('a?'):rep(2000))".to_owned(), "pattern too complex"),
         ("cmsgpack.unpack(('\\145'):rep(2000))".to_owned(), "Too many nested"),
+        ("local t = {} for i = 1, 200 do t = {t} end return t".to_owned(), "128 levels"),
     ] {
         assert_undone(&mut it, &format!("{writes}; {ending}"), complaint);
     }
