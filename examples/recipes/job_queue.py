@@ -21,7 +21,9 @@ def now_ms() -> int:
 
 
 def schedule(client: Client, job: str, delay_ms: int) -> None:
-    client.zadd(JOBS, {job: now_ms() + delay_ms})
+    with client.transaction() as new_run:
+        new_run.zadd(JOBS, {job: now_ms() + delay_ms})
+        new_run.hdel(ATTEMPTS, job)
 
 
 def work_once(client: Client, run: Callable[[bytes], bool]) -> None:
@@ -33,9 +35,12 @@ def work_once(client: Client, run: Callable[[bytes], bool]) -> None:
     if not succeeded and attempt < MAX_ATTEMPTS:
         client.zretry(JOBS, job, token, BACKOFF_MS * 2**attempt)
         return
+    # If the job has been scheduled again, or another worker has it by now, its count is not ours to end.
+    renewed = client.zretry(JOBS, job, token, LEASE_MS)
+    if renewed is None:
+        return
     with client.transaction() as finish:
-        # This removes nothing if the job has been scheduled again, or another worker has it by now.
-        finish.zack(JOBS, job, token)
+        finish.zack(JOBS, job, renewed)
         finish.hdel(ATTEMPTS, job)
         if not succeeded:
             finish.zadd(FAILED, {job: now_ms()})
@@ -61,4 +66,9 @@ with Client(*sys.argv[1:]) as client:
     assert sorted(runs) == [b"delayed", *[b"flaky"] * 2, *[b"hopeless"] * MAX_ATTEMPTS, b"orphaned"]
     assert client.zrange_by_rank(FAILED) == [b"hopeless"]
     assert not client.exists(ATTEMPTS)
+
+    client.hincrby(ATTEMPTS, "nightly", MAX_ATTEMPTS)  # Its last run's final worker has died.
+    schedule(client, "nightly", 0)
+    work_once(client, run)
+    assert runs[-1] == b"nightly"
     client.delete(FAILED)
