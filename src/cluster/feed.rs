@@ -47,7 +47,7 @@ impl Node {
     }
 
     /// Serves a replica until its link ends. It counts as a client until it has shown who it is.
-    async fn feed(self: Rc<Self>, Diverted { stream, received, seat }: Diverted) {
+    async fn feed(self: Rc<Self>, Diverted { stream, received, registration }: Diverted) {
         // A replica is silent while it loads a snapshot; one that is gone fails the heartbeats.
         let (mut receiver, mut sender) =
             link::split(Box::new(stream), received, limits::UNAUTHENTICATED_REQUEST, Duration::MAX);
@@ -60,7 +60,7 @@ impl Node {
                 return;
             }
         };
-        drop(seat);
+        drop(registration);
         let is_replaced = feed.tenure.replace_link(&feed.id);
         // Biased, so that an acknowledgement from an old link never counts for a new one.
         let outcome = tokio::select! {

@@ -2,7 +2,7 @@
 //!
 //! One rule keeps acknowledged writes: every node in a shard's in-sync set, as etcd has it, holds them all,
 //! and only such a node becomes primary. `quorum` keeps that true on the primary, `history` tells whether
-//! a replica's log is the start of its primary's, and `identity` makes a node whose files changed a stranger.
+//! a replica's log is the start of its primary's, and `identity` gives a node whose files changed a new id.
 
 mod backlog;
 mod coordinator;

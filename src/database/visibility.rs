@@ -15,7 +15,7 @@ pub struct Visibility {
     last_writes: Option<Box<[u64; STRIPES]>>,
     /// The last record that wrote to all keys.
     last_flush: u64,
-    /// The latest record that has been looked at since [`forget_shown`](Self::forget_shown).
+    /// The latest record whose writes a reply could show, among the replies since [`forget_shown`](Self::forget_shown).
     shown: Cell<u64>,
 }
 

@@ -100,6 +100,18 @@ pub fn trim_heap_in_background() -> std::io::Result<()> {
     thread::Builder::new().name("trim".into()).spawn(trim).map(drop)
 }
 
+/// Hands this thread's empty pages to the trimming thread, which cannot reach them, if much has been freed since
+/// it last did. Call it before going to sleep.
+pub fn release_empty_pages() {
+    thread_local!(static RELEASED_AT: Cell<usize> = const { Cell::new(0) });
+    let freed = FREED.load(Relaxed);
+    if freed.wrapping_sub(RELEASED_AT.get()) > TRIM_AFTER_BYTES {
+        RELEASED_AT.set(freed);
+        // SAFETY: any thread may collect, and that touches no block that is in use.
+        unsafe { libmimalloc_sys::mi_collect(false) };
+    }
+}
+
 /// What the heap sets aside for `bytes`, since it has four sizes for each doubling. Asking for all of it is free.
 #[inline]
 pub fn heap_size(bytes: usize) -> usize {

@@ -11,7 +11,8 @@ mod simd;
 mod sparse;
 
 pub use accounting::{
-    CountingAllocator, Tally, allocated_bytes, heap_size, note_uncounted_free, trim_heap_in_background,
+    CountingAllocator, Tally, allocated_bytes, heap_size, note_uncounted_free, release_empty_pages,
+    trim_heap_in_background,
 };
 pub use buffer::{Buffer, BufferMut, Exemption, data_bytes};
 #[cfg(test)]

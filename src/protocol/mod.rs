@@ -20,7 +20,9 @@ mod value;
 mod writes;
 
 pub(crate) use append::Appender;
-pub use cluster::{Reign, SLOTS, SlotHolder, hash_slot};
+#[doc(hidden)]
+pub use cluster::Reign;
+pub use cluster::{SLOTS, SlotHolder, hash_slot};
 pub(crate) use declare::{lex, scores};
 #[cfg(feature = "server")]
 pub(crate) use digits::POWERS_OF_TEN;

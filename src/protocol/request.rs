@@ -80,11 +80,13 @@ pub enum Control<'a> {
     ExportPart,
     Digest,
     /// RESP's REPLCONF: whether it says `rdb-only 1`, and whether it says `capa eof`.
+    #[doc(hidden)]
     Replconf {
         wants_dump_only: bool,
         accepts_end_mark: bool,
     },
     /// RESP's SYNC.
+    #[doc(hidden)]
     Sync,
 }
 

@@ -41,7 +41,7 @@ use crate::service::{Protocol, Service};
 
 const RESP: Protocol = Protocol::Resp(RespVersion::Two);
 /// How long a stopping server lets clients take their last replies.
-const FAREWELL: Duration = Duration::from_millis(500);
+const SHUTDOWN_GRACE: Duration = Duration::from_millis(500);
 
 /// What the background tasks share.
 pub struct Shared {
@@ -163,7 +163,7 @@ impl Server {
     pub async fn close(self) -> Result<()> {
         self.shared.service.borrow_mut().close_all();
         self.storage.close().await?;
-        let deadline = tokio::time::Instant::now() + FAREWELL;
+        let deadline = tokio::time::Instant::now() + SHUTDOWN_GRACE;
         while self.shared.service.borrow().client_count() > 0 && tokio::time::Instant::now() < deadline {
             tokio::time::sleep(Duration::from_millis(1)).await;
         }

@@ -16,7 +16,7 @@ pub struct Spinner(pub(super) Arc<Handle>);
 impl Spinner {
     #[inline]
     pub fn note_activity(&self) {
-        self.0.mailbox.post(Mail::Nudge);
+        self.0.mailbox.post(Mail::StayAwake);
     }
 }
 

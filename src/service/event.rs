@@ -6,6 +6,7 @@ use super::cluster::Placement;
 use super::export::Exports;
 use super::feed::Feeds;
 use super::observers::{Tops, Waiters, Watched};
+use super::operate::reply_with;
 use super::scripts::Scripts;
 use super::session::{Activity, Sessions};
 use super::streams::Streams;
@@ -42,7 +43,7 @@ pub struct Parts {
     scratch: Vec<Bump>,
 }
 
-/// See the module's description.
+/// The data and the service's parts, for as long as one step of the database lasts.
 pub struct Event<'a> {
     pub step: Step<'a>,
     pub parts: &'a mut Parts,
@@ -178,8 +179,7 @@ impl Event<'_> {
     pub fn resume(&mut self, client: ClientId, result: &Result<Value, Error>) {
         self.step.database();
         self.answer_awaited(client, |reply| match result {
-            Ok(Value::Status(status)) if status == "OK" => reply.ok(),
-            Ok(value) => reply.value(value),
+            Ok(value) => reply_with(value, reply),
             Err(error) => reply.error(error),
         });
     }

@@ -112,7 +112,7 @@ impl Event<'_> {
         self.parts.stats.net_input_bytes += input.consumed.bytes as u64;
         let mut session = self.parts.sessions.edit(client);
         session.finish_turn(input.bytes.len() - input.consumed.bytes, self.step.now_ms());
-        // A stranger who reads no replies may not pile up requests behind them.
+        // A client that has not authenticated and reads no replies may not pile up requests behind them.
         let is_flooding = !session.is_authenticated()
             && session.status() == Status::Backlogged
             && session.input_bytes() > limits::UNAUTHENTICATED_REQUEST.max;

@@ -34,7 +34,7 @@ pub use cluster::{Contact, Role, view};
 use event::{Event, Parts};
 pub use export::{Demand, ExportId, Product};
 pub use input::{Consumed, Input};
-pub use persistence::{Errand, Files, Persistence};
+pub use persistence::{Files, Persistence, StorageRequest};
 use session::Session;
 pub use session::{ClientId, Loan, Peer, Status};
 pub use settings::{Password, RESERVED_FILES, Settings};

@@ -62,7 +62,7 @@ impl Files {
 }
 
 /// What clients have asked of the server.
-pub enum Errand {
+pub enum StorageRequest {
     /// Make a snapshot, and then [`resume`](super::Service::resume) these clients.
     Save(Vec<ClientId>),
     /// Stop.
@@ -71,11 +71,11 @@ pub enum Errand {
 
 impl Persistence {
     /// The next thing that clients have asked of the server.
-    pub fn poll_errand(&mut self, waker: &Waker) -> Poll<Errand> {
+    pub fn poll_request(&mut self, waker: &Waker) -> Poll<StorageRequest> {
         if std::mem::take(&mut self.is_save_requested) {
-            Poll::Ready(Errand::Save(std::mem::take(&mut self.awaiting_save)))
+            Poll::Ready(StorageRequest::Save(std::mem::take(&mut self.awaiting_save)))
         } else if std::mem::take(&mut self.is_stop_requested) {
-            Poll::Ready(Errand::Stop)
+            Poll::Ready(StorageRequest::Stop)
         } else {
             self.waker = Some(waker.clone());
             Poll::Pending

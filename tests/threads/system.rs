@@ -68,13 +68,26 @@ fn a_closed_connection_leaves_no_descriptor_or_socket() {
     killed.iter_mut().for_each(|killed| eventually(|| killed.send(&encode(&["PING"])).is_err()));
 }
 
+fn resident_bytes(server: &Server) -> usize {
+    let statm = fs::read_to_string(format!("/proc/{}/statm", server.child.id())).unwrap();
+    statm.split(' ').nth(1).unwrap().parse::<usize>().unwrap() * rustix::param::page_size()
+}
+
+#[test]
+fn no_thread_keeps_the_memory_of_a_client_that_was_closed() {
+    let server = Server::start(&["--threads", "8", "--max-client-buffers", "8MiB"]);
+    let (connections, before) = (connect(&server, 9), resident_bytes(&server));
+    for mut connection in connections {
+        assert!(connection.send(&encode(&["ECHO", &"x".repeat(50 << 20)])).is_err());
+    }
+    eventually(|| resident_bytes(&server) < before + (24 << 20));
+}
+
 #[test]
 fn memory_that_other_threads_filled_goes_back_to_the_system() {
     let server = start(&[]);
     let mut connections = connect(&server, THREADS + 1);
-    let statm = || fs::read_to_string(format!("/proc/{}/statm", server.child.id())).unwrap();
-    let resident =
-        || statm().split(' ').nth(1).unwrap().parse::<usize>().unwrap() * rustix::param::page_size();
+    let resident = || resident_bytes(&server);
     let (before, value) = (resident(), "v".repeat(4000));
     for (index, connection) in connections.iter_mut().enumerate() {
         let sets = (0..10_000).map(|key| encode(&["SET", &format!("{index}:{key}"), &value]));

@@ -13,7 +13,7 @@ use crate::protocol::{Reply, limits, parse_integer, printable};
 
 const READ_BYTES: usize = 16 << 10;
 const MAX_READ_BYTES: usize = 256 << 10;
-const PATIENCE: Duration = Duration::from_secs(120);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub fn encode(words: Words<'_>, out: &mut Vec<u8>) {
     RespWriter { out, version: RespVersion::Two }.members(None, words.iter().copied());
@@ -31,7 +31,7 @@ impl Connection {
     pub fn open(address: &str) -> Result<Self> {
         let stream = TcpStream::connect(address)?;
         stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(REPLY_TIMEOUT))?;
         Ok(Self { stream, buffer: vec![0; READ_BYTES], start: 0, end: 0 })
     }
 

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::lock::ServiceLock;
 use super::threads::{Thread, least_busy};
-use super::worker::{Arrival, Mail, Seat};
+use super::worker::{Arrival, Mail, Registration};
 use super::{clock, listener};
 use crate::service::{Peer, Protocol, Status};
 
@@ -30,7 +30,7 @@ pub struct Acceptor {
 
 /// A connection that the service knows of.
 struct Admitted<'a> {
-    seat: Seat,
+    registration: Registration,
     thread: &'a Thread,
     /// If so, it gets only an error, and must not be waited for.
     is_refused: bool,
@@ -44,7 +44,7 @@ impl Acceptor {
         let is_refused = service.poll_status(client, Waker::noop()) != Status::Ready;
         // On this thread, a refused connection is closed before many more are accepted.
         let thread = if is_refused { &self.threads[0] } else { least_busy(&self.threads) };
-        Admitted { seat: Seat::new(client, &thread.worker), thread, is_refused }
+        Admitted { registration: Registration::new(client, &thread.worker), thread, is_refused }
     }
 
     pub async fn accept_unix(self, listener: UnixListener, protocol: Protocol, address: String) {
@@ -54,10 +54,10 @@ impl Acceptor {
             let peer = Peer { address: address.clone(), local_address: address.clone() };
             match self.admit(protocol, peer) {
                 #[cfg(target_os = "linux")]
-                Admitted { seat, is_refused: false, .. } if protocol == Protocol::Sbe => {
-                    tokio::spawn(rings.clone().greet(seat, socket));
+                Admitted { registration, is_refused: false, .. } if protocol == Protocol::Sbe => {
+                    tokio::spawn(rings.clone().greet(registration, socket));
                 }
-                Admitted { seat, .. } => _ = hand_over_unix(seat, socket, BytesMut::new()),
+                Admitted { registration, .. } => _ = hand_over_unix(registration, socket, BytesMut::new()),
             }
             // Lets a refused connection close before the next takes a descriptor.
             yield_now().await;
@@ -66,10 +66,10 @@ impl Acceptor {
 }
 
 fn hand_over(arrival: Arrival) {
-    arrival.seat.worker().mailbox.post(Mail::Socket(Box::new(arrival)));
+    arrival.registration.worker().mailbox.post(Mail::Socket(Box::new(arrival)));
 }
 
-fn hand_over_unix(seat: Seat, socket: UnixStream, received: BytesMut) -> io::Result<()> {
-    hand_over(Arrival { seat, socket: socket.into_std()?.into(), tls: None, received });
+fn hand_over_unix(registration: Registration, socket: UnixStream, received: BytesMut) -> io::Result<()> {
+    hand_over(Arrival { registration, socket: socket.into_std()?.into(), tls: None, received });
     Ok(())
 }

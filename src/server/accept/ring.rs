@@ -21,7 +21,7 @@ use crate::sbe::message::{Hello, HelloReply, Message, RingHello};
 use crate::sbe::{Frame, SbeWriter, header};
 use crate::server::clock;
 use crate::server::lock::ServiceLock;
-use crate::server::worker::{Handle, Mail, Seat, rings};
+use crate::server::worker::{Handle, Mail, Registration, rings};
 use crate::service::{ClientId, Status};
 
 /// Each takes a quarter of a MiB.
@@ -42,16 +42,16 @@ impl Greeter {
     }
 
     /// Passes on a client of the Unix socket: with a ring, if it starts with a `RingHello` that succeeds.
-    pub async fn greet(self, mut seat: Seat, mut socket: UnixStream) -> io::Result<()> {
-        let (client, mut received) = (seat.client, BytesMut::new());
+    pub async fn greet(self, mut registration: Registration, mut socket: UnixStream) -> io::Result<()> {
+        let (client, mut received) = (registration.client, BytesMut::new());
         poll_fn(|context| self.poll_first_frame(client, context, &mut socket, &mut received)).await?;
         let first = Frame::parse(&received, &UNAUTHENTICATED_REQUEST).ok().flatten();
         let Some(hello) = first.filter(|frame| frame.template_id() == RingHello::TEMPLATE_ID) else {
-            return hand_over_unix(seat, socket, received);
+            return hand_over_unix(registration, socket, received);
         };
         let (correlation_id, length) = (hello.correlation_id(), hello.bytes().len());
         let Some(greeting) = self.log_in(client, &mut received.split_to(length)).await else {
-            return hand_over_unix(seat, socket, received);
+            return hand_over_unix(registration, socket, received);
         };
         let (endpoint, file, permit) = match self.create() {
             Ok(created) => created,
@@ -63,8 +63,13 @@ impl Greeter {
         };
         // Nothing has been written yet, so this short reply has room.
         if doorbell::send_file(&socket, &greeting, file)? == greeting.len() {
-            seat.move_to(&self.poller);
-            self.poller.mailbox.post(Mail::Ring(Box::new(rings::Arrival { seat, endpoint, socket, permit })));
+            registration.move_to(&self.poller);
+            self.poller.mailbox.post(Mail::Ring(Box::new(rings::Arrival {
+                registration,
+                endpoint,
+                socket,
+                permit,
+            })));
         }
         Ok(())
     }

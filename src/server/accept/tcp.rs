@@ -16,7 +16,7 @@ use tokio_util::either::Either;
 
 use super::{Acceptor, Admitted, hand_over};
 use crate::server::listener;
-use crate::server::worker::{Arrival, Seat};
+use crate::server::worker::{Arrival, Registration};
 use crate::service::{Peer, Protocol};
 
 const TLS_HANDSHAKE: Duration = Duration::from_secs(10);
@@ -39,7 +39,7 @@ pub struct Diverted {
     /// What has been read from it already.
     pub received: BytesMut,
     /// It counts as a client until this is dropped.
-    pub seat: Seat,
+    pub registration: Registration,
 }
 
 impl Acceptor {
@@ -52,7 +52,7 @@ impl Acceptor {
     ) {
         while let Some((stream, address)) = listener::next(&self.stop, || listener.accept()).await {
             let local_address = stream.local_addr().map(|address| address.to_string()).unwrap_or_default();
-            let Admitted { seat, thread, is_refused } =
+            let Admitted { registration, thread, is_refused } =
                 self.admit(protocol, Peer { address: address.to_string(), local_address });
             // An error can be sent over TLS only after a handshake, which a refused connection does not get.
             if let Ok(stream) = stream.into_std()
@@ -60,7 +60,7 @@ impl Acceptor {
             {
                 let diversion = diversion.clone().filter(|_| !is_refused);
                 let thread = if diversion.is_some() { &self.threads[0] } else { thread };
-                thread.runtime.spawn(greet(seat, stream, tls.clone(), diversion));
+                thread.runtime.spawn(greet(registration, stream, tls.clone(), diversion));
             }
             // Lets a refused connection close before the next takes a descriptor.
             yield_now().await;
@@ -69,7 +69,7 @@ impl Acceptor {
 }
 
 async fn greet(
-    seat: Seat,
+    registration: Registration,
     stream: std::net::TcpStream,
     tls: Option<TlsAcceptor>,
     diversion: Option<Diversion>,
@@ -84,7 +84,7 @@ async fn greet(
         Some(tls) => Either::Right(timeout(TLS_HANDSHAKE, tls.accept(TcpStream::from_std(stream)?)).await??),
         None if diversion.is_some() => Either::Left(TcpStream::from_std(stream)?),
         None => {
-            hand_over(Arrival { seat, socket: stream.into(), tls: None, received });
+            hand_over(Arrival { registration, socket: stream.into(), tls: None, received });
             return Ok(());
         }
     };
@@ -93,7 +93,7 @@ async fn greet(
     {
         return diversion
             .sender
-            .send(Diverted { stream, received, seat })
+            .send(Diverted { stream, received, registration })
             .map_err(|_| io::ErrorKind::BrokenPipe.into());
     }
     let (stream, tls) = match stream {
@@ -103,7 +103,7 @@ async fn greet(
             (stream, Some(session))
         }
     };
-    hand_over(Arrival { seat, socket: stream.into_std()?.into(), tls, received });
+    hand_over(Arrival { registration, socket: stream.into_std()?.into(), tls, received });
     Ok(())
 }
 

@@ -31,7 +31,7 @@ use crate::service::{Demand, ExportId, Product, Service};
 /// Each holds a thread and a spool. Further ones wait, and hold nothing meanwhile.
 const MAX_RUNNING_EXPORTS: usize = 16;
 /// A receiver that takes no part for this long loses its export.
-const PATIENCE: Duration = Duration::from_secs(60);
+const RECEIVER_TIMEOUT: Duration = Duration::from_secs(60);
 /// With this much waiting to be spooled, the sweep pauses.
 const SWEEP_BACKLOG_BYTES: usize = 4 << 20;
 /// Hashing every element takes several times as long as copying it.
@@ -44,8 +44,8 @@ pub fn start(shared: &Rc<Shared>) {
         let data_dir = service.persistence().files.as_ref().map(|files| files.dir.as_path());
         Arc::new(Places::new(data_dir, service.settings().max_buffered_bytes / 2))
     };
-    let (seats, queue) = (Semaphore::new(MAX_RUNNING_EXPORTS), Default::default());
-    let exporter = Rc::new(Exporter { shared: Rc::clone(shared), places, seats, queue });
+    let (permits, queue) = (Semaphore::new(MAX_RUNNING_EXPORTS), Default::default());
+    let exporter = Rc::new(Exporter { shared: Rc::clone(shared), places, permits, queue });
     spawn_local(async move {
         let service = &exporter.shared.service;
         loop {
@@ -67,7 +67,7 @@ pub fn start(shared: &Rc<Shared>) {
 struct Exporter {
     shared: Rc<Shared>,
     places: Arc<Places>,
-    seats: Semaphore,
+    permits: Semaphore,
     queue: tokio::sync::Mutex<()>,
 }
 
@@ -101,7 +101,7 @@ impl Job {
     }
 
     async fn export(&self, key: Option<&[u8]>, format: Format) -> Option<()> {
-        let _seat = self.unless_gone(self.exporter.seats.acquire()).await?;
+        let _permit = self.unless_gone(self.exporter.permits.acquire()).await?;
         let turn = self.unless_gone(self.exporter.capture_turn()).await?;
         let header = Header::new(self.service().sequence(), clock::now_ms());
         let (feed, chunks) = turn.begin(|captures| match key {
@@ -135,8 +135,10 @@ impl Job {
             match outputs.recv().await.context("its thread has stopped")?? {
                 Output::Captured { bytes } => self.service().handle_export_captured(self.id, bytes),
                 Output::Part { bytes, is_last } => {
-                    let wanted = timeout(PATIENCE, self.demand(Demand::Part)).await.ok();
-                    wanted.with_context(|| format!("its receiver has taken nothing for {PATIENCE:?}"))?;
+                    let wanted = timeout(RECEIVER_TIMEOUT, self.demand(Demand::Part)).await.ok();
+                    wanted.with_context(|| {
+                        format!("its receiver has taken nothing for {RECEIVER_TIMEOUT:?}")
+                    })?;
                     self.service().handle_export_part(self.id, &bytes, is_last);
                     if is_last {
                         return Ok(());

@@ -22,7 +22,7 @@ use super::{Shared, clock};
 use crate::database::Journal;
 use crate::journal::log::{Commit, Log};
 use crate::journal::{Directory, Disk, Name, Recovery};
-use crate::service::{Errand, Files};
+use crate::service::{Files, StorageRequest};
 
 /// When a write is safe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -158,13 +158,13 @@ fn report(recovery: &Recovery, dir: &Path, keys: usize, elapsed_ms: i64) {
 async fn run_errands(shared: Rc<Shared>, handle: Option<StorageHandle>) {
     loop {
         match (
-            poll_fn(|context| shared.service.borrow_mut().persistence_mut().poll_errand(context.waker()))
+            poll_fn(|context| shared.service.borrow_mut().persistence_mut().poll_request(context.waker()))
                 .await,
             &handle,
         ) {
-            (Errand::Save(clients), Some(handle)) => handle.save_for(clients),
-            (Errand::Save(_), None) => unreachable!("the service refuses to save without files"),
-            (Errand::Stop, _) => shared.stop.cancel(),
+            (StorageRequest::Save(clients), Some(handle)) => handle.save_for(clients),
+            (StorageRequest::Save(_), None) => unreachable!("the service refuses to save without files"),
+            (StorageRequest::Stop, _) => shared.stop.cancel(),
         }
     }
 }

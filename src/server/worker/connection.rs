@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::handle::{Alarm, Mail, Seat, Token};
+use super::handle::{ConnectionWaker, Mail, Registration, Token};
 use super::input::{Input, Spares};
 use super::tls::{self, Tls};
 use crate::service::{self, Consumed, Loan, Service, Status};
@@ -13,8 +13,8 @@ const READ_AHEAD_BYTES: usize = 64 << 10;
 const MAX_SEND_BYTES: usize = 256 << 10;
 
 pub struct Connection {
-    seat: Seat,
-    pub alarm: Alarm,
+    registration: Registration,
+    pub wake: ConnectionWaker,
     input: Input,
     tls: Option<Box<Tls>>,
     /// As of its last turn.
@@ -35,10 +35,16 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn new(seat: Seat, token: Token, tls: Option<Tls>, received: &[u8], spares: &mut Spares) -> Self {
+    pub fn new(
+        registration: Registration,
+        token: Token,
+        tls: Option<Tls>,
+        received: &[u8],
+        spares: &mut Spares,
+    ) -> Self {
         let mut connection = Self {
-            alarm: Alarm::new(&seat, Mail::Woken, token),
-            seat,
+            wake: ConnectionWaker::new(&registration, Mail::Woken, token),
+            registration,
             input: Input::default(),
             tls: tls.map(Box::new),
             status: Status::Ready,
@@ -84,14 +90,15 @@ impl Connection {
         self.sent_bytes += self.tls.as_mut().map_or(taken, |tls| tls.handle_sent(&offered[taken..]));
     }
 
-    /// Starts its turn; returns the input to run, if any. Input is passed in any status, to be counted.
+    /// Starts its turn; returns the input to run, if any. Input that cannot run yet is passed too, so that the
+    /// service counts it towards the limit on buffers.
     #[inline]
     pub fn start_turn(&self, service: &mut Service) -> Option<service::Input<'_>> {
         if self.sent_bytes > 0 {
-            service.handle_sent(self.seat.client, self.sent_bytes);
+            service.handle_sent(self.registration.client, self.sent_bytes);
         }
         let runs = self.input.is_runnable() && !self.has_failed && self.status != Status::Closing;
-        runs.then(|| service::Input::new(self.seat.client, self.input.unread()))
+        runs.then(|| service::Input::new(self.registration.client, self.input.unread()))
     }
 
     #[inline]
@@ -104,13 +111,13 @@ impl Connection {
     /// socket takes only a part.
     #[inline]
     pub fn finish_turn(&mut self, service: &mut Service, out: &mut Vec<u8>, limit: usize) -> Option<Loan> {
-        let client = self.seat.client;
+        let client = self.registration.client;
         (self.sent_bytes, self.was_left_out) = (0, false);
         self.status =
-            if self.has_failed { Status::Closed } else { service.poll_status(client, &self.alarm.waker) };
+            if self.has_failed { Status::Closed } else { service.poll_status(client, &self.wake.waker) };
         match self.status {
             Status::Closed => {
-                self.seat.vacate(service);
+                self.registration.unregister(service);
                 return None;
             }
             Status::Closing => self.input.clear(),

@@ -46,10 +46,11 @@ impl Connections {
         Self { sockets, table, queue, batch, output, loans }
     }
 
-    pub fn add(&mut self, Arrival { seat, socket, tls, received }: Arrival, spares: &mut Spares) {
-        let (token, connection) =
-            self.table.insert(|token| Connection::new(seat, token, tls.map(Tls::new), &received, spares));
-        match self.sockets.add(token, socket, &connection.alarm.waker) {
+    pub fn add(&mut self, Arrival { registration, socket, tls, received }: Arrival, spares: &mut Spares) {
+        let (token, connection) = self
+            .table
+            .insert(|token| Connection::new(registration, token, tls.map(Tls::new), &received, spares));
+        match self.sockets.add(token, socket, &connection.wake.waker) {
             Ok(()) => enqueue(&mut self.queue, token, connection),
             Err(error) => {
                 tracing::warn!("cannot serve a connection: {error}");
@@ -61,7 +62,7 @@ impl Connections {
     #[inline]
     pub fn handle_woken(&mut self, token: Token) {
         let Some(connection) = self.table.get_mut(token) else { return };
-        connection.alarm.reset();
+        connection.wake.reset();
         if self.sockets.handle_woken(token) {
             connection.handle_writable();
         }

@@ -25,12 +25,12 @@ pub enum Mail {
     /// A client that the service must forget.
     Left(ClientId),
     /// A request is likely to come soon, so it pays to stay awake.
-    Nudge,
+    StayAwake,
 }
 
 /// A connection that has been accepted and greeted.
 pub struct Arrival {
-    pub seat: Seat,
+    pub registration: Registration,
     /// It does not block.
     pub socket: OwnedFd,
     /// A session whose handshake is done.
@@ -46,23 +46,23 @@ pub struct Handle {
 }
 
 impl Handle {
-    /// The number of clients that are seated at this worker.
+    /// The number of clients that are registered with this worker.
     pub fn clients(&self) -> usize {
         self.clients.load(Relaxed)
     }
 }
 
 /// A client's place in the service and at a worker. Dropping it never waits, so any thread may do that.
-pub struct Seat {
+pub struct Registration {
     pub(in crate::server) client: ClientId,
     worker: Arc<Handle>,
-    is_vacated: bool,
+    is_unregistered: bool,
 }
 
-impl Seat {
+impl Registration {
     pub(in crate::server) fn new(client: ClientId, worker: &Arc<Handle>) -> Self {
         worker.clients.fetch_add(1, Relaxed);
-        Self { client, worker: Arc::clone(worker), is_vacated: false }
+        Self { client, worker: Arc::clone(worker), is_unregistered: false }
     }
 
     pub(in crate::server) fn worker(&self) -> Arc<Handle> {
@@ -76,48 +76,49 @@ impl Seat {
     }
 
     /// Frees the place now, and not when the worker next reads its mail.
-    pub(super) fn vacate(&mut self, service: &mut Service) {
+    pub(super) fn unregister(&mut self, service: &mut Service) {
         service.handle_disconnect(self.client);
-        self.is_vacated = true;
+        self.is_unregistered = true;
     }
 }
 
-impl Drop for Seat {
+impl Drop for Registration {
     fn drop(&mut self) {
         self.worker.clients.fetch_sub(1, Relaxed);
-        if !self.is_vacated {
+        if !self.is_unregistered {
             self.worker.mailbox.post(Mail::Left(self.client));
         }
     }
 }
 
 /// Wakes one connection, from any thread.
-pub struct Alarm {
+pub struct ConnectionWaker {
     pub waker: Waker,
-    sender: Arc<AlarmSender>,
+    sender: Arc<WakeSender>,
 }
 
-struct AlarmSender {
+struct WakeSender {
     latch: Latch,
     worker: Arc<Handle>,
     mail: fn(Token) -> Mail,
     token: Token,
 }
 
-impl Alarm {
-    pub fn new(seat: &Seat, mail: fn(Token) -> Mail, token: Token) -> Self {
-        let sender = Arc::new(AlarmSender { latch: Latch::default(), worker: seat.worker(), mail, token });
+impl ConnectionWaker {
+    pub fn new(registration: &Registration, mail: fn(Token) -> Mail, token: Token) -> Self {
+        let sender =
+            Arc::new(WakeSender { latch: Latch::default(), worker: registration.worker(), mail, token });
         Self { waker: Arc::clone(&sender).into(), sender }
     }
 
-    /// Lets it ring again. Call this before looking for what it rang for.
+    /// Lets it post mail again. Call this before looking for the cause of the last wake-up.
     #[inline]
     pub fn reset(&self) {
         self.sender.latch.reset();
     }
 }
 
-impl Wake for AlarmSender {
+impl Wake for WakeSender {
     fn wake(self: Arc<Self>) {
         self.wake_by_ref();
     }

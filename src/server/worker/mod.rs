@@ -16,12 +16,13 @@ use std::io;
 use std::sync::Arc;
 
 use connections::Connections;
-pub use handle::{Arrival, Handle, Mail, Seat};
+pub use handle::{Arrival, Handle, Mail, Registration};
 use input::Spares;
 use sockets::{Calls, Sockets};
 
 use super::lock::ServiceLock;
 use super::spin::Spin;
+use crate::memory::release_empty_pages;
 
 pub struct Worker {
     handle: Arc<Handle>,
@@ -60,6 +61,7 @@ impl Worker {
                 // The runtime polls its own sockets and timers, and runs this thread's other tasks.
                 tokio::task::yield_now().await;
             } else {
+                release_empty_pages();
                 self.spin.fall_asleep();
                 poll_fn(|context| self.handle.mailbox.poll_mail(context)).await;
                 self.spin.wake_up();
@@ -80,7 +82,7 @@ impl Worker {
                 #[cfg(target_os = "linux")]
                 Mail::RingWoken(token) => self.rings.handle_woken(token),
                 Mail::Left(client) => self.lock.lock().handle_disconnect(client),
-                Mail::Nudge => is_active = true,
+                Mail::StayAwake => is_active = true,
             }
         }
         is_active

@@ -45,7 +45,7 @@ struct End {
 
 /// The watches of one key.
 #[derive(Default)]
-struct Audience {
+struct KeyWatches {
     lowest: End,
     highest: End,
     has_changed: bool,
@@ -54,7 +54,7 @@ struct Audience {
 
 #[derive(Default)]
 pub struct Tops {
-    keys: HashMap<Box<[u8]>, Audience>,
+    keys: HashMap<Box<[u8]>, KeyWatches>,
     clients: HashMap<ClientId, Vec<Top>>,
     changed: Vec<Box<[u8]>>,
     /// How many times a watch's entries have been read.
@@ -85,7 +85,7 @@ impl End {
     }
 }
 
-impl Audience {
+impl KeyWatches {
     fn end(&mut self, order: Order) -> &mut End {
         if order == Order::Ascending { &mut self.lowest } else { &mut self.highest }
     }
@@ -224,9 +224,9 @@ impl Tops {
     /// Notes how near to the ends of their sets some changes are.
     pub fn note_changes(&mut self, changes: &Changes) {
         for (key, extents) in changes.extents() {
-            let Some(audience) = self.keys.get_mut(key) else { continue };
-            extents.for_each(|extent| audience.note(extent));
-            if !std::mem::replace(&mut audience.has_changed, true) {
+            let Some(key_watches) = self.keys.get_mut(key) else { continue };
+            extents.for_each(|extent| key_watches.note(extent));
+            if !std::mem::replace(&mut key_watches.has_changed, true) {
                 self.changed.push(key.into());
             }
         }
@@ -277,12 +277,12 @@ impl Tops {
     fn push_to_reached_clients(&mut self, step: &mut Step<'_>, sessions: &mut Sessions) {
         let mut reached = Vec::new();
         for key in self.changed.drain(..) {
-            let Some(audience) = self.keys.get_mut(&key) else { continue };
-            audience.has_changed = false;
+            let Some(key_watches) = self.keys.get_mut(&key) else { continue };
+            key_watches.has_changed = false;
             if step.has_expired_members_in(&key) {
                 continue;
             }
-            audience.take_reached(step.sorted_set_or_empty(&key), |client| {
+            key_watches.take_reached(step.sorted_set_or_empty(&key), |client| {
                 let mut tops = self.clients.get_mut(&client).into_iter().flatten();
                 tops.find(|top| top.key == key).into_iter().for_each(|top| top.is_stale = true);
                 reached.push(client);
@@ -301,15 +301,15 @@ impl Tops {
     fn forget(&mut self, top: &Top, session: &mut Session, step: &mut Step<'_>) {
         session.refund(observed_bytes(&top.key));
         step.unobserve(&top.key);
-        let Some(audience) = self.keys.get_mut(&top.key) else { return };
-        let by_take = &mut audience.end(top.order).clients;
+        let Some(key_watches) = self.keys.get_mut(&top.key) else { return };
+        let by_take = &mut key_watches.end(top.order).clients;
         if by_take
             .get_mut(&top.take)
             .is_some_and(|clients| clients.remove(&session.id()) && clients.is_empty())
         {
             by_take.remove(&top.take);
         }
-        if audience.lowest.clients.is_empty() && audience.highest.clients.is_empty() {
+        if key_watches.lowest.clients.is_empty() && key_watches.highest.clients.is_empty() {
             remove_and_shrink(&mut self.keys, &top.key);
         }
     }

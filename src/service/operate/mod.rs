@@ -65,10 +65,7 @@ impl Event<'_> {
                 return persistence.operate(&mut sessions.edit(client), topic, arguments, reply);
             }
         };
-        match value {
-            Value::Status(status) if status == "OK" => reply.ok(),
-            value => reply.value(&value),
-        }
+        reply_with(&value, reply);
         Ok(())
     }
 
@@ -110,6 +107,14 @@ fn function(arguments: Words<'_>) -> Answer {
         [name, mode] if is(name, "flush") && (is(mode, "sync") || is(mode, "async")) => ok(),
         [name, ..] if is(name, "flush") => Err(Error::syntax()),
         _ => Err(Error::invalid("functions are not supported: use EVAL")),
+    }
+}
+
+/// SBE has a message of its own for a plain OK.
+pub(super) fn reply_with(value: &Value, reply: &mut Replier<'_>) {
+    match value {
+        Value::Status(status) if status == "OK" => reply.ok(),
+        value => reply.value(value),
     }
 }
 

@@ -81,7 +81,7 @@ impl Outbox {
             return None;
         }
         let shared = self.shared.get_or_insert_default();
-        *Arc::get_mut(shared)? = std::mem::take(&mut self.bytes);
+        std::mem::swap(Arc::get_mut(shared)?, &mut self.bytes);
         self.is_lent = true;
         Some(Loan { buffer: Arc::clone(shared), sendable: self.sent..self.sent + sendable })
     }

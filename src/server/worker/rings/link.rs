@@ -12,13 +12,13 @@ use super::Progress;
 use crate::ring::{Endpoint, Interest, doorbell};
 use crate::server::clock;
 use crate::server::lock::ServiceLock;
-use crate::server::worker::handle::{Alarm, Mail, Seat, Token};
+use crate::server::worker::handle::{ConnectionWaker, Mail, Registration, Token};
 use crate::server::worker::input::{Input, Spares};
 use crate::service::{Service, Status};
 
 /// A client that has been handed its rings.
 pub struct Arrival {
-    pub seat: Seat,
+    pub registration: Registration,
     pub endpoint: Endpoint,
     pub socket: UnixStream,
     /// Its share of the limit on rings.
@@ -26,11 +26,11 @@ pub struct Arrival {
 }
 
 pub struct Link {
-    seat: Seat,
+    registration: Registration,
     endpoint: Endpoint,
     socket: UnixStream,
     _permit: OwnedSemaphorePermit,
-    alarm: Alarm,
+    wake: ConnectionWaker,
     input: Input,
     /// As of its last turn.
     status: Status,
@@ -44,10 +44,10 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn new(Arrival { seat, endpoint, socket, permit }: Arrival, token: Token) -> Self {
+    pub fn new(Arrival { registration, endpoint, socket, permit }: Arrival, token: Token) -> Self {
         Self {
-            alarm: Alarm::new(&seat, Mail::RingWoken, token),
-            seat,
+            wake: ConnectionWaker::new(&registration, Mail::RingWoken, token),
+            registration,
             endpoint,
             socket,
             _permit: permit,
@@ -62,15 +62,15 @@ impl Link {
 
     /// Handles the doorbell, the client leaving, or news from the service; returns whether it was asleep.
     pub fn wake_up(&mut self) -> bool {
-        self.alarm.reset();
-        let (context, mut room) = (&mut Context::from_waker(&self.alarm.waker), [0; 4096]);
+        self.wake.reset();
+        let (context, mut room) = (&mut Context::from_waker(&self.wake.waker), [0; 4096]);
         let mut room = ReadBuf::new(&mut room);
         if !self.has_left
             && let Poll::Ready(outcome) = Pin::new(&mut self.socket).poll_read(context, &mut room)
         {
             self.has_left = outcome.is_err() || room.filled().is_empty();
             // One read at a time, so that a client which rings without end holds nobody up.
-            self.alarm.waker.wake_by_ref();
+            self.wake.waker.wake_by_ref();
         }
         self.endpoint.wake_up();
         self.needs_turn = !self.is_closed();
@@ -99,7 +99,7 @@ impl Link {
         }
         let service = &mut *lock.lock();
         if let Err(error) = self.take_turn(service, record, spares) {
-            tracing::warn!("closing client {}: {error}", self.seat.client.serial);
+            tracing::warn!("closing client {}: {error}", self.registration.client.serial);
             self.close(service);
         }
         if service.committed_sequence() < service.sequence() { Progress::AwaitsLog } else { Progress::Busy }
@@ -107,7 +107,7 @@ impl Link {
 
     #[inline]
     fn take_turn(&mut self, service: &mut Service, record: &mut [u8], spares: &mut Spares) -> io::Result<()> {
-        let client = self.seat.client;
+        let client = self.registration.client;
         let received = if self.interest.record { self.endpoint.receive(record)? } else { 0 };
         let is_drained = self.interest.record && received == 0;
         if self.status != Status::Closing {
@@ -120,7 +120,7 @@ impl Link {
         if self.endpoint.must_wake_peer() {
             doorbell::ring(&self.socket);
         }
-        self.status = service.poll_status(client, &self.alarm.waker);
+        self.status = service.poll_status(client, &self.wake.waker);
         let can_run = self.status == Status::Ready && self.input.is_runnable();
         self.interest.record = match self.status {
             Status::Ready => !can_run,
@@ -139,19 +139,19 @@ impl Link {
 
     #[inline]
     fn send(&mut self, service: &mut Service) -> io::Result<bool> {
-        let output = service.output(self.seat.client);
+        let output = service.output(self.registration.client);
         let sent =
             if self.has_left || output.is_empty() { output.len() } else { self.endpoint.send(output)? };
         self.interest.room = sent < output.len();
         if sent > 0 {
-            service.handle_sent(self.seat.client, sent);
+            service.handle_sent(self.registration.client, sent);
         }
         Ok(sent > 0)
     }
 
     #[cold]
     fn close(&mut self, service: &mut Service) {
-        self.seat.vacate(service);
+        self.registration.unregister(service);
         (self.status, self.needs_turn) = (Status::Closed, false);
         self.interest = Interest { record: false, room: false };
     }
