@@ -200,6 +200,18 @@ impl<'a> Step<'a> {
         self.0.engine.keyspace.has_changes()
     }
 
+    /// Whether those changes are few, and all are edits of sets' entries.
+    #[inline]
+    pub fn has_few_edits(&self) -> bool {
+        self.0.engine.keyspace.has_few_edits()
+    }
+
+    /// How many [`observe`](Self::observe)s have not been undone.
+    #[inline]
+    pub fn observer_count(&self) -> usize {
+        self.0.engine.keyspace.observer_count()
+    }
+
     /// Shows `follow` what has changed in observed keys, and again for as long as it changes more.
     pub fn follow_changes(&mut self, mut follow: impl FnMut(Step<'_>, &Changes)) {
         while self.has_changes() {

@@ -39,11 +39,16 @@ impl Event<'_> {
                 let Parts { streams, sessions, .. } = self.parts;
                 streams.begin(client, (key, selection, *with_scores), &self.step, sessions, reply)
             }
+            Ok(Request::Control(control)) => {
+                // A new observer must not be told of the edits that earlier writes have left to follow.
+                self.follow_changes();
+                self.control(client, control, reply)
+            }
             Ok(request) => self.execute(client, request, Author::Alone, reply),
             Err(error) => Err(error.clone()),
         };
         self.conclude(call.command, outcome, reply);
-        self.follow_changes();
+        self.follow_request();
     }
 
     /// Counts a request that has run, and replies with its error if it failed.

@@ -160,6 +160,15 @@ impl Event<'_> {
         }
     }
 
+    /// The same after a client's request. Feeds push only when the step ends, so if nobody else observes any
+    /// key, they take the edits of many writes at once, which is cheaper.
+    #[inline(always)]
+    pub fn follow_request(&mut self) {
+        if self.step.has_changes() && !(self.are_feeds_the_only_observers() && self.step.has_few_edits()) {
+            self.notify_observers();
+        }
+    }
+
     /// Writes a reply for a client outside its own turn.
     pub fn answer(
         &mut self,
@@ -250,12 +259,20 @@ impl Event<'_> {
         self.parts.feeds.forget_history(&mut self.step);
     }
 
+    #[inline]
+    fn are_feeds_the_only_observers(&self) -> bool {
+        self.step.observer_count() == self.parts.feeds.key_count()
+    }
+
     #[inline(never)]
     fn notify_observers(&mut self) {
         self.step.follow_changes(|step, changes| {
             let mut event = Event { step, parts: self.parts };
-            event.parts.tops.note_changes(changes);
             event.parts.feeds.note_changes(changes, &event.step);
+            if event.are_feeds_the_only_observers() {
+                return;
+            }
+            event.parts.tops.note_changes(changes);
             for key in changes.keys() {
                 event.parts.watched.touch(key);
                 event.serve_waiters(key);

@@ -55,6 +55,7 @@ fn a_whole_key_that_changes_is_reset() {
         "ZADD other 1 a; ZRANGESTORE k other 0 -1 => [reset k] [changes k [[a 1 0]]] @
          RENAME k l => [reset k] [reset l] [changes l [[a 1 0]]] @
          MULTI; DEL l; ZADD l 2 b; ZREM l b; ZADD l 3 c; EXEC => [reset l] [changes l [[b 2 0] [b nil nil] [c 3 0]]] @
+         COPY other l REPLACE; ZADD l 2 b; ZREM l b => [reset l] [changes l [[a 1 0] [b 2 0] [b nil nil]]] @
          SET l text => [reset l] @
          ZADD k 1 a; PEXPIRE k 10 => [changes k [[a 1 0]]] @
          wait 11 => [reset k] @
@@ -189,4 +190,13 @@ fn a_primary_that_steps_down_closes_its_feeds_and_forgets_them() {
     let client = subscriber(world, Wire::Sbe, "k");
     world.service.evict_unconfirmed();
     assert_eq!((world.status(client), info(world, "feed_keys")), (Status::Closed, 0));
+}
+
+#[test]
+fn a_write_to_a_key_with_a_feed_does_not_disturb_a_later_watch() {
+    let world = &mut World::default();
+    let writer = world.connect(Wire::Resp3);
+    subscriber(world, Wire::Sbe, "k");
+    world.check(writer, "ZADD k 1 a; WATCH k; MULTI; ZCARD k; EXEC => 1; OK; OK; QUEUED; [1]");
+    world.check(writer, "WATCH k; ZADD k 1 b; MULTI; ZCARD k; EXEC => OK; 1; OK; QUEUED; nil");
 }

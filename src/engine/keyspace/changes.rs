@@ -10,6 +10,9 @@ use crate::zset::{Columns, SortedSet};
 
 const MAX_IDLE_CHANGES: usize = 4096;
 const MAX_IDLE_BYTES: usize = 256 << 10;
+/// So many changes, with so many bytes, still fit the fastest cache.
+const FEW_CHANGES: usize = 64;
+const FEW_BYTES: usize = 8 << 10;
 
 /// A place in `Changes::bytes`.
 pub(super) type Span = Range<usize>;
@@ -117,6 +120,8 @@ pub struct Changes {
     bytes: Vec<u8>,
     /// How many of the keys are observed.
     observed_keys: usize,
+    /// How many are edits of a set.
+    edited_keys: usize,
 }
 
 /// Adds to the changes of one key.
@@ -215,12 +220,21 @@ impl Changes {
     pub(super) fn mark_edit(&mut self, position: Position, kind: SetKind, is_new: bool) {
         for (index, key) in self.keys[position.keys..].iter_mut().enumerate() {
             key.edited = Some((kind, is_new && index == 0));
+            self.edited_keys += 1;
         }
     }
 
     #[inline(always)]
     pub(super) fn has_observed(&self) -> bool {
         self.observed_keys > 0
+    }
+
+    /// Whether they are few, and all are edits of sets' entries.
+    #[inline]
+    pub(super) fn are_few_edits(&self) -> bool {
+        self.changes.len() < FEW_CHANGES
+            && self.bytes.len() < FEW_BYTES
+            && self.edited_keys == self.keys.len()
     }
 
     #[inline]
@@ -238,6 +252,7 @@ impl Changes {
     pub(super) fn unwind(&mut self, position: Position, mut visit: impl FnMut(&[u8], Change, &[u8])) {
         for key in self.keys.drain(position.keys..).rev() {
             self.observed_keys -= usize::from(key.is_observed);
+            self.edited_keys -= usize::from(key.edited.is_some());
             for change in self.changes.drain(key.first_change..).rev() {
                 visit(&self.bytes[key.name.clone()], change, &self.bytes);
             }
@@ -261,7 +276,7 @@ impl Changes {
         }
         self.keys.clear();
         self.bytes.clear();
-        self.observed_keys = 0;
+        (self.observed_keys, self.edited_keys) = (0, 0);
         self.changes.shrink_to(MAX_IDLE_CHANGES);
         self.keys.shrink_to(MAX_IDLE_CHANGES);
         self.bytes.shrink_to(MAX_IDLE_BYTES);
@@ -269,9 +284,10 @@ impl Changes {
 
     #[inline]
     fn observed(&self) -> impl Iterator<Item = (&[u8], &ChangedKey, &[Change])> {
-        let ends = self.keys.iter().skip(1).map(|next| next.first_change).chain([self.changes.len()]);
-        let observed = self.keys.iter().zip(ends).filter(|(key, _)| key.is_observed);
-        observed.map(|(key, end)| (&self.bytes[key.name.clone()], key, &self.changes[key.first_change..end]))
+        self.keys.iter().enumerate().filter(|(_, key)| key.is_observed).map(|(index, key)| {
+            let end = self.keys.get(index + 1).map_or(self.changes.len(), |next| next.first_change);
+            (&self.bytes[key.name.clone()], key, &self.changes[key.first_change..end])
+        })
     }
 
     fn extent<'a>(&'a self, change: &'a Change) -> Extent<'a> {

@@ -60,6 +60,8 @@ pub struct Keyspace {
     last_token: u64,
     /// How many parties observe each key.
     observers: HashMap<Box<[u8]>, usize>,
+    /// The sum of those.
+    observer_count: usize,
     recorded: Changes,
     spare_changes: Changes,
     /// There is one while there is a savepoint.
@@ -137,11 +139,13 @@ impl Keyspace {
     /// Asks for a record of the changes to `key`, until a matching [`unobserve`](Self::unobserve).
     pub fn observe(&mut self, key: &[u8]) {
         *self.observers.entry(key.into()).or_default() += 1;
+        self.observer_count += 1;
         self.mark_observed(key, true);
     }
 
     /// Undoes one [`observe`](Self::observe).
     pub fn unobserve(&mut self, key: &[u8]) {
+        self.observer_count -= 1;
         match self.observers.get_mut(key) {
             Some(count @ 2..) => *count -= 1,
             _ => {
@@ -155,6 +159,18 @@ impl Keyspace {
     #[inline(always)]
     pub fn has_changes(&self) -> bool {
         self.recorded.has_observed()
+    }
+
+    /// Whether those changes are few, and all are edits of sets' entries.
+    #[inline]
+    pub fn has_few_edits(&self) -> bool {
+        self.recorded.are_few_edits()
+    }
+
+    /// How many [`observe`](Self::observe)s have not been undone.
+    #[inline]
+    pub fn observer_count(&self) -> usize {
+        self.observer_count
     }
 
     /// What has changed in observed keys. It must be given back with [`recycle_changes`](Self::recycle_changes).

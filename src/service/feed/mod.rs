@@ -64,6 +64,7 @@ impl Feeds {
     }
 
     /// The keys whose changes are kept, with those whose consumers may yet return.
+    #[inline]
     pub fn key_count(&self) -> usize {
         self.topics.len()
     }

@@ -72,6 +72,7 @@ impl Topics {
         Self { max_bytes, ..Self::default() }
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.ids.len()
     }
