@@ -31,6 +31,9 @@ const fn limit(max: usize, complaint: &'static str) -> SizeLimit {
     SizeLimit { max, complaint }
 }
 
+/// The latest expiry that a member can be given, in Unix milliseconds. It is Redis's for a hash's field.
+pub const LATEST_MEMBER_EXPIRY_MS: i64 = (1 << 46) - 1;
+
 /// Bytes in a key.
 pub const KEY: SizeLimit = limit(64 << 10, "key exceeds the limit of 64 KiB");
 /// Bytes in a member, a string, or a hash's field or value.

@@ -4,7 +4,7 @@ use super::{Outcome, SetEditor, Writer, check_range_reply, overhead_bytes};
 use crate::protocol::{
     Condition, End, Entry, Error, ErrorCode, Listing, NewEntry, Order, Reply, Score, SetKind, limits,
 };
-use crate::zset::{Columns, LOOKAHEAD, MAX_EXPIRY_MS, SortedSet, Target};
+use crate::zset::{Columns, LOOKAHEAD, SortedSet, Target};
 
 /// What an add did.
 #[derive(Clone, Copy, Default)]
@@ -177,7 +177,7 @@ impl<R: Reply> Writer<'_, R> {
             return Err(Error::invalid("value is not a finite number"));
         }
         let expiry_ms = expires_in_ms.map(|delay_ms| self.now_ms.saturating_add_unsigned(delay_ms));
-        if expiry_ms.is_some_and(|at_ms| at_ms <= self.now_ms || at_ms > MAX_EXPIRY_MS) {
+        if expiry_ms.is_some_and(|at_ms| at_ms <= self.now_ms || at_ms > limits::LATEST_MEMBER_EXPIRY_MS) {
             return Err(Error::expire_time("zl.add"));
         }
         self.change_set(key, |set, reply| {

@@ -7,9 +7,7 @@ use crate::protocol::{Condition, Error, Reply, TimeKind, limits};
 use crate::sbe::message::ExpiriesReply;
 use crate::zset::{LOOKAHEAD, MAX_EXPIRY_MS, Target};
 
-/// The latest expiry that Redis accepts for a hash's field.
-const LATEST_MS: i64 = (1 << 46) - 1;
-const _: () = assert!(LATEST_MS <= MAX_EXPIRY_MS);
+const _: () = assert!(limits::LATEST_MEMBER_EXPIRY_MS <= MAX_EXPIRY_MS);
 
 // What a reply says about one member.
 const MISSING: i64 = -2;
@@ -22,14 +20,16 @@ fn to_expiry_ms(time: i64, time_kind: TimeKind, now_ms: i64) -> Result<i64, Erro
     if time < 0 {
         return Err(Error::invalid("invalid expire time, must be >= 0"));
     }
-    time_kind.to_unix_ms(time, now_ms).filter(|&at_ms| at_ms <= LATEST_MS).ok_or_else(|| {
-        Error::expire_time(match time_kind {
-            TimeKind::InMilliseconds => "zpexpire",
-            TimeKind::InSeconds => "zexpire",
-            TimeKind::AtMilliseconds => "zpexpireat",
-            TimeKind::AtSeconds => "zexpireat",
-        })
-    })
+    time_kind.to_unix_ms(time, now_ms).filter(|&at_ms| at_ms <= limits::LATEST_MEMBER_EXPIRY_MS).ok_or_else(
+        || {
+            Error::expire_time(match time_kind {
+                TimeKind::InMilliseconds => "zpexpire",
+                TimeKind::InSeconds => "zexpire",
+                TimeKind::AtMilliseconds => "zpexpireat",
+                TimeKind::AtSeconds => "zexpireat",
+            })
+        },
+    )
 }
 
 /// Seconds are rounded up, as for a hash's fields in Redis. Those of keys are rounded to the nearest.
