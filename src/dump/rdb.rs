@@ -45,7 +45,7 @@ pub fn checksum() -> crc_fast::Digest {
     crc_fast::Digest::new(crc_fast::CrcAlgorithm::Crc64Redis)
 }
 
-/// Writes version 9, which Redis since 5 and every Valkey load.
+/// Writes version 9, which Redis since 5 and every Valkey load. It drops the [`Losses`](super::Losses).
 pub struct Writer<W: Write>(BufWriter<Summed<W>>);
 
 impl<W: Write> Writer<W> {
@@ -100,9 +100,9 @@ impl<W: Write> Sink for Writer<W> {
 
     fn item(&mut self, item: Item<'_>) -> Result<()> {
         match item {
-            Item::Entry(entry) => {
-                self.string(entry.member)?;
-                self.0.write_all(&entry.score.get().to_le_bytes())?;
+            Item::Entry(row) => {
+                self.string(row.member)?;
+                self.0.write_all(&row.columns.score.get().to_le_bytes())?;
             }
             Item::Field(pair) => {
                 [pair.name, pair.value].into_iter().try_for_each(|bytes| self.string(bytes))?

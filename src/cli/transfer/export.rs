@@ -5,14 +5,14 @@ use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::BoolishValueParser;
 
 use super::destination::Destination;
 use super::download::download;
 use super::{CSV_NEEDS_KEY, Format, Item, Key, Shards, Sink, Summary, csv, quoted};
 use crate::client::Client;
-use crate::dump::{self, rdb};
+use crate::dump::{self, Losses, rdb};
 use crate::journal::{Contents, map_file};
 
 /// What to export, and where to.
@@ -29,6 +29,9 @@ pub struct Export {
     /// Replace the file if it exists, once the export is complete
     #[arg(long, env = "ZEDLINE_OVERWRITE", value_parser = BoolishValueParser::new())]
     overwrite: bool,
+    /// Write an RDB file even if it rounds INT64 scores, or drops arrival order, values or members' expiries
+    #[arg(long, env = "ZEDLINE_ALLOW_LOSS", value_parser = BoolishValueParser::new())]
+    allow_loss: bool,
 }
 
 impl Export {
@@ -55,8 +58,13 @@ impl Export {
 
     fn write_rdb(&self, servers: &mut [Client]) -> Result<Summary> {
         let destination = Destination::create(&self.file, self.overwrite)?;
-        let mut writer = rdb::Writer::new(destination.file())?;
-        let summary = self.convert(servers, &destination, &mut writer)?;
+        let (mut writer, mut losses) = (rdb::Writer::new(destination.file())?, Losses::default());
+        let mut guard = LossGuard { writer: &mut writer, losses: &mut losses, allows_loss: self.allow_loss };
+        let mut summary = self.convert(servers, &destination, &mut guard)?;
+        if !self.allow_loss {
+            losses.refuse().map_err(|refusal| anyhow!(refusal.text))?;
+        }
+        summary.notes.extend(losses.describe().map(|loss| format!("lost {loss}")));
         writer.finish()?;
         destination.commit()?;
         Ok(summary)
@@ -66,7 +74,10 @@ impl Export {
         let destination = Destination::create(&self.file, self.overwrite)?;
         let is_tsv = self.file.extension().is_some_and(|end| end.eq_ignore_ascii_case("tsv"));
         let mut writer = csv::Writer::new(destination.file(), if is_tsv { b'\t' } else { b',' });
-        let summary = self.convert(servers, &destination, &mut writer)?;
+        let mut summary = self.convert(servers, &destination, &mut writer)?;
+        if summary.has_expiring_keys() {
+            summary.notes.push("left out the key's expiry, which a CSV file cannot hold".into());
+        }
         writer.finish()?;
         destination.commit()?;
         Ok(summary)
@@ -149,8 +160,34 @@ impl<S: Sink> Sink for Counted<'_, S> {
         self.sink.item(item)
     }
 
+    fn wants_items(&self) -> bool {
+        self.sink.wants_items()
+    }
+
     fn end(&mut self) -> Result<()> {
         self.sink.end()
+    }
+}
+
+/// Writes an RDB file up to the first loss that is not allowed, and then only notes the keys for the message.
+struct LossGuard<'a, W: Write> {
+    writer: &'a mut rdb::Writer<W>,
+    losses: &'a mut Losses,
+    allows_loss: bool,
+}
+
+impl<W: Write> Sink for LossGuard<'_, W> {
+    fn begin(&mut self, key: Key<'_>, items: u64) -> Result<()> {
+        self.losses.add(key);
+        if self.wants_items() { self.writer.begin(key, items) } else { Ok(()) }
+    }
+
+    fn item(&mut self, item: Item<'_>) -> Result<()> {
+        if self.wants_items() { self.writer.item(item) } else { Ok(()) }
+    }
+
+    fn wants_items(&self) -> bool {
+        self.allows_loss || self.losses.is_empty()
     }
 }
 

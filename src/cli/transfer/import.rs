@@ -9,9 +9,8 @@ use clap::builder::BoolishValueParser;
 
 use super::load::Loader;
 use super::source::Source;
-use super::summary::Tally;
 use super::survey::Survey;
-use super::{CSV_NEEDS_KEY, Format, Key, Kind, Shards, Sink, Summary, csv, quoted, rdb};
+use super::{CSV_NEEDS_KEY, Format, Key, Kind, Shards, Sink, Summary, Tally, csv, quoted, rdb};
 use crate::server::clock;
 
 /// What to do about a key that is both in the file and on the server.
@@ -63,6 +62,7 @@ impl Import {
         let key = self.key.as_deref().map(|key| key.as_encoded_bytes());
         match format {
             Format::Rdb => {
+                ensure!(!self.csv.asks_for_extras(), "--kind and --value-column are for CSV files");
                 rdb::drop_replication_mark(&mut source)?;
                 self.import_rdb(shards, &source, key)
             }
@@ -81,7 +81,7 @@ impl Import {
         let pour = |activity, sink: &mut dyn Sink| {
             rdb::read(source.reader_showing(activity), source.length, &filter, sink)
         };
-        let mut survey = Survey::new(shards);
+        let mut survey = Survey::new(shards, self.if_exists);
         let omissions = self.in_file(pour("Checking", &mut survey))?;
         let summary = self.approve(survey, &omissions).context(NOTHING_IMPORTED)?;
         self.load(shards, |loader| pour("Importing", loader).map(drop))?;
@@ -89,12 +89,13 @@ impl Import {
     }
 
     fn import_csv(&self, shards: &mut Shards, source: &Source, name: &[u8]) -> Result<Summary> {
-        let key = Key { name, kind: Kind::SortedSet, expiry_ms: None };
-        let sheet = self.in_file(csv::Sheet::check(source, &self.csv))?;
-        let mut survey = Survey::new(shards);
+        let sheet = self.in_file(csv::Sheet::check(source, &self.csv, clock::now_ms()))?;
+        let key = Key { name, kind: Kind::SortedSet, expiry_ms: None, extras: sheet.extras() };
+        let mut survey = Survey::new(shards, self.if_exists);
         survey.begin(key, sheet.entries)?;
         let mut summary = self.approve(survey, &rdb::Omissions::default()).context(NOTHING_IMPORTED)?;
         summary.notes.push(sheet.describe());
+        summary.note("left out as expired", &sheet.expired);
         self.load(shards, |loader| sheet.pour(key, loader))?;
         Ok(summary)
     }
@@ -118,7 +119,7 @@ impl Import {
     /// Fails if the import would drop or overwrite anything without having been told to.
     fn approve(&self, mut survey: Survey<'_>, omissions: &rdb::Omissions) -> Result<Summary> {
         survey.look_up()?;
-        let Survey { mut summary, existing, of_another_type, .. } = survey;
+        let Survey { mut summary, existing, of_another_type, of_another_kind, .. } = survey;
         self.check_unsupported(&omissions.unsupported)?;
         if summary.keys() == 0 && (self.key.is_some() || self.database != 0) {
             let key = self.key.as_ref().map(|key| quoted(key.as_encoded_bytes()) + " ").unwrap_or_default();
@@ -133,6 +134,11 @@ impl Import {
                 ensure!(
                     of_another_type.is_empty(),
                     "cannot merge into keys of another type: {of_another_type}"
+                );
+                ensure!(
+                    of_another_kind.is_empty(),
+                    "cannot merge into sorted sets of another kind: {of_another_kind}. For a CSV file, state the \
+                     set's kind with --kind"
                 );
                 summary.note("merged", &existing);
             }

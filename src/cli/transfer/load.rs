@@ -6,14 +6,17 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::{IfExists, Item, Key, Kind, Shards, Sink, quoted};
+use super::{Extras, IfExists, Item, Key, Kind, Shards, Sink, quoted, unexpected};
 use crate::client::{self, Client};
 use crate::protocol::{
-    Condition, Control, Entry, Pair, Read, Request, SLOTS, Score, SetString, TimeKind, Write, hash_slot,
+    Condition, Control, Entry, NewEntry, Pair, Read, Request, SLOTS, SetKind, SetString, TimeKind, Write,
+    hash_slot,
 };
 use crate::sbe::Response;
+use crate::server::clock;
+use crate::zset::{Columns, Row};
 
 /// Small enough not to hold up the server's other clients.
 const BATCH_ITEMS: usize = 2048;
@@ -23,6 +26,8 @@ const WINDOW_REQUESTS: u64 = 1024;
 const WINDOW_BYTES: usize = 1 << 20;
 /// When the staging key of an import that was killed goes away.
 const STAGING_TTL_MS: i64 = 10 * 60 * 1000;
+/// How far the server's clock may be ahead of this machine's.
+const CLOCK_SLACK_MS: i64 = 60 * 1000;
 /// Every hash slot has a decimal number below this.
 const TAGS_FOR_ALL_SLOTS: u32 = 110_000;
 
@@ -33,6 +38,8 @@ pub struct Loader<'c> {
     expiry_ms: Option<i64>,
     items: u64,
     staging: Option<Vec<u8>>,
+    /// The expiries of the members under the staging name.
+    staged_expiries_ms: Vec<i64>,
     batch: Batch,
 }
 
@@ -45,7 +52,14 @@ impl<'c> Loader<'c> {
             expiry_ms: None,
             items: 0,
             staging: None,
-            batch: Batch { kind: Kind::String, bytes: Vec::new(), spans: Vec::new(), scores: Vec::new() },
+            staged_expiries_ms: Vec::new(),
+            batch: Batch {
+                kind: Kind::String,
+                extras: Extras::default(),
+                bytes: Vec::new(),
+                spans: Vec::new(),
+                columns: Vec::new(),
+            },
         }
     }
 
@@ -64,29 +78,36 @@ impl<'c> Loader<'c> {
             self.batch.send(&self.name, &mut self.pipeline)?;
         } else {
             let key = self.staging.get_or_insert_with(|| staging_name(&self.name));
+            self.staged_expiries_ms.extend(self.batch.columns.iter().filter_map(|it| it.expiry_ms));
             self.batch.send(key, &mut self.pipeline)?;
             self.pipeline.write(expire(key, STAGING_TTL_MS, TimeKind::InMilliseconds))?;
         }
         self.pipeline.drain_if_full()
     }
 
-    fn check_staging(&mut self, key: &[u8]) -> Result<()> {
+    /// Returns the size of the staging key. It may lack only members that have expired on the way.
+    fn check_staging(&mut self, key: &[u8]) -> Result<u64> {
         self.pipeline.drain()?;
         let size = if self.batch.kind == Kind::Hash { Read::FieldCount { key } } else { Read::Card { key } };
-        let reply = self.pipeline.client().call(&Request::Read(size))?;
+        let Response::Integer(size) = self.pipeline.client().call(&Request::Read(size))? else {
+            bail!(unexpected())
+        };
+        let (size, latest_ms) = (size.value as u64, clock::now_ms() + CLOCK_SLACK_MS);
+        let maybe_expired = self.staged_expiries_ms.drain(..).filter(|&at_ms| at_ms <= latest_ms).count();
         ensure!(
-            matches!(reply, Response::Integer(size) if size.value as u64 == self.items),
+            (self.items - maybe_expired as u64..=self.items).contains(&size),
             "{} came out short: the file repeats a member, or its staging key expired or was deleted",
             quoted(&self.name)
         );
-        Ok(())
+        Ok(size)
     }
 
     /// Gives the key its value and its expiry in one step.
     fn publish(&mut self) -> Result<()> {
         let (key, pipeline) = (&self.name[..], &mut self.pipeline);
         let replaces = self.if_exists == IfExists::Replace;
-        if self.staging.is_none() && self.expiry_ms.is_none() && !replaces {
+        let expires = self.expiry_ms.is_some() || self.batch.extras.has_expiries;
+        if self.staging.is_none() && !expires && !replaces {
             return self.batch.send(key, pipeline);
         }
         pipeline.send(Request::Control(Control::Multi))?;
@@ -111,6 +132,7 @@ impl Sink for Loader<'_> {
         key.name.clone_into(&mut self.name);
         self.pipeline.shard = self.pipeline.shards.place_of(key.name);
         (self.batch.kind, self.expiry_ms, self.items) = (key.kind, key.expiry_ms, items);
+        self.batch.extras = key.extras;
         Ok(())
     }
 
@@ -125,7 +147,10 @@ impl Sink for Loader<'_> {
     fn end(&mut self) -> Result<()> {
         if let Some(staging) = self.staging.clone() {
             self.spill()?;
-            self.check_staging(&staging)?;
+            // If every member has expired there is nothing to rename, and the empty batch stands for the key.
+            if self.check_staging(&staging)? == 0 {
+                self.staging = None;
+            }
         }
         self.publish()?;
         self.staging = None;
@@ -135,6 +160,19 @@ impl Sink for Loader<'_> {
 
 fn expire(key: &[u8], time: i64, time_kind: TimeKind) -> Write<'_> {
     Write::Expire { key, time, time_kind, condition: Condition::Always }
+}
+
+pub fn insert<'a>(key: &'a [u8], entries: &'a [NewEntry<'a>], kind: SetKind) -> Write<'a> {
+    let (kind, condition) = (Some(kind), Condition::Always);
+    Write::Insert {
+        key,
+        entries,
+        kind,
+        condition,
+        count_changed: false,
+        increment: false,
+        expires_in_ms: None,
+    }
 }
 
 /// A name of its own, in the key's hash slot. Not every key can be a hash tag, but every slot has a number.
@@ -152,10 +190,11 @@ fn staging_name(key: &[u8]) -> Vec<u8> {
 /// The items of one request.
 struct Batch {
     kind: Kind,
+    extras: Extras,
     bytes: Vec<u8>,
     /// Where each member, or each field and then its value, is in `bytes`.
     spans: Vec<Range<usize>>,
-    scores: Vec<Score>,
+    columns: Vec<Columns>,
 }
 
 impl Batch {
@@ -169,22 +208,48 @@ impl Batch {
             self.bytes.extend_from_slice(bytes);
         };
         match item {
-            Item::Entry(Entry { score, member }) => {
+            Item::Entry(Row { member, columns }) => {
                 keep(member);
-                self.scores.push(score);
+                self.columns.push(columns);
             }
             Item::Field(Pair { name, value }) => [name, value].into_iter().for_each(keep),
             Item::String(value) => keep(value),
         }
     }
 
+    fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        let rows = self.spans.iter().zip(&self.columns);
+        rows.map(|(span, &columns)| Row { member: &self.bytes[span.clone()], columns })
+    }
+
+    fn send_with_extras(&self, key: &[u8], pipeline: &mut Pipeline<'_>) -> Result<()> {
+        let entries = self.rows().map(|Row { member, columns }| NewEntry {
+            member,
+            score: columns.score,
+            value: self.extras.has_values.then_some(columns.value),
+        });
+        pipeline.write(insert(key, &entries.collect::<Vec<_>>(), self.extras.set_kind))?;
+        // An add takes only a time from now, and only one.
+        for Row { member, columns } in self.rows() {
+            let Some(time) = columns.expiry_ms else { continue };
+            let (members, time_kind) = (&[member], TimeKind::AtMilliseconds);
+            pipeline.write(Write::ExpireMembers {
+                key,
+                members,
+                time,
+                time_kind,
+                condition: Condition::Always,
+            })?;
+        }
+        Ok(())
+    }
+
     fn send(&mut self, key: &[u8], pipeline: &mut Pipeline<'_>) -> Result<()> {
         let part = |span: &Range<usize>| &self.bytes[span.clone()];
         match self.kind {
+            Kind::SortedSet if self.extras != Extras::default() => self.send_with_extras(key, pipeline)?,
             Kind::SortedSet => {
-                let entries = self.spans.iter().zip(&self.scores);
-                let entries: &Vec<_> =
-                    &entries.map(|(span, &score)| Entry { score, member: part(span) }).collect();
+                let entries: &Vec<Entry<'_>> = &self.rows().map(Row::entry).collect();
                 pipeline.write(Write::Add {
                     key,
                     entries,
@@ -207,7 +272,7 @@ impl Batch {
         pipeline.bytes += key.len() + self.bytes.len() + self.spans.len() * size_of::<f64>();
         self.bytes.clear();
         self.spans.clear();
-        self.scores.clear();
+        self.columns.clear();
         Ok(())
     }
 }

@@ -20,15 +20,14 @@ pub use import::{IfExists, Import};
 pub use shards::Shards;
 pub use summary::Summary;
 
-use crate::dump::{Item, Key, Kind, Sink};
-use crate::protocol::printable;
+use crate::dump::{Extras, Item, Key, Kind, Sink, Tally, quoted};
 
 /// The kind of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     /// A dump of Redis or Valkey
     Rdb,
-    /// The members and scores of one sorted set
+    /// One sorted set
     Csv,
     /// A backup for `zedline restore`; only for export
     Snapshot,
@@ -48,11 +47,6 @@ impl Format {
             ),
         }
     }
-}
-
-/// A user's bytes, for a message.
-fn quoted(bytes: &[u8]) -> String {
-    format!("'{}'", printable(bytes))
 }
 
 fn unexpected() -> anyhow::Error {

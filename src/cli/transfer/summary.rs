@@ -4,7 +4,7 @@ use std::fmt;
 
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::{Key, Kind, quoted};
+use super::{Key, Kind, Tally};
 
 /// What was transferred.
 #[derive(Debug, Default)]
@@ -27,6 +27,10 @@ impl Summary {
             Kind::Hash => self.hashes += 1,
             Kind::String => self.strings += 1,
         }
+    }
+
+    pub(super) fn has_expiring_keys(&self) -> bool {
+        self.expiring > 0
     }
 
     pub(super) fn keys(&self) -> u64 {
@@ -61,36 +65,6 @@ impl fmt::Display for Summary {
 
 fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{} {}", HumanCount(count), if count == 1 { one } else { many })
-}
-
-/// A number of keys, and the names of the first few.
-#[derive(Debug, Default)]
-pub(super) struct Tally {
-    count: u64,
-    examples: Vec<String>,
-}
-
-impl Tally {
-    const EXAMPLES: u64 = 3;
-
-    pub fn add(&mut self, name: &[u8]) {
-        self.count += 1;
-        self.examples.extend((self.count <= Self::EXAMPLES).then(|| quoted(name)));
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.count == 0
-    }
-}
-
-impl fmt::Display for Tally {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.examples.join(", "))?;
-        match self.count.saturating_sub(Self::EXAMPLES) {
-            0 => Ok(()),
-            others => write!(f, " and {} more", HumanCount(others)),
-        }
-    }
 }
 
 /// A bar on standard error, if that is a terminal. `counts` is indicatif's template for how far it has come.

@@ -2,27 +2,34 @@
 
 use anyhow::Result;
 
-use super::summary::Tally;
-use super::{Item, Key, Kind, Shards, Sink, Summary, unexpected};
+use super::load::insert;
+use super::{IfExists, Item, Key, Kind, Shards, Sink, Summary, Tally, unexpected};
 use crate::client::Client;
-use crate::protocol::{Read, Request};
+use crate::protocol::{ErrorCode, Read, Request, SetKind};
 use crate::sbe::Response;
 
 const KEYS_PER_ROUND_TRIP: usize = 512;
 
+/// A key's type, and if it is a sorted set, its kind.
+type Form = (Kind, SetKind);
+
 pub struct Survey<'s> {
     shards: &'s mut Shards,
     /// For each shard, the keys that it has not been asked about.
-    unasked: Vec<Vec<(Vec<u8>, Kind)>>,
+    unasked: Vec<Vec<(Vec<u8>, Form)>>,
+    if_exists: IfExists,
     pub summary: Summary,
     pub existing: Tally,
     pub of_another_type: Tally,
+    /// Only a merge looks for these.
+    pub of_another_kind: Tally,
 }
 
 impl<'s> Survey<'s> {
-    pub fn new(shards: &'s mut Shards) -> Self {
-        let (existing, of_another_type, summary) = Default::default();
-        Self { unasked: vec![Vec::new(); shards.clients.len()], shards, summary, existing, of_another_type }
+    pub fn new(shards: &'s mut Shards, if_exists: IfExists) -> Self {
+        let (existing, of_another_type, of_another_kind, summary) = Default::default();
+        let unasked = vec![Vec::new(); shards.clients.len()];
+        Self { unasked, shards, if_exists, summary, existing, of_another_type, of_another_kind }
     }
 
     /// Brings the tallies up to date.
@@ -32,12 +39,23 @@ impl<'s> Survey<'s> {
 
     fn ask(&mut self, shard: usize) -> Result<()> {
         let (names, kinds): (Vec<_>, Vec<_>) = self.unasked[shard].drain(..).unzip();
-        let on_server = kinds_of(&mut self.shards.clients[shard], &names)?;
-        for ((name, kind), found) in names.iter().zip(kinds).zip(on_server) {
+        let (client, mut probed) = (&mut self.shards.clients[shard], Vec::new());
+        let on_server = kinds_of(client, &names)?;
+        for ((name, (kind, set_kind)), found) in names.iter().zip(kinds).zip(on_server) {
             let Some(found) = found else { continue };
             self.existing.add(name);
             if found != kind {
                 self.of_another_type.add(name);
+            } else if kind == Kind::SortedSet && self.if_exists == IfExists::Merge {
+                // An add of no entries changes nothing, and fails if the set is of another kind.
+                client.send(&Request::Write(insert(name, &[], set_kind)))?;
+                probed.push(name);
+            }
+        }
+        for name in probed {
+            match client.receive() {
+                Err(error) if error.code() == Some(ErrorCode::WrongType) => self.of_another_kind.add(name),
+                reply => _ = reply?,
             }
         }
         Ok(())
@@ -63,7 +81,7 @@ impl Sink for Survey<'_> {
     fn begin(&mut self, key: Key<'_>, items: u64) -> Result<()> {
         self.summary.count(key, items);
         let shard = self.shards.place_of(key.name);
-        self.unasked[shard].push((key.name.to_vec(), key.kind));
+        self.unasked[shard].push((key.name.to_vec(), (key.kind, key.extras.set_kind)));
         if self.unasked[shard].len() < KEYS_PER_ROUND_TRIP { Ok(()) } else { self.ask(shard) }
     }
 

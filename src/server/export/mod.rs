@@ -121,9 +121,12 @@ impl Job {
         // Giving up drops the outputs, which stops their thread. The sweep still runs to its end.
         let deliver = async {
             if let Err(error) = self.unless_gone(async { self.deliver(outputs?).await }).await? {
-                let text = format!("the export failed: {error:#}");
-                tracing::warn!("{text}");
-                self.service().handle_export_failure(self.id, Error::new(ErrorCode::Storage, text));
+                // A refusal goes to the client as it is.
+                let error = error.downcast().unwrap_or_else(|failure| {
+                    Error::new(ErrorCode::Storage, format!("the export failed: {failure:#}"))
+                });
+                tracing::warn!("{}", error.text);
+                self.service().handle_export_failure(self.id, error);
             }
             Some(())
         };

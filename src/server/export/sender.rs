@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 
 use super::Spool;
-use crate::dump::{self, rdb};
+use crate::dump::{self, Losses, rdb};
 use crate::journal::snapshot::Chunks;
 use crate::memory::Buffer;
 use crate::server::spin;
@@ -54,6 +54,12 @@ fn send(
     drop(chunks);
     let snapshot = spool.contents()?;
     let (snapshot, mut parts) = ((*snapshot).as_ref(), Parts { outputs, part: Buffer::default() });
+    // A refusal can be sent only before the dump is announced.
+    if matches!(format, Format::Rdb) {
+        let mut losses = Losses::default();
+        dump::pour(snapshot, &mut losses)?;
+        losses.refuse()?;
+    }
     parts.send(Output::Captured { bytes: snapshot.len() as u64 })?;
     match format {
         Format::Snapshot => parts.write_all(snapshot)?,

@@ -1,13 +1,14 @@
 //! Works out where a file's table starts, which columns to take, and how its cells are written.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::number::{self, is_number};
 use super::rows::{Row, Rows, at};
 use super::sample::Sample;
-use super::{Delimiter, Hints, Mark, Spaces, header};
+use super::{Delimiter, Hints, Mark, Spaces, extras, header};
 use crate::cli::transfer::quoted;
 use crate::cli::transfer::source::Source;
+use crate::protocol::SetKind;
 
 pub const EITHER_COLUMN: &str =
     "either column could be the scores: add a header such as member,score, or --score-column";
@@ -36,7 +37,9 @@ impl Table {
 pub struct Columns {
     pub member: usize,
     pub score: usize,
-    /// Both columns were chosen by name or number, so any others can be left out.
+    pub value: Option<usize>,
+    pub expiry: Option<usize>,
+    /// Members and scores were chosen by name or number, so any others can be left out.
     pub has_others: bool,
     /// Only the look of the cells says that scores come first.
     pub is_reversed_by_guess: bool,
@@ -45,6 +48,7 @@ pub struct Columns {
 pub struct Layout {
     pub table: Table,
     pub columns: Columns,
+    pub kind: SetKind,
     pub mark: Mark,
     pub spaces: Option<Spaces>,
 }
@@ -78,9 +82,12 @@ impl Layout {
             bail!(at(source, note.offset, complaint));
         }
 
-        let mark = hints.decimal.map_or_else(|| decimal_mark(source, &table, columns.score), Ok)?;
+        let mark = hints.decimal.map_or_else(|| decimal_mark(source, &table, &columns), Ok)?;
+        let kind =
+            hints.kind.map_or_else(|| extras::kind_in(first.cell(columns.score)), |name| Ok(name.kind()));
+        let kind = kind.map_err(|complaint| at(source, first.offset, complaint))?;
         let is_padded = entries.iter().all(Row::is_padded);
-        Ok(Self { table, columns, mark, spaces: hints.spaces.or(is_padded.then_some(Spaces::Trim)) })
+        Ok(Self { table, columns, kind, mark, spaces: hints.spaces.or(is_padded.then_some(Spaces::Trim)) })
     }
 }
 
@@ -92,36 +99,56 @@ impl Columns {
         entry: Option<&Row>,
         hints: &Hints,
     ) -> Result<Self> {
-        let complain = |complaint| at(source, first.offset, complaint);
-        let named = header::named_columns(first, table.header.is_some(), hints).map_err(complain)?;
-        if let (Some(member), Some(score)) = named {
-            return Ok(Self { member, score, has_others: true, is_reversed_by_guess: false });
+        let named = header::named_columns(first, table.header.is_some(), hints);
+        let header::Named { member, score, value, expiry } =
+            named.map_err(|complaint| at(source, first.offset, complaint))?;
+        let chosen = |member, score| Self {
+            member,
+            score,
+            value,
+            expiry,
+            has_others: false,
+            is_reversed_by_guess: false,
+        };
+        if let (Some(member), Some(score)) = (member, score) {
+            return Ok(Self { has_others: true, ..chosen(member, score) });
         }
-        let pair = only_pair(first, entry).map_err(complain)?;
-        let score_is_first = match named {
+        let free = used_columns(first, entry).filter(|&column| ![value, expiry].contains(&Some(column)));
+        let pair = match free.collect::<Vec<_>>()[..] {
+            [one, other] => [one, other],
+            // Samples without ids are named by their times.
+            [time] if value.is_some() => return Ok(chosen(time, time)),
+            _ => {
+                let advice = "choose two with --member-column and --score-column";
+                bail!(at(
+                    source,
+                    first.offset,
+                    format_args!("the columns are {}: {advice}", header::list(first))
+                ))
+            }
+        };
+        let score_is_first = match (member, score) {
             (Some(member), _) => Some(member != pair[0]),
             (_, Some(score)) => Some(score == pair[0]),
             _ => first_looks_like_scores(source, table, pair)?,
         };
         let score_is_first = score_is_first.ok_or_else(|| at(source, first.offset, EITHER_COLUMN))?;
-        let [member, score] = if score_is_first { [pair[1], pair[0]] } else { pair };
+        let guess = if score_is_first { [pair[1], pair[0]] } else { pair };
         Ok(Self {
-            member: named.0.unwrap_or(member),
-            score: named.1.unwrap_or(score),
-            has_others: false,
-            is_reversed_by_guess: named == (None, None) && score_is_first,
+            is_reversed_by_guess: (member, score) == (None, None) && score_is_first,
+            ..chosen(member.unwrap_or(guess[0]), score.unwrap_or(guess[1]))
         })
+    }
+
+    pub fn takes(&self, column: usize) -> bool {
+        column == self.member || column == self.score || [self.value, self.expiry].contains(&Some(column))
     }
 }
 
-/// The two columns of a table whose others, if any, are empty in its first row and its first entry.
-fn only_pair(first: &Row, entry: Option<&Row>) -> Result<[usize; 2]> {
-    let is_used = |&column: &usize| {
+/// The columns of a table, but for those that are empty in its first row and its first entry.
+fn used_columns(first: &Row, entry: Option<&Row>) -> impl Iterator<Item = usize> {
+    (0..first.width()).filter(move |&column| {
         first.width() == 2 || [first].into_iter().chain(entry).any(|row| !row.cell(column).trim().is_empty())
-    };
-    let columns: Vec<_> = (0..first.width()).filter(is_used).collect();
-    columns.try_into().ok().with_context(|| {
-        format!("the columns are {}: choose two with --member-column and --score-column", header::list(first))
     })
 }
 
@@ -137,24 +164,28 @@ fn first_looks_like_scores(source: &Source, table: &Table, pair: [usize; 2]) -> 
     Ok(None)
 }
 
-/// The first score that is a number with only one of the marks settles it for the file. Without such a score,
-/// one that depends on the mark, as `1.250` does, is ambiguous.
-fn decimal_mark(source: &Source, table: &Table, column: usize) -> Result<Mark> {
+/// The first score or value that is a number with only one of the marks settles it for the file. Without such a
+/// number, one that depends on the mark, as `1.250` does, is ambiguous.
+fn decimal_mark(source: &Source, table: &Table, columns: &Columns) -> Result<Mark> {
     // Those who write a decimal comma separate columns by something else, and an export writes points.
-    let is_export =
-        |header: &Row| table.delimiter == Delimiter::Tab && header.cells == ["member", "score"][..];
+    let is_export = |header: &Row| {
+        table.delimiter == Delimiter::Tab
+            && (header.cells == ["member", "score"][..] || extras::states_kind(header.cell(columns.score)))
+    };
     let expects_point = table.delimiter == Delimiter::Comma || table.header.as_ref().is_some_and(is_export);
     let (mut rows, mut doubt) = (table.entries(source, source.reader())?, None);
     while let Some(row) = rows.next()? {
-        let cell = row.cell(column);
-        match [Mark::Point, Mark::Comma].map(|mark| number::parse(cell, mark)) {
-            [Some(_), None] => return Ok(Mark::Point),
-            [None, Some(_)] => return Ok(Mark::Comma),
-            [point, comma] if point == comma || expects_point && !cell.contains(',') => {}
-            _ => _ = doubt.get_or_insert_with(|| (row.offset, quoted(cell.trim().as_bytes()))),
+        for (what, column) in [("score", Some(columns.score)), ("value", columns.value)] {
+            let Some(cell) = column.map(|column| row.cell(column)) else { continue };
+            match [Mark::Point, Mark::Comma].map(|mark| number::parse(cell, mark)) {
+                [Some(_), None] => return Ok(Mark::Point),
+                [None, Some(_)] => return Ok(Mark::Comma),
+                [point, comma] if point == comma || expects_point && !cell.contains(',') => {}
+                _ => _ = doubt.get_or_insert_with(|| (row.offset, what, quoted(cell.trim().as_bytes()))),
+            }
         }
     }
-    let Some((offset, score)) = doubt else { return Ok(Mark::Point) };
+    let Some((offset, what, number)) = doubt else { return Ok(Mark::Point) };
     let advice = "its mark could separate thousands, so add --decimal point or --decimal comma";
-    Err(at(source, offset, format_args!("the score {score} is ambiguous: {advice}")))
+    Err(at(source, offset, format_args!("the {what} {number} is ambiguous: {advice}")))
 }

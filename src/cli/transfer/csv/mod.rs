@@ -1,5 +1,6 @@
-//! One sorted set as rows of member and score. Where a file can be read in two ways, it is refused.
+//! One sorted set as a row for each member. Where a file can be read in two ways, it is refused.
 
+mod extras;
 mod header;
 mod layout;
 mod member;
@@ -30,12 +31,24 @@ pub struct Hints {
     /// The column of scores, by its name or its number from 1
     #[arg(long, env = "ZEDLINE_SCORE_COLUMN", value_name = "COLUMN")]
     score_column: Option<String>,
-    /// The decimal mark of the scores
+    /// The column of values, such as quantities or samples, by its name or its number from 1
+    #[arg(long, env = "ZEDLINE_VALUE_COLUMN", value_name = "COLUMN")]
+    value_column: Option<String>,
+    /// The kind of set: int64 keeps integer scores exact, and fifo keeps ties in the order of the rows
+    #[arg(long, env = "ZEDLINE_KIND", ignore_case = true)]
+    kind: Option<extras::KindName>,
+    /// The decimal mark of the scores and values
     #[arg(long, env = "ZEDLINE_DECIMAL", value_name = "MARK")]
     decimal: Option<Mark>,
     /// What to do with spaces at either end of a member
     #[arg(long, env = "ZEDLINE_SPACES", value_name = "ACTION")]
     spaces: Option<Spaces>,
+}
+
+impl Hints {
+    pub(super) fn asks_for_extras(&self) -> bool {
+        self.kind.is_some() || self.value_column.is_some()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]

@@ -1,4 +1,4 @@
-//! Scores as people write them: with a decimal point or comma, and perhaps separators of thousands.
+//! Numbers as people write them: with a decimal point or comma, and perhaps separators of thousands.
 
 use std::borrow::Cow;
 
@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Mark;
 use crate::cli::transfer::quoted;
-use crate::protocol::Score;
+use crate::protocol::{Score, limits};
 
 /// What separates thousands beside either decimal mark: spaces of several widths, and Swiss apostrophes.
 const SEPARATORS: [char; 6] = [' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '’'];
@@ -25,20 +25,61 @@ pub fn is_number(cell: &str) -> bool {
 
 /// Like [`parse`], but says what is wrong, and refuses an integer that a double would round.
 pub fn score(cell: &str, mark: Mark) -> Result<Score> {
-    ensure!(!cell.trim().is_empty(), "the score is missing");
-    let shown = || quoted(cell.trim().as_bytes());
-    let parsed = normalize(cell, mark).and_then(|text| Some((Score::parse(text.as_bytes())?, text)));
-    let (score, text) = parsed.with_context(|| {
-        let example = if mark == Mark::Point { "1234.5" } else { "1234,5" };
-        format!("the score {} is not a number such as {example}, -2e9 or inf", shown())
-    })?;
+    exact_double("score", cell, mark, "add --kind int64 to keep it exact")
+}
+
+/// The score of a set of integers.
+pub fn integer_score(cell: &str, mark: Mark) -> Result<Score> {
+    let (_, text) = read("score", cell, mark)?;
+    let integer = Score::parse_exact(text.as_bytes()).and_then(Score::exact_integer);
+    integer.map(Score::integer).with_context(|| {
+        format!(
+            "the score {} is not a 64-bit integer with all its digits, which an int64 set needs",
+            shown(cell)
+        )
+    })
+}
+
+pub fn value(cell: &str, mark: Mark) -> Result<f64> {
+    let value = exact_double("value", cell, mark, "use a coarser unit")?.get();
+    ensure!(value.is_finite(), "the value {} is not finite", shown(cell));
+    Ok(value)
+}
+
+/// A member's expiry. An empty cell means none.
+pub fn expiry_ms(cell: &str) -> Result<Option<i64>> {
+    let parse = |text: &str| {
+        let at_ms = text.parse().ok().filter(|at_ms| (1..=limits::LATEST_MEMBER_EXPIRY_MS).contains(at_ms));
+        at_ms.with_context(|| format!("the expiry {} is not a Unix time in whole milliseconds", shown(cell)))
+    };
+    Some(cell.trim()).filter(|text| !text.is_empty()).map(parse).transpose()
+}
+
+#[inline]
+fn exact_double(what: &str, cell: &str, mark: Mark, remedy: &str) -> Result<Score> {
+    let (number, text) = read(what, cell, mark)?;
     ensure!(
-        !is_rounded_integer(&text, score),
-        "the score {} would be rounded to {score}, as a double holds every integer only up to 2^53: use a \
-         coarser unit, or append e0 to have it rounded",
-        shown()
+        !is_rounded_integer(&text, number),
+        "the {what} {} would be rounded to {number}, as a double holds every integer only up to 2^53: \
+         {remedy}, or append e0 to have it rounded",
+        shown(cell)
     );
-    Ok(score)
+    Ok(number)
+}
+
+/// The nearest double to a cell's number, and its normalized text.
+#[inline]
+fn read<'c>(what: &str, cell: &'c str, mark: Mark) -> Result<(Score, Cow<'c, str>)> {
+    ensure!(!cell.trim().is_empty(), "the {what} is missing");
+    let parsed = normalize(cell, mark).and_then(|text| Some((Score::parse(text.as_bytes())?, text)));
+    parsed.with_context(|| {
+        let example = if mark == Mark::Point { "1234.5" } else { "1234,5" };
+        format!("the {what} {} is not a number such as {example} or -2e9", shown(cell))
+    })
+}
+
+fn shown(cell: &str) -> String {
+    quoted(cell.trim().as_bytes())
 }
 
 /// The text with a decimal point and no separators; `None` if those do not set off groups of three digits.

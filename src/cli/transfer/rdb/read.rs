@@ -8,8 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::input::{Input, check};
 use super::packed::{Element, Packing, Pairs};
 use super::{Family, encoding, opcode, skip};
-use crate::cli::transfer::summary::Tally;
-use crate::cli::transfer::{Item, Key, Kind, Sink, quoted};
+use crate::cli::transfer::{Extras, Item, Key, Kind, Sink, Tally, quoted};
 use crate::protocol::{Entry, Pair, Score, limits};
 
 const FIRST_VERSION_WITH_CHECKSUM: u32 = 5;
@@ -147,7 +146,12 @@ impl<R: Read> Reader<'_, R> {
         };
         match layout(encoding) {
             Some((kind, packing)) if is_asked_for && !has_expired && obstacle.is_none() => {
-                self.value(encoding, packing, Key { name, kind, expiry_ms }, sink)?;
+                self.value(
+                    encoding,
+                    packing,
+                    Key { name, kind, expiry_ms, extras: Extras::default() },
+                    sink,
+                )?;
             }
             Some(_) => self.skip_supported(encoding)?,
             None => {
@@ -195,7 +199,7 @@ impl<R: Read> Reader<'_, R> {
             sink.item(match key.kind {
                 Kind::String => Item::String(first),
                 Kind::SortedSet => {
-                    Item::Entry(Entry { score: score(input, encoding, second)?, member: first })
+                    Item::Entry(Entry { score: score(input, encoding, second)?, member: first }.into())
                 }
                 Kind::Hash => {
                     input.string(&limits::VALUE, second)?;
@@ -252,7 +256,7 @@ fn pour_packed(packing: Packing, packed: &[u8], key: Key<'_>, sink: &mut dyn Sin
             Element::Integer(integer) => Score::from_integer(integer),
             Element::Bytes(text) => Score::parse_saturating(text).context(BAD_SCORE)?,
         };
-        sink.item(Item::Entry(Entry { score, member: name }))
+        sink.item(Item::Entry(Entry { score, member: name }.into()))
     })
 }
 
