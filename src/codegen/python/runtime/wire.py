@@ -49,7 +49,10 @@ _LENGTH = Struct("<I")
 
 def frame(template_id: int, block: bytes, *parts: bytes) -> bytes:
     """A whole message, from its fixed fields and its groups and byte strings."""
-    framing = FRAMING.pack(BODY_AT + len(block) + sum(map(len, parts)), ENCODING)
+    length = BODY_AT + len(block)
+    for part in parts:  # Faster than `sum` for so few.
+        length += len(part)
+    framing = FRAMING.pack(length, ENCODING)
     return b"".join((framing, HEADER.pack(len(block), template_id, SCHEMA_ID, SCHEMA_VERSION), block, *parts))
 
 
