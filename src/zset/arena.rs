@@ -77,14 +77,16 @@ pub struct Arena {
 }
 
 impl Arena {
-    /// A new block of at least `size` bytes, with any contents.
-    pub fn allocate(&mut self, size: usize) -> BlockId {
+    /// A new block of at least `size` bytes, with any contents. One that `will_grow` past that gets some room.
+    pub fn allocate(&mut self, size: usize, will_grow: bool) -> BlockId {
         if self.free_ids == 0 {
             (self.first_free, self.free_ids) = (self.directory.push(Slot::free(0)), 1);
         }
         let id = self.first_free;
         (self.first_free, self.free_ids) = (self.directory[id].next_free(), self.free_ids - 1);
-        self.directory[id] = self.take_slot(id, self.slot_size(size));
+        let exact = (OWNER_BYTES + size).next_multiple_of(CLASS_STEP_BYTES);
+        let slot_size = if will_grow || !self.is_for_page(exact) { self.slot_size(size) } else { exact };
+        self.directory[id] = self.take_slot(id, slot_size);
         id
     }
 

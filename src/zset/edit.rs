@@ -34,6 +34,15 @@ pub trait Storage {
         draft.write(self.bytes_mut());
     }
 
+    /// The same for a block that is growing, which keeps the room that it has.
+    fn write_wider(&mut self, parts: &[Part<'_>]) {
+        let draft = Draft::new(parts);
+        if draft.size > self.bytes().len() {
+            self.fit(draft.size);
+        }
+        draft.write(self.bytes_mut());
+    }
+
     /// Inserts an item; the block must have room.
     #[inline(always)]
     fn insert(&mut self, index: usize, item: &Item<'_>) {
@@ -75,7 +84,7 @@ pub trait Storage {
         }
         let copy = self.copy();
         let old = copy.block();
-        self.write(&[Part::Of(old, 0..index), Part::Items(&[*item]), Part::Of(old, index..old.len())]);
+        self.write_wider(&[Part::Of(old, 0..index), Part::Items(&[*item]), Part::Of(old, index..old.len())]);
     }
 
     /// Removes entries and leaves the capacity as it is.

@@ -398,7 +398,7 @@ impl Indexed {
 fn new_block(arena: &mut Arena, part: Part<'_>, room_bytes: usize) -> BlockId {
     let parts = [part];
     let draft = Draft::new(&parts);
-    let id = arena.allocate(draft.size.max(room_bytes));
+    let id = arena.allocate(draft.size.max(room_bytes), room_bytes < draft.size);
     draft.write(arena.storage(id).bytes_mut());
     id
 }

@@ -1,25 +1,27 @@
 //! Packed cells, for a block with integer scores, values or expiries.
 //!
-//! A cell keeps of each column only the bytes that are not 0 in all of the block's cells. So an unused column
-//! takes none, a value of 100 takes two, and an expiry six. A score is first made an offset from a base, so tied
-//! scores take no bytes and close ones few. The description of this comes just before the first cell:
+//! Each column has a base, and a cell keeps only those bytes of its offset from that in which the block's cells
+//! differ. So an unused column and tied scores take none, and close times or small quantities take few. The
+//! description of this comes just before the first cell:
 //!
 //! ```text
-//! | base u64 | for each column: end u8, spare bits u8, shift u8 |
+//! for each column: | base u64 | end u8 | spare bits u8 | shift u8 |
 //! ```
 
 use std::ops::Range;
 
 use super::block::Block;
-use super::cell::{COLUMNS, Cell, EXPIRY, SCORE, VALUE};
+use super::cell::{COLUMNS, Cell, EXPIRY, SCORE};
 use super::format::CellFormat;
 
 const WORD: usize = size_of::<u64>();
-const FIELD_BYTES: usize = 3;
+const FIELD_BYTES: usize = WORD + 3;
 
 /// Where one column is in a cell.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Field {
+    /// What is added to its numbers. No cell's is below that.
+    base: u64,
     /// Where in the cell it ends.
     end: u8,
     /// 64 less the bits that it takes.
@@ -30,8 +32,6 @@ pub struct Field {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Packing {
-    /// A sort key that no score is below.
-    base: u64,
     fields: [Field; COLUMNS],
 }
 
@@ -39,20 +39,27 @@ pub struct Packing {
 pub struct Survey {
     first: Cell,
     last_key: u64,
-    /// For each column, the bits in use; for the score, those that differ from the first.
+    /// For each column, the bits in which some cell differs from the first.
     used: [u64; COLUMNS],
 }
 
 impl Field {
-    /// A field after `start` bytes that has room for the `used` bits.
-    fn covering(used: u64, start: u8) -> Self {
+    /// A field after `start` bytes for the numbers that differ from `first` only in the `used` bits.
+    fn covering(first: u64, used: u64, start: u8) -> Self {
         let shift = (used.trailing_zeros() / 8 * 8 % 64) as u8;
         let spare_bits = ((used >> shift).leading_zeros() / 8 * 8) as u8;
-        Self { end: start + (64 - spare_bits) / 8, spare_bits, shift }
+        let field = Self { base: 0, end: start + (64 - spare_bits) / 8, spare_bits, shift };
+        Self { base: first & !(field.greatest() << shift), ..field }
+    }
+
+    /// The number of every cell, if the field takes no bytes.
+    #[inline(always)]
+    pub fn constant(self) -> Option<u64> {
+        self.is_empty().then_some(self.base)
     }
 
     #[inline(always)]
-    pub fn is_empty(self) -> bool {
+    fn is_empty(self) -> bool {
         self.spare_bits == 64
     }
 
@@ -68,7 +75,8 @@ impl Field {
 
     #[inline(always)]
     fn fits(self, number: u64) -> bool {
-        number & !(self.greatest() << self.shift) == 0
+        number == self.base
+            || number > self.base && (number - self.base) & !(self.greatest() << self.shift) == 0
     }
 
     /// Where the word that ends with this field starts, for the cell at `cell_at`. Reading such a word needs no
@@ -78,62 +86,58 @@ impl Field {
         cell_at + usize::from(self.end) - WORD
     }
 
-    /// The field at the top of its word, without what comes before it. For a value that is its number.
-    #[inline(always)]
-    pub fn isolate(self, word: u64) -> u64 {
-        word & u64::MAX.unbounded_shl(self.spare_bits.into())
-    }
-
     #[inline(always)]
     pub fn decode(self, word: u64) -> u64 {
-        self.isolate(word).wrapping_shr(u32::from(self.spare_bits - self.shift))
+        let kept = word & u64::MAX.unbounded_shl(self.spare_bits.into());
+        self.base + kept.wrapping_shr(u32::from(self.spare_bits - self.shift))
     }
 }
 
 impl Packing {
-    pub const BYTES: usize = WORD + COLUMNS * FIELD_BYTES;
+    pub const BYTES: usize = COLUMNS * FIELD_BYTES;
 
     #[inline(always)]
     pub fn read(bytes: &[u8; Self::BYTES]) -> Self {
-        let (base, described) = bytes.split_first_chunk().expect("the base comes first");
-        let mut fields = [Field { end: 0, spare_bits: 0, shift: 0 }; COLUMNS];
-        for (field, &[end, spare_bits, shift]) in fields.iter_mut().zip(described.as_chunks().0) {
-            *field = Field { end, spare_bits, shift };
+        let mut fields = [Field { base: 0, end: 0, spare_bits: 0, shift: 0 }; COLUMNS];
+        for (field, described) in fields.iter_mut().zip(bytes.as_chunks::<FIELD_BYTES>().0) {
+            let base = u64::from_le_bytes(*described.first_chunk().expect("the base comes first"));
+            let [.., end, spare_bits, shift] = *described;
+            *field = Field { base, end, spare_bits, shift };
         }
-        Self { base: u64::from_le_bytes(*base), fields }
+        Self { fields }
     }
 
     pub fn write(&self, bytes: &mut [u8; Self::BYTES]) {
-        let fields = self.fields.map(|Field { end, spare_bits, shift }| [end, spare_bits, shift]);
-        bytes[..WORD].copy_from_slice(&self.base.to_le_bytes());
-        bytes[WORD..].copy_from_slice(fields.as_flattened());
+        for (field, described) in self.fields.iter().zip(bytes.as_chunks_mut::<FIELD_BYTES>().0) {
+            described[..WORD].copy_from_slice(&field.base.to_le_bytes());
+            described[WORD..].copy_from_slice(&[field.end, field.spare_bits, field.shift]);
+        }
     }
 
-    /// A column's field, and what is added to its numbers.
     #[inline(always)]
-    pub fn column(&self, column: usize) -> (Field, u64) {
-        (self.fields[column], if column == SCORE { self.base } else { 0 })
+    pub fn field(&self, column: usize) -> Field {
+        self.fields[column]
     }
 
     #[inline(always)]
     pub fn fits(&self, cell: Cell) -> bool {
         let numbers = cell.numbers();
-        (0..COLUMNS).all(|column| {
-            let (field, base) = self.column(column);
-            numbers[column] == base || numbers[column] > base && field.fits(numbers[column] - base)
-        })
+        (0..COLUMNS).all(
+            #[inline(always)]
+            |column| self.fields[column].fits(numbers[column]),
+        )
     }
 
     /// Stores a cell that fits at `cell_at` among a block's bytes.
     #[inline(always)]
     pub fn write_cell(&self, cell: Cell, bytes: &mut [u8], cell_at: usize) {
         for (column, number) in cell.numbers().into_iter().enumerate() {
-            let (field, base) = self.column(column);
+            let field = self.fields[column];
             if !field.is_empty() {
                 let word =
                     bytes[field.word_at(cell_at)..].first_chunk_mut().expect("the cell is in the block");
                 let before = u64::from_le_bytes(*word) & !(u64::MAX << field.spare_bits);
-                *word = (before | (number - base) << (field.spare_bits - field.shift)).to_le_bytes();
+                *word = (before | (number - field.base) << (field.spare_bits - field.shift)).to_le_bytes();
             }
         }
     }
@@ -143,10 +147,10 @@ impl Packing {
     #[inline(always)]
     pub fn word_bound(&self, least: u64) -> Option<u64> {
         let field = self.fields[SCORE];
-        if least <= self.base {
+        if least <= field.base {
             return Some(0);
         }
-        let last_below = (least - self.base - 1) >> field.shift;
+        let last_below = (least - field.base - 1) >> field.shift;
         (last_below < field.greatest()).then(|| (last_below + 1) << field.spare_bits)
     }
 }
@@ -158,10 +162,9 @@ impl Survey {
 
     #[inline(always)]
     pub fn add(&mut self, cell: Cell) {
-        let mut numbers = cell.numbers();
+        let (numbers, first) = (cell.numbers(), self.first.numbers());
         self.last_key = numbers[SCORE];
-        numbers[SCORE] ^= self.first.score.sort_key();
-        self.used.iter_mut().zip(numbers).for_each(|(used, number)| *used |= number);
+        (0..COLUMNS).for_each(|column| self.used[column] |= numbers[column] ^ first[column]);
     }
 
     /// Adds some cells of a packed block, of whose scores it reads only the two at the ends.
@@ -170,8 +173,10 @@ impl Survey {
         [first, last].into_iter().for_each(|cell| self.add(cell));
         self.used[SCORE] |= u64::from(first.score != last.score) << block.packing().fields[SCORE].shift;
         for column in SCORE + 1..COLUMNS {
-            let field = block.packing().fields[column];
-            block.for_each_word(field, range.clone(), |word| self.used[column] |= field.decode(word));
+            let (field, first) = (block.packing().fields[column], self.first.numbers()[column]);
+            if !field.is_empty() {
+                block.for_each_number(column, range.clone(), |number| self.used[column] |= number ^ first);
+            }
         }
     }
 
@@ -181,18 +186,16 @@ impl Survey {
         let span = self.last_key - lowest;
         let lowest_bit = self.used[SCORE] & self.used[SCORE].wrapping_neg();
         self.used[SCORE] = if fits_any_score { u64::MAX } else { span | span << 1 | lowest_bit };
-        // With its top byte always kept, a value is read without a shift.
-        self.used[VALUE] |= u64::from(self.used[VALUE] != 0) << 63;
-        let mut width = 0;
-        let fields = self.used.map(|used| {
-            let field = Field::covering(used, width);
+        let (first, mut width) = (self.first.numbers(), 0);
+        let mut fields: [Field; COLUMNS] = std::array::from_fn(|column| {
+            let field = Field::covering(first[column], self.used[column], width);
             width = field.end;
             field
         });
-        let score @ Field { shift, .. } = fields[SCORE];
+        let (shift, score) = (fields[SCORE].shift, &mut fields[SCORE]);
         let room_below = if fits_any_score { u64::MAX } else { (score.greatest() - (span >> shift)) / 2 };
-        let base = lowest - (room_below.min(lowest >> shift) << shift);
-        let format = CellFormat::packed(width, self.first.score.is_integer(), self.used[EXPIRY] != 0);
-        (format, Packing { base, fields })
+        score.base = lowest - (room_below.min(lowest >> shift) << shift);
+        let has_expiries = first[EXPIRY] | self.used[EXPIRY] != 0;
+        (CellFormat::packed(width, self.first.score.is_integer(), has_expiries), Packing { fields })
     }
 }

@@ -6,7 +6,7 @@ use super::Block;
 use crate::protocol::Score;
 use crate::zset::cell::{COLUMNS, Cell, EXPIRY, SCORE, VALUE};
 use crate::zset::format::{CellFormat, with_plain_format};
-use crate::zset::packing::{Field, Packing};
+use crate::zset::packing::Packing;
 
 /// Stands for no expiry where the earliest is sought.
 pub const NEVER: u64 = u64::MAX;
@@ -33,9 +33,10 @@ impl Block<'_> {
         if self.layout.format.is_packed() {
             let mut numbers = [0; COLUMNS];
             for (column, number) in numbers.iter_mut().enumerate() {
-                if column == SCORE || !self.packing().column(column).0.is_empty() {
-                    *number = self.number(column, index);
-                }
+                *number = match self.packing().field(column).constant() {
+                    Some(constant) if column != SCORE => constant,
+                    _ => self.number(column, index),
+                };
             }
             return Cell::from_numbers(numbers, self.layout.format.is_integer());
         }
@@ -57,34 +58,22 @@ impl Block<'_> {
                 cells.iter().for_each(|&stored| visit(Score::from_stored(read(stored)), 0.0));
             });
         }
-        let (packing, is_integer) = (self.packing(), self.layout.format.is_integer());
-        let [(score, base), (value, _)] = [packing.column(SCORE), packing.column(VALUE)];
-        let [score_at, value_at] =
-            [score.word_at(self.layout.cells_at()), value.word_at(self.layout.cells_at())];
-        for offset in range.map(|index| index * self.layout.format.width()) {
-            let key = base + score.decode(u64::from_le_bytes(self.read(score_at + offset)));
-            let bits = value.isolate(u64::from_le_bytes(self.read(value_at + offset)));
-            visit(Score::from_sort_key(key, is_integer), f64::from_bits(bits));
+        let (scores, values) = (self.numbers(SCORE), self.numbers(VALUE));
+        let is_integer = self.layout.format.is_integer();
+        for index in range {
+            visit(Score::from_sort_key(scores(index), is_integer), f64::from_bits(values(index)));
         }
     }
 
-    /// Calls `visit` with the values in `range`.
+    /// Calls `visit` with one column of the cells in `range`, which is not that of the scores.
     #[inline(always)]
-    pub fn for_each_value(&self, range: Range<usize>, mut visit: impl FnMut(f64)) {
-        let field = self.layout.format.is_packed().then(|| self.packing().column(VALUE).0);
-        match field.filter(|field| !field.is_empty()) {
-            Some(field) => {
-                self.for_each_word(field, range, |word| visit(f64::from_bits(field.isolate(word))))
-            }
-            None => range.for_each(|_| visit(0.0)),
+    pub fn for_each_number(&self, column: usize, range: Range<usize>, mut visit: impl FnMut(u64)) {
+        if !self.layout.format.is_packed() || range.is_empty() {
+            return range.for_each(|_| visit(0));
         }
-    }
-
-    /// Calls `visit` with the words that end with a field of the packed cells in `range`, if it takes any bytes.
-    #[inline(always)]
-    pub fn for_each_word(&self, field: Field, range: Range<usize>, mut visit: impl FnMut(u64)) {
-        if field.is_empty() || range.is_empty() {
-            return;
+        let field = self.packing().field(column);
+        if let Some(constant) = field.constant() {
+            return range.for_each(|_| visit(constant));
         }
         let [first, last] =
             [range.start, range.end - 1].map(|index| field.word_at(self.layout.cell_at(index)));
@@ -92,7 +81,10 @@ impl Block<'_> {
         // One comparison both ends the loop and checks the bounds.
         let last = words.len() - size_of::<u64>();
         while at <= last {
-            visit(u64::from_le_bytes(*words[at..].first_chunk().expect("it is not past the last")));
+            visit(
+                field
+                    .decode(u64::from_le_bytes(*words[at..].first_chunk().expect("it is not past the last"))),
+            );
             at += self.layout.format.width();
         }
     }
@@ -112,7 +104,7 @@ impl Block<'_> {
     /// The bytes that a cell spends on its score.
     pub fn score_width(&self) -> usize {
         let format = self.layout.format;
-        if format.is_packed() { self.packing().column(SCORE).0.width() } else { format.width() }
+        if format.is_packed() { self.packing().field(SCORE).width() } else { format.width() }
     }
 
     #[inline(always)]
@@ -135,9 +127,9 @@ impl Block<'_> {
     /// Reads one column of packed cells by index, with the packing looked at once.
     #[inline(always)]
     pub(super) fn numbers(&self, column: usize) -> impl Fn(usize) -> u64 {
-        let (field, base) = self.packing().column(column);
+        let field = self.packing().field(column);
         let (first, width) = (field.word_at(self.layout.cells_at()), self.layout.format.width());
         #[inline(always)]
-        move |index| base + field.decode(u64::from_le_bytes(self.read(first + index * width)))
+        move |index| field.decode(u64::from_le_bytes(self.read(first + index * width)))
     }
 }

@@ -99,7 +99,7 @@ impl Block<'_> {
         let packing = self.packing();
         let Some(bound) = packing.word_bound(least) else { return self.len() };
         let (first, width) =
-            (packing.column(SCORE).0.word_at(self.layout.cells_at()), self.layout.format.width());
+            (packing.field(SCORE).word_at(self.layout.cells_at()), self.layout.format.width());
         let is_below = |index: usize| u64::from_le_bytes(self.read(first + index * width)) < bound;
         // Each probe costs a check of bounds, so the fewest probes win: a bisection.
         let (mut low, mut len) = (0, self.len());

@@ -144,18 +144,28 @@ impl Tree {
         self.relink(id, place);
         self.set_key_upward(Link::new(id, place), key);
         if self.node(id).len() > MAX_CHILDREN {
-            self.split(id);
+            // Appending leaves full nodes behind it, with one child less so that they can still take one.
+            let is_append = place == MAX_CHILDREN && self.is_last(id);
+            self.split(id, if is_append { MAX_CHILDREN - 1 } else { MAX_CHILDREN.div_ceil(2) });
         }
     }
 
-    fn split(&mut self, id: u32) {
+    /// Whether no node is to the right of this one.
+    fn is_last(&self, id: u32) -> bool {
+        self.node(id)
+            .link
+            .get()
+            .is_none_or(|(parent, place)| place + 1 == self.node(parent).len() && self.is_last(parent))
+    }
+
+    fn split(&mut self, id: u32, kept: usize) {
         if id == self.root {
             self.root = self.add_node(Node::empty(false));
             self.insert_child(self.root, 0, id, self.node(id).key(0), self.node(id).total());
         }
         let node = self.node_mut(id);
         let mut right = Node::empty(node.is_leaf);
-        node.move_to(node.len() / 2, &mut right);
+        node.move_to(kept, &mut right);
         let (key, count) = (right.key(0), right.total());
         let (parent, place) = node.link.get().expect("a root was added above");
         let right = self.add_node(right);
