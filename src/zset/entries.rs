@@ -123,7 +123,13 @@ impl<'a> Entries<'a> {
     #[inline(always)]
     fn fold_indexes<B>(mut self, mut folded: B, mut visit: impl FnMut(B, &Block<'a>, usize) -> B) -> B {
         loop {
-            folded = self.block.fold(self.here.clone(), self.order, folded, &mut visit);
+            let (block, here) = (self.block, self.here.clone());
+            let (mut index, step) =
+                if self.order == Order::Ascending { (here.start, 1) } else { (here.end.wrapping_sub(1), -1) };
+            for _ in here {
+                folded = visit(folded, &block, index);
+                index = index.wrapping_add_signed(step);
+            }
             if self.next_block().is_none() {
                 return folded;
             }

@@ -13,7 +13,7 @@ use super::Row;
 use super::cell::Cell;
 use super::layout::{HEADER_BYTES, Layout, VARIED};
 use crate::memory::{SetBits, Signature, matching_bytes, prefetch, prefetch_bytes, same_bytes};
-use crate::protocol::{Entry, Order};
+use crate::protocol::Entry;
 
 /// The most that a block of a large set holds.
 pub const FULL: Capacity = Capacity { entries: 64, member_bytes: 3328 };
@@ -180,24 +180,6 @@ impl<'a> Block<'a> {
             #[inline(always)]
             |index| same_bytes(self.member(index), member),
         )
-    }
-
-    /// Folds the indexes in `range`, with the layout looked at once.
-    #[inline(always)]
-    pub fn fold<B>(
-        &self,
-        range: Range<usize>,
-        order: Order,
-        mut folded: B,
-        mut visit: impl FnMut(B, &Self, usize) -> B,
-    ) -> B {
-        let (mut index, step) =
-            if order == Order::Ascending { (range.start, 1) } else { (range.end.wrapping_sub(1), -1) };
-        for _ in range {
-            folded = visit(folded, self, index);
-            index = index.wrapping_add_signed(step);
-        }
-        folded
     }
 
     /// The hash of a long member that is alone, if the block keeps it.

@@ -1,12 +1,14 @@
 //! A large set: blocks in an arena, found by member through a hash index and by order through a tree.
 
+mod removal;
+
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
 use super::Place;
 use super::arena::{Arena, BlockId};
-use super::block::{Block, Capacity, FULL, Item, LONG_MEMBER_BYTES};
+use super::block::{Block, FULL, Item, LONG_MEMBER_BYTES};
 use super::capture::Capture;
 use super::cell::Cell;
 use super::edit::Storage;
@@ -16,9 +18,6 @@ use super::tree::{Key, Side, Tree};
 use crate::memory::{Index, Owners, Signature};
 use crate::protocol::{Entry, Order};
 
-/// A block within `SPARSE` joins a neighbour, if together they are within `MERGED`.
-const SPARSE: Capacity = FULL.eighths(3);
-const MERGED: Capacity = FULL.eighths(7);
 /// In a set of this many blocks, room to spare in the two at its ends is no share of its memory to speak of.
 const MIN_BLOCKS_FOR_LOOSE_ENDS: usize = 8;
 
@@ -171,41 +170,6 @@ impl Indexed {
         self.rejoin(parted);
     }
 
-    /// Removes an entry that is not the only one.
-    #[inline]
-    pub fn remove(&mut self, Place { block, index }: Place, signature: Signature) {
-        self.members.remove(signature, block);
-        self.cut(block, index..index + 1, false);
-        self.members.maintain(&self.arena, 1);
-    }
-
-    /// Removes a range of ranks that is not the whole set.
-    #[inline]
-    pub fn remove_range(&mut self, ranks: Range<usize>) {
-        let inward = match ranks {
-            Range { start: 0, .. } => Some(Side::After),
-            Range { end, .. } => (end == self.tree.len()).then_some(Side::Before),
-        };
-        let mut left = ranks.len();
-        while left > 0 {
-            let (id, first_rank) = self.tree.select(ranks.start);
-            let block = self.arena.block(id);
-            let range = ranks.start - first_rank..block.len().min(ranks.start - first_rank + left);
-            left -= range.len();
-            match inward {
-                _ if left > 0 => self.prefetch_neighbour(id, Side::After),
-                Some(side) => self.prefetch_next_removal(id, block, range.clone(), side),
-                None => {}
-            }
-            update_index(&mut self.members, block, range.clone(), |members, signature| {
-                members.remove(signature, id)
-            });
-            self.cut(id, range, inward.is_some());
-        }
-        // Shrinking the index in proportion would double the pause; upkeep does the rest in slices.
-        self.members.maintain(&self.arena, 1);
-    }
-
     /// Puts an item in the block that it belongs in, or beside it, and returns where.
     #[inline(always)]
     fn place(&mut self, id: BlockId, item: &Item<'_>) -> BlockId {
@@ -292,87 +256,6 @@ impl Indexed {
         self.tree.insert(beside, side, id, self.first_key(block), block.len());
         self.review_expiries(id);
         id
-    }
-
-    /// Takes entries out of a block and the tree; the member index has forgotten them already.
-    #[inline(always)]
-    fn cut(&mut self, id: BlockId, range: Range<usize>, is_at_end: bool) {
-        let block = self.arena.block(id);
-        let (left, member_bytes) = (block.len() - range.len(), block.member_bytes());
-        if left == 0 {
-            let parted = if is_at_end { [None; 2] } else { self.parted_by(id) };
-            self.drop_block(id);
-            return self.rejoin(parted);
-        }
-        let had_earliest = self.has_earliest_in(id, block, range.clone());
-        self.tree.add(id, -(range.len() as i32));
-        self.edit(id).remove(range.clone());
-        if had_earliest {
-            self.review_expiries(id);
-        }
-        if range.start == 0 {
-            self.refresh_key(id);
-        }
-        // What is left at an end that is being popped will soon be gone too.
-        if is_at_end && self.has_loose_ends() {
-            return;
-        }
-        self.edit(id).trim();
-        if member_bytes > LONG_MEMBER_BYTES + self.arena.block(id).member_bytes() {
-            return self.rejoin([Some(id), self.parted_by(id)[1]]);
-        }
-        // Looking only now and then spares the neighbours' cache misses when they keep refusing.
-        if left < 4 || left.is_multiple_of(4) || range.len() > 1 {
-            self.merge_if_sparse(id);
-        }
-    }
-
-    /// The blocks on both sides, which a long member may have split. Where blocks are large on average,
-    /// the few small ones are not worth the cache misses.
-    fn parted_by(&self, id: BlockId) -> [Option<BlockId>; 2] {
-        if self.arena.live_bytes() > self.arena.live_blocks() * LONG_MEMBER_BYTES {
-            return [None; 2];
-        }
-        [Side::Before, Side::After].map(|side| self.tree.neighbour(id, side))
-    }
-
-    #[inline(never)]
-    fn rejoin(&mut self, parted: [Option<BlockId>; 2]) {
-        parted.into_iter().flatten().for_each(|id| self.merge_if_sparse(id));
-    }
-
-    #[inline(always)]
-    fn merge_if_sparse(&mut self, id: BlockId) {
-        if self.arena.block(id).has_room(1, 0, SPARSE) {
-            let _ = self.merge(id, Side::After) || self.merge(id, Side::Before);
-        }
-    }
-
-    /// Moves a block's entries into a neighbour that has room for them.
-    fn merge(&mut self, id: BlockId, side: Side) -> bool {
-        let block = self.arena.block(id);
-        let has_room =
-            |&into: &BlockId| self.arena.block(into).has_room(block.len(), block.member_bytes(), MERGED);
-        let Some(into) = self.tree.neighbour(id, side).filter(has_room) else { return false };
-        let [moved, kept] = [id, into].map(|id| self.edit(id).copy());
-        let (moved, kept) = (moved.block(), kept.block());
-        let in_order = if side == Side::After { [moved, kept] } else { [kept, moved] };
-        self.drop_block(id);
-        self.edit(into).write(&in_order.map(Part::all_of));
-        self.tree.add(into, moved.len() as i32);
-        self.refresh_key(into);
-        self.review_expiries(into);
-        update_index(&mut self.members, moved, 0..moved.len(), |members, signature| {
-            members.repoint(signature, id, into)
-        });
-        true
-    }
-
-    fn drop_block(&mut self, id: BlockId) {
-        self.preserve(id);
-        self.tree.remove(id);
-        self.arena.free(id);
-        self.review_expiries(id);
     }
 
     #[inline(always)]
