@@ -7,6 +7,8 @@ use zedline::protocol::{Order, Score, SetKind};
 use crate::harness::{Client, Tree, World};
 
 pub type Row = (Vec<u8>, Score, f64);
+/// Each member's arrival, score and value.
+type Members = HashMap<Vec<u8>, (i64, Score, f64)>;
 
 /// A key's kind, and its rows in ascending order.
 #[derive(Debug, Default, PartialEq)]
@@ -26,8 +28,7 @@ impl Stored {
 
 #[derive(Clone, Default)]
 pub struct Consumer {
-    /// Each key's members, with their arrival, score and value.
-    sets: HashMap<Vec<u8>, HashMap<Vec<u8>, (i64, Score, f64)>>,
+    sets: HashMap<Vec<u8>, Members>,
     pub position: String,
     pub resets: usize,
     pub changes: i64,
