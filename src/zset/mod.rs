@@ -113,8 +113,7 @@ impl SortedSet {
     #[inline]
     pub fn rank(&self, member: &[u8]) -> Option<(usize, Score)> {
         let (place, block) = self.find(member, Signature::of(member))?;
-        let before = if let Form::Indexed(set) = &self.form { set.tree.rank_of(place.block) } else { 0 };
-        Some((before + place.index, block.score(place.index)))
+        Some((self.rank_at(place), block.score(place.index)))
     }
 
     /// The entry at an ascending rank below [`len`](Self::len).
@@ -205,6 +204,11 @@ impl SortedSet {
                 .for_each(|(block, index)| visit(block.entry(index)));
         }
         page.next_cursor()
+    }
+
+    #[inline(always)]
+    fn rank_at(&self, place: Place) -> usize {
+        place.index + if let Form::Indexed(set) = &self.form { set.tree.rank_of(place.block) } else { 0 }
     }
 
     #[inline(always)]

@@ -72,8 +72,22 @@ impl SortedSet {
     /// set it arrives anew only if its score changes.
     #[inline]
     pub fn put(&mut self, member: &[u8], decide: impl FnOnce(Option<Columns>) -> Option<Columns>) -> Update {
+        self.put_noting_rank(member, None, decide)
+    }
+
+    /// The same, and it tells the rank that the member had, if it was there and the caller asks.
+    #[inline]
+    pub fn put_noting_rank(
+        &mut self,
+        member: &[u8],
+        rank: Option<&mut Option<usize>>,
+        decide: impl FnOnce(Option<Columns>) -> Option<Columns>,
+    ) -> Update {
         let signature = Signature::of(member);
         let found = self.find(member, signature).map(|(place, block)| (place, block.cell(place.index)));
+        if let Some(rank) = rank {
+            *rank = found.map(|(place, _)| self.rank_at(place));
+        }
         let Some(columns) = decide(found.map(|(_, old)| old.columns())) else { return Update::Unchanged };
         let item = &Item { member, cell: Cell::new(self.kind, columns), signature };
         match found {

@@ -213,9 +213,9 @@ impl<'a> SetEditor<'a> {
         member: &[u8],
         decide: impl FnOnce(Option<Columns>) -> Option<Columns>,
     ) -> (Update, bool) {
-        let rank = self.recorder.as_ref().and_then(|_| fifo_rank(self.set, member));
-        let mut states = [None; 2];
-        let update = self.set.put(member, |old| {
+        let (mut states, mut rank) = ([None; 2], None);
+        let needs_rank = self.recorder.is_some() && self.set.kind().fifo().is_some();
+        let update = self.set.put_noting_rank(member, needs_rank.then_some(&mut rank), |old| {
             states = [old, decide(old)];
             states[1]
         });
