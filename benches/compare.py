@@ -158,7 +158,9 @@ class Comparison:
         routes = {interface: INTERFACES[interface] for interface in interfaces}
         if name in PEERS:
             routes = {interface: ("resp", mode) for interface, (_, mode) in routes.items()}
-            workloads = [workload for workload in workloads if "." not in workload]
+            listing = [self.options.zedline, "bench", "--list-common"]
+            common = subprocess.check_output(listing, text=True).split()
+            workloads = [workload for workload in workloads if workload in common]
         if not workloads:
             return
         transports = sorted({transport for transport, _ in routes.values()})

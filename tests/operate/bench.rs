@@ -68,6 +68,14 @@ fn every_workload_gets_its_replies_over_resp() {
 }
 
 #[test]
+fn every_workload_gets_its_replies_on_every_kind_of_set() {
+    let server = Server::start(&[]);
+    for kind in ["fifo-asc", "fifo-desc", "int64", "int64-fifo-asc", "int64-fifo-desc"] {
+        assert_eq!(run_all(&server, &server.url(), &format!("--members 130 --kind {kind}")), WORKLOADS.len());
+    }
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn every_transport_is_reached_with_a_password() {
     let dir = tempfile::tempdir().unwrap();
@@ -133,6 +141,8 @@ fn bad_flags_get_a_clear_error() {
         ("--workload nope", "--list"),
         ("--members 0", "at least 1"),
         ("--members 10000000 --member-bytes 4", "larger --member-bytes"),
+        ("--kind int64 --scores doubles", "int64 set"),
+        ("--kind fifo-asc --scores tied", "fifo set"),
         ("--members 1 --mode resp3", "redis://"),
     ] {
         assert!(failure(spawn(&server.url(), flags)).contains(complaint), "{flags}");

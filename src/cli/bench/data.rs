@@ -5,6 +5,8 @@ use std::fmt::{self, Display, Write};
 use anyhow::{Result, ensure};
 use clap::builder::BoolishValueParser;
 
+use crate::protocol::{Order, SetKind};
+
 /// Digits in the order of their bytes.
 const DIGITS: &[u8; 64] = b"-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz";
 const MAX_DIGITS: usize = 10;
@@ -12,6 +14,11 @@ const SCATTER: u64 = 0x9e37_79b9_7f4a_7c15;
 /// Small commands keep the server responsive to others.
 const ITEMS_PER_COMMAND: usize = 256;
 pub const TINY_MEMBERS: usize = 5;
+/// The orders at each price of the book, and the quantity of each.
+pub const LEVEL_ORDERS: usize = 50;
+pub const ORDER_QUANTITY: usize = 100;
+/// Between the book's two sides.
+const MIDDLE_PRICE: f64 = 100_000_000.0;
 
 /// What the scores look like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -22,6 +29,30 @@ pub enum Scores {
     Doubles,
     /// All the same, with members that differ only at their ends
     Tied,
+}
+
+/// The kind of the sets, as ZL.ADD states it.
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Kind {
+    Ordinary,
+    FifoAsc,
+    FifoDesc,
+    Int64,
+    Int64FifoAsc,
+    Int64FifoDesc,
+}
+
+impl From<Kind> for SetKind {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::Ordinary => Self::Ordinary,
+            Kind::FifoAsc => Self::FifoAscending,
+            Kind::FifoDesc => Self::FifoDescending,
+            Kind::Int64 => Self::Int64,
+            Kind::Int64FifoAsc => Self::Int64FifoAscending,
+            Kind::Int64FifoDesc => Self::Int64FifoDescending,
+        }
+    }
 }
 
 /// What the data looks like.
@@ -39,6 +70,9 @@ pub struct Shape {
     /// The scores; workloads that select by score or by member get the kind that they need
     #[arg(long, env = "ZEDLINE_SCORES", value_enum, default_value_t = Scores::Integers)]
     scores: Scores,
+    /// The kind of the sets; lexical ranges get an ordinary one, and a book's sides are always FIFO
+    #[arg(long, env = "ZEDLINE_KIND", value_enum, default_value_t = Kind::Ordinary)]
+    kind: Kind,
     /// Aim nine requests in ten at one of 16 members
     #[arg(long, env = "ZEDLINE_HOT", value_parser = BoolishValueParser::new())]
     pub(super) hot: bool,
@@ -59,6 +93,11 @@ pub enum Part {
     Overlapping,
     /// For each of `Sets`, one with its first few members.
     Tiny,
+    /// Like `Scored`, with values.
+    Valued,
+    /// The sides of the only book. Their ranks count from the best price.
+    Asks,
+    Bids,
     Strings,
     Hashes,
     /// Room for results, one key for each of `Sets`; nothing is loaded.
@@ -87,6 +126,17 @@ pub struct Member<'a> {
     is_ordered: bool,
 }
 
+/// The value of an entry, in a part that has them.
+pub fn value(part: Part, rank: usize) -> f64 {
+    if part == Part::Valued { (rank * 7919 % 1000) as f64 / 8.0 } else { ORDER_QUANTITY as f64 }
+}
+
+impl Part {
+    pub fn has_values(self) -> bool {
+        matches!(self, Self::Valued | Self::Asks | Self::Bids)
+    }
+}
+
 impl Data {
     pub fn new(shape: Shape) -> Result<Self> {
         ensure!(shape.members > 0 && shape.keys > 0, "--members and --keys must be at least 1");
@@ -98,6 +148,16 @@ impl Data {
             4 * shape.members as u64 <= 1 << (6 * digits),
             "so many members need a larger --member-bytes"
         );
+        let kind = SetKind::from(shape.kind);
+        ensure!(
+            !kind.is_integer() || shape.scores != Scores::Doubles,
+            "an int64 set cannot have --scores doubles"
+        );
+        // Undoing a round would change the order of ties, and with it the replies.
+        ensure!(
+            kind.fifo().is_none() || shape.scores != Scores::Tied,
+            "a fifo set cannot have --scores tied"
+        );
         let run: String = (0..7).map(|_| fastrand::alphanumeric()).collect();
         Ok(Self { shape, prefix: format!("zb:{run}:"), padding: "x".repeat(shape.member_bytes - digits) })
     }
@@ -107,7 +167,21 @@ impl Data {
     }
 
     pub fn key_count(&self, part: Part) -> usize {
-        if part == Part::Strings { self.shape.keys.max(self.shape.members) } else { self.shape.keys }
+        match part {
+            Part::Strings => self.shape.keys.max(self.shape.members),
+            Part::Asks | Part::Bids => 1,
+            _ => self.shape.keys,
+        }
+    }
+
+    pub fn kind(&self, part: Part) -> SetKind {
+        let kind = SetKind::from(self.shape.kind);
+        match part {
+            Part::Tied => SetKind::Ordinary,
+            Part::Asks => SetKind::new(kind.is_integer(), Some(Order::Ascending)),
+            Part::Bids => SetKind::new(kind.is_integer(), Some(Order::Descending)),
+            _ => kind,
+        }
     }
 
     pub fn key(&self, part: Part, number: usize) -> Key<'_> {
@@ -117,7 +191,7 @@ impl Data {
     pub fn scores(&self, part: Part) -> Scores {
         match (part, self.shape.scores) {
             (Part::Tied, _) => Scores::Tied,
-            (Part::Scored, Scores::Tied) => Scores::Integers,
+            (Part::Scored | Part::Valued, Scores::Tied) | (Part::Asks | Part::Bids, _) => Scores::Integers,
             (_, scores) => scores,
         }
     }
@@ -138,20 +212,37 @@ impl Data {
     }
 
     pub fn score(&self, part: Part, rank: usize) -> f64 {
+        let ticks = (1 + rank / LEVEL_ORDERS) as f64;
         match self.scores(part) {
+            _ if part == Part::Asks => MIDDLE_PRICE + ticks,
+            _ if part == Part::Bids => MIDDLE_PRICE - ticks,
             Scores::Integers => (7 * rank) as f64,
             Scores::Doubles => (rank as f64 + fastrand::Rng::with_seed(rank as u64).f64() / 2.0) / 3.0,
             Scores::Tied => 0.0,
         }
     }
 
-    /// The ZADD or HSET that gives a key these members.
+    /// The words before the members, in a command that adds to a key.
+    pub fn add_command(&self, key: Key<'_>) -> String {
+        let values = if key.part.has_values() { " WITHVALUES" } else { "" };
+        match self.kind(key.part) {
+            _ if key.part == Part::Hashes => format!("HSET {key}"),
+            SetKind::Ordinary if values.is_empty() => format!("ZADD {key}"),
+            SetKind::Ordinary => format!("ZL.ADD {key}{values}"),
+            kind => format!("ZL.ADD {key} {}{values}", kind.name()),
+        }
+    }
+
+    /// The command that gives a key these members.
     pub fn filling(&self, key: Key<'_>, ranks: impl Iterator<Item = usize>) -> String {
-        let mut command = format!("{} {key}", if key.part == Part::Hashes { "HSET" } else { "ZADD" });
+        let mut command = self.add_command(key);
         for rank in ranks {
             let member = self.member(key.part, rank);
             let _ = match key.part {
                 Part::Hashes => write!(command, " {member} {member}"),
+                part if part.has_values() => {
+                    write!(command, " {} {member} {}", self.score(part, rank), value(part, rank))
+                }
                 part => write!(command, " {} {member}", self.score(part, rank)),
             };
         }

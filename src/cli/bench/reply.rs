@@ -84,6 +84,7 @@ impl<'a> Gist<'a> {
                 let last = reply.quantiles.last().copied().flatten();
                 Self::number(4 + reply.quantiles.len(), last.map_or(f64::NAN, Score::get))
             }
+            Response::Buckets(reply) => Self::text(5 * reply.buckets.len() + reply.quantiles.len(), None),
             Response::Value(reply) => {
                 let is_value = |kind| {
                     !matches!(kind, ValueKind::Nil | ValueKind::Array | ValueKind::Set | ValueKind::Map)

@@ -28,6 +28,9 @@ pub struct Options {
     /// Print the workloads' names, and measure nothing
     #[arg(long)]
     list: bool,
+    /// The same for those that Redis can run too
+    #[arg(long)]
+    list_common: bool,
     /// How commands are sent; each workload runs in each mode
     #[arg(long, env = "ZEDLINE_MODE", value_enum, value_delimiter = ',', default_value = "plain")]
     mode: Vec<Mode>,
@@ -48,9 +51,10 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    if options.list {
+    if options.list || options.list_common {
         return Ok(WORKLOADS
             .iter()
+            .filter(|workload| !(options.list_common && workload.is_zedline_only()))
             .try_for_each(|workload| writeln!(std::io::stdout(), "{}", workload.name))?);
     }
     let pace = Pace {

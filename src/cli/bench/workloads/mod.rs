@@ -6,13 +6,17 @@ macro_rules! step {
     ($($format:tt)*) => { Step::new(format!($($format)*)) };
 }
 
+mod book;
 mod keys;
 mod read;
+mod values;
 mod write;
 
 use read::By;
 
-use super::data::Part::{self, Hashes, Overlapping, Scored, Sets, Spare, Strings, Tied, Tiny};
+use super::data::Part::{
+    self, Asks, Bids, Hashes, Overlapping, Scored, Sets, Spare, Strings, Tied, Tiny, Valued,
+};
 use super::draw::{At, Draw, Step};
 
 /// One kind of request.
@@ -23,13 +27,18 @@ pub struct Workload {
     pub(super) parts: &'static [Part],
     /// The next request, or `None` once a round has used up what it may.
     pub(super) next: fn(&mut Draw<'_>) -> Option<Step>,
+    /// Whether it needs what Redis lacks, although its name has no dot.
+    is_extension: bool,
 }
 
 impl Workload {
-    /// Whether Redis 8.8 lacks its command.
+    /// Whether Redis 8.8 cannot run it.
     pub fn is_zedline_only(&self) -> bool {
-        let families = ["zexpire", "zpexpire", "zttl", "zpttl", "zpersist", "zmove", "bzmove"];
-        families.iter().any(|family| self.name.starts_with(family)) || self.name.contains('.')
+        self.is_extension || self.name.contains('.')
+    }
+
+    const fn zedline_only(self) -> Self {
+        Self { is_extension: true, ..self }
     }
 }
 
@@ -38,10 +47,12 @@ const fn workload(
     parts: &'static [Part],
     next: fn(&mut Draw<'_>) -> Option<Step>,
 ) -> Workload {
-    Workload { name, parts, next }
+    Workload { name, parts, next, is_extension: false }
 }
 
 const PAIR: &[Part] = &[Sets, Overlapping, Spare];
+
+const BOOK: &[Part] = &[Asks, Bids];
 
 /// Every workload.
 #[rustfmt::skip]
@@ -80,18 +91,18 @@ pub static WORKLOADS: &[Workload] = &[
     workload("bzpopmin", &[Sets], |d| write::pop(d, "BZPOPMIN KEY 1", 1, 1)),
     workload("bzpopmax", &[Sets], |d| write::pop(d, "BZPOPMAX KEY 1", 1, 1)),
     workload("bzmpop", &[Sets], |d| write::pop(d, "BZMPOP 1 1 KEY MAX COUNT LEN", 10, 1)),
-    workload("zmove", &[Sets, Spare], |d| write::move_first(d, "ZMOVE", "MIN")),
-    workload("bzmove", &[Sets, Spare], |d| write::move_first(d, "BZMOVE", "MIN 1")),
-    workload("zmovemember", &[Sets, Spare], write::move_member),
-    workload("zexpire", &[Sets], |d| write::expire(d, "ZEXPIRE", 90_000)),
-    workload("zpexpire", &[Sets], |d| write::expire(d, "ZPEXPIRE", 90_000_000)),
-    workload("zexpireat", &[Sets], |d| write::expire(d, "ZEXPIREAT", 9_000_000_000)),
-    workload("zpexpireat", &[Sets], |d| write::expire(d, "ZPEXPIREAT", 9_000_000_000_000)),
-    workload("zttl", &[Sets], |d| write::find_no_expiry(d, "ZTTL")),
-    workload("zpttl", &[Sets], |d| write::find_no_expiry(d, "ZPTTL")),
-    workload("zexpiretime", &[Sets], |d| write::find_no_expiry(d, "ZEXPIRETIME")),
-    workload("zpexpiretime", &[Sets], |d| write::find_no_expiry(d, "ZPEXPIRETIME")),
-    workload("zpersist", &[Sets], |d| write::find_no_expiry(d, "ZPERSIST")),
+    workload("zmove", &[Sets, Spare], |d| write::move_first(d, "ZMOVE", "MIN")).zedline_only(),
+    workload("bzmove", &[Sets, Spare], |d| write::move_first(d, "BZMOVE", "MIN 1")).zedline_only(),
+    workload("zmovemember", &[Sets, Spare], write::move_member).zedline_only(),
+    workload("zexpire", &[Sets], |d| write::expire(d, "ZEXPIRE", 90_000)).zedline_only(),
+    workload("zpexpire", &[Sets], |d| write::expire(d, "ZPEXPIRE", 90_000_000)).zedline_only(),
+    workload("zexpireat", &[Sets], |d| write::expire(d, "ZEXPIREAT", 9_000_000_000)).zedline_only(),
+    workload("zpexpireat", &[Sets], |d| write::expire(d, "ZPEXPIREAT", 9_000_000_000_000)).zedline_only(),
+    workload("zttl", &[Sets], |d| write::find_no_expiry(d, "ZTTL")).zedline_only(),
+    workload("zpttl", &[Sets], |d| write::find_no_expiry(d, "ZPTTL")).zedline_only(),
+    workload("zexpiretime", &[Sets], |d| write::find_no_expiry(d, "ZEXPIRETIME")).zedline_only(),
+    workload("zpexpiretime", &[Sets], |d| write::find_no_expiry(d, "ZPEXPIRETIME")).zedline_only(),
+    workload("zpersist", &[Sets], |d| write::find_no_expiry(d, "ZPERSIST")).zedline_only(),
     workload("zrangestore", &[Sets, Spare], write::zrangestore),
     workload("zunion", PAIR, |d| read::combine(d, "ZUNION", Overlapping)),
     workload("zinter", PAIR, |d| read::combine(d, "ZINTER", Overlapping)),
@@ -104,11 +115,21 @@ pub static WORKLOADS: &[Workload] = &[
     workload("zinterstore-tiny", &[Sets, Tiny, Spare], |d| read::combine(d, "ZINTERSTORE", Tiny)),
     workload("copy", &[Sets, Spare], keys::copy),
     workload("goblin.zwindow", &[Spare], write::window),
-    workload("goblin.memory", &[Sets], |d| Some(step!("GOBLIN.MEMORY {}", d.any().key).values(16))),
+    workload("goblin.memory", &[Sets], |d| Some(step!("GOBLIN.MEMORY {}", d.any().key).values(18))),
     workload("goblin.optimize", &[Sets], |d| Some(step!("GOBLIN.OPTIMIZE {}", d.any().key).values(1))),
     workload("zl.rank", &[Sets], |d| Some(step!("ZL.RANK {} DESC {}", d.any().key, d.ten_members()).values(30))),
     workload("zl.around", &[Sets], read::around),
     workload("zl.stats", &[Scored], read::stats),
+    workload("zl.stats-values", &[Valued], values::stats),
+    workload("zl.stats-buckets", &[Valued], values::buckets),
+    workload("zl.add", &[Valued], values::amend),
+    workload("zl.get", &[Valued], values::get),
+    workload("zrange-withvalues", &[Valued], values::range).zedline_only(),
+    workload("zunion-page", PAIR, read::combined_page).zedline_only(),
+    workload("zl.levels", BOOK, book::levels),
+    workload("zl.take", BOOK, book::take),
+    workload("zl.take-rest", BOOK, |d| book::stream(d, false)),
+    workload("zl.take-cancel", BOOK, |d| book::stream(d, true)),
     workload("zl.addcapped", &[Sets], write::add_capped),
     workload("zl.pop", &[Sets], |d| write::pop(d, "ZL.POP KEY MIN -inf +inf", 1, 0)),
     workload("zl.popdue", &[Sets], |d| write::pop(d, "ZL.POPDUE KEY", 1, 0)),

@@ -80,6 +80,13 @@ pub fn combine(draw: &mut Draw<'_>, command: &str, part: Part) -> Option<Step> {
     })
 }
 
+/// The ten best of a union.
+pub fn combined_page(draw: &mut Draw<'_>) -> Option<Step> {
+    let (key, members) = (draw.any().key, draw.members());
+    let len = (members + members / 2).min(10);
+    Some(step!("ZUNION 2 {key} {} REV LIMIT 0 10 WITHSCORES", key.beside(Part::Overlapping)).values(2 * len))
+}
+
 pub fn around(draw: &mut Draw<'_>) -> Option<Step> {
     let Run { key, len, low, high } = draw.any_run(11);
     let (before, after) = (len / 2, (len - 1) / 2);
