@@ -1,4 +1,4 @@
-//! Once a connection is warm, reading a set allocates nothing.
+//! Once a connection is warm, reading a set or changing a value allocates nothing.
 #![cfg(feature = "server")]
 
 #[path = "service/harness/mod.rs"]
@@ -41,7 +41,7 @@ unsafe impl GlobalAlloc for Counter {
 #[global_allocator]
 static ALLOCATOR: Counter = Counter;
 
-const READS: [&str; 7] = [
+const REQUESTS: [&str; 14] = [
     "ZSCORE # m7",
     "ZSCORE # none",
     "ZRANK # m7",
@@ -49,6 +49,13 @@ const READS: [&str; 7] = [
     "ZRANGE # 0 9",
     "ZRANGE # 3 40 BYSCORE LIMIT 2 10 WITHSCORES",
     "ZRANGE # + - BYLEX REV LIMIT 0 5",
+    "ZL.GET # m7 none",
+    "ZRANGE # 0 9 WITHVALUES",
+    "ZL.LEVELS # DESC 10",
+    "ZL.STATS # 0 15 VALUES QUANTILES 0.5",
+    "ZL.STATS # 0 15 VALUES BUCKET 5 QUANTILES 0.5",
+    "ZL.ADD # WITHVALUES 0.25 m0 5",
+    "ZL.TAKE # MIN 1 3",
 ];
 
 /// Sends a pipeline, and reads until the echo that follows it.
@@ -100,7 +107,7 @@ fn reads_allocate_nothing_in_steady_state() {
             let adds = (0..size).map(|number| format!("ZADD {key} {number}.25 m{number}"));
             exchange(&mut stream, wire, &[format!("DEL {key}")].into_iter().chain(adds).collect::<Vec<_>>());
             assert!(ALLOCATIONS.load(Relaxed) > before, "the counter sees the server");
-            let reads = READS.map(|read| read.replace('#', key));
+            let reads = REQUESTS.map(|read| read.replace('#', key));
             let pipeline: Vec<_> = reads.iter().cycle().take(40).cloned().collect();
             let mut allocations_of_a_round = || {
                 let before = ALLOCATIONS.load(Relaxed);

@@ -175,6 +175,10 @@ fn add<'a>(
     }
 }
 
+fn set_once<T>(option: &mut Option<T>, value: T) -> Parsed<()> {
+    option.replace(value).map_or(Ok(()), |_| Err(Error::syntax()))
+}
+
 fn insert(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let key = arguments.word()?;
     let (mut options, mut words_each) = (AddOptions::default(), 2);
@@ -184,10 +188,10 @@ fn insert(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
             words_each = 3;
         } else if arguments.flag("int64") {
             is_integer = true;
-        } else if fifo.is_none() && arguments.flag("fifo") {
-            fifo = Some(order(&mut arguments)?);
-        } else if expires_in_ms.is_none() && arguments.flag("px") {
-            expires_in_ms = Some(arguments.integer()?.max(0).cast_unsigned());
+        } else if arguments.flag("fifo") {
+            set_once(&mut fifo, order(&mut arguments)?)?;
+        } else if arguments.flag("px") {
+            set_once(&mut expires_in_ms, arguments.integer()?.max(0).cast_unsigned())?;
         } else if !options.take(&mut arguments) {
             break;
         }

@@ -49,7 +49,7 @@ fn batch(generator: &mut Generator) -> Vec<Command> {
         let is_queued = step.len() > 1;
         commands.extend(step.into_iter().filter(|words| is_comparable(words, is_queued)));
     }
-    let sets = "abcdexy".chars().map(|key| format!("ZRANGE {key} 0 -1 WITHSCORES"));
+    let sets = "abcdepqruvxy".chars().map(|key| format!("ZRANGE {key} 0 -1 WITHSCORES"));
     commands
         .extend(sets.chain(["MGET s t", "HGETALL h", "KEYS *"].map(String::from)).map(|it| words_of(&it)));
     commands
@@ -83,6 +83,8 @@ fn is_comparable(words: &Command, is_queued: bool) -> bool {
     let differs = match name(words).as_str() {
         "zscan" => has("noscores"),
         "set" => has("nx xx") && has("ifeq ifne ifdeq ifdne"),
+        "zrange" => has("withvalues"),
+        "zunion" | "zinter" | "zdiff" => has("rev limit"),
         "zincrby" => has("nx xx gt lt ch incr"),
         other => is_our_own(other),
     };
@@ -105,7 +107,9 @@ fn is_comparable(words: &Command, is_queued: bool) -> bool {
                 }
                 Write::RemoveSpan { key, span: Span::Lex(_) } => is_tied(key),
                 Write::StoreRange { key, selection: Selection::Lex { .. }, .. } if !is_tied(key) => false,
-                Write::Increment { key, .. } | Write::StoreRange { destination: key, .. } => !is_tied(key),
+                Write::Insert { key, .. }
+                | Write::Increment { key, .. }
+                | Write::StoreRange { destination: key, .. } => !is_tied(key),
                 Write::PopFirst { block_ms: Some(ms), .. } => is_queued || (1..5).contains(&ms),
                 // Redis replies twice to this.
                 Write::SetString(SetString {

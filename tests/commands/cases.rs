@@ -11,7 +11,7 @@ fn stretched(script: &str, stretch: usize) -> String {
 }
 
 #[track_caller]
-fn check(script: &str) {
+pub fn check(script: &str) {
     for stretch in STRETCHES {
         on_both_protocols(|world, wire| {
             let client = world.connect(wire);
@@ -22,7 +22,7 @@ fn check(script: &str) {
 
 /// For what only words can get wrong, and for RESP2's shapes.
 #[track_caller]
-fn check_resp2(script: &str) {
+pub fn check_resp2(script: &str) {
     for stretch in STRETCHES {
         let mut world = World::default();
         let client = world.connect(Wire::Resp2);
@@ -36,7 +36,10 @@ fn stretching_changes_the_representation() {
         let mut world = World::default();
         let client = world.connect(Wire::Resp3);
         let memory = world.run(client, &stretched("ZADD k 1 a~ 2 b~ 3 c~; GOBLIN.MEMORY k", stretch));
-        assert!(memory.starts_with(&format!("3; [member_count 3 encoding {encoding} ")), "{memory}");
+        assert!(
+            memory.starts_with(&format!("3; [member_count 3 kind ordinary encoding {encoding} ")),
+            "{memory}"
+        );
     }
 }
 

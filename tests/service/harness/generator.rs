@@ -6,13 +6,31 @@ pub type Command = Vec<Vec<u8>>;
 
 /// One template for each way to use a data command. A word in lower case names a pool. `a|b` is a choice,
 /// `a,b` a sequence, `a?` is optional and `a+` repeats. The keys `x` and `y` hold only scores of 0.
+/// `kinded` is a key with the options of its usual kind.
 pub const TEMPLATES: &[&str] = &[
     "ZADD set entries",
     "ZADD set entries",
     "ZADD set NX|XX? GT|LT? CH? entries",
     "ZADD set NX|XX? GT|LT? CH? INCR score member",
     "ZADD lexset tied",
-    "ZINCRBY set score member",
+    "ZL.ADD kinded wholes",
+    "ZL.ADD kinded WITHVALUES orders",
+    "ZL.ADD kinded PX,span? WITHVALUES orders",
+    "ZL.ADD kinded NX|XX? GT|LT? CH? PX,span? WITHVALUES score,member,score+",
+    "ZL.ADD set INT64? FIFO,ASC|FIFO,DESC? NX|XX? GT|LT? INCR PX,span? whole member",
+    "ZADD set NX|XX? CH? wholes",
+    "ZL.GET set member+",
+    "ZL.LEVELS set ASC|DESC count",
+    "ZL.TAKE set MIN|MAX score|inf|-inf quantity ALL?",
+    "ZL.TAKE p MIN whole quantity REST q member",
+    "ZL.TAKE v MAX whole quantity REST u member INT64",
+    "ZL.TAKE set MIN|MAX score quantity REST set member INT64?",
+    "ZL.STATS set bound bound VALUES? BUCKET,score? QUANTILES,fraction,fraction?",
+    "ZRANGE set rank rank REV? WITHVALUES",
+    "ZRANGE set bound bound BYSCORE REV? LIMIT,count,rank? WITHVALUES",
+    "ZRANGE lexset|set lex lex BYLEX REV? WITHVALUES",
+    "ZUNION|ZINTER|ZDIFF sets REV? LIMIT count rank WITHSCORES?",
+    "ZINCRBY set score|whole member",
     "ZREM set|lexset member+",
     "ZREMRANGEBYRANK set rank rank",
     "ZREMRANGEBYSCORE set bound bound",
@@ -124,6 +142,9 @@ pub const TEMPLATES: &[&str] = &[
 
 const ODD_SCORES: &str = "inf -inf +inf Infinity -0 0.0 +5 1e3 .5 5. -1.5e-7 0.1 32767 32768 -32769 2147483648 \
                           9007199254740993 1e17 5e18 1.7976931348623157e308 5e-324 1800000000.25 007";
+const ODD_WHOLES: &str = "9223372036854775807 9223372036854775806 -9223372036854775808 -9223372036854775807 \
+                          9007199254740993 1800000000123456789 4294967296 -1 1800000000000";
+const KINDED: &str = "a|p,FIFO,ASC|q,FIFO,DESC|r,INT64|u,INT64,FIFO,ASC|v,FIFO,DESC,INT64";
 const VALUES: &str = "0 1 -1 42 007 +1 1.5 text 9223372036854775807 -9223372036854775808";
 const PATTERNS: &str = r"* m1* m? *1 ?*2* m[0-3] m[^1]* m[3-1]? [a-c] [^ab] \m1 m[12 m[] m[\]1] m1\ ? []";
 const STRAY_WORDS: &str = "NX XX GT LT CH INCR REV BYSCORE BYLEX LIMIT WITHSCORES WITHSCORE WEIGHTS AGGREGATE MIN \
@@ -200,6 +221,9 @@ impl Generator {
         let many = if self.random.bool() { self.random.usize(1..=self.members) } else { 1 };
         let (template, times) = match name {
             "entries" => ("score member", many),
+            "wholes" => ("whole member", many),
+            "orders" => ("whole member quantity", many),
+            "kinded" => (KINDED, 1),
             "tied" => ("0 member", many),
             "weights" => ("0|1|2|-1|0.5|inf", self.sources),
             "sets" => {
@@ -216,6 +240,7 @@ impl Generator {
         let (is_odd, size) = (self.random.u8(..10) == 0, self.members as i64);
         let number = match name {
             "set" | "string" | "hash" | "target" if is_odd => return self.word("key"),
+            "key" | "set" if self.random.u8(..3) == 0 => return self.pick("p q r u v"),
             "key" => return self.pick("a b c d e s t h none"),
             "set" => return self.pick("a a b b c d"),
             "lexset" => return self.pick("x x x y"),
@@ -233,13 +258,15 @@ impl Generator {
             "fraction" => return self.pick("0 0.01 0.5 0.9 1 1.5"),
             "member" => return self.member(is_odd),
             "score" if is_odd => return self.pick(ODD_SCORES),
+            "whole" if is_odd => return self.pick(ODD_WHOLES),
             "bound" if is_odd => return self.pick("-inf +inf (-inf (inf 1e999"),
             "bound" if self.random.u8(..3) == 0 => return [b"(".to_vec(), self.word("score")].concat(),
             "bound" => return self.word("score"),
             "lex" if self.random.u8(..4) == 0 => return self.pick("- +"),
             "lex" => return [self.pick("( ["), self.member(is_odd)].concat(),
             "score" if self.random.u8(..4) == 0 => return (self.random.f64() * 50.0).to_string().into(),
-            "score" => self.random.i64(-size / 8..size / 4 + 3),
+            "quantity" => self.random.i64(1..40),
+            "score" | "whole" => self.random.i64(-size / 8..size / 4 + 3),
             "rank" => self.random.i64(-size..size) / self.random.i64(1..8),
             "count" => self.random.i64(0..=size) / self.random.i64(1..16),
             "token" => super::START_MS * 1024 + self.random.i64(0..size),

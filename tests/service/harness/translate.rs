@@ -94,6 +94,7 @@ fn restate(response: Response<'_>, single: bool, mut reply: impl Reply) {
             let stats = Stats { size: it.size, sum: it.sum, lowest: it.lowest, highest: it.highest };
             return reply.stats(stats, it.quantiles.iter().copied());
         }
+        Response::Buckets(it) => return reply.buckets(it.buckets, it.quantiles),
         Response::Redirect(_) | Response::SlotMap(_) => panic!("there is no cluster"),
         Response::Queued(_) => return reply.queued(),
         Response::Exec(it) => return reply.transaction(it.replies as usize),

@@ -9,6 +9,7 @@ use zedline::gateway::RespVersion;
 use zedline::protocol::{Control, Error, Request};
 use zedline::sbe::encode_request;
 use zedline::service::{ClientId, Peer, Protocol, Service, Settings, Status};
+use zedline::zset::SortedSet;
 
 use super::translate::sbe_to_resp3;
 use super::{Tree, Wire, encode_resp, encode_sbe, words_of};
@@ -195,14 +196,11 @@ impl World {
     /// Every key, also an expired one that is not deleted yet, with its expiry and value.
     pub fn data(&self) -> BTreeMap<Vec<u8>, String> {
         let records = self.service.keyspace().iter(i64::MIN);
+        let rows = |set: &SortedSet| format!("{:?} {:?}", set.kind(), set.iter().rows().collect::<Vec<_>>());
         let describe = |value: &Stored| match value {
-            Stored::SortedSet(set) => format!("{:?}", set.iter().collect::<Vec<_>>()),
-            Stored::Leased(leased) if leased.tokens.is_empty() => {
-                format!("{:?}", leased.entries.iter().collect::<Vec<_>>())
-            }
-            Stored::Leased(leased) => {
-                format!("{:?}", [&leased.entries, &leased.tokens].map(|set| set.iter().collect::<Vec<_>>()))
-            }
+            Stored::SortedSet(set) => rows(set),
+            Stored::Leased(leased) if leased.tokens.is_empty() => rows(&leased.entries),
+            Stored::Leased(leased) => rows(&leased.entries) + &rows(&leased.tokens),
             Stored::String(bytes) => format!("{bytes:?}"),
             Stored::Hash(hash) => format!("{:?}", hash.iter().collect::<Vec<_>>()),
         };
