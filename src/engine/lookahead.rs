@@ -4,12 +4,27 @@ use arrayvec::ArrayVec;
 
 use super::{Engine, Record, Stored};
 use crate::memory::same_bytes;
-use crate::protocol::Request;
-use crate::protocol::policy::Prefetch;
+use crate::protocol::policy::{Prefetch, Target};
+use crate::protocol::{Entry, Request, Write};
 use crate::zset::{LOOKAHEAD, SortedSet};
 
 /// Some requests name two keys, or many.
 const MAX_KEYS: usize = 2 * LOOKAHEAD;
+
+/// The key that is worth loading for a request, and what of it.
+#[inline(always)]
+fn first_touch<'a>(request: &Request<'a>) -> Option<(&'a [u8], Prefetch<'a>)> {
+    let prefetch = match *request {
+        // A book's best end stays in the cache. It is where the order rests that does not.
+        Request::Write(Write::FillOrRest { other, member, limit, .. }) => {
+            return Some((other, Prefetch::InSet(Target::Add(Entry { score: limit, member }))));
+        }
+        Request::Read(ref read) => read.policy().prefetch,
+        Request::Write(ref write) => write.policy().prefetch,
+        Request::Control(_) => Prefetch::Value,
+    };
+    Some((request.first_key()?, prefetch))
+}
 
 impl Engine {
     /// Starts loading what up to [`LOOKAHEAD`] requests will read. It changes nothing.
@@ -18,15 +33,10 @@ impl Engine {
         let mut keys = ArrayVec::<&[u8], MAX_KEYS>::new();
         let mut wants = ArrayVec::<(usize, Prefetch<'_>), LOOKAHEAD>::new();
         for request in requests {
-            let Some(key) = request.first_key() else { continue };
+            let Some((key, prefetch)) = first_touch(request) else { continue };
             if keys.last().is_none_or(|last| !same_bytes(last, key)) {
                 keys.push(key);
             }
-            let prefetch = match request {
-                Request::Read(read) => read.policy().prefetch,
-                Request::Write(write) => write.policy().prefetch,
-                Request::Control(_) => Prefetch::Value,
-            };
             match prefetch {
                 Prefetch::Value => {}
                 Prefetch::Key(key) => keys.push(key),
