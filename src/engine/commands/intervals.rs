@@ -19,9 +19,8 @@ pub enum Intervals {
 /// The interval that holds a score.
 pub struct Interval {
     pub start: Score,
-    /// The scores end at this bound.
-    pub end: Score,
-    pub includes_end: bool,
+    /// The highest score in it.
+    pub last: Score,
 }
 
 impl Intervals {
@@ -44,15 +43,14 @@ impl Intervals {
 
     /// A start below the lowest finite score is raised to it.
     pub fn around(self, score: Score) -> Interval {
-        let alone = Interval { start: score, end: score, includes_end: true };
+        let alone = Interval { start: score, last: score };
         match self {
             Self::Integer(width) => {
                 let Some(score) = score.exact_integer() else { return alone };
                 let offset = score.rem_euclid(width);
                 Interval {
                     start: Score::integer(score.saturating_sub(offset)),
-                    end: Score::integer(score.saturating_add(width - 1 - offset)),
-                    includes_end: true,
+                    last: Score::integer(score.saturating_add(width - 1 - offset)),
                 }
             }
             Self::Decimal { digits, scale } => {
@@ -68,9 +66,9 @@ impl Intervals {
                 while edge(multiple + 1.0) <= score {
                     multiple += 1.0;
                 }
-                let [start, end] = [edge(multiple).max(f64::MIN), edge(multiple + 1.0)]
+                let [start, last] = [edge(multiple).max(f64::MIN), edge(multiple + 1.0).next_down()]
                     .map(|edge| Score::new(edge).unwrap_or_default());
-                Interval { start, end, includes_end: false }
+                Interval { start, last }
             }
         }
     }

@@ -15,70 +15,135 @@ const BUCKET_BYTES: usize = 16 + 5 * SCORE_BYTES;
 /// For more quantiles than this, one sort is quicker than a selection for each.
 const MAX_SELECTED: usize = 8;
 
-/// Summarises runs of ranks, and gathers the quantiles of one after another.
-struct Summaries<'a> {
-    set: &'a SortedSet,
-    of_values: bool,
-    fractions: &'a [Score],
-    quantiles: BumpVec<'a, Score>,
-    /// The values of one run, while its quantiles are selected.
-    values: BumpVec<'a, f64>,
+/// The running summary of some values.
+#[derive(Clone, Copy)]
+struct Totals {
+    size: u64,
+    sum: f64,
+    lowest: f64,
+    highest: f64,
 }
 
-impl<'a> Summaries<'a> {
-    fn new(set: &'a SortedSet, of_values: bool, fractions: &'a [Score], scratch: &'a Bump) -> Self {
-        Self {
-            set,
-            of_values,
-            fractions,
-            quantiles: BumpVec::new_in(scratch),
-            values: BumpVec::new_in(scratch),
-        }
+impl Totals {
+    const NONE: Self = Self { size: 0, sum: 0.0, lowest: f64::INFINITY, highest: f64::NEG_INFINITY };
+
+    /// No value is NaN, so plain comparisons do, and they are quicker than `min` and `max`.
+    #[inline(always)]
+    fn add(&mut self, value: f64) {
+        self.size += 1;
+        self.sum += value;
+        self.lowest = if value < self.lowest { value } else { self.lowest };
+        self.highest = if value > self.highest { value } else { self.highest };
     }
 
-    /// The ranks must not be empty.
-    fn add(&mut self, start: Score, ranks: Range<usize>) -> Bucket {
-        let size = ranks.len() as u64;
-        let (sum, lowest, highest) =
-            if self.of_values { self.add_values(ranks) } else { self.add_scores(ranks) };
-        Bucket { start, size, sum, lowest, highest }
+    fn bucket(self, start: Score) -> Bucket {
+        let Self { size, sum, lowest, highest } = self;
+        Bucket { start, size, sum, lowest: as_score(lowest), highest: as_score(highest) }
     }
+}
 
-    fn add_scores(&mut self, ranks: Range<usize>) -> (f64, Score, Score) {
-        let nth = |index: usize| self.set.entry(ranks.start + index).score;
-        self.quantiles
-            .extend(self.fractions.iter().map(|&fraction| nth(quantile_index(fraction, ranks.len()))));
-        (sum_of_scores(self.set, ranks.clone()), nth(0), nth(ranks.len() - 1))
+fn as_score(value: f64) -> Score {
+    Score::new(value).unwrap_or_default()
+}
+
+/// The ranks must not be empty.
+fn summarize(set: &SortedSet, ranks: Range<usize>, of_values: bool, start: Score) -> Bucket {
+    if of_values {
+        let mut totals = Totals::NONE;
+        set.for_each_value(ranks, |value| totals.add(value));
+        return totals.bucket(start);
     }
+    let [lowest, highest] = [ranks.start, ranks.end - 1].map(|rank| set.entry(rank).score);
+    Bucket { start, size: ranks.len() as u64, sum: sum_of_scores(set, ranks), lowest, highest }
+}
 
-    fn add_values(&mut self, ranks: Range<usize>) -> (f64, Score, Score) {
-        let as_score = |value| Score::new(value).unwrap_or_default();
-        if !self.fractions.is_empty() {
-            let values = &mut self.values;
-            values.clear();
-            values.reserve(ranks.len());
-            self.set.for_each_value(ranks.clone(), |value| values.push(value));
-            let is_sorted = self.fractions.len() > MAX_SELECTED;
-            if is_sorted {
-                values.sort_unstable_by(f64::total_cmp);
+fn bucket_scores(
+    set: &SortedSet,
+    mut ranks: Range<usize>,
+    intervals: Intervals,
+    mut emit: impl FnMut(Bucket),
+) {
+    while !ranks.is_empty() {
+        let interval = intervals.around(set.entry(ranks.start).score);
+        let end = set.count_below(interval.last, true).min(ranks.end);
+        emit(summarize(set, ranks.start..end, false, interval.start));
+        ranks.start = end;
+    }
+}
+
+/// It makes one pass, since seeking each bucket's end would cost more than a small bucket does.
+#[inline(never)]
+fn bucket_values(set: &SortedSet, ranks: Range<usize>, intervals: Intervals, mut emit: impl FnMut(Bucket)) {
+    if ranks.is_empty() {
+        return;
+    }
+    let first = intervals.around(set.entry(ranks.start).score);
+    let (mut start, mut last_key, mut totals) = (first.start, first.last.sort_key(), Totals::NONE);
+    set.for_each_score_and_value(
+        ranks,
+        #[inline(always)]
+        |score, value| {
+            if score.sort_key() > last_key {
+                (start, last_key) = next_bucket(totals.bucket(start), score, intervals, &mut emit);
+                totals = Totals::NONE;
             }
-            self.quantiles.extend(self.fractions.iter().map(|&fraction| {
-                let index = quantile_index(fraction, values.len());
-                as_score(if is_sorted {
-                    values[index]
-                } else {
-                    *values.select_nth_unstable_by(index, f64::total_cmp).1
-                })
-            }));
+            totals.add(value);
+        },
+    );
+    emit(totals.bucket(start));
+}
+
+/// Emits a bucket, and returns the start and the last sort key of the one that holds `score`. It is out of line
+/// so that the loop's totals stay in registers.
+#[cold]
+#[inline(never)]
+fn next_bucket(
+    full: Bucket,
+    score: Score,
+    intervals: Intervals,
+    emit: &mut impl FnMut(Bucket),
+) -> (Score, u64) {
+    emit(full);
+    let interval = intervals.around(score);
+    (interval.start, interval.last.sort_key())
+}
+
+/// The quantiles of one bucket after another. Their entries are consecutive, from the rank `first`.
+fn quantiles<'a>(
+    set: &SortedSet,
+    mut first: usize,
+    buckets: &[Bucket],
+    of_values: bool,
+    fractions: &[Score],
+    scratch: &'a Bump,
+) -> &'a [Score] {
+    if fractions.is_empty() {
+        return &[];
+    }
+    let mut quantiles = BumpVec::with_capacity_in(buckets.len() * fractions.len(), scratch);
+    let mut values = BumpVec::new_in(scratch);
+    for size in buckets.iter().map(|bucket| bucket.size as usize) {
+        let indexes = fractions.iter().map(|&fraction| quantile_index(fraction, size));
+        if of_values {
+            values.clear();
+            values.reserve(size);
+            set.for_each_value(first..first + size, |value| values.push(value));
+            select(&mut values, indexes, |value| quantiles.push(as_score(value)));
+        } else {
+            quantiles.extend(indexes.map(|index| set.entry(first + index).score));
         }
-        let (mut sum, mut lowest, mut highest) = (0.0, f64::INFINITY, f64::NEG_INFINITY);
-        // No value is NaN, so plain comparisons do, and they are quicker than `min` and `max`.
-        self.set.for_each_value(ranks, |value| {
-            sum += value;
-            lowest = if value < lowest { value } else { lowest };
-            highest = if value > highest { value } else { highest };
-        });
-        (sum, as_score(lowest), as_score(highest))
+        first += size;
+    }
+    quantiles.into_bump_slice()
+}
+
+/// Visits the values that a sort would put at some indexes.
+fn select(values: &mut [f64], indexes: impl ExactSizeIterator<Item = usize>, mut visit: impl FnMut(f64)) {
+    if indexes.len() > MAX_SELECTED {
+        values.sort_unstable_by(f64::total_cmp);
+        indexes.for_each(|index| visit(values[index]));
+    } else {
+        indexes.for_each(|index| visit(*values.select_nth_unstable_by(index, f64::total_cmp).1));
     }
 }
 
@@ -128,18 +193,25 @@ impl<R: Reply> Reader<'_, R> {
     ) -> Outcome {
         check_fractions(fractions)?;
         let set = self.sorted_set(key)?;
-        let (intervals, mut ranks) = (Intervals::new(set.kind(), width)?, set.score_ranks(range));
+        let (intervals, ranks) = (Intervals::new(set.kind(), width)?, set.score_ranks(range));
+        let most = limits::REPLY.max / (BUCKET_BYTES + fractions.len() * SCORE_BYTES);
         self.engine.with_read_scratch(|scratch| {
-            let mut summaries = Summaries::new(set, of_values, fractions, scratch);
             let mut buckets = BumpVec::new_in(scratch);
-            while !ranks.is_empty() {
-                limits::REPLY.check((buckets.len() + 1) * (BUCKET_BYTES + fractions.len() * SCORE_BYTES))?;
-                let interval = intervals.around(set.entry(ranks.start).score);
-                let end = set.count_below(interval.end, interval.includes_end).min(ranks.end);
-                buckets.push(summaries.add(interval.start, ranks.start..end));
-                ranks.start = end;
+            let emit = |bucket| {
+                if buckets.len() <= most {
+                    buckets.push(bucket);
+                }
+            };
+            if of_values {
+                bucket_values(set, ranks.clone(), intervals, emit);
+            } else {
+                bucket_scores(set, ranks.clone(), intervals, emit);
             }
-            self.reply.buckets(&buckets, &summaries.quantiles);
+            if buckets.len() > most {
+                return Err(limits::REPLY.error());
+            }
+            self.reply
+                .buckets(&buckets, quantiles(set, ranks.start, &buckets, of_values, fractions, scratch));
             Ok(())
         })
     }
@@ -158,11 +230,12 @@ impl<R: Reply> Reader<'_, R> {
             self.reply.stats(Stats::default(), fractions.iter().map(|_| None));
             return Ok(());
         }
+        let whole @ Bucket { size, sum, lowest, highest, .. } =
+            summarize(set, ranks.clone(), of_values, range.min);
+        let stats = Stats { size, sum, lowest: Some(lowest), highest: Some(highest) };
         self.engine.with_read_scratch(|scratch| {
-            let mut summaries = Summaries::new(set, of_values, fractions, scratch);
-            let Bucket { size, sum, lowest, highest, .. } = summaries.add(range.min, ranks);
-            let stats = Stats { size, sum, lowest: Some(lowest), highest: Some(highest) };
-            self.reply.stats(stats, summaries.quantiles.iter().copied().map(Some));
+            let quantiles = quantiles(set, ranks.start, &[whole], of_values, fractions, scratch);
+            self.reply.stats(stats, quantiles.iter().copied().map(Some));
         });
         Ok(())
     }

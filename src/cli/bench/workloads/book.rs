@@ -40,7 +40,7 @@ fn resting(draw: &mut Draw<'_>) -> Step {
     let own = sides(is_buy).2;
     let undo =
         format!("ZREM {} {}", draw.data.key(own, 0), draw.data.member(own, draw.members() + draw.index));
-    Step::new(limit_order(draw, is_buy, own, rank, ORDER_QUANTITY)).integer(ORDER_QUANTITY).undo(undo)
+    Step::new(limit_order(draw, is_buy, own, rank, ORDER_QUANTITY)).values(1).undo(undo)
 }
 
 /// The order may have been filled by now, so either reply is right.
