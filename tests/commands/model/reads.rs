@@ -93,7 +93,7 @@ impl Model {
         let summarize = |entries: &[Entry]| {
             summary(entries.iter().map(|it| if of_values { it.value } else { it.score }).collect(), &percents)
         };
-        let entries: Vec<_> = self.entries.iter().cloned().filter(holds).collect();
+        let entries: Vec<_> = self.entries.iter().filter(|entry| holds(entry)).cloned().collect();
         let (mut options, mut reply) =
             ("VALUES".repeat(of_values.into()), format!("[{}]", summarize(&entries)));
         if self.random.bool() {
@@ -112,7 +112,7 @@ impl Model {
     /// ZL.ADD shows that the copies have the kind.
     fn copy(&mut self) -> Step {
         let (bounds, holds) = self.interval();
-        let part: Vec<_> = self.entries.iter().cloned().filter(holds).collect();
+        let part: Vec<_> = self.entries.iter().filter(|entry| holds(entry)).cloned().collect();
         let state_kind = format!("ZL.ADD c {} XX 0 nobody; ZRANGE c 0 -1 WITHVALUES", self.kind_options());
         (
             format!(
