@@ -222,7 +222,8 @@ impl Generator {
         let (template, times) = match name {
             "entries" => ("score member", many),
             "wholes" => ("whole member", many),
-            "orders" => ("whole member quantity", many),
+            // No more words than `entries`, which Lua can still unpack.
+            "orders" => ("whole member quantity", (2 * many).div_ceil(3)),
             "kinded" => (KINDED, 1),
             "tied" => ("0 member", many),
             "weights" => ("0|1|2|-1|0.5|inf", self.sources),
