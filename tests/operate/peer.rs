@@ -1,5 +1,6 @@
 //! The operating commands beside Redis's.
 
+use zedline::cli::bench::WORKLOADS;
 use zedline::gateway::{COMMANDS, Parser};
 
 use crate::support::Server;
@@ -53,7 +54,10 @@ fn cluster_clients_find_keys_where_redis_says() {
             |word: &&str| word.starts_with(':') || matches!(*word, "+write" | "+readonly" | "+movablekeys");
         reply.split(' ').filter(matters).map(str::to_owned).collect()
     };
-    let is_shared = |name: &str| !name.contains('.');
+    let is_shared = |name: &str| {
+        !name.contains('.')
+            && !WORKLOADS.iter().any(|workload| workload.name == name && workload.is_zedline_only())
+    };
     for command in COMMANDS.iter().filter(|command| is_shared(command.name)) {
         if !matches!(command.parser, Parser::Control(_)) || command.keys.counted_at.is_some() {
             let line = format!("COMMAND INFO {}", command.name);
