@@ -25,6 +25,8 @@ REQUESTS = 100_000
 ROUNDS = 3
 MIDDLE = 100_000
 LEVELS = 1000
+# For each stream: how many levels its orders join, and among how many of the latest it cancels.
+STREAMS = {"anywhere": (LEVELS, ORDERS), "near the top": (10, 1000)}
 
 # A side is a sorted set and a hash. Bids are scored by their negated price, so that both sides
 # are read upward, and a member starts with its number of arrival, which breaks ties. The hash
@@ -91,9 +93,9 @@ class Order:
         )
 
 
-def new_order(rng: random.Random, crosses: bool) -> Order:
-    """A resting order joins any level of its side. A crossing one reaches five of the other's."""
-    is_buy, ticks = rng.random() < 0.5, -5 if crosses else 1 + int(rng.random() * LEVELS)
+def new_order(rng: random.Random, levels: int, crosses: bool) -> Order:
+    """A resting order joins one of its side's `levels`. A crossing one reaches five of the other's."""
+    is_buy, ticks = rng.random() < 0.5, -5 if crosses else 1 + int(rng.random() * levels)
     price = MIDDLE - ticks if is_buy else MIDDLE + ticks
     return Order(f"{rng.getrandbits(64):016x}", is_buy, price, 1 + int(rng.random() * 200))
 
@@ -115,23 +117,24 @@ def loading(orders: list[Order]) -> Iterator[tuple[bytes, bytes]]:
     yield b"", scripts + encode("SET", "arrivals", len(orders))
 
 
-def stream(rng: random.Random, orders: list[Order]) -> Iterator[tuple[bytes, bytes]]:
-    """Half rest, a tenth cross the spread, and the others cancel any order of the book."""
+def stream(rng: random.Random, orders: list[Order], name: str) -> Iterator[tuple[bytes, bytes]]:
+    """Half rest, a tenth cross the spread, and the others cancel an order."""
+    levels, latest = STREAMS[name]
     while True:
         draw = rng.random()
         if draw < 0.4:
-            chosen = rng.randrange(len(orders))
+            chosen = -1 - rng.randrange(min(latest, len(orders)))
             orders[chosen], orders[-1] = orders[-1], orders[chosen]
             yield orders.pop().cancel()
         else:
-            orders.append(new_order(rng, crosses=draw < 0.5))
+            orders.append(new_order(rng, levels, crosses=draw < 0.5))
             yield orders[-1].place()
 
 
 def book() -> None:
     """Both servers get RESP, encoded beforehand, in one pipeline. Their replies must be equal."""
     rng = random.Random(1)
-    orders = [new_order(rng, crosses=False) for _ in range(ORDERS)]
+    orders = [new_order(rng, LEVELS, crosses=False) for _ in range(ORDERS)]
     with running(zedline_resp) as ours, running(redis_resp) as theirs:
         links = [connect(ours), connect(theirs)]
 
@@ -140,13 +143,15 @@ def book() -> None:
             return [pipeline(link, side) for link, side in zip(links, encoded, strict=True)]
 
         run(loading(orders))
-        rounds = [run(islice(stream(rng, orders), REQUESTS)) for _ in range(ROUNDS)]
-    if any(native[1] != lua[1] for native, lua in rounds):
-        sys.exit("the two books gave different fills")
-    fills = sum(native[1].count(b"*4\r\n") for native, _ in rounds)
-    rates = [REQUESTS / statistics.median(it[side][0] for it in rounds) for side in (0, 1)]
-    print(f"{ORDERS:,} resting orders, {ROUNDS * REQUESTS:,} requests, {fills:,} equal fills")
-    print(f"  Zedline {rates[0]:,.0f}/s, Lua on Redis {rates[1]:,.0f}/s, {rates[0] / rates[1]:.1f}x")
+        print(f"A book of {ORDERS:,} orders, and {ROUNDS * REQUESTS:,} requests in each stream")
+        for name in STREAMS:
+            rounds = [run(islice(stream(rng, orders, name), REQUESTS)) for _ in range(ROUNDS)]
+            if any(native[1] != lua[1] for native, lua in rounds):
+                sys.exit("the two books gave different fills")
+            fills = sum(native[1].count(b"*4\r\n") for native, _ in rounds)
+            rate, lua_rate = (REQUESTS / statistics.median(it[side][0] for it in rounds) for side in (0, 1))
+            print(f"  {name:<13} Zedline {rate:>9,.0f}/s, Lua on Redis {lua_rate:>7,.0f}/s,", end="")
+            print(f" {rate / lua_rate:.1f}x, {fills:,} equal fills")
 
 
 def bench(url: str, flags: str, figure: str) -> dict[str, float]:
