@@ -179,7 +179,8 @@ def kinds() -> None:
     rates: dict[tuple[str, str], float] = {}
     with running(zedline_sbe) as port:
         for kind in ("ordinary", "fifo-asc", "fifo-desc", "int64") * ROUNDS:
-            flags = f"--kind {kind} --seconds 0.4 --members {ORDERS} --workload zadd,zadd-new,zrank"
+            flags = f"--kind {kind} --depth 2048 --seconds 0.4 --members {ORDERS}"
+            flags += " --workload zadd,zadd-new,zrank"
             for name, rate in bench(f"sbe://127.0.0.1:{port}", flags, "ops_per_second").items():
                 rates[name, kind] = max(rate, rates.get((name, kind), 0))
     print(f"Pipelined over SBE on {ORDERS:,} members, and the time against an ordinary set's")

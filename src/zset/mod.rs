@@ -17,6 +17,7 @@ mod packing;
 mod prefix;
 mod ranks;
 mod rows;
+mod segment;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -33,6 +34,7 @@ pub use entries::{Entries, Rows};
 use indexed::Indexed;
 pub use lookahead::LOOKAHEAD;
 pub use rows::{Columns, MAX_EXPIRY_MS, Row};
+pub use segment::Segment;
 pub use upkeep::Footprint;
 
 use crate::memory::Signature;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::block::{BARE, Item};
-use super::cell::{Cell, VALUE};
+use super::cell::Cell;
 use super::edit::Storage;
 use super::{Form, Place, SortedSet, Update};
 use crate::memory::Signature;
@@ -138,10 +138,7 @@ impl SortedSet {
     /// Visits the values alone.
     #[inline(always)]
     pub fn for_each_value(&self, ranks: Range<usize>, mut visit: impl FnMut(f64)) {
-        self.entries(ranks, Order::Ascending).for_each_cells(
-            #[inline(always)]
-            |block, range| block.for_each_number(VALUE, range, |bits| visit(f64::from_bits(bits))),
-        );
+        self.for_each_segment(ranks, |segment| segment.for_each_value(&mut visit));
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use bumpalo::collections::Vec as BumpVec;
 use super::intervals::Intervals;
 use super::{Outcome, Reader, SCORE_BYTES};
 use crate::protocol::{Bucket, Error, Order, Reply, Score, ScoreRange, Stats, limits};
-use crate::zset::SortedSet;
+use crate::zset::{Segment, SortedSet};
 
 /// The most that either protocol takes for a bucket besides its quantiles.
 const BUCKET_BYTES: usize = 16 + 5 * SCORE_BYTES;
@@ -27,13 +27,23 @@ struct Totals {
 impl Totals {
     const NONE: Self = Self { size: 0, sum: 0.0, lowest: f64::INFINITY, highest: f64::NEG_INFINITY };
 
-    /// No value is NaN, so plain comparisons do, and they are quicker than `min` and `max`.
-    #[inline(always)]
-    fn add(&mut self, value: f64) {
-        self.size += 1;
-        self.sum += value;
-        self.lowest = if value < self.lowest { value } else { self.lowest };
-        self.highest = if value > self.highest { value } else { self.highest };
+    /// Out of line, the loop keeps its totals in registers.
+    #[inline(never)]
+    fn add(&mut self, segment: Segment<'_>) {
+        let Self { mut sum, mut lowest, mut highest, .. } = *self;
+        let size = self.size + segment.size() as u64;
+        segment.for_each_value(
+            #[inline(always)]
+            |value| {
+                sum += value;
+                // A branch that is seldom taken is quicker than a chain of minimums and maximums.
+                if value < lowest || value > highest {
+                    std::hint::cold_path();
+                    (lowest, highest) = (lowest.min(value), highest.max(value));
+                }
+            },
+        );
+        *self = Self { size, sum, lowest, highest };
     }
 
     fn bucket(self, start: Score) -> Bucket {
@@ -50,7 +60,7 @@ fn as_score(value: f64) -> Score {
 fn summarize(set: &SortedSet, ranks: Range<usize>, of_values: bool, start: Score) -> Bucket {
     if of_values {
         let mut totals = Totals::NONE;
-        set.for_each_value(ranks, |value| totals.add(value));
+        set.for_each_segment(ranks, |segment| totals.add(segment));
         return totals.bucket(start);
     }
     let [lowest, highest] = [ranks.start, ranks.end - 1].map(|rank| set.entry(rank).score);
@@ -72,40 +82,20 @@ fn bucket_scores(
 }
 
 /// It makes one pass, since seeking each bucket's end would cost more than a small bucket does.
-#[inline(never)]
 fn bucket_values(set: &SortedSet, ranks: Range<usize>, intervals: Intervals, mut emit: impl FnMut(Bucket)) {
     if ranks.is_empty() {
         return;
     }
-    let first = intervals.around(set.entry(ranks.start).score);
-    let (mut start, mut last_key, mut totals) = (first.start, first.last.sort_key(), Totals::NONE);
-    set.for_each_score_and_value(
-        ranks,
-        #[inline(always)]
-        |score, value| {
-            if score.sort_key() > last_key {
-                (start, last_key) = next_bucket(totals.bucket(start), score, intervals, &mut emit);
-                totals = Totals::NONE;
-            }
-            totals.add(value);
-        },
-    );
-    emit(totals.bucket(start));
-}
-
-/// Emits a bucket, and returns the start and the last sort key of the one that holds `score`. It is out of line
-/// so that the loop's totals stay in registers.
-#[cold]
-#[inline(never)]
-fn next_bucket(
-    full: Bucket,
-    score: Score,
-    intervals: Intervals,
-    emit: &mut impl FnMut(Bucket),
-) -> (Score, u64) {
-    emit(full);
-    let interval = intervals.around(score);
-    (interval.start, interval.last.sort_key())
+    let (mut interval, mut totals) = (intervals.around(set.entry(ranks.start).score), Totals::NONE);
+    set.for_each_segment(ranks, |mut segment| {
+        totals.add(segment.take_up_to(interval.last));
+        while let Some(score) = segment.first_score() {
+            emit(totals.bucket(interval.start));
+            (interval, totals) = (intervals.around(score), Totals::NONE);
+            totals.add(segment.take_up_to(interval.last));
+        }
+    });
+    emit(totals.bucket(interval.start));
 }
 
 /// The quantiles of one bucket after another. Their entries are consecutive, from the rank `first`.
