@@ -95,6 +95,23 @@ fn integers_are_never_rounded() {
 }
 
 #[test]
+fn no_entry_is_lost_to_a_rounded_bound_or_limit() {
+    let refusal = "ERR a bound would be rounded, and the set is INT64: write it as an integer";
+    check(&format!(
+        "ZL.ADD k INT64 FIFO ASC WITHVALUES 1800000000123456700 a 1 1800000000123456760 b 1 => 2
+         ZREMRANGEBYSCORE k -inf 1800000000123456700.5 => {refusal}
+         ZL.POP k MIN -inf -9223372036854775809 => {refusal}
+         ZMOVE k other BYSCORE 1.00000000000000000001 +inf => {refusal}
+         ZRANGEBYSCORE k 0 1.8000000001234567e18 => {refusal}
+         MULTI; ZCOUNT k 0 1.8000000001234567e18; EXEC => OK; QUEUED; [{refusal}]
+         ZL.STATS k 0 1.8000000001234567e18 => {refusal}
+         ZL.TAKE k MIN 1.8000000001234567e18 2 => {refusal}
+         ZL.TAKE k MIN 1800000000123456700 2 REST bids c => ERR the limit would be rounded where it rests: give INT64
+         ZCOUNT k 1.8e18 1.9e18 => 2"
+    ));
+}
+
+#[test]
 fn a_lease_on_an_integer_set_is_due_at_an_integer() {
     check(
         "ZL.ADD k INT64 WITHVALUES -9223372036854775807 job~ 7 => 1

@@ -4,8 +4,8 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
 use super::add::check_room;
-use super::{Outcome, Reader, SCORE_BYTES, SetEditor, Writer, check_kind};
-use crate::protocol::{End, Error, Order, Reply, Score, SetKind, limits};
+use super::{Outcome, Reader, SCORE_BYTES, SetEditor, Writer, check_bounds, check_kind};
+use crate::protocol::{End, Error, Order, Reply, Score, ScoreRange, SetKind, limits};
 use crate::sbe::message::{Fill, FillsReply, Level, LevelsReply};
 use crate::zset::{Columns, Row, SortedSet};
 
@@ -34,6 +34,7 @@ fn resting_quantity(value: f64) -> Result<u64, Error> {
 /// What a demand would take.
 #[inline]
 fn match_demand<'a>(set: &'a SortedSet, demand: Demand, scratch: &'a Bump) -> Result<FillsReply<'a>, Error> {
+    check_bounds(set, ScoreRange::inclusive(demand.limit, demand.limit))?;
     let limit = if set.kind().is_integer() { demand.limit } else { demand.limit.to_double() };
     let is_within = |score: Score| if demand.end == End::Lowest { score <= limit } else { limit <= score };
     let (mut fills, mut unfilled, mut reply_bytes) = (BumpVec::new_in(scratch), demand.quantity, 0);
@@ -131,6 +132,10 @@ impl<R: Reply> Writer<'_, R> {
         check_kind(side, kind)?;
         check_room(side, 1)?;
         let score = kind.admit(limit)?;
+        // It would rest at another price than it trades at. Only a book of doubles rounds both alike.
+        if score != limit && self.engine.sorted_set(key, self.now_ms)?.kind().is_integer() {
+            return Err(Error::invalid("the limit would be rounded where it rests: give INT64"));
+        }
         if side.score(member).is_some() {
             return Err(Error::invalid("the member to rest already exists"));
         }

@@ -21,7 +21,7 @@ use std::ops::Range;
 
 use super::keyspace::{SetEditor, check_kind};
 use super::{Engine, Outcome, Stored};
-use crate::protocol::{Entry, Error, Listing, Order, Reply, Selection, limits};
+use crate::protocol::{Entry, Error, Listing, Order, Reply, ScoreRange, Selection, limits};
 use crate::zset::SortedSet;
 
 /// The most that either protocol takes for a score alone.
@@ -138,11 +138,28 @@ fn check_lexical(set: &SortedSet) -> Outcome {
     }
 }
 
+/// Refuses bounds for an INT64 set that lost digits when they were read, since an entry could lie in between.
+#[inline]
+fn check_bounds(set: &SortedSet, ScoreRange { min, max, .. }: ScoreRange) -> Outcome {
+    if set.kind().is_integer() && (min.is_rounded() || max.is_rounded()) {
+        return Err(Error::invalid("a bound would be rounded, and the set is INT64: write it as an integer"));
+    }
+    Ok(())
+}
+
+/// The ranks of the scores in a range.
+#[inline(always)]
+fn score_ranks(set: &SortedSet, range: ScoreRange) -> Result<Range<usize>, Error> {
+    check_bounds(set, range).map(|()| set.score_ranks(range))
+}
+
 /// The ranks that a selection reads.
 #[inline(always)]
 pub fn select(set: &SortedSet, selection: &Selection<'_>) -> Result<Range<usize>, Error> {
-    if matches!(selection, Selection::Lex { .. }) {
-        check_lexical(set)?;
+    match *selection {
+        Selection::Rank { .. } => {}
+        Selection::Score { range, .. } => check_bounds(set, range)?,
+        Selection::Lex { .. } => check_lexical(set)?,
     }
     Ok(set.select(selection))
 }

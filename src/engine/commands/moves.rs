@@ -6,7 +6,9 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
 use super::add::check_room;
-use super::{Outcome, Writer, check_kind, check_positive, check_range_bytes, check_reply, overhead_bytes};
+use super::{
+    Outcome, Writer, check_kind, check_positive, check_range_bytes, check_reply, overhead_bytes, select,
+};
 use crate::engine::Keyspace;
 use crate::protocol::{Condition, End, Entry, Error, Limit, Order, Reply, ScoreRange, Selection, SetKind};
 use crate::sbe::message::MovedReply;
@@ -79,12 +81,12 @@ impl<R: Reply> Writer<'_, R> {
         if block_ms.is_some() {
             check_positive(take, "count should be greater than 0")?;
         }
-        self.move_ranks(key, destination, end.inward(), |set| set.first(take, end.inward()))
+        self.move_ranks(key, destination, end.inward(), |set| Ok(set.first(take, end.inward())))
     }
 
     pub fn move_by_score(&mut self, key: &[u8], destination: &[u8], range: ScoreRange, take: u64) -> Outcome {
         let (order, limit) = (Order::Ascending, Limit { skip: 0, take: Some(take) });
-        self.move_ranks(key, destination, order, |set| set.select(&Selection::Score { range, order, limit }))
+        self.move_ranks(key, destination, order, |set| select(set, &Selection::Score { range, order, limit }))
     }
 
     pub fn move_members(
@@ -132,11 +134,12 @@ impl<R: Reply> Writer<'_, R> {
         key: &[u8],
         destination: &[u8],
         order: Order,
-        choose: impl FnOnce(&SortedSet) -> Range<usize>,
+        choose: impl FnOnce(&SortedSet) -> Result<Range<usize>, Error>,
     ) -> Outcome {
         let route = Route { source: key, destination, now_ms: self.now_ms };
         self.engine.with_scratch(|keyspace, scratch| {
-            let chosen = route.open(keyspace)?.map(|(source, _)| (source, choose(source)));
+            let chosen =
+                route.open(keyspace)?.map(|(source, _)| choose(source).map(|it| (source, it))).transpose()?;
             let Some((source, ranks)) = chosen.filter(|(_, ranks)| !ranks.is_empty()) else {
                 return nothing_moved(self.reply);
             };

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Outcome, SetEditor, Writer, check_positive, check_range_reply};
+use super::{Outcome, SetEditor, Writer, check_positive, check_range_reply, select};
 use crate::protocol::{End, Limit, Listing, Order, Reply, Score, ScoreRange, Selection};
 use crate::zset::SortedSet;
 
@@ -59,7 +59,7 @@ impl<R: Reply> Writer<'_, R> {
     pub fn pop_by_score(&mut self, key: &[u8], end: End, range: ScoreRange, take: u64) -> Outcome {
         let selection = first_in(range, end.inward(), take);
         self.change_set(key, |set, reply| {
-            pop_ranks(set, set.select(&selection), end.inward(), Listing::Plain, reply)
+            pop_ranks(set, select(set, &selection)?, end.inward(), Listing::Plain, reply)
         })
     }
 

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use super::{
     Outcome, Reader, SCORE_BYTES, check_lexical, check_positive, check_range_reply, check_reply, list,
-    overhead_bytes, select,
+    overhead_bytes, score_ranks, select,
 };
 use crate::engine::Glob;
 use crate::protocol::{LexRange, Listing, Order, Reply, ScoreRange, Selection, Value, limits};
@@ -62,7 +62,7 @@ impl<R: Reply> Reader<'_, R> {
     }
 
     pub fn count(&mut self, key: &[u8], range: ScoreRange) -> Outcome {
-        self.reply.count(self.sorted_set(key)?.score_ranks(range).len());
+        self.reply.count(score_ranks(self.sorted_set(key)?, range)?.len());
         Ok(())
     }
 

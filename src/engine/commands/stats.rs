@@ -6,7 +6,7 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
 use super::intervals::Intervals;
-use super::{Outcome, Reader, SCORE_BYTES};
+use super::{Outcome, Reader, SCORE_BYTES, score_ranks};
 use crate::protocol::{Bucket, Error, Order, Reply, Score, ScoreRange, Stats, limits};
 use crate::zset::{Segment, SortedSet};
 
@@ -183,7 +183,7 @@ impl<R: Reply> Reader<'_, R> {
     ) -> Outcome {
         check_fractions(fractions)?;
         let set = self.sorted_set(key)?;
-        let (intervals, ranks) = (Intervals::new(set.kind(), width)?, set.score_ranks(range));
+        let (intervals, ranks) = (Intervals::new(set.kind(), width)?, score_ranks(set, range)?);
         let most = limits::REPLY.max / (BUCKET_BYTES + fractions.len() * SCORE_BYTES);
         self.engine.with_read_scratch(|scratch| {
             let mut buckets = BumpVec::new_in(scratch);
@@ -215,7 +215,7 @@ impl<R: Reply> Reader<'_, R> {
     ) -> Outcome {
         check_fractions(fractions)?;
         let set = self.sorted_set(key)?;
-        let ranks = set.score_ranks(range);
+        let ranks = score_ranks(set, range)?;
         if ranks.is_empty() {
             self.reply.stats(Stats::default(), fractions.iter().map(|_| None));
             return Ok(());

@@ -1,7 +1,7 @@
 //! Removing from, repacking and storing one sorted set.
 
 use super::add::{add_entries, check_room, without_value};
-use super::{Outcome, Writer, check_lexical, select};
+use super::{Outcome, Writer, check_bounds, check_lexical, select};
 use crate::protocol::{Condition, Entry, Error, Order, Reply, Score, Selection, Span};
 use crate::zset::{Columns, LOOKAHEAD, Row, SortedSet, Target};
 
@@ -23,8 +23,10 @@ impl<R: Reply> Writer<'_, R> {
     pub fn remove_span(&mut self, key: &[u8], span: Span<'_>) -> Outcome {
         let mut is_whole = false;
         self.change_set(key, |set, reply| {
-            if matches!(span, Span::Lex(_)) {
-                check_lexical(set)?;
+            match span {
+                Span::Rank { .. } => {}
+                Span::Score(range) => check_bounds(set, range)?,
+                Span::Lex(_) => check_lexical(set)?,
             }
             let ranks = set.span(&span);
             reply.count(ranks.len());

@@ -65,17 +65,34 @@ impl Score {
     }
 
     fn checked_against(self, text: &[u8]) -> Self {
-        // No integer set would take it anyway.
+        // A fraction, or a number far out of range, compares with every integer as the text does.
         if self.exact_integer().is_none() && self.get() != -(i64::MIN as f64) {
             return self;
         }
-        let digits = text.iter().rposition(|&byte| byte != b'0').filter(|&at| text[at] == b'.');
-        match str::from_utf8(&text[..digits.unwrap_or(text.len())]).map(str::parse::<i64>) {
-            Ok(Ok(integer)) if integer.unsigned_abs() <= MAX_SAFE_INTEGER => self,
-            Ok(Ok(integer)) => Self::integer(integer),
-            _ => Self { form: Form::Rounded, ..self },
+        match str::from_utf8(text).ok().and_then(spelled_integer) {
+            Some(integer) if integer.unsigned_abs() <= MAX_SAFE_INTEGER => self,
+            Some(integer) => Self::integer(integer),
+            // So do plain digits that are just too large.
+            None if text.iter().all(u8::is_ascii_digit) => self,
+            None => Self { form: Form::Rounded, ..self },
         }
     }
+}
+
+/// The integer that a valid number spells. Over fifteen digits with an exponent are how a client prints a double
+/// that has rounded an integer already, so they spell none.
+fn spelled_integer(text: &str) -> Option<i64> {
+    let (mantissa, exponent) =
+        text.split_once(['e', 'E']).map_or((text, None), |(left, right)| (left, Some(right)));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let fraction = fraction.trim_end_matches('0');
+    let Some(exponent) = exponent else { return whole.parse().ok().filter(|_| fraction.is_empty()) };
+    let digits = format!("{whole}{fraction}")
+        .parse::<i64>()
+        .ok()
+        .filter(|it| it.unsigned_abs() < POWERS_OF_TEN[15])?;
+    let power = exponent.parse::<u32>().ok()?.checked_sub(fraction.len().try_into().ok()?)?;
+    digits.checked_mul(10i64.checked_pow(power)?)
 }
 
 #[cfg(test)]
@@ -110,8 +127,10 @@ mod tests {
             assert_eq!(exact(&format!("{integer:+}.000")), Some(integer));
         }
         assert_eq!(exact("1e3"), Some(1000));
+        assert_eq!(exact("1.000000000000000e+03"), Some(1000));
+        assert_eq!(exact("-1.234567891e18"), Some(-1_234_567_891_000_000_000));
         let inexact = "0.5 inf 9223372036854775808 -9223372036854775809 4503599627370496.5 1.7000000001234568e18 \
-                       1.0000000000000000001 1234567891e9";
+                       1.0000000000000000001 1e19";
         for text in inexact.split_whitespace() {
             assert_eq!(exact(text), None, "{text}");
             assert_eq!(Score::parse_exact(text.as_bytes()).unwrap().get(), text.parse::<f64>().unwrap());
