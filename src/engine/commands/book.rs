@@ -37,6 +37,10 @@ fn match_demand<'a>(set: &'a SortedSet, demand: Demand, scratch: &'a Bump) -> Re
     check_bounds(set, ScoreRange::inclusive(demand.limit, demand.limit))?;
     let limit = if set.kind().is_integer() { demand.limit } else { demand.limit.to_double() };
     let is_within = |score: Score| if demand.end == End::Lowest { score <= limit } else { limit <= score };
+    // Most orders reach nothing, which the best score alone shows.
+    if set.is_empty() || !is_within(set.entry(set.first(1, demand.end.inward()).start).score) {
+        return Ok(FillsReply { unfilled: demand.quantity, fills: &[] });
+    }
     let (mut fills, mut unfilled, mut reply_bytes) = (BumpVec::new_in(scratch), demand.quantity, 0);
     let mut rows = set.entries(0..set.len(), demand.end.inward()).rows();
     while unfilled > 0
@@ -81,17 +85,19 @@ impl<R: Reply> Reader<'_, R> {
     pub fn levels(&mut self, key: &[u8], order: Order, take: u64) -> Outcome {
         let set = self.sorted_set(key)?;
         self.engine.with_read_scratch(|scratch| {
-            let mut levels = BumpVec::<Level>::new_in(scratch);
-            for Row { columns: Columns { score, value, .. }, .. } in set.entries(0..set.len(), order).rows() {
-                if let Some(level) = levels.last_mut().filter(|level| level.score == score) {
-                    level.size += 1;
-                    level.total += value;
-                } else if (levels.len() as u64) < take {
-                    limits::REPLY.check((levels.len() + 1) * LINE_BYTES)?;
-                    levels.push(Level { score, size: 1, total: value });
-                } else {
-                    break;
-                }
+            let (mut levels, mut position) = (BumpVec::new_in(scratch), 0);
+            while position < set.len() && (levels.len() as u64) < take {
+                limits::REPLY.check((levels.len() + 1) * LINE_BYTES)?;
+                let rank = set.orient(position..position + 1, order).start;
+                let score = set.entry(rank).score;
+                let ranks = match order {
+                    Order::Ascending => rank..set.count_below(score, true),
+                    Order::Descending => set.count_below(score, false)..rank + 1,
+                };
+                let mut total = 0.0;
+                set.for_each_value(ranks.clone(), |value| total += value);
+                levels.push(Level { score, size: ranks.len() as u64, total });
+                position += ranks.len();
             }
             self.reply.shaped(&LevelsReply { levels: &levels });
             Ok(())
