@@ -76,7 +76,7 @@ impl SortedSet {
     }
 
     /// The same, and it tells the rank that the member had, if it was there and the caller asks.
-    #[inline]
+    #[inline(always)]
     pub fn put_noting_rank(
         &mut self,
         member: &[u8],

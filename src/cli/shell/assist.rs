@@ -109,7 +109,7 @@ mod tests {
     #[test]
     fn completes_commands_options_and_topics_in_the_case_typed() {
         assert_eq!(completions("zpop"), (0, vec!["zpopmax".into(), "zpopmin".into()]));
-        assert_eq!(completions("ZRANGE é 0 -1 WI"), (15, vec!["WITHSCORES ".into()]));
+        assert_eq!(completions("ZRANGE é 0 -1 WITHS"), (15, vec!["WITHSCORES ".into()]));
         assert_eq!(completions("help @sor"), (5, vec!["@sorted-set ".into()]));
         assert_eq!(completions("nonsense x"), (9, vec![]));
     }

@@ -29,9 +29,10 @@ pub fn check_room(set: &SortedSet, members: usize) -> Outcome {
     Err(Error::new(ErrorCode::Limit, "sorted set exceeds the limit of 15 million blocks"))
 }
 
-#[inline]
+#[inline(always)]
 fn allows(condition: Condition, old: Option<Columns>, new: Score) -> bool {
-    old.map_or(condition.adds(), |old| condition.replaces(new.cmp(&old.score)))
+    condition == Condition::Always
+        || old.map_or(condition.adds(), |old| condition.replaces(new.cmp(&old.score)))
 }
 
 #[inline(always)]

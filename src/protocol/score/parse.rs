@@ -1,7 +1,7 @@
 //! Reading scores from text.
 
 use super::{Form, MAX_SAFE_INTEGER, Score};
-use crate::protocol::digits::{POWERS_OF_TEN, leading_digits};
+use crate::protocol::digits::{POWERS_OF_TEN, leading_digits, parse_integer};
 
 impl Score {
     /// Parses a decimal number or an infinity. A number too large or too small for a double is refused.
@@ -43,35 +43,41 @@ impl Score {
     }
 
     /// Like [`parse`](Self::parse), for a set of any kind: an integer that fits 64 bits stays exact.
-    #[inline]
+    #[inline(always)]
     pub fn parse_exact(text: &[u8]) -> Option<Self> {
-        Self::parse(text).map(|nearest| nearest.made_exact(text))
+        Self::parse_plain(text).or_else(|| Some(Self::parse(text)?.checked_against(text)))
     }
 
     /// The same for [`parse_saturating`](Self::parse_saturating).
-    #[inline]
+    #[inline(always)]
     pub fn parse_bound(text: &[u8]) -> Option<Self> {
-        Self::parse_saturating(text).map(|nearest| nearest.made_exact(text))
+        Self::parse_plain(text).or_else(|| Some(Self::parse_saturating(text)?.checked_against(text)))
     }
 
-    /// A double holds fifteen digits, so only longer text, or an exponent, can have lost an integer's digit.
+    /// Up to fifteen digits, which a double holds, or a longer integer.
     #[inline(always)]
-    fn made_exact(self, text: &[u8]) -> Self {
-        if text.len() <= 15 && self.get().abs() < MAX_SAFE_INTEGER as f64 {
-            self
+    fn parse_plain(text: &[u8]) -> Option<Self> {
+        if text.len() <= 15 { Self::parse_short(text) } else { parse_integer(text).map(Self::narrowest) }
+    }
+
+    #[inline]
+    fn narrowest(integer: i64) -> Self {
+        if integer.unsigned_abs() <= MAX_SAFE_INTEGER {
+            Self::from_integer(integer)
         } else {
-            self.checked_against(text)
+            Self::integer(integer)
         }
     }
 
+    /// This nearest double to some text, or the integer that it stands for.
+    #[inline(never)]
     fn checked_against(self, text: &[u8]) -> Self {
         // A fraction, or a number far out of range, compares with every integer as the text does.
         if self.exact_integer().is_none() && self.get() != -(i64::MIN as f64) {
             return self;
         }
         match str::from_utf8(text).ok().and_then(spelled_integer) {
-            Some(integer) if integer.unsigned_abs() <= MAX_SAFE_INTEGER => self,
-            Some(integer) => Self::integer(integer),
+            Some(integer) => Self::narrowest(integer),
             // So do plain digits that are just too large.
             None if text.iter().all(u8::is_ascii_digit) => self,
             None => Self { form: Form::Rounded, ..self },
@@ -91,8 +97,9 @@ fn spelled_integer(text: &str) -> Option<i64> {
         .parse::<i64>()
         .ok()
         .filter(|it| it.unsigned_abs() < POWERS_OF_TEN[15])?;
-    let power = exponent.parse::<u32>().ok()?.checked_sub(fraction.len().try_into().ok()?)?;
-    digits.checked_mul(10i64.checked_pow(power)?)
+    let power = exponent.parse::<i32>().ok()?.checked_sub(fraction.len().try_into().ok()?)?;
+    let scale = 10i64.checked_pow(power.unsigned_abs())?;
+    if power < 0 { (digits % scale == 0).then(|| digits / scale) } else { digits.checked_mul(scale) }
 }
 
 #[cfg(test)]
@@ -126,7 +133,7 @@ mod tests {
             assert_eq!(exact(&integer.to_string()), Some(integer));
             assert_eq!(exact(&format!("{integer:+}.000")), Some(integer));
         }
-        assert_eq!(exact("1e3"), Some(1000));
+        assert_eq!([exact("1e3"), exact("10000e-1")], [Some(1000); 2]);
         assert_eq!(exact("1.000000000000000e+03"), Some(1000));
         assert_eq!(exact("-1.234567891e18"), Some(-1_234_567_891_000_000_000));
         let inexact = "0.5 inf 9223372036854775808 -9223372036854775809 4503599627370496.5 1.7000000001234568e18 \
