@@ -31,7 +31,9 @@ pub fn score(cell: &str, mark: Mark) -> Result<Score> {
 /// The score of a set of integers.
 pub fn integer_score(cell: &str, mark: Mark) -> Result<Score> {
     let (_, text) = read("score", cell, mark)?;
-    let integer = Score::parse_exact(text.as_bytes()).and_then(Score::exact_integer);
+    // A spreadsheet writes a long integer with an exponent, and loses its last digits.
+    let is_whole = |score: &Score| !score.is_integer() || !text.contains(['e', 'E']);
+    let integer = Score::parse_exact(text.as_bytes()).filter(is_whole).and_then(Score::exact_integer);
     integer.map(Score::integer).with_context(|| {
         format!(
             "the score {} is not a 64-bit integer with all its digits, which an int64 set needs",
