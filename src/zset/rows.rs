@@ -7,7 +7,7 @@ use super::cell::Cell;
 use super::edit::Storage;
 use super::{Form, Place, SortedSet, Update};
 use crate::memory::Signature;
-use crate::protocol::{Entry, Order, Score};
+use crate::protocol::{Entry, Score};
 
 /// The latest expiry that a member can have, in Unix milliseconds.
 pub const MAX_EXPIRY_MS: i64 = (1 << 48) - 1;
@@ -70,7 +70,7 @@ impl SortedSet {
 
     /// Shows `decide` a member's columns, if it is there, and gives it those that come back, if any. In a FIFO
     /// set it arrives anew only if its score changes.
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, member: &[u8], decide: impl FnOnce(Option<Columns>) -> Option<Columns>) -> Update {
         self.put_noting_rank(member, None, decide)
     }
@@ -126,16 +126,7 @@ impl SortedSet {
         }
     }
 
-    /// Visits the scores and values at some ranks, ascending, without reading a member.
-    #[inline(always)]
-    pub fn for_each_score_and_value(&self, ranks: Range<usize>, mut visit: impl FnMut(Score, f64)) {
-        self.entries(ranks, Order::Ascending).for_each_cells(
-            #[inline(always)]
-            |block, range| block.for_each_score_and_value(range, &mut visit),
-        );
-    }
-
-    /// Visits the values alone.
+    /// Visits the values at some ranks, ascending, without reading a member.
     #[inline(always)]
     pub fn for_each_value(&self, ranks: Range<usize>, mut visit: impl FnMut(f64)) {
         self.for_each_segment(ranks, |segment| segment.for_each_value(&mut visit));

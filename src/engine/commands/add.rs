@@ -4,7 +4,7 @@ use super::{Outcome, SetEditor, Writer, check_range_reply, overhead_bytes};
 use crate::protocol::{
     Condition, End, Entry, Error, ErrorCode, Listing, NewEntry, Order, Reply, Score, SetKind, limits,
 };
-use crate::zset::{Columns, LOOKAHEAD, SortedSet, Target};
+use crate::zset::{Columns, LOOKAHEAD, SortedSet, Target, Update};
 
 /// What an add did.
 #[derive(Clone, Copy, Default)]
@@ -64,15 +64,19 @@ pub fn add_entries<'a, T: Copy>(
         for &item in items {
             let entry = as_entry(item);
             let score = kind.admit(entry.score)?;
-            set.put(entry.member, |old| {
-                allows(condition, old, score).then(|| {
+            let mut has_new_value = false;
+            let update = set.put(
+                entry.member,
+                #[inline(always)]
+                |old| {
                     let value = value_after(entry, old);
-                    tally.added += usize::from(old.is_none());
-                    tally.changed +=
-                        usize::from(old.is_some_and(|old| old.score != score || old.value != value));
-                    Columns { score, value, expiry_ms }
-                })
-            });
+                    has_new_value = entry.value.is_some() && old.is_some_and(|old| old.value != value);
+                    allows(condition, old, score).then_some(Columns { score, value, expiry_ms })
+                },
+            );
+            tally.added += usize::from(update == Update::Added);
+            tally.changed +=
+                usize::from(update == Update::Rescored || update == Update::Amended && has_new_value);
         }
     }
     Ok(tally)

@@ -122,8 +122,13 @@ impl<'a> SetEditor<'a> {
     /// must be one that the set's kind has admitted. That ends its lease even if nothing is different.
     #[inline(always)]
     pub fn put(&mut self, member: &[u8], decide: impl FnOnce(Option<Columns>) -> Option<Columns>) -> Update {
+        if self.recorder.is_none() && self.tokens.is_none() {
+            let update = self.set.put(member, decide);
+            self.has_changed |= update != Update::Unchanged;
+            return update;
+        }
         let (update, was_written) = self.write(member, decide);
-        if self.tokens.is_some() && was_written {
+        if was_written {
             self.set_token(member, None);
         }
         update
@@ -207,7 +212,7 @@ impl<'a> SetEditor<'a> {
     }
 
     /// Returns also whether a member that was there was written.
-    #[inline(always)]
+    #[inline(never)]
     fn write(
         &mut self,
         member: &[u8],

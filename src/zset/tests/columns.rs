@@ -175,11 +175,9 @@ impl Pair {
         }
         for _ in 0..4 {
             let ranks = random_range(random, all.len());
-            let (mut pairs, mut values) = (Vec::new(), Vec::new());
-            set.for_each_score_and_value(ranks.clone(), |score, value| pairs.push((score, value)));
+            let mut values = Vec::new();
             set.for_each_value(ranks.clone(), |value| values.push(value));
-            assert!(all[ranks].iter().map(|(_, it)| (it.score, it.value)).eq(pairs.iter().copied()));
-            assert!(pairs.iter().map(|pair| pair.1).eq(values));
+            assert!(all[ranks].iter().map(|(_, it)| it.value).eq(values));
             self.check_bounds([(); 2].map(|()| bound(mix, random)), &all, random);
         }
         self.check_expired(&all, random);

@@ -171,6 +171,10 @@ impl Tree {
 
     /// The child to take, when those up to `last` that matter start with the key's own score.
     fn among_ties(&self, node: &Node, last: usize, key: Key, starts_by: impl Fn(BlockId) -> bool) -> usize {
+        // As for every arrival in a FIFO set that is read upward.
+        if node.words()[last] < key.word {
+            return last;
+        }
         let first = if node.score(0) < key.score { node.place_of_score(key.score - 1) + 1 } else { 0 };
         let words = &node.words()[first..=last];
         let mut not_after = words.partition_point(|&word| word <= key.word);
