@@ -17,6 +17,7 @@ pub enum Request<'a> {
 
 /// A request about the connection or the server, or one that runs other requests.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(clippy::manual_non_exhaustive, reason = "the hidden variants are real, and only Redis sends them")]
 pub enum Control<'a> {
     /// The SBE handshake.
     Handshake {
