@@ -60,9 +60,6 @@ impl Engine {
         let member_bytes = entries.member_bytes();
         let reply_bytes = member_bytes + ranks.len() * overhead_bytes(with_scores);
         limits::REPLY.check(reply_bytes)?;
-        if with_scores {
-            reply.check_exact(set.entries(ranks.clone(), order).map(|entry| entry.score))?;
-        }
         reply.begin_range(ranks.len(), member_bytes, with_scores, set.kind().is_integer());
         let entry_bytes = reply_bytes / ranks.len().max(1) + 1;
         Ok(Some(RangeStream {
