@@ -115,17 +115,17 @@ def serve(name: str, zedline: Path, flags: str) -> Iterator[dict[str, str]]:
         else:
             program = Path(os.environ["ZEDLINE_PEERS"], name, "bin", f"{name}-server").resolve()
             command = [str(program), "--bind", "127.0.0.1", "--port", str(resp), "--save", ""]
-        log = Path(folder, "log")
+        # Pinned before it starts, so that all its threads are, and it sees how many cores it has.
+        log, pin = Path(folder, "log"), partial(os.sched_setaffinity, 0, SERVER_CPUS)
         with (
             log.open("w") as output,
-            subprocess.Popen(command, cwd=folder, stdout=output, stderr=output) as process,
+            subprocess.Popen(command, cwd=folder, stdout=output, stderr=output, preexec_fn=pin) as process,
         ):
             try:
                 while not re.search("is listening|Ready to accept", log.read_text()):
                     if process.poll() is not None:
                         sys.exit(f"{name} did not start: {log.read_text()}")
                     time.sleep(0.005)
-                os.sched_setaffinity(process.pid, SERVER_CPUS)
                 yield urls
             finally:
                 process.kill()
