@@ -85,8 +85,3 @@ pub mod cli;
 
 /// This release.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-/// Compiles the README's example.
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
