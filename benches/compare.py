@@ -3,7 +3,9 @@
 
 Run `cargo build --release`, then this, with ZEDLINE_PEERS set as .ci/run sets it. It prints
 Markdown, worst lead first. `zedline bench` makes the load and checks every reply. No server writes to
-disk. Each case changes one thing about the first, and the filters are regular expressions.
+disk. Each case changes one thing about the first, and the filters are regular expressions. The peers
+have only ordinary sorted sets, so those stand in for the other kinds. Commands that the peers lack are
+listed with Zedline's time alone, slowest first.
 """
 
 import argparse
@@ -18,10 +20,12 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from pathlib import Path
 
+from compare_cases import CASES, Case
 from compare_report import PEERS, Cell, Timing, chart, markdown
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -41,68 +45,6 @@ INTERFACES = {
     "ring": ("ring", "plain"),
 }
 
-# Workloads whose cost grows with a whole key, and those that need a key for each request of a round.
-WHOLE = r"[sz](union|inter|diff)(store|card)?|copy|h(getall|keys|vals)|smembers|goblin\.optimize"
-RENAME = r"rename(nx)?"
-CORE = r"z(score|rank|range|add|add-new|rem|popmin|count|rangebyscore|incrby)"
-BULK = r"z(union|inter)store|zrangestore"
-# The commands on the other types that job queues and their kin use.
-BESIDE = (
-    r"b?[lr]m?(push|pop|move).*|l(len|range|index|set|pos|insert|rem|trim)|x.*|h(mset|keys|vals|strlen|randfield|scan)"
-    r"|s(add|rem|card|m?ismember|members|scan|randmember|pop|move|(union|inter|diff).*)"
-)
-STRINGS = r"h?incrbyfloat|touch|randomkey|mset(nx)?|get(set|ex|range)|delex|append|setrange|bitfield.*"
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    workloads: str
-    members: int = 100_000
-    keys: int = 1
-    flags: str = ""
-    connections: int = 2
-    depth: int = 256
-    all_interfaces: bool = False
-
-    def arguments(self) -> list[str]:
-        sizes = f"--members {self.members} --keys {self.keys}"
-        return f"{sizes} --connections {self.connections} --depth {self.depth} {self.flags}".split()
-
-
-CASES = [
-    Case("base", f"(?!(?:{WHOLE}|{RENAME})$).*", all_interfaces=True),
-    Case("sets of 1,000, whole", WHOLE, members=1000, keys=100, all_interfaces=True),
-    Case("many keys", RENAME, members=5, keys=20_000, all_interfaces=True),
-    Case("sets of 5", f"{CORE}|{BULK}", members=5, keys=20_000),
-    Case("sets of 33", f"{CORE}|{BULK}", members=33, keys=3000),
-    Case("sets of 1,000", CORE, members=1000, keys=100),
-    Case("set of 100,000, whole", BULK),
-    Case("set of a million", f"{CORE}|zadd-(rising|falling)|.*-tiny", members=1_000_000),
-    Case("other types, of 10", f"{BESIDE}|{STRINGS}", members=10, keys=10_000),
-    Case("other types, of a million", f"{BESIDE}|{STRINGS}", members=1_000_000),
-    Case("4-byte members", CORE, flags="--member-bytes 4"),
-    Case("36-byte members", CORE, flags="--member-bytes 36"),
-    Case("200-byte members", CORE, flags="--member-bytes 200"),
-    Case("5,000-byte members", CORE, members=10_000, flags="--member-bytes 5000"),
-    Case(
-        "tied, long prefix",
-        r"z(score|rank|range|add-new|add-rising|rem|popmin|(rem)?rangebylex|lexcount|unionstore)",
-        flags="--scores tied --member-bytes 64",
-    ),
-    Case("random doubles", f"{CORE}|zrange-100", flags="--scores doubles"),
-    Case("hot members", r"z(score|rank|range|add|incrby)", flags="--hot"),
-    Case("a million expiring keys", r"zscore|zadd|zrange", members=2, keys=1_000_000, flags="--expiring"),
-    Case("expiring strings", r"get|setex|ttl|expire|persist|del", members=300_000, flags="--expiring"),
-    Case("1 connection, depth 1", "zscore|zadd|zrange", connections=1, depth=1, all_interfaces=True),
-    Case("50 connections, depth 1", "zscore|zadd|zrange", connections=50, depth=1),
-    Case("50 connections, depth 16", "zscore|zadd|zrange", connections=50, depth=16),
-    Case("1,000 connections, depth 1", "zscore|zadd|zrange", connections=1000, depth=1),
-]
-
-# Loading these into the peers takes longer than the rest of a quick run.
-SLOW_TO_LOAD = {"a million expiring keys", "other types, of a million"}
-
 
 def free_ports(count: int) -> list[int]:
     with ExitStack() as stack:
@@ -111,13 +53,13 @@ def free_ports(count: int) -> list[int]:
 
 
 @contextmanager
-def serve(name: str, zedline: Path, flags: str) -> Iterator[dict[str, str]]:
-    """Runs a fresh server, and yields its URL for each transport."""
+def serve(name: str, zedline: Path | None, flags: str) -> Iterator[dict[str, str]]:
+    """Runs a fresh `zedline`, or else the peer of that name, and yields its URL for each transport."""
     resp, sbe = free_ports(2)
     with tempfile.TemporaryDirectory() as folder:
         urls = {"resp": f"redis://127.0.0.1:{resp}", "sbe": f"sbe://127.0.0.1:{sbe}"}
         urls["ring"] = f"ring:{folder}/socket"
-        if name == "zedline":
+        if zedline:
             ports = f"--resp 127.0.0.1:{resp} --sbe 127.0.0.1:{sbe}"
             command = [str(zedline), "serve", *f"--durability none {ports} {flags}".split()]
         else:
@@ -143,12 +85,14 @@ def serve(name: str, zedline: Path, flags: str) -> Iterator[dict[str, str]]:
 class Comparison:
     options: argparse.Namespace
     failures: int = 0
+    # Cases that differ only in Zedline's own flags share the peers' runs.
+    runs: dict[tuple[object, ...], list[tuple[str, str, Timing]]] = field(default_factory=dict)
 
     def bench(
-        self, url: str, case: Case, workloads: list[str], modes: set[str]
+        self, url: str, arguments: list[str], workloads: list[str], modes: set[str]
     ) -> dict[tuple[str, str], Timing]:
         """The timings by workload and mode. A failure is printed, and leaves out the rest."""
-        command = [self.options.zedline, "bench", "--json", "--connect", url, *case.arguments()]
+        command = [self.options.load, "bench", "--json", "--connect", url, *arguments]
         command += ["--workload", ",".join(workloads), "--mode", ",".join(sorted(modes))]
         command += ["--seconds", str(self.options.seconds)]
         pin = partial(os.sched_setaffinity, 0, LOAD_CPUS)
@@ -160,23 +104,24 @@ class Comparison:
         }
 
     def measure(
-        self, name: str, case: Case, workloads: list[str], interfaces: list[str]
+        self, name: str, arguments: list[str], workloads: list[str], interfaces: list[str]
     ) -> Iterator[tuple[str, str, Timing]]:
         """One server's timings, each with its workload and interface."""
         routes = {interface: INTERFACES[interface] for interface in interfaces}
         if name in PEERS:
             routes = {interface: ("resp", mode) for interface, (_, mode) in routes.items()}
-            listing = [self.options.zedline, "bench", "--list-common"]
+            listing = [self.options.load, "bench", "--list-common"]
             common = subprocess.check_output(listing, text=True).split()
             workloads = [each for each in workloads if each in common and (name, each) != ("valkey", "delex")]
         if not workloads:
             return
         transports = sorted({transport for transport, _ in routes.values()})
         flags = self.options.serve + (" --socket socket" if "ring" in transports else "")
-        with serve(name, self.options.zedline, flags) as urls:
+        program = {"zedline": self.options.zedline, "before": self.options.before}.get(name)
+        with serve(name, program, flags) as urls:
             for transport in transports:
                 modes = {interface: mode for interface, (used, mode) in routes.items() if used == transport}
-                timings = self.bench(urls[transport], case, workloads, set(modes.values()))
+                timings = self.bench(urls[transport], arguments, workloads, set(modes.values()))
                 for (workload, mode), timing in timings.items():
                     yield from ((workload, face, timing) for face, used in modes.items() if used == mode)
 
@@ -184,15 +129,24 @@ class Comparison:
         options = self.options
         workloads = [name for name in all_workloads if re.fullmatch(case.workloads, name)]
         workloads = [name for name in workloads if re.fullmatch(options.workload, name)]
-        usual = ".*" if case.all_interfaces else "resp2" if options.quick else "resp2|sbe"
+        usual = "resp2" if options.quick and case.name != "base" else case.interfaces
         interfaces = [name for name in INTERFACES if re.fullmatch(options.interface or usual, name)]
+        servers = ["zedline", *(["before"] if options.before else []), *PEERS]
         cells: dict[tuple[str, str], Cell] = {}
-        for server in ["zedline", *PEERS] * options.repeat if workloads and interfaces else []:
-            print(f"{case.name}: {server}", file=sys.stderr)
-            for workload, interface, timing in self.measure(server, case, workloads, interfaces):
+        for repeat, server in product(range(options.repeat), servers if workloads and interfaces else []):
+            print(f"{time.strftime('%T')} {case.name}: {server}", file=sys.stderr)
+            arguments = case.arguments(is_peer=server in PEERS)
+            run = (repeat, server, *arguments, *workloads, *interfaces)
+            if run not in self.runs:
+                self.runs[run] = list(self.measure(server, arguments, workloads, interfaces))
+            for workload, interface, timing in self.runs[run]:
                 cell = cells.setdefault((workload, interface), Cell(case.name, workload, interface, {}))
                 cell.timings[server] = min(timing, cell.timings.get(server, timing))
         return [cell for cell in cells.values() if "zedline" in cell.timings]
+
+
+def absolute(path: str) -> Path:
+    return Path(path).resolve()
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -206,12 +160,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--by-cpu", action="store_true", help="rank by CPU lead, which is steadier under load"
     )
-    parser.add_argument("--worst", type=int, help="print only this many rows")
+    parser.add_argument("--worst", type=int, help="print only this many rows of each table")
     parser.add_argument("--chart", type=Path, help="draw the headline rows, as in docs/performance.svg")
-    parser.add_argument("--zedline", type=Path, default=ROOT / "target/release/zedline")
+    parser.add_argument("--zedline", type=absolute, default=ROOT / "target/release/zedline")
+    parser.add_argument("--load", type=absolute, help="the binary that makes the load [--zedline]")
+    parser.add_argument("--before", type=absolute, help="an earlier server to measure too, and to rank by")
     parser.add_argument("--serve", default="", help="more flags for `zedline serve`")
     options = parser.parse_args()
-    options.zedline = options.zedline.resolve()
+    options.load = options.load or options.zedline
     options.seconds = options.seconds or (0.01 if options.quick else 0.2)
     return options
 
@@ -220,10 +176,10 @@ def main() -> None:
     options = parse_arguments()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 16_384), most_files))
-    workloads = subprocess.check_output([options.zedline, "bench", "--list"], text=True).split()
+    workloads = subprocess.check_output([options.load, "bench", "--list"], text=True).split()
     cases = [case for case in CASES if re.search(options.case or "", case.name)]
     if options.quick and not options.case:
-        cases = [case for case in cases if case.name not in SLOW_TO_LOAD]
+        cases = [case for case in cases if not case.is_slow_to_load()]
     comparison = Comparison(options)
     cells = [cell for case in cases for cell in comparison.run(case, workloads)]
     if not cells:

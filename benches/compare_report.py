@@ -8,7 +8,8 @@ from html import escape
 from typing import NamedTuple
 
 PEERS = ["redis", "valkey"]
-TARGET = 2
+# The summary counts the cells whose lead is below each of these.
+MARKS = [1, 2, 4]
 
 # The chart's rows: a workload of the base case, and what to call it.
 HEADLINES = {
@@ -46,12 +47,12 @@ class Cell:
     def peers(self) -> list[Timing]:
         return [self.timings[peer] for peer in PEERS if peer in self.timings]
 
-    def lead(self) -> float:
+    def lead(self, server: str = "zedline") -> float:
         """How many times as fast as the better peer."""
-        return min(peer.wall for peer in self.peers()) / self.timings["zedline"].wall
+        return min(peer.wall for peer in self.peers()) / self.timings[server].wall
 
-    def cpu_lead(self) -> float:
-        return min(peer.cpu for peer in self.peers()) / max(self.timings["zedline"].cpu, 1)
+    def cpu_lead(self, server: str = "zedline") -> float:
+        return min(peer.cpu for peer in self.peers()) / max(self.timings[server].cpu, 1)
 
     def columns(self, servers: list[str]) -> list[str]:
         timings = (self.timings.get(server) for server in servers)
@@ -64,32 +65,40 @@ def table(header: list[str], rows: Iterable[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def summary(cells: list[Cell], lead_of: Callable[[Cell], float]) -> str:
+def summary(cells: list[Cell], lead_of: Callable[[Cell, str], float]) -> str:
     rows = []
     for interface in sorted({cell.interface for cell in cells}):
-        leads = [lead_of(cell) for cell in cells if cell.interface == interface]
-        counts = [len(leads), sum(lead < 1 for lead in leads), sum(lead < TARGET for lead in leads)]
+        leads = [lead_of(cell, "zedline") for cell in cells if cell.interface == interface]
+        counts = [len(leads), *(sum(lead < mark for lead in leads) for mark in MARKS)]
         rows.append([interface, *map(str, counts), f"{min(leads):.2f}x", f"{statistics.median(leads):.2f}x"])
-    return table(["Interface", "Cells", "Below 1x", f"Below {TARGET}x", "Worst lead", "Median lead"], rows)
+    marks = (f"Below {mark}x" for mark in MARKS)
+    return table(["Interface", "Cells", *marks, "Worst lead", "Median lead"], rows)
 
 
 def markdown(
-    cells: list[Cell], flags: dict[str, str], worst: int | None, lead_of: Callable[[Cell], float]
+    cells: list[Cell], flags: dict[str, str], worst: int | None, lead_of: Callable[[Cell, str], float]
 ) -> str:
-    compared = sorted((cell for cell in cells if cell.peers()), key=lead_of)
-    alone = [cell for cell in cells if not cell.peers()]
-    servers, names = ["zedline", *PEERS], ["Workload", "Interface", "Case"]
+    """The tables. If an earlier Zedline was measured too, they are sorted by its figures."""
+    ours = ["before", "zedline"] if any("before" in cell.timings for cell in cells) else ["zedline"]
+    cells = [cell for cell in cells if ours[0] in cell.timings]
+    compared = sorted((cell for cell in cells if cell.peers()), key=lambda cell: lead_of(cell, ours[0]))
+    alone = sorted((cell for cell in cells if not cell.peers()), key=lambda cell: -cell.timings[ours[0]].cpu)
+    servers, names = [*ours, *PEERS], ["Workload", "Interface", "Case"]
+
+    def leads(cell: Cell) -> list[str]:
+        return [" → ".join(f"{lead(server):.2f}x" for server in ours) for lead in (cell.lead, cell.cpu_lead)]
+
     parts = [
         "Times are nanoseconds per request: wall / server CPU, which includes any polling. A lead is over "
         "the better peer. For SBE and the ring the peers use RESP2.",
         summary(compared, lead_of),
         table(
             ["Lead", "CPU lead", *names, *map(str.title, servers)],
-            ([f"{c.lead():.2f}x", f"{c.cpu_lead():.2f}x", *c.columns(servers)] for c in compared[:worst]),
+            ([*leads(cell), *cell.columns(servers)] for cell in compared[:worst]),
         ),
     ]
-    if alone and worst is None:
-        parts.append(table([*names, "Zedline"], (cell.columns(["zedline"]) for cell in alone)))
+    if alone:
+        parts.append(table([*names, *map(str.title, ours)], (cell.columns(ours) for cell in alone[:worst])))
     used = {cell.case for cell in cells}
     rows = ([case, f"`{text}`"] for case, text in flags.items() if case in used)
     return "\n\n".join([*parts, table(["Case", "Flags of `zedline bench`"], rows)])

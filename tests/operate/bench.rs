@@ -76,6 +76,17 @@ fn every_workload_gets_its_replies_on_every_kind_of_set() {
 }
 
 #[test]
+fn every_workload_gets_its_replies_in_every_order_of_work() {
+    let server = Server::start(&[]);
+    for flags in ["rank --keys 2 --numeric", "scan --keys 2 --values", "other --expiring-members"] {
+        assert_eq!(
+            run_all(&server, &server.url(), &format!("--members 600 --order {flags}")),
+            WORKLOADS.len()
+        );
+    }
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn every_transport_is_reached_with_a_password() {
     let dir = tempfile::tempdir().unwrap();
@@ -157,6 +168,7 @@ fn bad_flags_get_a_clear_error() {
         ("--members 10000000 --member-bytes 4", "larger --member-bytes"),
         ("--kind int64 --scores doubles", "int64 set"),
         ("--kind fifo-asc --scores tied", "fifo set"),
+        ("--hot --order rank", "--order random"),
         ("--members 1 --mode resp3", "redis://"),
     ] {
         assert!(failure(spawn(&server.url(), flags)).contains(complaint), "{flags}");

@@ -2,64 +2,27 @@
 
 use std::fmt::{self, Display, Write};
 
-use anyhow::{Result, ensure};
-use clap::builder::BoolishValueParser;
+use anyhow::Result;
 
-use crate::cli::kind::KindName;
+use super::shape::{MAX_DIGITS, Scores, Shape};
 use crate::protocol::{Order, SetKind};
 
 /// Digits in the order of their bytes.
 const DIGITS: &[u8; 64] = b"-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz";
-const MAX_DIGITS: usize = 10;
 const SCATTER: u64 = 0x9e37_79b9_7f4a_7c15;
 /// Small commands keep the server responsive to others.
-const ITEMS_PER_COMMAND: usize = 256;
+pub const ITEMS_PER_COMMAND: usize = 256;
 pub const TINY_MEMBERS: usize = 5;
 /// The orders at each price of the book, and the quantity of each.
 pub const LEVEL_ORDERS: usize = 50;
 pub const ORDER_QUANTITY: usize = 100;
+/// Ordered numbers start here, so that they all have as many digits.
+const FIRST_ORDERED_NUMBER: u64 = 10_000_000_000;
 /// Between the book's two sides.
 const MIDDLE_PRICE: f64 = 100_000_000.0;
 
-/// What the scores look like.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Scores {
-    /// Distinct integers
-    Integers,
-    /// Distinct doubles that use all their digits
-    Doubles,
-    /// All the same, with members that differ only at their ends
-    Tied,
-}
-
-/// What the data looks like.
-#[derive(Clone, Copy, Debug, clap::Args)]
-pub struct Shape {
-    /// The members, elements, entries or fields of each key
-    #[arg(long, env = "ZEDLINE_MEMBERS", value_name = "N", default_value_t = 100_000)]
-    members: usize,
-    /// The number of keys of each type; there are as many strings as the larger of this and --members
-    #[arg(long, env = "ZEDLINE_KEYS", value_name = "N", default_value_t = 1)]
-    keys: usize,
-    /// The length of each member, field and value
-    #[arg(long, env = "ZEDLINE_MEMBER_BYTES", value_name = "N", default_value_t = 16)]
-    member_bytes: usize,
-    /// The scores; workloads that select by score or by member get the kind that they need
-    #[arg(long, env = "ZEDLINE_SCORES", value_enum, default_value_t = Scores::Integers)]
-    scores: Scores,
-    /// The kind of the sets; lexical ranges get an ordinary one, and a book's sides are always FIFO
-    #[arg(long, env = "ZEDLINE_KIND", value_enum, default_value_t = KindName::Ordinary)]
-    kind: KindName,
-    /// Aim nine requests in ten at one of 16 members
-    #[arg(long, env = "ZEDLINE_HOT", value_parser = BoolishValueParser::new())]
-    pub(super) hot: bool,
-    /// Give every key an expiry, a day or two away
-    #[arg(long, env = "ZEDLINE_EXPIRING", value_parser = BoolishValueParser::new())]
-    expiring: bool,
-}
-
 /// A group of keys that is loaded when a workload first needs it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Part {
     Sets,
     /// Sets whose scores are distinct, whatever the shape says.
@@ -117,12 +80,20 @@ pub struct Member<'a> {
 
 /// The value of an entry, in a part that has them.
 pub fn value(part: Part, rank: usize) -> f64 {
-    if part == Part::Valued { (rank * 7919 % 1000) as f64 / 8.0 } else { ORDER_QUANTITY as f64 }
+    if part.is_book() { ORDER_QUANTITY as f64 } else { (rank * 7919 % 1000) as f64 / 8.0 }
 }
 
 impl Part {
-    pub fn has_values(self) -> bool {
-        matches!(self, Self::Valued | Self::Asks | Self::Bids)
+    pub fn is_sorted_set(self) -> bool {
+        self.is_book()
+            || matches!(
+                self,
+                Self::Sets | Self::Scored | Self::Tied | Self::Overlapping | Self::Tiny | Self::Valued
+            )
+    }
+
+    fn is_book(self) -> bool {
+        matches!(self, Self::Asks | Self::Bids)
     }
 
     fn is_plain_set(self) -> bool {
@@ -140,27 +111,13 @@ impl Part {
 
 impl Data {
     pub fn new(shape: Shape) -> Result<Self> {
-        ensure!(shape.members > 0 && shape.keys > 0, "--members and --keys must be at least 1");
-        ensure!(shape.members.saturating_mul(shape.keys) <= 1 << 30, "the limit is 2^30 members in all");
-        ensure!((4..=1 << 20).contains(&shape.member_bytes), "--member-bytes must be from 4 to 1048576");
-        let digits = shape.member_bytes.min(MAX_DIGITS);
-        // Workloads add members of their own.
-        ensure!(
-            4 * shape.members as u64 <= 1 << (6 * digits),
-            "so many members need a larger --member-bytes"
-        );
-        let kind = shape.kind.kind();
-        ensure!(
-            !kind.is_integer() || shape.scores != Scores::Doubles,
-            "an int64 set cannot have --scores doubles"
-        );
-        // Undoing a round would change the order of ties, and with it the replies.
-        ensure!(
-            kind.fifo().is_none() || shape.scores != Scores::Tied,
-            "a fifo set cannot have --scores tied"
-        );
+        shape.check()?;
         let run: String = (0..7).map(|_| fastrand::alphanumeric()).collect();
-        Ok(Self { shape, prefix: format!("zb:{run}:"), padding: "x".repeat(shape.member_bytes - digits) })
+        Ok(Self {
+            shape,
+            prefix: format!("zb:{run}:"),
+            padding: "x".repeat(shape.member_bytes - shape.digits()),
+        })
     }
 
     pub fn members(&self) -> usize {
@@ -223,17 +180,22 @@ impl Data {
         }
     }
 
+    fn has_values(&self, part: Part) -> bool {
+        self.shape.values || part == Part::Valued || part.is_book()
+    }
+
     /// The words before the members, in a command that adds to a key.
     pub fn add_command(&self, key: Key<'_>) -> String {
-        let values = if key.part.has_values() { " WITHVALUES" } else { "" };
+        let values = if self.has_values(key.part) { " WITHVALUES" } else { "" };
+        let expiry = if self.shape.expiring_members { " PX 86400000" } else { "" };
         match self.kind(key.part) {
             _ if key.part == Part::Hashes => format!("HSET {key}"),
             _ if key.part.is_plain_set() => format!("SADD {key}"),
             _ if key.part.is_list() => format!("RPUSH {key}"),
             _ if key.part.is_stream() => format!("XADD {key}"),
-            SetKind::Ordinary if values.is_empty() => format!("ZADD {key}"),
-            SetKind::Ordinary => format!("ZL.ADD {key}{values}"),
-            kind => format!("ZL.ADD {key} {}{values}", kind.name()),
+            SetKind::Ordinary if values.is_empty() && expiry.is_empty() => format!("ZADD {key}"),
+            SetKind::Ordinary => format!("ZL.ADD {key}{expiry}{values}"),
+            kind => format!("ZL.ADD {key} {}{expiry}{values}", kind.name()),
         }
     }
 
@@ -246,7 +208,7 @@ impl Data {
                 Part::Hashes => write!(command, " {member} {member}"),
                 part if part.is_plain_set() || part.is_list() => write!(command, " {member}"),
                 part if part.is_stream() => write!(command, " {} event {member}", rank + 1),
-                part if part.has_values() => {
+                part if self.has_values(part) => {
                     write!(command, " {} {member} {}", self.score(part, rank), value(part, rank))
                 }
                 part => write!(command, " {} {member}", self.score(part, rank)),
@@ -330,6 +292,11 @@ impl Member<'_> {
 
 impl Display for Member<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.data.shape.numeric {
+            let number =
+                if self.is_ordered { FIRST_ORDERED_NUMBER + self.number } else { self.number % (1 << 32) };
+            return write!(f, "{number}");
+        }
         let digits: [u8; MAX_DIGITS] = std::array::from_fn(|place| {
             DIGITS[(self.number >> (6 * (MAX_DIGITS - 1 - place))) as usize % 64]
         });

@@ -1,8 +1,10 @@
 //! Chooses what requests aim at. Connections overtake each other, so within a round no request's reply may
 //! depend on which of the others have run.
 
-use super::data::{Data, Key, Member, Part, Scores};
+use super::data::{Data, Key, Member, Part};
 use super::reply::{Expect, Last};
+use super::route::{Route, WorkOrder};
+use super::shape::Scores;
 use super::workloads::Workload;
 
 /// Larger than any count of places, so that its multiples visit them all.
@@ -72,6 +74,9 @@ pub struct Run<'a> {
 pub struct Draw<'a> {
     pub data: &'a Data,
     part: Part,
+    route: &'a Route,
+    /// How far along the route the requests are that need no place of their own.
+    progress: usize,
     random: fastrand::Rng,
     /// The request's number within its round.
     pub index: usize,
@@ -80,8 +85,9 @@ pub struct Draw<'a> {
 }
 
 impl<'a> Draw<'a> {
-    pub fn new(data: &'a Data, part: Part) -> Self {
-        Self { data, part: data.canonical(part), random: fastrand::Rng::with_seed(1), index: 0, offset: 0 }
+    pub fn new(data: &'a Data, part: Part, route: &'a Route) -> Self {
+        let (part, random) = (data.canonical(part), fastrand::Rng::with_seed(1));
+        Self { data, part, route, progress: 0, random, index: 0, offset: 0 }
     }
 
     /// At least one request; fewer than `size` if they are long, or if the data has no more to take.
@@ -118,19 +124,48 @@ impl<'a> Draw<'a> {
         Run { key, len, low: self.at(key, first), high: self.at(key, first + len - 1) }
     }
 
+    fn is_random(&self) -> bool {
+        self.data.shape.order == WorkOrder::Random
+    }
+
+    /// The `nth` of `places` along the route. A place is a rank times the number of keys, plus a key's number.
+    fn along_route(&self, nth: usize, places: usize) -> usize {
+        let (nth, items) = (nth % places, &self.route.loaded);
+        // Runs of several members have fewer places, and go in rank order.
+        if items.is_empty() || places != self.keys() * self.members() {
+            return nth;
+        }
+        let places_per_item = places / items.len();
+        items[nth / places_per_item] * places_per_item + nth % places_per_item
+    }
+
     /// A different one of `places` for each of that many requests.
     fn visit(&self, places: usize) -> usize {
-        ((self.offset + self.index as u64 * PRIME) % places as u64) as usize
+        if self.is_random() {
+            return ((self.offset + self.index as u64 * PRIME) % places as u64) as usize;
+        }
+        self.along_route(self.offset as usize + self.index, places)
     }
 
     /// Up to `len` members anywhere.
     pub fn any_run(&mut self, len: usize) -> Run<'a> {
         let len = len.min(self.members());
-        let places = (self.keys() * (self.members() - len + 1)) as u64;
-        let is_hot = self.data.shape.hot && self.random.u8(..10) > 0;
-        let place =
-            if is_hot { self.random.u64(..HOT_PLACES) * PRIME % places } else { self.random.u64(..places) };
-        self.run(place as usize % self.keys(), place as usize / self.keys(), len)
+        let places = self.keys() * (self.members() - len + 1);
+        let place = if !self.is_random() {
+            self.progress += len;
+            self.along_route(self.progress, places)
+        } else if self.data.shape.hot && self.random.u8(..10) > 0 {
+            (self.random.u64(..HOT_PLACES) * PRIME % places as u64) as usize
+        } else {
+            self.random.usize(..places)
+        };
+        self.run(place % self.keys(), place / self.keys(), len)
+    }
+
+    /// The cursor of a scan's next page, if the route has them, and otherwise of its first.
+    pub fn cursor(&self) -> &'a str {
+        let cursors = &self.route.cursors;
+        cursors.get((self.offset as usize + self.index) % cursors.len().max(1)).map_or("0", String::as_str)
     }
 
     pub fn any(&mut self) -> At<'a> {
@@ -168,7 +203,8 @@ impl<'a> Draw<'a> {
     pub fn new_member(&self) -> Option<At<'a>> {
         let added = self.index / self.keys();
         let key = self.data.key(self.part, self.visit(self.keys()));
-        (added < self.members().div_ceil(2)).then(|| self.at(key, self.members() + added))
+        let rank = self.route.added.get(added).copied().unwrap_or(self.members() + added);
+        (added < self.members().div_ceil(2)).then(|| self.at(key, rank))
     }
 
     /// A member that is in no set, and belongs at any place in the order.
@@ -185,7 +221,7 @@ impl<'a> Draw<'a> {
         self.data.filling(run.key, run.low.rank..=run.high.rank)
     }
 
-    /// Ten members of anywhere, as words.
+    /// Ten members from anywhere, as words.
     pub fn ten_members(&mut self) -> String {
         let members: Vec<String> = (0..10).map(|_| self.any().member.to_string()).collect();
         members.join(" ")

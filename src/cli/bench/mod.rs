@@ -11,17 +11,21 @@ mod link;
 mod reply;
 mod resp;
 mod round;
+mod route;
+mod shape;
 mod workloads;
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use data::{Data, Part};
-pub use data::{Scores, Shape};
 use draw::Draw;
 pub use link::Endpoint;
 use link::Link;
 use round::{Framing, Round};
+use route::Route;
+pub use shape::Shape;
 pub use workloads::{WORKLOADS, Workload};
 
 use crate::cli::interrupt;
@@ -85,6 +89,7 @@ pub struct Bench {
     endpoint: Endpoint,
     data: Data,
     loaded: Vec<Part>,
+    routes: HashMap<Part, Route>,
     /// Loads, undoes, and asks for the server's CPU time.
     control: Link,
 }
@@ -93,7 +98,7 @@ impl Bench {
     /// Connects.
     pub fn new(endpoint: Endpoint, shape: Shape) -> Result<Self> {
         let data = Data::new(shape)?;
-        Ok(Self { control: endpoint.connect()?, endpoint, data, loaded: Vec::new() })
+        Ok(Self { control: endpoint.connect()?, endpoint, data, loaded: Vec::new(), routes: HashMap::new() })
     }
 
     /// Whether the server has Zedline's own commands.
@@ -104,6 +109,7 @@ impl Bench {
     /// Loads what a workload needs, unless an earlier one has, and measures it.
     pub fn run(&mut self, workload: &'static Workload, mode: Mode, pace: Pace) -> Result<Report> {
         workload.parts.iter().try_for_each(|&part| self.load(part)).context("cannot load the data")?;
+        self.find_route(workload.parts[0]).context("cannot find the order of work")?;
         let mut links = (0..pace.connections).map(|_| self.endpoint.connect()).collect::<Result<Vec<_>>>()?;
         let framing = match mode {
             Mode::Plain => Framing::Bare,
@@ -154,6 +160,15 @@ impl Bench {
         Ok(())
     }
 
+    fn find_route(&mut self, part: Part) -> Result<()> {
+        if !self.routes.contains_key(&part) {
+            // This only lists the spare keys for the clean-up.
+            self.load(Part::Spare)?;
+            self.routes.insert(part, Route::find(&self.data, self.data.canonical(part), &mut self.control)?);
+        }
+        Ok(())
+    }
+
     /// Rounds start at one request, which may take seconds, and count once they have about stopped growing.
     fn measure(
         &mut self,
@@ -163,7 +178,8 @@ impl Bench {
         pace: Pace,
     ) -> Result<Totals> {
         let (started, mut totals, mut size) = (Instant::now(), Totals::default(), 1);
-        let (mut draw, mut scratch) = (Draw::new(&self.data, workload.parts[0]), bumpalo::Bump::new());
+        let (part, mut scratch) = (workload.parts[0], bumpalo::Bump::new());
+        let mut draw = Draw::new(&self.data, part, &self.routes[&part]);
         while totals.requests == 0 || started.elapsed() < pace.duration {
             ensure!(!interrupt::is_pending(), "interrupted");
             scratch.reset();

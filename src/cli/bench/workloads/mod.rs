@@ -20,6 +20,7 @@ use super::data::Part::{
     Scored, Sets, Spare, Streams, Strings, Tied, Tiny, Valued,
 };
 use super::draw::{At, Draw, Step};
+use super::route::PAGE_ITEMS;
 
 /// One kind of request.
 pub struct Workload {
@@ -71,7 +72,7 @@ pub static WORKLOADS: &[Workload] = &[
     workload("zlexcount", &[Tied], |d| read::count(d, "ZLEXCOUNT", By::Member)),
     workload("zrandmember", &[Sets], |d| Some(step!("ZRANDMEMBER {}", d.any().key).values(1))),
     workload("zrandmember-10", &[Sets], |d| Some(step!("ZRANDMEMBER {} 10", d.any().key).values(d.members().min(10)))),
-    workload("zscan", &[Sets], |d| Some(step!("ZSCAN {} 0 COUNT 100", d.any().key))),
+    workload("zscan", &[Sets], |d| Some(step!("ZSCAN {} {} COUNT {PAGE_ITEMS}", d.any().key, d.cursor()))),
     workload("zrange", &[Sets], |d| read::range(d, "ZRANGE", By::Rank, 10)),
     workload("zrange-100", &[Sets], |d| read::range(d, "ZRANGE", By::Rank, 100)),
     workload("zrevrange", &[Sets], |d| read::range(d, "ZREVRANGE", By::Rank, 10)),
@@ -102,11 +103,11 @@ pub static WORKLOADS: &[Workload] = &[
     workload("zpexpire", &[Sets], |d| write::expire(d, "ZPEXPIRE", 90_000_000)).zedline_only(),
     workload("zexpireat", &[Sets], |d| write::expire(d, "ZEXPIREAT", 9_000_000_000)).zedline_only(),
     workload("zpexpireat", &[Sets], |d| write::expire(d, "ZPEXPIREAT", 9_000_000_000_000)).zedline_only(),
-    workload("zttl", &[Sets], |d| write::find_no_expiry(d, "ZTTL")).zedline_only(),
-    workload("zpttl", &[Sets], |d| write::find_no_expiry(d, "ZPTTL")).zedline_only(),
-    workload("zexpiretime", &[Sets], |d| write::find_no_expiry(d, "ZEXPIRETIME")).zedline_only(),
-    workload("zpexpiretime", &[Sets], |d| write::find_no_expiry(d, "ZPEXPIRETIME")).zedline_only(),
-    workload("zpersist", &[Sets], |d| write::find_no_expiry(d, "ZPERSIST")).zedline_only(),
+    workload("zttl", &[Sets], |d| write::read_expiry(d, "ZTTL")).zedline_only(),
+    workload("zpttl", &[Sets], |d| write::read_expiry(d, "ZPTTL")).zedline_only(),
+    workload("zexpiretime", &[Sets], |d| write::read_expiry(d, "ZEXPIRETIME")).zedline_only(),
+    workload("zpexpiretime", &[Sets], |d| write::read_expiry(d, "ZPEXPIRETIME")).zedline_only(),
+    workload("zpersist", &[Sets], write::persist).zedline_only(),
     workload("zrangestore", &[Sets, Spare], write::zrangestore),
     workload("zunion", PAIR, |d| read::combine(d, "ZUNION", Overlapping)),
     workload("zinter", PAIR, |d| read::combine(d, "ZINTER", Overlapping)),
@@ -157,11 +158,11 @@ pub static WORKLOADS: &[Workload] = &[
     workload("rename", &[Sets, Spare], |d| keys::rename(d, "RENAME")),
     workload("renamenx", &[Sets, Spare], |d| keys::rename(d, "RENAMENX")),
     workload("dbsize", &[Strings], |_| Some(step!("DBSIZE").values(1))),
-    workload("scan", &[Strings], |_| Some(step!("SCAN 0 COUNT 100"))),
+    workload("scan", &[Strings], |d| Some(step!("SCAN {} COUNT {PAGE_ITEMS}", d.cursor()))),
     workload("keys", &[Strings], |d| Some(step!("KEYS {}[!]", d.data.prefix).values(0))),
     workload("get", &[Strings], |d| Some(step!("GET {}", d.any().key).values(1))),
     workload("mget", &[Strings], keys::mget),
-    workload("strlen", &[Strings], |d| Some(step!("STRLEN {}", d.any().key).integer(d.any().member.to_string().len()))),
+    workload("strlen", &[Strings], |d| Some(d.any().key).map(|key| step!("STRLEN {key}").integer(d.data.value_of(key).to_string().len()))),
     workload("set", &[Strings], |d| keys::change(d, "SET KEY VALUE", None)),
     workload("setex", &[Strings], |d| keys::change(d, "SETEX KEY 90000 VALUE", None)),
     workload("psetex", &[Strings], |d| keys::change(d, "PSETEX KEY 90000000 VALUE", None)),
@@ -185,7 +186,8 @@ pub static WORKLOADS: &[Workload] = &[
     workload("hvals", &[Hashes], |d| Some(step!("HVALS {}", d.any().key).values(d.members()))),
     workload("hstrlen", &[Hashes], |d| Some(d.any()).map(|at| step!("HSTRLEN {} {}", at.key, at.member).integer(at.member.to_string().len()))),
     workload("hrandfield", &[Hashes], |d| Some(step!("HRANDFIELD {}", d.any().key).values(1))),
-    workload("hscan", &[Hashes], |d| Some(step!("HSCAN {} 0 COUNT 100", d.any().key))),
+    workload("hrandfield-10", &[Hashes], |d| Some(step!("HRANDFIELD {} 10", d.any().key).values(d.members().min(10)))),
+    workload("hscan", &[Hashes], |d| Some(step!("HSCAN {} {} COUNT {PAGE_ITEMS}", d.any().key, d.cursor()))),
     workload("hincrbyfloat", &[Spare], |d| keys::count(d, "HINCRBYFLOAT KEY price 0.1")),
     workload("incrbyfloat", &[Spare], |d| keys::count(d, "INCRBYFLOAT KEY 0.1")),
     workload("touch", &[Strings], |d| Some(step!("TOUCH {}", d.any().key).integer(1))),
@@ -206,8 +208,9 @@ pub static WORKLOADS: &[Workload] = &[
     workload("sismember", &[PlainSets], |d| Some(step!("SISMEMBER {} {}", d.any().key, d.any().member).integer(1))),
     workload("smismember", &[PlainSets], |d| Some(step!("SMISMEMBER {} {}", d.any().key, d.ten_members()).values(10).score(1.0))),
     workload("smembers", &[PlainSets], |d| Some(step!("SMEMBERS {}", d.any().key).values(d.members()))),
-    workload("sscan", &[PlainSets], |d| Some(step!("SSCAN {} 0 COUNT 100", d.any().key))),
+    workload("sscan", &[PlainSets], |d| Some(step!("SSCAN {} {} COUNT {PAGE_ITEMS}", d.any().key, d.cursor()))),
     workload("srandmember", &[PlainSets], |d| Some(step!("SRANDMEMBER {}", d.any().key).values(1))),
+    workload("srandmember-10", &[PlainSets], |d| Some(step!("SRANDMEMBER {} 10", d.any().key).values(d.members().min(10)))),
     workload("spop", &[Pools], collections::spop),
     workload("smove", &[PlainSets, Spare], collections::smove),
     workload("sunion", PLAIN_PAIR, |d| collections::combine(d, "SUNION")),
@@ -234,6 +237,7 @@ pub static WORKLOADS: &[Workload] = &[
     workload("brpoplpush", &[Queues], |d| collections::rotate(d, "BRPOPLPUSH", " 1")),
     workload("llen", &[Lists], |d| Some(step!("LLEN {}", d.any().key).integer(d.members()))),
     workload("lrange", &[Lists], collections::lrange),
+    workload("lrange-all", &[Lists], |d| Some(step!("LRANGE {} 0 -1", d.any().key).values(d.members()))),
     workload("lindex", &[Lists], |d| Some(d.any()).map(|at| step!("LINDEX {} {}", at.key, at.rank).text(at.member))),
     workload("lset", &[Lists], |d| Some(d.any()).map(|at| step!("LSET {} {} {}", at.key, at.rank, at.member).text("OK"))),
     workload("lpos", &[Lists], |d| Some(d.any()).map(|at| step!("LPOS {} {}", at.key, at.member).integer(at.rank))),
@@ -246,6 +250,7 @@ pub static WORKLOADS: &[Workload] = &[
     workload("xsetid", &[Streams], |d| Some(step!("XSETID {} {}", d.any().key, d.members()).text("OK"))),
     workload("xlen", &[Streams], |d| Some(step!("XLEN {}", d.any().key).integer(d.members()))),
     workload("xrange", &[Streams], |d| collections::xrange(d, false)),
+    workload("xrange-all", &[Streams], |d| Some(step!("XRANGE {} - +", d.any().key).values(3 * d.members()))),
     workload("xrevrange", &[Streams], |d| collections::xrange(d, true)),
     workload("xread", &[Streams], collections::xread),
 ];
@@ -255,16 +260,24 @@ mod tests {
     use clap::{Args, Command, FromArgMatches};
 
     use super::*;
-    use crate::cli::bench::data::{Data, Shape};
+    use crate::cli::bench::route::Route;
+    use crate::cli::bench::{Data, Shape};
 
     const MEMBERS: usize = 100;
 
+    fn data(flag: &str, value: &str) -> Data {
+        let flags = ["bench", "--members", &MEMBERS.to_string(), flag, value];
+        let shape = Shape::from_arg_matches(&Shape::augment_args(Command::new("")).get_matches_from(flags));
+        Data::new(shape.unwrap()).unwrap()
+    }
+
+    fn named(name: &str) -> &'static Workload {
+        WORKLOADS.iter().find(|workload| workload.name == name).unwrap()
+    }
+
     /// How many of the loaded entries come before each one that a workload inserts.
     fn places(name: &str, scores: &str) -> Vec<usize> {
-        let flags = ["bench", "--members", &MEMBERS.to_string(), "--scores", scores];
-        let shape = Shape::from_arg_matches(&Shape::augment_args(Command::new("")).get_matches_from(flags));
-        let data = Data::new(shape.unwrap()).unwrap();
-        let workload = WORKLOADS.iter().find(|workload| workload.name == name).unwrap();
+        let (data, workload) = (data("--scores", scores), named(name));
         let part = workload.parts[0];
         let loaded = |rank| (data.score(part, rank), data.member(part, rank).to_string());
         let place = |step: &Step| {
@@ -272,7 +285,23 @@ mod tests {
             let entry = (words[2].parse().unwrap(), words[3].to_owned());
             (0..MEMBERS).filter(|&rank| loaded(rank) < entry).count()
         };
-        Draw::new(&data, part).round(workload, 40, usize::MAX).iter().map(place).collect()
+        Draw::new(&data, part, &Route::default()).round(workload, 40, usize::MAX).iter().map(place).collect()
+    }
+
+    #[test]
+    fn requests_follow_the_route() {
+        let data = data("--order", "other");
+        let (loaded, added) = ((0..MEMBERS).rev().collect(), (MEMBERS..MEMBERS * 3 / 2).rev().collect());
+        let route = Route { loaded, added, cursors: Vec::new() };
+        for name in ["hget", "hdel", "hset"] {
+            let rank = |step: &Step| {
+                (0..2 * MEMBERS).find(|&rank| step.command.ends_with(&data.member(Hashes, rank).to_string()))
+            };
+            let steps = Draw::new(&data, Hashes, &route).round(named(name), 40, usize::MAX);
+            let ranks: Vec<_> = steps.iter().filter_map(rank).collect();
+            assert_eq!(ranks.len(), 40);
+            assert!(ranks.windows(2).all(|pair| (pair[1] + 1) % MEMBERS == pair[0] % MEMBERS), "{name}");
+        }
     }
 
     #[test]

@@ -60,14 +60,25 @@ pub fn move_member(draw: &mut Draw<'_>) -> Option<Step> {
 }
 
 pub fn expire(draw: &mut Draw<'_>, command: &str, time: u64) -> Option<Step> {
-    let At { key, member, .. } = draw.any();
-    let undo = format!("ZPERSIST {key} MEMBERS 1 {member}");
+    let run = draw.any_run(1);
+    let At { key, member, .. } = run.low;
+    let undo = match draw.data.shape.expiring_members {
+        true => draw.restore(run),
+        false => format!("ZPERSIST {key} MEMBERS 1 {member}"),
+    };
     Some(step!("{command} {key} {time} MEMBERS 1 {member}").integer(1).undo(undo))
 }
 
-pub fn find_no_expiry(draw: &mut Draw<'_>, command: &str) -> Option<Step> {
+pub fn read_expiry(draw: &mut Draw<'_>, command: &str) -> Option<Step> {
     let At { key, member, .. } = draw.any();
-    Some(step!("{command} {key} MEMBERS 1 {member}").values(1).score(-1.0))
+    let step = step!("{command} {key} MEMBERS 1 {member}").values(1);
+    Some(if draw.data.shape.expiring_members { step } else { step.score(-1.0) })
+}
+
+pub fn persist(draw: &mut Draw<'_>) -> Option<Step> {
+    let run = draw.own_run(1)?;
+    let step = step!("ZPERSIST {} MEMBERS 1 {}", run.key, run.low.member).values(1);
+    Some(if draw.data.shape.expiring_members { step.undo(draw.restore(run)) } else { step.score(-1.0) })
 }
 
 pub fn zrangestore(draw: &mut Draw<'_>) -> Option<Step> {
