@@ -12,6 +12,7 @@ pub fn is_keyword(word: &[u8], keyword: &str) -> bool {
         }
 }
 
+/// Compares the first and the last `N` bytes, which together cover a word of `N` to `2 * N`.
 #[inline(always)]
 fn same_ends<const N: usize>(word: &[u8], keyword: &[u8]) -> bool {
     const CASE_BITS: u64 = u64::from_le_bytes([0x20; 8]);
@@ -21,7 +22,7 @@ fn same_ends<const N: usize>(word: &[u8], keyword: &[u8]) -> bool {
             bytes[..N].copy_from_slice(&text[at..at + N]);
             u64::from_le_bytes(bytes)
         });
-        // Of what names are made of, only small letters have both the case bit and the one above it.
+        // Sets the case bit wherever the keyword has a letter. In a keyword, only letters have both 0x20 and 0x40.
         given | (known & known >> 1 & CASE_BITS) == known
     };
     same_at(0) & same_at(word.len() - N)

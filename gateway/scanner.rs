@@ -10,7 +10,7 @@ use crate::protocol::{Error, parse_integer, printable};
 const MIN_WORD_BYTES: usize = 6;
 const MAX_LENGTH_LINE_BYTES: usize = 24;
 
-/// Remembers how much of an incomplete request is known to be sound, so that no byte is read more than
+/// Remembers how much of an incomplete request is known to be valid, so that no byte is read more than
 /// four times however slowly it arrives. After "incomplete", the next input must start with the same bytes.
 #[derive(Clone, Debug, Default)]
 pub struct Scanner {
@@ -126,7 +126,7 @@ impl Scanner {
     }
 }
 
-/// A whole request of fewer than 100 words, each shorter than 100 bytes, which no limit can refuse.
+/// The fast path: a complete request of fewer than 100 words, each shorter than 100 bytes. No limit can refuse one.
 #[inline(always)]
 fn scan_usual<'a>(input: &'a [u8], scratch: &'a Bump) -> Option<(Words<'a>, usize)> {
     let (count, mut rest) = short_length(input, b'*')?;
@@ -145,16 +145,16 @@ fn scan_usual<'a>(input: &'a [u8], scratch: &'a Bump) -> Option<(Words<'a>, usiz
 #[inline(always)]
 fn short_length(input: &[u8], marker: u8) -> Option<(usize, &[u8])> {
     let &[first, second, third, fourth, fifth] = input.first_chunk()?;
-    // Less the line with zeros for digits, a sound one is its digits alone.
-    let less = |text, zeros| u32::from_le_bytes(text) ^ u32::from_le_bytes(zeros);
-    let one = less([first, second, third, fourth], [marker, b'0', b'\r', b'\n']).rotate_right(8);
-    if one < 10 {
-        return Some((one as usize, &input[4..]));
+    // XOR with the expected line, which has '0' for its digit, clears every byte but that digit's value. So one
+    // comparison checks all four bytes: the result is below 10 only if the line is valid.
+    let digit_after = |start: u8, line: [u8; 4]| {
+        (u32::from_le_bytes(line) ^ u32::from_le_bytes([start, b'0', b'\r', b'\n'])).rotate_right(8)
+    };
+    let digit = digit_after(marker, [first, second, third, fourth]);
+    if digit < 10 {
+        return Some((digit as usize, &input[4..]));
     }
-    let (tens, units) = (
-        second.wrapping_sub(b'1'),
-        less([second, third, fourth, fifth], [second, b'0', b'\r', b'\n']).rotate_right(8),
-    );
+    let (tens, units) = (second.wrapping_sub(b'1'), digit_after(second, [second, third, fourth, fifth]));
     (first == marker && tens < 9 && units < 10)
         .then(|| (10 * (usize::from(tens) + 1) + units as usize, &input[5..]))
 }

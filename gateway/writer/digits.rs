@@ -1,5 +1,5 @@
-//! The text of numbers, put together in registers. A reply of scores is mostly digits, and a library's detour
-//! through a stack buffer would be most of its cost.
+//! Formats integers in registers. A reply of scores is mostly digits, and copying each number through a stack
+//! buffer, as a library does, would be most of its cost.
 
 use std::ops::Range;
 
@@ -51,19 +51,20 @@ impl Text {
     }
 }
 
-/// All that comes before a number's last eight digits, with the numbers that share it. The scores of a range
-/// ascend, so the next one nearly always does, and only its last digits have to be made.
+/// The text before a number's last eight digits, and the range of numbers that share it. Neighbouring scores in a
+/// reply nearly always share it, so only their last digits have to be formatted.
 #[derive(Default)]
-pub struct Lead {
+pub struct Prefix {
     numbers: Range<u64>,
+    /// RESP's type marker or length line.
     opening: Text,
-    /// The digits before the last eight, and what they count for.
+    /// The digits before the last eight, and their value.
     head: Text,
     head_value: u64,
     tail_len: usize,
 }
 
-impl Lead {
+impl Prefix {
     /// `opening` makes what goes before a number of so many digits.
     #[inline(always)]
     pub fn of(number: u64, opening: impl Fn(usize) -> Text) -> Self {
@@ -81,11 +82,11 @@ impl Lead {
     }
 
     #[inline(always)]
-    pub fn suits(&self, number: u64) -> bool {
+    pub fn covers(&self, number: u64) -> bool {
         self.numbers.contains(&number)
     }
 
-    /// Appends a number that it suits, as a whole line.
+    /// Appends a number that it covers, as a whole line.
     #[inline(always)]
     pub fn put(&self, out: &mut Appender<'_>, number: u64) {
         let tail = Text { bytes: last_digits(number - self.head_value, self.tail_len), len: self.tail_len };
@@ -102,7 +103,8 @@ fn last_digits(number: u64, count: usize) -> u64 {
     (high | low << 32) >> (64 - 8 * count)
 }
 
-/// A double as an integer, if it is a whole number from 0 to 2^52. Added to 2^52, it is the low bits.
+/// A double as an integer, if it is a whole number from 0 to 2^52. Adding 2^52 leaves such a number in the low
+/// bits of the mantissa, which is faster than a checked cast.
 #[inline(always)]
 pub fn whole(value: f64) -> Option<u64> {
     const SHIFT: f64 = (1u64 << 52) as f64;
@@ -124,15 +126,15 @@ mod tests {
 
     #[test]
     fn agrees_with_the_standard_library() {
-        let (mut random, mut lead) = (fastrand::Rng::with_seed(5), Lead::default());
+        let (mut random, mut prefix) = (fastrand::Rng::with_seed(5), Prefix::default());
         let edges = (0..16).flat_map(|power| [10u64.pow(power), 10u64.pow(power + 1) - 1]);
         let scattered = (0..20_000).map(|_| random.u64(..LIMIT) >> random.u8(..54));
         for number in (0..10_000).map(|four| four * 10_001).chain(edges).chain(scattered) {
             let mut out = Vec::new();
-            if !lead.suits(number) {
-                lead = Lead::of(number, |digits| Text::short_line(b'$', digits));
+            if !prefix.covers(number) {
+                prefix = Prefix::of(number, |digits| Text::short_line(b'$', digits));
             }
-            lead.put(&mut Appender::new(&mut out), number);
+            prefix.put(&mut Appender::new(&mut out), number);
             assert_eq!(out, format!("${}\r\n{number}\r\n", number.to_string().len()).into_bytes());
         }
     }

@@ -5,7 +5,7 @@ mod shape;
 
 use std::ops::Deref;
 
-use digits::{Lead, Text};
+use digits::{Prefix, Text};
 
 use crate::protocol::{
     Appender, Bucket, Collection, Entry, Error, FieldListing, Listing, Reply, Score, Shaped, Standing, Stats,
@@ -37,7 +37,7 @@ fn put_header(out: &mut Appender<'_>, marker: u8, length: usize) {
     if length < 100 {
         return Text::short_line(marker, length).put(out);
     }
-    Lead::of(length as u64, |_| Text { bytes: marker.into(), len: 1 }).put(out, length as u64);
+    Prefix::of(length as u64, |_| Text { bytes: marker.into(), len: 1 }).put(out, length as u64);
 }
 
 #[inline(always)]
@@ -49,16 +49,16 @@ fn put_bulk(out: &mut Appender<'_>, bytes: &[u8]) {
 
 /// A score as a RESP3 double or integer if `typed`, else as a bulk string.
 #[inline(always)]
-fn put_score(out: &mut Appender<'_>, score: Score, typed: bool, lead: &mut Lead) {
+fn put_score(out: &mut Appender<'_>, score: Score, typed: bool, prefix: &mut Prefix) {
     let marker = if score.is_integer() { b':' } else { b',' };
     let opening =
         |length| if typed { Text { bytes: marker.into(), len: 1 } } else { Text::short_line(b'$', length) };
-    // An integer's nearest double is that integer, as far as `whole` goes.
+    // An `INT64` score in the range that `whole` accepts is exact as a double.
     if let Some(number) = digits::whole(score.get()) {
-        if !lead.suits(number) {
-            *lead = Lead::of(number, opening);
+        if !prefix.covers(number) {
+            *prefix = Prefix::of(number, opening);
         }
-        return lead.put(out, number);
+        return prefix.put(out, number);
     }
     let text = score.text();
     opening(text.as_bytes().len()).put(out);
@@ -84,7 +84,7 @@ impl RespWriter<'_> {
         self.out.extend_from_slice(b"\r\n");
     }
 
-    /// A line of text that someone else may have chosen, which must not be able to end it early.
+    /// A line of untrusted text. Control characters become spaces, so that it cannot inject a reply.
     fn text_line(&mut self, marker: u8, parts: &[&str]) {
         self.out.push(marker);
         self.out.extend(
@@ -104,13 +104,13 @@ impl RespWriter<'_> {
     /// Entries, each as a pair if `nested`.
     #[inline]
     fn put_entries<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, nested: bool, typed: bool) {
-        let mut lead = Lead::default();
+        let mut prefix = Prefix::default();
         Appender::put_each(self.out, entries, move |out, entry| {
             if nested {
                 out.put(*b"*2\r\n");
             }
             put_bulk(out, entry.member);
-            put_score(out, entry.score, typed, &mut lead);
+            put_score(out, entry.score, typed, &mut prefix);
         });
     }
 
@@ -179,7 +179,7 @@ impl Reply for RespWriter<'_> {
     #[inline]
     fn score(&mut self, score: Score) {
         let typed = self.is_resp3();
-        put_score(&mut Appender::new(self.out), score, typed, &mut Lead::default());
+        put_score(&mut Appender::new(self.out), score, typed, &mut Prefix::default());
     }
 
     fn bytes(&mut self, bytes: &[u8]) {

@@ -1,4 +1,4 @@
-//! The latest log records, as the very bytes that replicas are sent.
+//! The latest log records, encoded exactly as replicas are sent them.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -11,7 +11,7 @@ use crate::sbe::frame_length;
 use crate::sbe::message::{LogRecord, Message};
 
 const CHUNK_BYTES: usize = 256 << 10;
-/// How many times its size it may keep for a reader that is behind.
+/// For a reader that is behind, the backlog may grow to this many times its configured size.
 const STRETCH: u64 = 16;
 /// More than a `LogRecord` adds to its frames.
 const RECORD_OVERHEAD: usize = 64;

@@ -95,7 +95,7 @@ impl Feed<'_> {
     }
 
     async fn send_log(&self, sender: &mut Sender) -> Result<()> {
-        // It discards its data for a snapshot, so etcd must first have stopped vouching for it.
+        // A replica discards its data to take a snapshot, so it must first be out of etcd's in-sync set.
         let has_left = async {
             while self.cursor.is_none() && !self.tenure.quorum.borrow().is_outside(&self.id) {
                 sleep(link::HEARTBEAT / 10).await;

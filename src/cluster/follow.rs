@@ -85,7 +85,7 @@ impl Follower {
             self.take_snapshot(&mut receiver).await?;
             *needs_snapshot = false;
         }
-        // The log is now the start of the primary's, and must say so before it grows.
+        // This log is now a prefix of the primary's. Its history must record that before more is appended.
         self.node.identity.update(|identity| identity.history = history).await?;
         let how = if resumes { "resuming" } else { "from a snapshot" };
         tracing::info!(

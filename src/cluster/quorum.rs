@@ -30,12 +30,13 @@ struct Replica {
     held: Option<u64>,
     is_linked: bool,
     is_durable_enough: bool,
-    /// A record that it is being timed on. Ticks stand still while the primary does, unlike a clock.
+    /// Lag is the number of ticks that it takes to acknowledge this record. Unlike a clock, ticks stop while the
+    /// primary is stalled, so that is not held against the replica.
     target: u64,
     ticks_behind: u32,
-    /// How long it has been gone or mute, which shows even when there is nothing to replicate.
+    /// How long it has been disconnected or silent. This detects a dead replica when there are no writes.
     ticks_silent: u32,
-    /// Of the schema; 0 until it has connected.
+    /// Its schema version; 0 until it has connected.
     version: u16,
     promised_until_ms: u64,
 }
@@ -73,7 +74,7 @@ impl Quorum {
         (replica.held, replica.is_linked, replica.is_durable_enough) = (None, true, is_durable_enough);
         replica.version = version;
         if replica.stage == Stage::Outside {
-            // What it holds at first says nothing about whether it keeps up.
+            // It must prove that it keeps up, so it starts as if it were lagging.
             (replica.target, replica.ticks_behind) = (0, self.max_lag_ticks);
         }
     }

@@ -108,7 +108,7 @@ impl RecordWriter {
     }
 }
 
-/// Whoever wants the data back needs the last moment that had it.
+/// Logs the time that an operator would restore to, to undo a flush.
 #[cold]
 fn report_flush(keys: usize, time_ms: i64) {
     let time = |ms| jiff::Timestamp::from_millisecond(ms).unwrap_or_default();

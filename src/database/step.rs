@@ -1,4 +1,4 @@
-//! Reads and writes within one step. Every look at the data is noted, so that [`Step::awaited`] knows which
+//! Reads and writes within one step. Every access to a key is recorded, so that [`Step::awaited`] knows which
 //! log record a reply must wait for.
 
 use bumpalo::Bump;
@@ -327,7 +327,7 @@ impl<'a> Step<'a> {
         self.0.engine.keyspace.stats = Default::default();
     }
 
-    /// Runs a write as a part of the next record, and returns also whether it changed anything.
+    /// Runs a write as a part of the next record. Returns its outcome, and whether it changed anything.
     #[inline(always)]
     pub(super) fn apply(&mut self, write: &Write<'_>, reply: &mut impl Reply) -> (Outcome, bool) {
         let Database { engine, log, visibility, now_ms, stopwatch, bulk_write_ns, .. } = &mut *self.0;
@@ -360,13 +360,13 @@ impl<'a> Step<'a> {
         self.0.log.pass_on(sequence, self.0.now_ms, frames);
     }
 
-    /// Whether looking at more keys could make a reply wait longer.
+    /// Whether there are uncommitted writes that the replies so far do not already wait for.
     #[inline(always)]
     fn has_unshown_writes(&self) -> bool {
         self.0.log.latest() > self.0.log.committed().max(self.0.visibility.shown())
     }
 
-    /// A request that names no key is about all of them.
+    /// Makes the reply wait for the last write to each of a request's keys, or to any key if it names none.
     #[inline(never)]
     fn show(&self, request: &Request<'_>) {
         let mut has_keys = false;

@@ -44,7 +44,7 @@ impl<'a> Appender<'a> {
         self.len += count.min(N);
     }
 
-    /// Appends the first so many bytes of each of some little-endian words.
+    /// For each `(word, count)`, appends the first `count` bytes of the little-endian word.
     #[inline(always)]
     #[cfg(feature = "server")]
     pub fn put_words<const N: usize>(&mut self, words: [(u64, usize); N]) {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
-/// More than the two clocks drift apart within a millisecond.
+/// A margin for how far the stopwatch and the system's clock can drift apart within a millisecond.
 const DRIFT_NS: u64 = 10_000;
 
 fn since_epoch() -> Duration {

@@ -10,11 +10,11 @@ use anyhow::Result;
 use super::{Backend, StorageOptions};
 use crate::service::{Settings, Users};
 
-/// Who may connect, and what the server shows them. These can be replaced while it runs.
+/// Users, passwords and the certificate. These can be replaced while the server runs.
 pub struct Credentials {
     /// Who may do what.
     pub users: Users,
-    /// What a node shows to the other nodes of its cluster.
+    /// The password with which a node authenticates to the other nodes of its cluster.
     pub password: Option<String>,
     /// With this, the two TCP ports speak only TLS.
     pub tls: Option<Arc<rustls::ServerConfig>>,

@@ -45,7 +45,7 @@ use crate::service::{Protocol, Service, Settings};
 const RESP: Protocol = Protocol::Resp(RespVersion::Two);
 /// How long a stopping server lets clients take their last replies.
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(500);
-/// A start that takes no longer keeps its first clients waiting, which spares them the error LOADING.
+/// For this long after the start, clients wait in the accept queue. A quick start thus gives nobody LOADING.
 const LOADING_GRACE: Duration = Duration::from_millis(500);
 
 /// What the background tasks share.
@@ -56,7 +56,7 @@ pub struct Shared {
     pub stop: CancellationToken,
     /// Tells its waiters that the credentials have been replaced.
     pub reloaded: Notify,
-    /// What this node shows to the other nodes of its cluster.
+    /// The password with which this node authenticates to the other nodes of its cluster.
     pub node_password: RefCell<Option<String>>,
     tls: watch::Sender<Option<Arc<rustls::ServerConfig>>>,
     spinner: spin::Spinner,

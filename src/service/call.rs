@@ -19,7 +19,7 @@ pub struct Call<'a> {
     /// Its words, if it came as RESP.
     pub words: Words<'a>,
     pub correlation_id: u64,
-    /// If it came as SBE, what its schema version lets the reply be.
+    /// If it came as SBE, the protocol for its reply, which depends on its schema version.
     pub sbe: Option<Protocol>,
     /// Its length on the wire.
     pub bytes: usize,

@@ -60,7 +60,7 @@ impl Event<'_> {
         control: &Control<'_>,
         reply: &mut Replier<'_>,
     ) {
-        // A new observer must not be told of the edits that earlier writes have left to follow.
+        // Deliver pending changes first, or a new observer would be told of writes from before it began.
         self.follow_changes();
         let outcome = match *control {
             Control::WaitForReplicas { replicas, block_ms }
@@ -110,7 +110,7 @@ impl Event<'_> {
         admitted.map_err(|error| handshake::in_known_terms(&self.parts.sessions[client], error))
     }
 
-    /// The same for any request, given the command that it was spelled with if it came as words.
+    /// The same for any request. `command` is its RESP command, if it came as one.
     #[inline(always)]
     pub(super) fn admit_command(
         &mut self,

@@ -112,7 +112,7 @@ pub fn claim_of(write: &Write<'_>) -> Claim {
 }
 
 impl Event<'_> {
-    /// Lends `work` an empty arena.
+    /// Calls `work` with an empty bump allocator.
     #[inline]
     pub fn with_scratch<T>(&mut self, work: impl FnOnce(&mut Self, &mut Bump) -> T) -> T {
         let mut scratch = self.parts.scratch.pop().unwrap_or_default();
@@ -263,6 +263,7 @@ impl Event<'_> {
         self.parts.sessions.remove(client);
     }
 
+    /// Closes every client whose output may show writes that will never be committed.
     pub fn evict_unconfirmed(&mut self) {
         let Parts { sessions, tops, feeds, exports, .. } = self.parts;
         let mut clients = sessions
@@ -295,8 +296,8 @@ impl Event<'_> {
         });
     }
 
-    /// Completes the long replies whose entries a write may change. Each goes a slice at a time, so that
-    /// one too large for the buffers is never built.
+    /// Completes the long replies whose entries a write may change. Each is written a slice at a time, so that
+    /// one too large for the buffers is given up early.
     #[cold]
     fn finish_streams_before(&mut self, write: &Write<'_>) {
         for client in self.parts.streams.readers_disturbed_by(write, &self.step) {

@@ -1,4 +1,4 @@
-//! Clients' bytes become batches of requests, which are prefetched for together and then run in order.
+//! Decodes clients' bytes into batches of requests, prefetches each batch's data, and runs it in order.
 
 use arrayvec::ArrayVec;
 use bumpalo::Bump;
@@ -15,14 +15,14 @@ use crate::zset::LOOKAHEAD;
 
 /// After this long, other clients get their turn.
 const TURN_NS: u64 = 250_000;
-/// After this long they get it even within a batch, whose rest must then be decoded again.
+/// After this long, a turn ends even in the middle of a batch. The rest of the batch is decoded again later.
 const BATCH_NS: u64 = 10_000_000;
 const TURN_BYTES: usize = 256 << 10;
 
 /// What became of some input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Consumed {
-    /// The bytes that are dealt with. The rest must be passed again.
+    /// How many bytes have run. The caller must pass the rest again.
     pub bytes: usize,
     /// Whether the rest is known to hold no whole request.
     pub needs_input: bool,
@@ -33,7 +33,7 @@ pub struct Consumed {
 pub struct Input<'a> {
     /// Who sent it.
     pub client: ClientId,
-    /// All of it.
+    /// All of its unread input.
     pub bytes: &'a [u8],
     /// Set by the client's turn.
     pub consumed: Consumed,
@@ -68,7 +68,8 @@ impl Event<'_> {
         });
     }
 
-    /// Gives turns to as many of the first clients as fill one look-ahead, and returns their number.
+    /// Takes clients from the front until their requests fill one prefetch batch, and gives each a turn. Returns
+    /// how many it took.
     #[inline]
     fn run_group(&mut self, inputs: &mut [Input<'_>], scratch: &Bump) -> usize {
         let mut calls = BumpVec::with_capacity_in(LOOKAHEAD, scratch);
@@ -82,7 +83,7 @@ impl Event<'_> {
             };
             batches.push((start..calls.len(), decoded));
         }
-        // Queued requests do not run yet.
+        // Requests that a transaction only queues need no prefetch.
         let is_queueing =
             || self.parts.sessions.get(inputs[0].client).is_some_and(|it| it.transaction().is_some());
         if calls.len() > 1 && (batches.len() > 1 || !is_queueing()) {
@@ -156,7 +157,7 @@ impl Event<'_> {
         }
     }
 
-    /// Adds a client's next requests to `calls`, as far as one look-ahead has room.
+    /// Adds a client's next requests to `calls`, until the prefetch batch is full.
     #[inline(never)]
     fn decode<'a>(
         &mut self,
@@ -166,7 +167,7 @@ impl Event<'_> {
         calls: &mut BumpVec<'a, Call<'a>>,
     ) -> Consumed {
         let (session, mut decoded) = (&mut *self.parts.sessions.edit(client), Consumed::default());
-        // Authenticating changes how much the next request may be.
+        // Until it has authenticated, one request at a time: AUTH raises the size limit for the next.
         let most = if session.is_authenticated() { LOOKAHEAD } else { calls.len() + 1 };
         while calls.len() < most && !decoded.needs_input {
             let bytes = decode_call(session, &input[decoded.bytes..], scratch, calls);
@@ -236,7 +237,7 @@ impl Event<'_> {
             return decoded;
         }
         if decoded != Consumed::default() {
-            // The rest is decoded again later, so the scanner's place in it is void.
+            // The rest is decoded again later, so the scanner's position is out of date.
             *self.parts.sessions.edit(client).scanner() = Scanner::default();
         }
         Consumed { bytes: ran, needs_input: false }

@@ -62,7 +62,7 @@ pub struct Service {
     parts: Parts,
 }
 
-/// Threads take turns at it.
+/// Checks at compile time that the service is `Send`, as threads take turns at it.
 const _: fn(Service) -> Box<dyn Send> = |service| Box::new(service);
 
 /// Clients.
@@ -100,15 +100,15 @@ impl Service {
         inputs[0].consumed
     }
 
-    /// Gives each of several different clients such a turn. Their requests are prefetched for together, and
+    /// Gives each of several different clients such a turn. Their requests share one prefetch, and
     /// their writes share one log record.
     pub fn handle_inputs(&mut self, inputs: &mut [Input<'_>], now_ms: i64) {
         self.catch_up_for_clients();
         self.event(now_ms, |event| event.run_turns(inputs));
     }
 
-    /// What a client's connection should do next. `waker` is woken when that, or its
-    /// [`output`](Self::output), changes through anything but its own calls.
+    /// What a client's connection should do next. `waker` is woken when something other than the connection's
+    /// own calls changes that status or its [`output`](Self::output).
     #[inline]
     pub fn poll_status(&mut self, client: ClientId, waker: &Waker) -> Status {
         self.parts.sessions.poll_status(client, waker)

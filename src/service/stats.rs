@@ -92,7 +92,7 @@ impl Stats {
         // A turn that began late in one millisecond ends in the next.
         let now_us = (stopwatch_us + self.clock_offset_us).clamp(now_ms * 1000, (now_ms + 2) * 1000 - 1);
         self.clock_offset_us = now_us - stopwatch_us;
-        // Scripts make members of it, so it differs from the last, as long as that keeps it near the truth.
+        // Scripts use TIME for unique members, so it never repeats, unless that would put it over 1 ms ahead.
         self.last_time_us = (self.last_time_us + 1).clamp(now_us, now_us + 1000);
         self.last_time_us
     }
@@ -151,8 +151,8 @@ fn is_proportionate(request: &Request<'_>) -> bool {
 }
 
 impl Event<'_> {
-    /// Times a request that has just run. Reading the stopwatch costs a good part of a brief request, so a
-    /// run of those with one command is timed as a whole.
+    /// Times a request that has just run. Reading the stopwatch is a noticeable share of a short request, so
+    /// consecutive short requests with the same command are timed together.
     #[inline(always)]
     pub(super) fn time_call(
         &mut self,

@@ -9,14 +9,14 @@ use crate::wire::Replier;
 
 const MIN_SLICE_NS: u64 = 100_000;
 const MAX_COUNTED_TURN_NS: u64 = 500_000;
-/// Bounds a slice on a stopwatch that stands still.
+/// Bounds a slice even if the stopwatch does not advance, as in tests.
 const MAX_SLICE_ROUNDS: usize = 4096;
 const EXPIRIES_PER_ROUND: usize = 16;
 const EXPIRY_RETRY_MS: i64 = 100;
 
 #[derive(Default)]
 pub struct Ticker {
-    /// Whom to wake, if a tick is needed before the time that they wait for.
+    /// The timer's task and the time that it sleeps until. It is woken if a tick is needed sooner.
     armed: Option<(Waker, i64)>,
     /// Time spent on requests since the last tick.
     busy_ns: u64,
@@ -33,7 +33,7 @@ impl Ticker {
         self.busy_ns += elapsed_ns.min(MAX_COUNTED_TURN_NS);
     }
 
-    /// How long the next slice may be. Requests that ran while nothing was due left nothing to catch up with.
+    /// How long the next slice may be. While background work is behind, it gets half as long as requests have had.
     fn take_slice_ns(&mut self) -> u64 {
         MIN_SLICE_NS.max(std::mem::take(&mut self.busy_ns) / 2 * u64::from(self.is_behind))
     }

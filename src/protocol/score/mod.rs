@@ -15,13 +15,13 @@ pub struct Score {
     form: Form,
 }
 
-/// A whole word, since a score with padding is copied in odd pieces, which stalls the loads that follow.
+/// It fills 64 bits, because a score with padding is copied in uneven pieces, which defeats store forwarding.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[repr(u64)]
 enum Form {
     #[default]
     Double,
-    /// A whole double that is only the nearest to some text, and so must not pass for an integer.
+    /// A double that is whole only because parsing rounded it. An `INT64` set must refuse it.
     Rounded,
     Integer,
 }
@@ -124,7 +124,7 @@ impl Score {
         self.form == Form::Rounded
     }
 
-    /// The nearest double, marked so.
+    /// The nearest double, marked as rounded.
     #[doc(hidden)]
     pub fn rounded(self) -> Self {
         Self { form: Form::Rounded, ..self.to_double() }

@@ -69,7 +69,8 @@ impl Score {
         }
     }
 
-    /// This nearest double to some text, or the integer that it stands for.
+    /// Refines the double that was parsed from `text`: to the exact integer if the text spells one, or to
+    /// [`Form::Rounded`] if it is whole only through rounding.
     #[inline(never)]
     fn checked_against(self, text: &[u8]) -> Self {
         // A fraction, or a number far out of range, compares with every integer as the text does.
@@ -85,8 +86,8 @@ impl Score {
     }
 }
 
-/// The integer that a valid number spells. Over fifteen digits with an exponent are how a client prints a double
-/// that has rounded an integer already, so they spell none.
+/// The integer that a valid number spells exactly. More than fifteen digits with an exponent do not count: that
+/// is how a client prints a double, which may have rounded the integer already.
 fn spelled_integer(text: &str) -> Option<i64> {
     let (mantissa, exponent) =
         text.split_once(['e', 'E']).map_or((text, None), |(left, right)| (left, Some(right)));

@@ -1,4 +1,4 @@
-//! Takes new connections as far as their worker.
+//! Accepts connections, and hands each to a worker.
 
 #[cfg(target_os = "linux")]
 mod ring;

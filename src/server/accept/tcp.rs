@@ -1,4 +1,4 @@
-//! The two TCP ports: TLS handshakes, and connections that turn out to be no clients.
+//! The two TCP ports: TLS handshakes, and telling other nodes' connections from clients'.
 
 use std::io;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use crate::server::worker::{Arrival, Registration};
 use crate::service::{Peer, Protocol};
 
 const TLS_HANDSHAKE: Duration = Duration::from_secs(10);
-/// A connection that is silent for this long is a client's.
+/// Another node speaks first, so a connection that is silent for this long is treated as a client.
 const FIRST_BYTES: Duration = Duration::from_secs(2);
 
 /// Takes some connections to the SBE port away from the service, by how they start.

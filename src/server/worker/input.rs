@@ -1,7 +1,7 @@
 //! What a client has sent and the service has not yet run.
 //!
-//! Only unread bytes count towards `--max-client-buffers`, so a client may not keep much more room than
-//! that. It borrows a roomy buffer from its thread while it is being served, and gives it back afterwards.
+//! Only unread bytes count towards `--max-client-buffers`, so a client may not keep much more capacity than
+//! that. It borrows a large buffer from its thread's pool while it is being served, and returns it afterwards.
 
 use crate::memory::Buffer;
 use crate::service::Consumed;
@@ -72,7 +72,7 @@ impl Input {
         if self.bytes.capacity() < MIN_SPARE_BYTES {
             self.move_to(spares.take());
         } else if self.start > self.bytes.len() / 2 {
-            // Moving only once half is spent keeps the copying linear.
+            // Compacting only once half is consumed keeps the total copying linear.
             self.bytes.edit().drain(..std::mem::take(&mut self.start));
         }
     }
@@ -95,7 +95,7 @@ impl Input {
         (self.start, self.is_runnable) = (0, false);
     }
 
-    /// Gives back room that is mostly unused, for a client that may now be silent for long.
+    /// Returns a mostly unused buffer to the pool, as the client may now be idle for long.
     #[inline]
     pub fn release(&mut self, spares: &mut Spares) {
         if self.is_roomy() {

@@ -80,8 +80,8 @@ impl Latch {
         !self.0.swap(true, AcqRel)
     }
 
-    /// The worker calls this when the mail arrives, and only then looks at the connection. It so sees the
-    /// cause of every wake-up that posted nothing.
+    /// The worker calls this when the mail arrives, before it looks at the connection. That way it also sees
+    /// the cause of every wake-up that posted no mail.
     #[inline]
     pub fn reset(&self) {
         self.0.swap(false, AcqRel);

@@ -91,7 +91,7 @@ impl Worker {
     /// Returns whether any ring is still awake.
     #[cfg(target_os = "linux")]
     fn serve_rings(&mut self, has_busy_sockets: bool) -> bool {
-        // Only the runtime hears of requests on sockets, and asking it costs a ring's request a system call.
+        // Checking the sockets takes a system call, which delays the rings. With no sockets it is done less often.
         let slice_ns = if self.connections.is_empty() { 250_000 } else { 50_000 };
         let is_needed_elsewhere = || self.handle.mailbox.has_mail() || self.connections.has_work();
         let pace = rings::Pace { slice_ns, has_busy_sockets };

@@ -43,7 +43,7 @@ pub enum Status {
     Backlogged,
     /// Wait, while watching for the client to leave.
     Waiting,
-    /// Nothing more.
+    /// Send what is left, and run nothing more.
     Closing,
     /// Close now.
     Closed,
@@ -102,16 +102,16 @@ pub struct Session {
     /// How many replies CLIENT REPLY still has to drop.
     muted_replies: u64,
     scanner: Scanner,
-    /// That of the last SBE frame.
+    /// The schema version of its last SBE frame.
     schema_version: u16,
     transaction: Option<Transaction>,
     outbox: Outbox,
     waker: Waker,
     /// Input that it has sent and that has not run.
     input_bytes: usize,
-    /// What other parts keep for it.
+    /// Memory that other parts of the service hold on its behalf.
     charged_bytes: usize,
-    /// Whether its handshake was of version 1 of the schema. A later client may send single requests as that.
+    /// Whether its handshake had schema version 1. A newer client may also send single requests as version 1.
     pub knows_only_version_1: bool,
     /// Since when its unsent messages have been past the soft limit.
     pub behind_since_ms: Option<i64>,

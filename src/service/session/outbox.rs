@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use crate::memory::Buffer;
 
-/// Replies up to this size are copied into the client's own buffer. Longer ones bring their buffer along.
+/// Replies up to this size are copied into the client's own buffer. For longer ones the buffers are swapped.
 const OWN_BUFFER_BYTES: usize = 16 << 10;
 const MAX_SPARE_BYTES: usize = 4 << 20;
-/// More is not lent, because a reply that is added during the loan copies all of it.
+/// A larger buffer is not lent, because adding a reply during the loan copies all of it (copy-on-write).
 const MAX_LENT_BYTES: usize = 1 << 20;
 
 #[derive(Default)]

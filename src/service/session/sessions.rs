@@ -19,7 +19,7 @@ pub struct Sessions {
     buffered_bytes: usize,
     /// Replies are written into one large buffer, so that it stays in the cache.
     spare_buffer: Buffer,
-    /// Unused room in a buffer is not counted, so only these few clients may have much of it.
+    /// Spare capacity does not count towards the limit, so only these few clients may keep a large empty buffer.
     roomy: ArrayVec<ClientId, 4>,
     /// Clients with replies that wait for a log record, the earliest record first.
     awaiting_commit: BinaryHeap<Reverse<(u64, ClientId)>>,
@@ -175,7 +175,7 @@ impl Sessions {
         clients.filter(|&client| self.contains(client)).collect()
     }
 
-    /// Lets a client keep its unused room, at the cost of the one that has had it longest.
+    /// Lets a client keep its spare capacity. If too many do, the one that has kept it longest shrinks.
     fn allow_room(&mut self, id: ClientId) {
         if self.roomy.contains(&id) {
             return;

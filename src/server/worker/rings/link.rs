@@ -69,7 +69,7 @@ impl Link {
             && let Poll::Ready(outcome) = Pin::new(&mut self.socket).poll_read(context, &mut room)
         {
             self.has_left = outcome.is_err() || room.filled().is_empty();
-            // One read at a time, so that a client which rings without end holds nobody up.
+            // One read for each wake-up, so that a client which floods the doorbell cannot starve the others.
             self.wake.waker.wake_by_ref();
         }
         self.endpoint.wake_up();

@@ -14,8 +14,8 @@ use crate::server::lock::ServiceLock;
 
 /// A ring that is idle for this long falls asleep.
 const SPIN_NS: u64 = 50_000;
-/// Looks at idle rings between readings of the clock: longer than a busy client takes to send its next request.
-const IDLE_LOOKS: usize = 64;
+/// How many idle rings are polled between readings of the clock. That outlasts a busy client's pause between requests.
+const IDLE_POLLS: usize = 64;
 
 pub struct Rings {
     table: Table<Link>,
@@ -41,12 +41,12 @@ pub struct Pace {
     pub has_busy_sockets: bool,
 }
 
-/// What a look at a ring, or at all of them, came to. A later variant outweighs an earlier one.
+/// The result of polling a ring. For several rings, the greatest counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Progress {
     Idle,
     Busy,
-    /// The log is behind, and only the runtime hears from the disk and the replicas.
+    /// A reply waits for a commit. The slice must end, because commits arrive through the runtime.
     AwaitsLog,
 }
 
@@ -84,7 +84,7 @@ impl Rings {
         if self.awake.is_empty() {
             return false;
         }
-        let (start_ns, passes) = (clock::stopwatch(), IDLE_LOOKS.div_ceil(self.awake.len()));
+        let (start_ns, passes) = (clock::stopwatch(), IDLE_POLLS.div_ceil(self.awake.len()));
         let mut busy_ns = start_ns;
         let now_ns = loop {
             let progress = (0..passes).map(|_| self.pass(lock, spares)).find(|&pass| pass != Progress::Idle);
@@ -110,11 +110,11 @@ impl Rings {
                 self.table.remove(*token);
                 return false;
             }
-            let is_drowsy = now_ns.saturating_sub(*idle_since_ns.get_or_insert(now_ns)) > SPIN_NS;
-            if is_drowsy {
+            let may_sleep = now_ns.saturating_sub(*idle_since_ns.get_or_insert(now_ns)) > SPIN_NS;
+            if may_sleep {
                 link.release_input(spares);
             }
-            !is_drowsy || self.never_sleeps || !link.fall_asleep()
+            !may_sleep || self.never_sleeps || !link.fall_asleep()
         });
         !self.awake.is_empty()
     }
@@ -130,7 +130,7 @@ impl Rings {
             }
         }
         if all == Progress::Idle {
-            // Without it, loads pile up on the line that the client is about to write.
+            // Without a pause, speculative loads of the cache line would slow the client's write to it.
             std::hint::spin_loop();
         }
         all

@@ -97,7 +97,7 @@ impl Calls {
         Ok(calls.iter().map(send).collect())
     }
 
-    /// A lone call is cheaper without the ring.
+    /// A single call is cheaper as a plain system call than through io_uring.
     #[cfg(target_os = "linux")]
     #[inline]
     fn uring_for(&mut self, calls: &[Call<'_>]) -> Option<&mut super::uring::Uring> {

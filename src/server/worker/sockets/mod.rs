@@ -22,7 +22,7 @@ use crate::memory::Buffer;
 /// The most sockets that are read at once. That is enough to overlap their requests' cache misses, and few
 /// enough for the sockets to be in the cache still when the replies go out.
 const MAX_READS: usize = 32;
-/// What the reads of one batch share.
+/// The size of the buffer that the reads of one batch share.
 const ROOM_BYTES: usize = 128 << 10;
 /// Not a power of two, or the starts of all shares would compete for a few sets of the cache.
 const MIN_SHARE_BYTES: usize = (2 << 10) + 64;
@@ -59,7 +59,7 @@ impl Socket {
     #[inline]
     fn handle_read(&mut self, outcome: Result<usize, Errno>, room_bytes: usize) -> Option<usize> {
         let length = outcome.unwrap_or(0);
-        // A short read has emptied the socket, which spares the call that would find nothing.
+        // A short read means that the socket is empty, which saves a further read that would get EAGAIN.
         if length < room_bytes
             && let Poll::Ready(Ok(mut readiness)) =
                 self.socket.poll_read_ready(&mut Context::from_waker(&self.waker))
