@@ -11,8 +11,9 @@ use super::clock;
 use crate::memory::Tally;
 use crate::service::Service;
 
-/// Most turns end sooner than this, and a thread that has gone to sleep takes about as long to wake.
-const SPIN_NS: u64 = 200_000;
+/// About what it costs to sleep and be woken. Spinning for longer takes a core from the log, a replica or a
+/// local client, and from the lock's holder if that was preempted.
+const SPIN_NS: u64 = 15_000;
 
 /// The service, for one thread at a time.
 #[derive(Clone, Copy)]

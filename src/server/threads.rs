@@ -52,11 +52,12 @@ impl Threads {
                 _ => spawn(index, end.clone()).context("cannot start a thread (use fewer with --threads)")?,
             };
             let worker = Arc::<worker::Handle>::default();
+            let first = Arc::clone(all.first().map_or(&worker, |first: &Thread| &first.worker));
             let (handle, spin, stop) = (Arc::clone(&worker), spin.clone(), stop.clone().drop_guard());
             // tokio's budget would make sockets seem unready in the middle of a batch. A worker yields by itself.
             workers.push(runtime.spawn(tokio::task::coop::unconstrained(async move {
                 let _stop = stop;
-                Worker::new(handle, lock, calls, spin).run().await
+                Worker::new(handle, first, lock, calls, spin).run().await
             })));
             all.push(Thread { worker, runtime });
         }

@@ -37,12 +37,14 @@ pub struct Input<'a> {
     pub bytes: &'a [u8],
     /// Set by the client's turn.
     pub consumed: Consumed,
+    /// How long that turn took.
+    pub turn_ns: u64,
 }
 
 impl<'a> Input<'a> {
     /// Input of which nothing is consumed yet.
     pub fn new(client: ClientId, bytes: &'a [u8]) -> Self {
-        Self { client, bytes, consumed: Consumed::default() }
+        Self { client, bytes, consumed: Consumed::default(), turn_ns: 0 }
     }
 }
 
@@ -109,7 +111,8 @@ impl Event<'_> {
             });
         }
         self.parts.sessions.deliver(client, replies, self.step.awaited());
-        self.parts.ticker.count_turn(self.parts.stats.lap_ns() - started_ns);
+        input.turn_ns = self.parts.stats.lap_ns() - started_ns;
+        self.parts.ticker.count_turn(input.turn_ns);
         self.parts.stats.net_input_bytes += input.consumed.bytes as u64;
         let mut session = self.parts.sessions.edit(client);
         session.finish_turn(input.bytes.len() - input.consumed.bytes, self.step.now_ms());
@@ -136,7 +139,7 @@ impl Event<'_> {
         scratch: &mut Bump,
         out: &mut Vec<u8>,
     ) {
-        let Input { client, bytes, ref mut consumed } = *input;
+        let Input { client, bytes, ref mut consumed, .. } = *input;
         while !consumed.needs_input
             && consumed.bytes <= TURN_BYTES
             && self.parts.stats.lap_ns() - started_ns <= TURN_NS

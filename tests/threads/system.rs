@@ -43,6 +43,28 @@ fn every_thread_serves_clients_and_none_runs_while_they_are_silent() {
 }
 
 #[test]
+fn clients_with_slow_requests_gather_on_one_thread_and_lose_no_reply() {
+    let server = start(&[]);
+    let mut connections = connect(&server, THREADS + 1);
+    let slow = "for _ = 1, 50000 do end return redis.call('INCR', KEYS[1])";
+    let mut run_round = |count: usize| {
+        for (index, connection) in connections.iter_mut().enumerate() {
+            let key = index.to_string();
+            connection.send(&[encode(&["ECHO", &key]), encode(&["EVAL", slow, "1", &key])].concat()).unwrap();
+        }
+        for (index, connection) in connections.iter_mut().enumerate() {
+            assert_eq!(connection.receive().unwrap(), format!("$1\r\n{index}\r\n").as_bytes());
+            assert_eq!(connection.receive().unwrap(), format!(":{count}\r\n").as_bytes());
+        }
+    };
+    (1..=100).for_each(&mut run_round);
+    let before = await_idle(&server);
+    run_round(101);
+    let after = await_idle(&server);
+    assert_eq!(before.iter().zip(&after).filter(|(before, after)| after > before).count(), 1);
+}
+
+#[test]
 fn by_default_there_is_a_thread_for_each_cpu() {
     let cpus = std::thread::available_parallelism().unwrap().get();
     for (flags, threads) in [(&[][..], cpus), (&["--busy-poll"], 1)] {

@@ -69,7 +69,7 @@ impl Acceptor {
 }
 
 fn hand_over(arrival: Arrival) {
-    arrival.registration.worker().mailbox.post(Mail::Socket(Box::new(arrival)));
+    Arc::clone(arrival.registration.worker()).mailbox.post(Mail::Socket(Box::new(arrival)));
 }
 
 fn hand_over_unix(registration: Registration, socket: UnixStream, received: BytesMut) -> io::Result<()> {

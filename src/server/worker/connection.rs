@@ -1,8 +1,10 @@
 //! One socket's state between its bytes and the service. Nothing here makes a system call.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::handle::{ConnectionWaker, Mail, Registration, Token};
+use super::affinity::Affinity;
+use super::handle::{ConnectionWaker, Handle, Mail, Registration, Token};
 use super::input::{Input, Spares};
 use super::tls::{self, Tls};
 use crate::service::{self, Consumed, Loan, Service, Status};
@@ -17,6 +19,7 @@ pub struct Connection {
     pub wake: ConnectionWaker,
     input: Input,
     tls: Option<Box<Tls>>,
+    affinity: Affinity,
     /// As of its last turn.
     status: Status,
     /// Output that the socket has taken since its last turn.
@@ -47,6 +50,7 @@ impl Connection {
             registration,
             input: Input::default(),
             tls: tls.map(Box::new),
+            affinity: Affinity::default(),
             status: Status::Ready,
             sent_bytes: 0,
             is_full: false,
@@ -60,6 +64,26 @@ impl Connection {
         // The handshake may have decrypted the first requests too.
         connection.handle_received(&[], spares);
         connection
+    }
+
+    /// If it is better served by another worker, registers it there and returns that worker.
+    #[inline]
+    pub fn begin_move(&mut self, first: &Arc<Handle>) -> Option<Arc<Handle>> {
+        // Encryption runs outside the lock, so it gains from every thread. And only this thread's runtime will
+        // report that a full socket has room again.
+        if self.tls.is_some() || self.is_full {
+            return None;
+        }
+        let worker = self.affinity.take_move(self.registration.worker(), first)?;
+        self.registration.move_to(&worker);
+        Some(worker)
+    }
+
+    /// Takes its place at the new worker. It needs a turn there, as wake-ups on the way were lost.
+    pub fn finish_move(mut self, token: Token) -> Self {
+        self.wake = ConnectionWaker::new(&self.registration, Mail::Woken, token);
+        (self.is_queued, self.is_receiving) = (false, true);
+        self
     }
 
     #[inline]
@@ -87,6 +111,7 @@ impl Connection {
     #[inline]
     pub fn handle_sent(&mut self, offered: &[u8], taken: usize) {
         self.is_full = taken < offered.len();
+        self.affinity.count_bytes(taken);
         self.sent_bytes += self.tls.as_mut().map_or(taken, |tls| tls.handle_sent(&offered[taken..]));
     }
 
@@ -102,8 +127,12 @@ impl Connection {
     }
 
     #[inline]
-    pub fn handle_consumed(&mut self, consumed: Consumed) {
+    pub fn handle_consumed(&mut self, consumed: Consumed, turn_ns: u64) {
         self.input.consume(consumed);
+        if consumed.bytes > 0 {
+            self.affinity.count_bytes(consumed.bytes);
+            self.affinity.count_turn(turn_ns);
+        }
     }
 
     /// Ends its turn, and copies its output to `out`, up to a length of `limit`, or borrows it if it is long.

@@ -2,11 +2,13 @@
 
 use std::collections::VecDeque;
 use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
 use super::connection::Connection;
-use super::handle::{Arrival, Token};
+use super::handle::{Arrival, Handle, Mail, Token};
 use super::input::Spares;
 use super::sockets::{MAX_CALLS, Part, Sockets};
 use super::table::Table;
@@ -22,6 +24,8 @@ const BATCH: usize = MAX_CALLS;
 const ENOUGH_OUTPUT_BYTES: usize = 256 << 10;
 
 pub struct Connections {
+    /// The first thread's worker.
+    first: Arc<Handle>,
     sockets: Sockets,
     table: Table<Connection>,
     /// Those that need a turn, in the order that they will get it.
@@ -41,15 +45,24 @@ fn enqueue(queue: &mut VecDeque<Token>, token: Token, connection: &mut Connectio
 }
 
 impl Connections {
-    pub fn new(sockets: Sockets) -> Self {
+    pub fn new(first: Arc<Handle>, sockets: Sockets) -> Self {
         let (table, queue, batch, output, loans) = Default::default();
-        Self { sockets, table, queue, batch, output, loans }
+        Self { first, sockets, table, queue, batch, output, loans }
     }
 
     pub fn add(&mut self, Arrival { registration, socket, tls, received }: Arrival, spares: &mut Spares) {
-        let (token, connection) = self
-            .table
-            .insert(|token| Connection::new(registration, token, tls.map(Tls::new), &received, spares));
+        self.insert(socket, |token| {
+            Connection::new(registration, token, tls.map(Tls::new), &received, spares)
+        });
+    }
+
+    /// Takes over a connection from another worker.
+    pub fn add_moved(&mut self, (connection, socket): (Connection, OwnedFd)) {
+        self.insert(socket, |token| connection.finish_move(token));
+    }
+
+    fn insert(&mut self, socket: OwnedFd, create: impl FnOnce(Token) -> Connection) {
+        let (token, connection) = self.table.insert(create);
         match self.sockets.add(token, socket, &connection.wake.waker) {
             Ok(()) => enqueue(&mut self.queue, token, connection),
             Err(error) => {
@@ -126,10 +139,11 @@ impl Connections {
         if !inputs.is_empty() {
             service.handle_inputs(&mut inputs, clock::now_ms());
         }
-        let consumed: ArrayVec<_, BATCH> = inputs.iter().map(|input| input.consumed).collect();
+        let consumed: ArrayVec<_, BATCH> =
+            inputs.iter().map(|input| (input.consumed, input.turn_ns)).collect();
         drop(inputs);
-        for (&token, &consumed) in runners.iter().zip(&consumed) {
-            self.table[token].handle_consumed(consumed);
+        for (&token, &(consumed, turn_ns)) in runners.iter().zip(&consumed) {
+            self.table[token].handle_consumed(consumed, turn_ns);
         }
         for &token in &tokens {
             let start = output.len();
@@ -160,8 +174,13 @@ impl Connections {
             for &Part { token, .. } in self.batch.iter().filter(|part| part.bytes.is_empty() != has_sent) {
                 let connection = &mut self.table[token];
                 if connection.is_closed() {
-                    self.sockets.remove(token);
+                    self.sockets.close(token);
                     self.table.remove(token);
+                    continue;
+                }
+                if let Some(worker) = connection.begin_move(&self.first) {
+                    let moved = (self.table.remove(token), self.sockets.remove(token));
+                    worker.mailbox.post(Mail::Moved(Box::new(moved)));
                     continue;
                 }
                 if connection.wants_input() != connection.is_receiving {

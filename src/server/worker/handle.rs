@@ -7,6 +7,7 @@ use std::task::{Wake, Waker};
 
 use bytes::BytesMut;
 
+use super::connection::Connection;
 use super::mailbox::{Latch, Mailbox};
 use crate::service::{ClientId, Service};
 
@@ -16,6 +17,8 @@ pub type Token = usize;
 pub enum Mail {
     /// A new connection.
     Socket(Box<Arrival>),
+    /// A connection that another worker has passed on, with its socket.
+    Moved(Box<(Connection, OwnedFd)>),
     /// The service or the runtime has news for a connection.
     Woken(Token),
     #[cfg(target_os = "linux")]
@@ -65,11 +68,11 @@ impl Registration {
         Self { client, worker: Arc::clone(worker), is_unregistered: false }
     }
 
-    pub(in crate::server) fn worker(&self) -> Arc<Handle> {
-        Arc::clone(&self.worker)
+    #[inline]
+    pub(in crate::server) fn worker(&self) -> &Arc<Handle> {
+        &self.worker
     }
 
-    #[cfg(target_os = "linux")]
     pub(in crate::server) fn move_to(&mut self, worker: &Arc<Handle>) {
         worker.clients.fetch_add(1, Relaxed);
         std::mem::replace(&mut self.worker, Arc::clone(worker)).clients.fetch_sub(1, Relaxed);
@@ -106,8 +109,12 @@ struct WakeSender {
 
 impl ConnectionWaker {
     pub fn new(registration: &Registration, mail: fn(Token) -> Mail, token: Token) -> Self {
-        let sender =
-            Arc::new(WakeSender { latch: Latch::default(), worker: registration.worker(), mail, token });
+        let sender = Arc::new(WakeSender {
+            latch: Latch::default(),
+            worker: Arc::clone(registration.worker()),
+            mail,
+            token,
+        });
         Self { waker: Arc::clone(&sender).into(), sender }
     }
 

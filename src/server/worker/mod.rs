@@ -1,5 +1,6 @@
 //! The one task on each thread that serves all of that thread's clients.
 
+mod affinity;
 mod connection;
 mod connections;
 mod handle;
@@ -36,11 +37,12 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn new(handle: Arc<Handle>, lock: ServiceLock, calls: Calls, spin: Spin) -> Self {
+    /// `first` is the handle of the first thread's worker.
+    pub fn new(handle: Arc<Handle>, first: Arc<Handle>, lock: ServiceLock, calls: Calls, spin: Spin) -> Self {
         Self {
             handle,
             lock,
-            connections: Connections::new(Sockets::new(calls)),
+            connections: Connections::new(first, Sockets::new(calls)),
             #[cfg(target_os = "linux")]
             rings: rings::Rings::new(spin.never_sleeps()),
             spares: Spares::default(),
@@ -76,6 +78,7 @@ impl Worker {
         for mail in self.mail.drain(..) {
             match mail {
                 Mail::Socket(arrival) => self.connections.add(*arrival, &mut self.spares),
+                Mail::Moved(moved) => self.connections.add_moved(*moved),
                 Mail::Woken(token) => self.connections.handle_woken(token),
                 #[cfg(target_os = "linux")]
                 Mail::Ring(arrival) => self.rings.add(*arrival),

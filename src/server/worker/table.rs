@@ -22,10 +22,9 @@ impl<T> Table<T> {
         (token, self.slots[token].insert(create(token)))
     }
 
-    pub fn remove(&mut self, token: Token) {
-        if self.slots[token].take().is_some() {
-            self.free.push(token);
-        }
+    pub fn remove(&mut self, token: Token) -> T {
+        self.free.push(token);
+        self.slots[token].take().expect("the token is in use")
     }
 
     #[cfg(target_os = "linux")]

@@ -108,11 +108,14 @@ impl Sockets {
         Ok(())
     }
 
-    /// Closes a socket. Nothing more is reported of it, so its token may be used again at once.
-    pub fn remove(&mut self, token: Token) {
-        if let Some(Socket { socket, .. }) = self.slots[token].take() {
-            let _ = rustix::net::shutdown(&socket, Shutdown::Write);
-        }
+    /// Gives up a socket. Nothing more is reported of it, so its token may be used again at once.
+    pub fn remove(&mut self, token: Token) -> OwnedFd {
+        self.slots[token].take().expect("the token is in use").socket.into_inner()
+    }
+
+    /// Removes a socket, and closes it.
+    pub fn close(&mut self, token: Token) {
+        let _ = rustix::net::shutdown(self.remove(token), Shutdown::Write);
     }
 
     /// Pauses or resumes reading.
