@@ -31,7 +31,7 @@ const fn first_slot(name: &[u8]) -> usize {
 }
 
 /// A command's place in [`COMMANDS`], by its name in any case.
-#[inline]
+#[inline(always)]
 pub fn find_command(name: &[u8]) -> Option<usize> {
     let mut slot = first_slot(name);
     loop {

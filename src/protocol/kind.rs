@@ -47,11 +47,13 @@ impl SetKind {
         }
     }
 
-    /// A score as a set of this kind stores it. A set of doubles rounds, as Redis does; one of integers never.
+    /// A score as a set of this kind stores it. A set of doubles rounds text, as Redis does, but never a typed
+    /// integer. A set of integers rounds nothing.
     #[inline]
     pub fn admit(self, score: Score) -> Result<Score, Error> {
         if !self.is_integer() {
-            return Ok(score.to_double());
+            let complaint = || Error::invalid("a double cannot hold this integer: create the set as INT64");
+            return score.permitted_double().map(|_| score.to_double()).ok_or_else(complaint);
         }
         let complaint = || Error::invalid("score is not an integer or out of range, and the set is INT64");
         score.exact_integer().map(Score::integer).ok_or_else(complaint)

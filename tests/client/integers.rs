@@ -62,3 +62,22 @@ fn neither_type_gets_a_rounded_score_and_a_refused_pop_takes_nothing() -> Result
     assert_eq!((replies.get(refused).is_err(), replies.get(exact)?), (true, Some(NOW_NS)));
     Ok(())
 }
+
+#[test]
+fn a_set_of_doubles_refuses_an_integer_that_it_would_round() -> Result<()> {
+    let site = Site::start("sbe");
+    let mut client = site.client();
+    client.zadd("doubles", [("half", 0.5)])?;
+    let c = client.int64();
+    for key in ["missing", "doubles"] {
+        let refusals = [
+            c.zincrby(key, "a", NOW_NS).map(drop),
+            c.zl_incr(key, Add::ANY_KIND, "a", NOW_NS, None).map(drop),
+            c.zl_add(key, Add::ANY_KIND, [("small", 1), ("a", NOW_NS)]).map(drop),
+            c.zl_addcapped(key, End::Highest, 10, Condition::Always, [("a", NOW_NS)]).map(drop),
+        ];
+        assert_eq!(refusals.map(|refusal| refusal.unwrap_err().code()), [Some(ErrorCode::Invalid); 4]);
+    }
+    assert_eq!((client.zcard("missing")?, client.zcard("doubles")?), (0, 1));
+    Ok(())
+}

@@ -181,7 +181,8 @@ fn any_double_and_twin_decode_to_one_of_the_two_or_are_refused() {
             Request::Read(Read::Count { range, .. }) => range.min,
             other => panic!("{other:?}"),
         });
-        let expected = Score::new(double).or((twin != i64::MIN).then_some(Score::integer(twin)));
+        let applies = twin as f64 == double || double.is_nan() && twin != i64::MIN;
+        let expected = if applies { Some(Score::integer(twin)) } else { Score::new(double) };
         assert_eq!(decoded, expected, "{double} and {twin}");
     }
 }

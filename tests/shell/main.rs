@@ -54,6 +54,8 @@ fn books_and_integers_are_shown_exactly() {
     let conversation = [
         ("zl.add k int64 fifo asc withvalues 9007199254740993 a 5 -9223372036854775808 b 2", "2"),
         ("zscore k a", "9007199254740993"),
+        ("zadd doubles 9007199254740993 a", "1"),
+        ("zscore doubles a", "9007199254740992"),
         ("zrange k 0 0 withscores", r#"[{"member":"b","score":-9223372036854775808}]"#),
         (
             "zl.get k a x",

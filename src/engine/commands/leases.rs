@@ -64,6 +64,6 @@ impl<R: Reply> Writer<'_, R> {
 
     /// The score of an entry that comes due after so long, for its set to admit.
     pub(super) fn due_in(&self, delay_ms: u64) -> Score {
-        Score::integer(self.now_ms.saturating_add_unsigned(delay_ms))
+        Score::roundable(self.now_ms.saturating_add_unsigned(delay_ms))
     }
 }

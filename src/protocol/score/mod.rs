@@ -16,7 +16,7 @@ pub struct Score {
 }
 
 /// It fills 64 bits, because a score with padding is copied in uneven pieces, which defeats store forwarding.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u64)]
 enum Form {
     #[default]
@@ -24,6 +24,8 @@ enum Form {
     /// A double that is whole only because parsing rounded it. An `INT64` set must refuse it.
     Rounded,
     Integer,
+    /// An integer that a double cannot hold, but that a set of doubles may round, as Redis does with text.
+    RoundableInteger,
 }
 
 /// A member with its score. Entries order as in an ordinary set: by score, then by member bytes.
@@ -57,6 +59,17 @@ impl Score {
         Self { bits: value.cast_unsigned(), form: Form::Integer }
     }
 
+    /// An integer that an `INT64` set stores exactly, and that a set of doubles rounds instead of refusing it.
+    #[doc(hidden)]
+    #[inline]
+    pub fn roundable(value: i64) -> Self {
+        match Self::integer(value) {
+            _ if value.unsigned_abs() <= MAX_SAFE_INTEGER => Self::from_integer(value),
+            integer if integer.exact_double().is_some() => integer,
+            integer => Self { form: Form::RoundableInteger, ..integer },
+        }
+    }
+
     /// The nearest double to an integer.
     #[inline]
     pub fn from_integer(value: i64) -> Self {
@@ -72,14 +85,14 @@ impl Score {
     /// Whether it is held as an integer, as the scores of an `INT64` set are.
     #[inline]
     pub fn is_integer(self) -> bool {
-        self.form == Form::Integer
+        self.form >= Form::Integer
     }
 
     /// The same number as an integer, if it is one that fits.
     #[inline]
     pub fn exact_integer(self) -> Option<i64> {
         match self.form {
-            Form::Integer => Some(self.bits.cast_signed()),
+            Form::Integer | Form::RoundableInteger => Some(self.bits.cast_signed()),
             Form::Rounded => None,
             Form::Double => {
                 let integer = self.get() as i64;
@@ -92,6 +105,12 @@ impl Score {
     #[inline]
     pub fn exact_double(self) -> Option<f64> {
         (!self.is_integer() || self.to_double() == self).then(|| self.get())
+    }
+
+    /// The double that a set of doubles stores for it, unless that would round an integer which must stay exact.
+    #[inline]
+    pub(crate) fn permitted_double(self) -> Option<f64> {
+        if self.form == Form::Integer { self.exact_double() } else { Some(self.get()) }
     }
 
     /// The nearest score that is held as a double.

@@ -1,6 +1,6 @@
 //! Reading scores from text.
 
-use super::{Form, MAX_SAFE_INTEGER, Score};
+use super::{Form, Score};
 use crate::protocol::digits::{POWERS_OF_TEN, leading_digits, parse_integer};
 
 impl Score {
@@ -57,16 +57,7 @@ impl Score {
     /// Up to fifteen digits, which a double holds, or a longer integer.
     #[inline(always)]
     fn parse_plain(text: &[u8]) -> Option<Self> {
-        if text.len() <= 15 { Self::parse_short(text) } else { parse_integer(text).map(Self::narrowest) }
-    }
-
-    #[inline]
-    fn narrowest(integer: i64) -> Self {
-        if integer.unsigned_abs() <= MAX_SAFE_INTEGER {
-            Self::from_integer(integer)
-        } else {
-            Self::integer(integer)
-        }
+        if text.len() <= 15 { Self::parse_short(text) } else { parse_integer(text).map(Self::roundable) }
     }
 
     /// Refines the double that was parsed from `text`: to the exact integer if the text spells one, or to
@@ -78,7 +69,7 @@ impl Score {
             return self;
         }
         match str::from_utf8(text).ok().and_then(spelled_integer) {
-            Some(integer) => Self::narrowest(integer),
+            Some(integer) => Self::roundable(integer),
             // So do plain digits that are just too large.
             None if text.iter().all(u8::is_ascii_digit) => self,
             None => Self { form: Form::Rounded, ..self },
