@@ -90,18 +90,6 @@ impl<T: Keyed> Map<T> {
         item
     }
 
-    /// Removes an item, and moves each later one up.
-    pub fn shift_remove(&mut self, id: u32) -> T {
-        self.index.remove(self.items[id].signature(), id);
-        let mut carried = self.items.pop().expect("the id is in use");
-        for to in (id..self.items.len() as u32).rev() {
-            self.index.repoint(carried.signature(), to + 1, to);
-            carried = std::mem::replace(&mut self.items[to], carried);
-        }
-        self.index.maintain(&self.items, 1);
-        carried
-    }
-
     /// For each key, the item that most likely has it, going by the hash alone. All of them are loaded together.
     #[inline]
     pub fn look_ahead<const N: usize>(&self, keys: &[&[u8]]) -> ArrayVec<Option<&T>, N> {
@@ -207,7 +195,7 @@ mod tests {
     fn never_hashes_an_item_that_keeps_its_hash() {
         let mut map = Map::default();
         (0..1000u32).for_each(|number| _ = map.insert(Signature::of(&number.to_le_bytes())));
-        (0..450).for_each(|_| _ = (map.shift_remove(0), map.swap_remove(0)));
+        (0..900).for_each(|_| _ = map.swap_remove(0));
         for id in 0..100 {
             assert!(map.index.find(map[id], |found| (found == id).then_some(())).is_some());
         }
@@ -222,8 +210,6 @@ mod tests {
                 if list.is_empty() || random.u8(..100) < add_percent {
                     list.push(format!("{round} {step}"));
                     map.insert(list[list.len() - 1].clone());
-                } else if random.u8(..8) == 0 {
-                    assert_eq!(map.shift_remove(id as u32), list.remove(id));
                 } else {
                     assert_eq!(map.swap_remove(id as u32), list.swap_remove(id));
                 }

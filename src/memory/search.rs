@@ -28,6 +28,20 @@ pub fn count_leading<T>(items: &[T], holds: impl Fn(usize, &T) -> bool) -> usize
     count
 }
 
+/// The same for a test so cheap that it is best made on sixteen neighbours at once, with vector instructions.
+#[inline(always)]
+pub fn count_leading_cheap<T>(items: &[T], holds: impl Fn(&T) -> bool) -> usize {
+    const GROUP: usize = 16;
+    if !(GROUP..=4 * GROUP).contains(&items.len()) {
+        return count_leading(items, |_, item| holds(item));
+    }
+    let groups: usize =
+        (1..4).map(|nth| usize::from(holds(&items[(GROUP * nth).min(items.len()) - 1]))).sum();
+    let start = (GROUP * groups).min(items.len() - GROUP);
+    let group = items[start..].first_chunk::<GROUP>().expect("it starts early enough");
+    start + usize::from(group.iter().fold(0u16, |count, item| count + u16::from(holds(item))))
+}
+
 /// How many bytes two texts start with in common.
 #[inline]
 pub fn shared_len(a: &[u8], b: &[u8]) -> usize {
@@ -66,6 +80,7 @@ mod tests {
     fn counts_every_prefix_of_every_length() {
         for (len, count) in (0..=128).flat_map(|len| (0..=len).map(move |count| (len, count))) {
             assert_eq!(count_leading(&vec![(); len], |index, ()| index < count), count);
+            assert_eq!(count_leading_cheap(&Vec::from_iter(0..len), |&item| item < count), count);
         }
     }
 

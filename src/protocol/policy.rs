@@ -95,6 +95,8 @@ pub enum Target<'a> {
     Change(&'a [u8]),
     /// A member's whole block, and the one that this entry belongs in.
     Add(Entry<'a>),
+    /// A member's whole block, and the one that it belongs in once this entry's score is added to its own.
+    Increment(Entry<'a>),
     /// The scores around two bounds.
     Count(Score, Score),
     /// The entries from a score on, in this direction.

@@ -24,7 +24,7 @@ declare_requests! {
         Policy::grows(Proportionate, ItsKeys, Prefetch::only(entries, |entry| InSet(Target::Add(entry))));
     Increment { key: Bytes<'a>, member: Bytes<'a>, increment: Score, condition: Condition }
         => increment, as Zincrby:
-        Policy::grows(Proportionate, ItsKeys, InSet(Target::Change(member)));
+        Policy::grows(Proportionate, ItsKeys, InSet(Target::Increment(Entry { score: increment, member })));
     Remove { key: Bytes<'a>, members: List<'a> } => remove, as Zrem:
         Policy::shrinks(Proportionate, ItsKeys, Prefetch::only(members, |member| InSet(Target::Change(member))));
     AddCapped { key: Bytes<'a>, entries: &'a [Entry<'a>], condition: Condition, keep: End, cap: u64 }

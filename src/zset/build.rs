@@ -9,7 +9,7 @@ use super::encode::Part;
 use super::indexed::Indexed;
 use super::{Form, Row, SortedSet};
 use crate::memory::Signature;
-use crate::protocol::{Entry, SetKind};
+use crate::protocol::{Entry, Order, SetKind};
 
 /// Takes rows in the ascending order of the set's kind, no member twice. It does not check that.
 pub struct Builder {
@@ -90,6 +90,43 @@ impl SortedSet {
         let mut builder = Builder::new(kind, rows.len());
         builder.extend(rows);
         builder.finish()
+    }
+
+    /// The set that adding a few rows one by one would give, written at once. `None` if a member comes twice, or
+    /// if they are more than a block of a large set holds.
+    #[inline]
+    pub fn from_few<'a>(kind: SetKind, rows: impl ExactSizeIterator<Item = Row<'a>>) -> Option<Self> {
+        if rows.len() > FULL.entries {
+            return None;
+        }
+        let mut items = ArrayVec::<Item<'a>, { FULL.entries }>::new();
+        let (mut has_fingerprint, mut member_bytes) = ([false; 256], 0);
+        for Row { member, columns } in rows {
+            let signature = Signature::of(member);
+            member_bytes += member.len();
+            let may_repeat =
+                std::mem::replace(&mut has_fingerprint[usize::from(signature.fingerprint)], true);
+            if member_bytes > FULL.member_bytes
+                || may_repeat && items.iter().any(|item| item.member == member)
+            {
+                return None;
+            }
+            items.push(Item { member, cell: Cell::new(kind, columns), signature });
+        }
+        let mut order: ArrayVec<_, { FULL.entries }> =
+            items.iter().enumerate().map(|(arrival, item)| (item.cell.score.sort_key(), arrival)).collect();
+        order.sort_unstable_by(|a, b| {
+            a.0.cmp(&b.0).then_with(|| match kind.fifo() {
+                None => items[a.1].member.cmp(items[b.1].member),
+                Some(Order::Ascending) => a.1.cmp(&b.1),
+                Some(Order::Descending) => b.1.cmp(&a.1),
+            })
+        });
+        let mut sorted = ArrayVec::<_, { FULL.entries }>::new();
+        sorted.extend(order.iter().map(|&(_, arrival)| items[arrival]));
+        let mut bytes = Box::<[u8]>::default();
+        bytes.write(&[Part::Items(&sorted)]);
+        Some(Self { kind, form: Form::Compact(bytes) })
     }
 
     /// A copy with full blocks and narrow cells.

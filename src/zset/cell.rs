@@ -72,3 +72,12 @@ pub fn stored_score(kind: SetKind, score: Score) -> Score {
         (true, true) => score,
     }
 }
+
+/// The sum of two scores in the form that one set stores, unless it is NaN or overflows.
+#[inline(always)]
+pub fn sum(a: Score, b: Score) -> Option<Score> {
+    if !b.is_integer() {
+        return Score::new(a.get() + b.get());
+    }
+    a.exact_integer()?.checked_add(b.exact_integer()?).map(Score::integer)
+}

@@ -1,5 +1,6 @@
 //! Changes to a block, wherever its bytes live.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::block::{Block, Item, MIN_BYTES};
@@ -87,9 +88,9 @@ pub trait Storage {
         self.write_wider(&[Part::Of(old, 0..index), Part::Items(&[*item]), Part::Of(old, index..old.len())]);
     }
 
-    /// Removes entries and leaves the capacity as it is.
-    #[inline]
-    fn remove(&mut self, range: Range<usize>) {
+    /// Removes entries and leaves the capacity as it is. Returns the bytes of their members.
+    #[inline(always)]
+    fn remove(&mut self, range: Range<usize>) -> usize {
         let block = self.block();
         let (old, size) = (block.layout, block.size());
         let offsets = block.member_offset(range.start)..block.member_offset(range.end);
@@ -111,10 +112,11 @@ pub trait Storage {
         keep(bytes, to[2]..from[3]);
         keep(bytes, to[3]..size);
         old.with_count(old.count - range.len()).write(bytes);
+        offsets.len()
     }
 
     /// Gives back capacity that removals have freed.
-    #[inline]
+    #[inline(always)]
     fn trim(&mut self) {
         self.fit(self.block().size());
     }
@@ -122,15 +124,54 @@ pub trait Storage {
     /// Gives the item at `index` its new cell, which has another score, and returns where it is then.
     #[inline]
     fn rescore(&mut self, index: usize, item: &Item<'_>, fifo: Option<Order>) -> usize {
-        let target = self.block().search(item.entry(), fifo);
+        let block = self.block();
+        let target = match block.keeps_place(index, item.cell.score) {
+            true => index,
+            false => block.search(item.entry(), fifo),
+        };
         let target = target - usize::from(target > index);
         if target == index {
             self.set_cell(index, item.cell);
+        } else if block.fits(item.cell) {
+            self.rotate(index, target, item);
         } else {
             self.remove(index..index + 1);
-            self.insert(target, item);
+            self.relayout(target, item);
         }
         target
+    }
+
+    /// Moves the item at `from`, whose new cell fits, to the index `to`. Only the entries in between shift.
+    #[inline(always)]
+    fn rotate(&mut self, from: usize, to: usize, item: &Item<'_>) {
+        let (block, length, is_upward) = (self.block(), item.member.len(), from < to);
+        let layout = block.layout;
+        let passed = select_unpredictable(is_upward, from + 1..to + 1, to..from);
+        let offsets = block.member_offset(passed.start)..block.member_offset(passed.end);
+        let [starts, ends] = [
+            column_places(layout, passed.start, offsets.start),
+            column_places(layout, passed.end, offsets.end),
+        ];
+        let bytes = self.bytes_mut();
+        let shift = |bytes: &mut [u8], column: usize, width: usize| {
+            let by = select_unpredictable(is_upward, width.wrapping_neg(), width);
+            bytes.copy_within(starts[column]..ends[column], starts[column].wrapping_add(by));
+        };
+        shift(bytes, 0, 1);
+        shift(bytes, 2, layout.format.width());
+        shift(bytes, 3, length);
+        let offset = select_unpredictable(is_upward, offsets.end.wrapping_sub(length), offsets.start);
+        let [fingerprint_at, end_at, _, member_at] = column_places(layout, to, offset);
+        if layout.end_width() != 0 {
+            let by = select_unpredictable(is_upward, length.wrapping_neg(), length);
+            shift(bytes, 1, 2);
+            let first_passed = from.min(to + 1);
+            shift_ends(&mut bytes[layout.ends_at() + 2 * first_passed..], passed.len(), by as u16);
+            bytes[end_at..][..2].copy_from_slice(&((offset + length) as u16).to_le_bytes());
+        }
+        bytes[fingerprint_at] = item.signature.fingerprint;
+        write_cell(bytes, layout, to, item.cell);
+        bytes[member_at..][..length].copy_from_slice(item.member);
     }
 
     /// Replaces the cell of an entry that keeps its place.
@@ -186,8 +227,9 @@ fn shift_ends(bytes: &mut [u8], count: usize, by: u16) {
         // Going past the column under a mask is cheaper than a loop whose length cannot be predicted.
         Some(all) if count <= 64 => {
             let mask = &FIRST.as_flattened()[64 - count..][..64];
-            let by: [u16; 64] = std::array::from_fn(|lane| by & mask[lane]);
-            all.iter_mut().zip(by).for_each(|(end, by)| shift(end, by));
+            for lane in 0..64 {
+                shift(&mut all[lane], by & mask[lane]);
+            }
         }
         _ => ends[..count].iter_mut().for_each(|end| shift(end, by)),
     }

@@ -16,12 +16,8 @@ macro_rules! with_plain_format {
                 let $read = |stored: [u8; 2]| f64::from(i16::from_le_bytes(stored));
                 $body
             }
-            CellFormat::I32 => {
-                let $read = |stored: [u8; 4]| f64::from(i32::from_le_bytes(stored));
-                $body
-            }
-            CellFormat::U32 => {
-                let $read = |stored: [u8; 4]| f64::from(u32::from_le_bytes(stored));
+            format if format.width() == 4 => {
+                let $read = |stored: [u8; 4]| (i64::from(i32::from_le_bytes(stored)) - format.bias()) as f64;
                 $body
             }
             _ => {
@@ -49,7 +45,7 @@ impl CellFormat {
     pub const F64: Self = Self(8 << Self::FLAG_BITS);
 
     /// The plain formats, the narrowest first.
-    const PLAIN: [Self; 4] = [Self::I16, Self::I32, Self::U32, Self::F64];
+    const PLAIN: [Self; 4] = [Self::I16, Self::U32, Self::I32, Self::F64];
     /// Every plain format, as [`all_that_fit`](Self::all_that_fit) gives them.
     pub const ALL: u8 = (1 << Self::PLAIN.len()) - 1;
 
@@ -66,6 +62,13 @@ impl CellFormat {
     #[inline(always)]
     pub fn is_packed(self) -> bool {
         self.0 & Self::PACKED != 0
+    }
+
+    /// What a four-byte plain format adds to a score to store it as an `i32`. A set often has blocks of both,
+    /// so a branch between them would be mispredicted.
+    #[inline(always)]
+    pub fn bias(self) -> i64 {
+        -i64::from(self.0 & Self::UNSIGNED != 0) << 31
     }
 
     /// Whether packed scores are integers.
@@ -110,7 +113,9 @@ impl CellFormat {
         let (integer, _) = nearest_integer(score);
         match self {
             Self::I16 => bytes[..2].copy_from_slice(&(integer as i16).to_le_bytes()),
-            Self::I32 | Self::U32 => bytes[..4].copy_from_slice(&(integer as u32).to_le_bytes()),
+            _ if self.width() == 4 => {
+                bytes[..4].copy_from_slice(&((integer + self.bias()) as i32).to_le_bytes())
+            }
             _ => bytes[..8].copy_from_slice(&score.to_le_bytes()),
         }
     }
@@ -120,18 +125,25 @@ impl CellFormat {
         let (integer, is_whole) = nearest_integer(score);
         match self {
             Self::I16 => is_whole && i16::try_from(integer).is_ok(),
-            Self::I32 => is_whole && i32::try_from(integer).is_ok(),
-            Self::U32 => is_whole && u32::try_from(integer).is_ok(),
+            _ if self.width() == 4 => is_whole && i32::try_from(integer.wrapping_add(self.bias())).is_ok(),
             _ => true,
         }
     }
 }
 
+/// Added to this, a double within ±2^51 has its nearest integer in the low bits. That spares a cast's checks
+/// for saturation.
+const SHIFT: f64 = (3u64 << 51) as f64;
+
+/// The least integer that is not below a number within ±2^51.
+#[inline(always)]
+pub fn ceiling(number: f64) -> i64 {
+    nearest_integer(number).0 + i64::from(number + SHIFT - SHIFT < number)
+}
+
 /// The nearest integer, and whether that is the score. A score beyond ±2^51 gives one that fits no format.
-/// Added to 1.5 · 2^52, the integer is the low bits, which spares a cast's checks for saturation.
 #[inline(always)]
 fn nearest_integer(score: f64) -> (i64, bool) {
-    const SHIFT: f64 = (3u64 << 51) as f64;
     let shifted = score + SHIFT;
     (shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as i64, shifted - SHIFT == score)
 }

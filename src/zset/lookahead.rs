@@ -10,11 +10,11 @@ use arrayvec::ArrayVec;
 
 use super::arena::BlockId;
 use super::block::{Block, LONG_MEMBER_BYTES};
-use super::cell::stored_score;
+use super::cell::{stored_score, sum};
 use super::edit::Storage;
 use super::indexed::Indexed;
 use super::ranks::least_uncounted;
-use super::tree::{Key, Side};
+use super::tree::{Child, Key, Side};
 use super::{Form, SortedSet};
 use crate::memory::{Signature, prefetch_bytes, prefetch_lines, prefetch_value};
 use crate::protocol::policy::Target;
@@ -34,65 +34,85 @@ const BLOCK_BYTES: usize = 4096;
 /// How many pops away the one is that a pop loads for.
 const POPS_AHEAD: usize = 3;
 
-/// What of a block is wanted.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What of a block is needed.
+#[derive(Clone, Copy)]
 enum Need {
     /// The entries with this fingerprint.
     Entry(u8),
     /// Those, and the block's rank.
     Rank(u8),
-    /// This many bytes, and its rank.
-    Start(u16),
+    /// All of it, and its counts in the tree.
+    Change,
+    /// What the increment at this index will turn out to need, once the old score is known.
+    Increment(u8),
 }
 
-const WHOLE: Need = Need::Start(BLOCK_BYTES as u16);
+/// Why the tree is searched.
+#[derive(Clone, Copy)]
+enum Purpose {
+    Count,
+    Insert,
+    /// Entries are read from there on, in this direction.
+    Read(Order),
+}
 
-/// What is known to be needed so far.
+/// The work of each stage of one batch.
 #[derive(Default)]
-struct Loads<'a> {
+struct Stages<'a> {
+    /// Members whose buckets are loading.
     members: ArrayVec<(&'a Indexed, Signature, Need), LOOKAHEAD>,
-    blocks: ArrayVec<(&'a Indexed, BlockId, Need), { 3 * LOOKAHEAD }>,
+    /// The blocks that may hold those.
+    holders: ArrayVec<(&'a Indexed, BlockId, Need), { 2 * LOOKAHEAD }>,
+    /// Searches of the tree, with the leaves that are loading for them.
+    seeks: ArrayVec<(&'a Indexed, Key, u32, Purpose), { 2 * LOOKAHEAD }>,
+    /// Blocks that the tree led to, and how many of their first bytes are needed.
+    starts: ArrayVec<(&'a Indexed, BlockId, usize), { 2 * LOOKAHEAD }>,
+    /// Members with their fingerprints, and what is added to their scores.
+    increments: ArrayVec<(Entry<'a>, u8), LOOKAHEAD>,
 }
 
-impl<'a> Loads<'a> {
+impl<'a> Stages<'a> {
+    /// The first stage: hashes members, and searches the tree down to its leaves.
     #[inline(always)]
-    fn aim(&mut self, set: &'a Indexed, kind: SetKind, target: Target<'_>) {
-        let seek_score = |score, or_equal| {
-            set.tree.seek_ahead(Key::last_below(least_uncounted(kind, score, or_equal).unwrap_or(u64::MAX)))
-        };
-        let (first, order) = match target {
-            Target::Member(member) => return self.want_member(set, member, Need::Entry),
-            Target::RankOf(member) => return self.want_member(set, member, Need::Rank),
-            Target::Change(member) => return self.want_member(set, member, |_| WHOLE),
+    fn add(&mut self, set: &'a Indexed, kind: SetKind, target: Target<'a>) {
+        let score_key =
+            |score, or_equal| Key::last_below(least_uncounted(kind, score, or_equal).unwrap_or(u64::MAX));
+        match target {
+            Target::Member(member) => self.add_member(set, member, Need::Entry),
+            Target::RankOf(member) => self.add_member(set, member, Need::Rank),
+            Target::Change(member) => self.add_member(set, member, |_| Need::Change),
             Target::Add(Entry { score, member }) => {
-                self.want_member(set, member, |_| WHOLE);
-                let entry = Entry { score: stored_score(kind, score), member };
-                return self.want_block(set, set.tree.seek_ahead(set.key(entry)), WHOLE);
+                self.add_member(set, member, |_| Need::Change);
+                self.add_seek(
+                    set,
+                    set.key(Entry { score: stored_score(kind, score), member }),
+                    Purpose::Insert,
+                );
+            }
+            Target::Increment(Entry { score, member }) => {
+                self.add_increment(set, Entry { score: stored_score(kind, score), member })
             }
             Target::Count(low, high) => {
-                self.want_block(set, seek_score(low, false), Need::Start(COLUMN_BYTES as u16));
-                return self.want_block(set, seek_score(high, true), Need::Start(COLUMN_BYTES as u16));
+                self.add_seek(set, score_key(low, false), Purpose::Count);
+                self.add_seek(set, score_key(high, true), Purpose::Count);
             }
-            Target::FromScore(score, order) => (seek_score(score, order == Order::Descending), order),
+            Target::FromScore(score, order) => {
+                self.add_seek(set, score_key(score, order == Order::Descending), Purpose::Read(order))
+            }
             Target::FromMember(member, order) => {
-                (set.tree.seek_ahead(Key { score: set.tree.first_score(), word: set.word(member) }), order)
+                let key = Key { score: set.tree.last_score(), word: set.word(member) };
+                self.add_seek(set, key, Purpose::Read(order));
             }
-            Target::FromPosition(position, _) if position >= set.tree.len() => return,
-            Target::FromPosition(position, Order::Ascending) => {
-                (set.tree.select(position).0, Order::Ascending)
-            }
+            Target::FromPosition(position, _) if position >= set.tree.len() => {}
             Target::FromPosition(position, order) => {
-                (set.tree.select(set.tree.len() - 1 - position).0, order)
+                let rank = if order == Order::Ascending { position } else { set.tree.len() - 1 - position };
+                self.add_read(set, set.tree.select_child(rank).0, order);
             }
-        };
-        self.want_block(set, first, WHOLE);
-        if let Some(next) = set.tree.neighbour(first, order.into()) {
-            self.want_block(set, next, Need::Start(2 * COLUMN_BYTES as u16));
         }
     }
 
     #[inline(always)]
-    fn want_member(&mut self, set: &'a Indexed, member: &[u8], need: impl Fn(u8) -> Need) {
+    fn add_member(&mut self, set: &'a Indexed, member: &[u8], need: impl FnOnce(u8) -> Need) {
         // Hashing a long one twice takes longer than waiting for its bucket.
         if member.len() > LONG_MEMBER_BYTES {
             return;
@@ -103,45 +123,123 @@ impl<'a> Loads<'a> {
     }
 
     #[inline(always)]
-    fn want_block(&mut self, set: &'a Indexed, id: BlockId, need: Need) {
-        // Neighbours in a batch often want one block, as when all of them append.
-        let is_repeat = |&(last_set, last_id, _): &(&Indexed, BlockId, Need)| {
-            last_id == id && std::ptr::eq(last_set, set)
-        };
-        if need == WHOLE && self.blocks.last().is_some_and(is_repeat) {
-            return;
-        }
-        set.arena.prefetch_slot(id);
-        if !matches!(need, Need::Entry(_)) {
-            set.tree.prefetch_link(id);
-        }
-        let _ = self.blocks.try_push((set, id, need));
+    fn add_increment(&mut self, set: &'a Indexed, increment: Entry<'a>) {
+        let (index, mut found) = (self.increments.len() as u8, None);
+        self.add_member(set, increment.member, |fingerprint| {
+            found = Some((increment, fingerprint));
+            Need::Increment(index)
+        });
+        self.increments.extend(found);
     }
 
+    #[inline(always)]
+    fn add_seek(&mut self, set: &'a Indexed, key: Key, purpose: Purpose) {
+        if let Some(leaf) = set.tree.seek_leaf(key) {
+            let _ = self.seeks.try_push((set, key, leaf, purpose));
+        }
+    }
+
+    #[inline(always)]
+    fn add_read(&mut self, set: &'a Indexed, first: Child<'_>, order: Order) {
+        set.tree.prefetch_link(first.block());
+        self.add_start(set, first.block(), BLOCK_BYTES);
+        if let Some(next) = first.sibling(order.into()) {
+            self.add_start(set, next, 2 * COLUMN_BYTES);
+        }
+    }
+
+    #[inline(always)]
+    fn add_start(&mut self, set: &'a Indexed, id: BlockId, bytes: usize) {
+        set.arena.prefetch_slot(id);
+        let _ = self.starts.try_push((set, id, bytes));
+    }
+
+    /// The later stages.
     fn finish(&mut self) {
-        for index in 0..self.members.len() {
-            let (set, signature, need) = self.members[index];
+        self.finish_seeks();
+        self.find_holders();
+        self.prefetch_starts();
+        for &(set, id, need) in &self.holders {
+            match need {
+                Need::Entry(_) | Need::Rank(_) => set.prefetch_head(id),
+                Need::Change => set.prefetch_block(id),
+                Need::Increment(_) => set.prefetch_start(id, COLUMN_BYTES),
+            }
+            if matches!(need, Need::Rank(_) | Need::Change) {
+                set.tree.child(id).prefetch_counts();
+            }
+        }
+        for index in 0..self.holders.len() {
+            match self.holders[index] {
+                (set, id, Need::Entry(fingerprint) | Need::Rank(fingerprint)) => {
+                    prefetch_candidates(set.arena.block(id), fingerprint)
+                }
+                (set, id, Need::Increment(index)) => self.follow_increment(set, id, index.into()),
+                (_, _, Need::Change) => {}
+            }
+        }
+        if !self.seeks.is_empty() {
+            self.finish_seeks();
+            self.prefetch_starts();
+        }
+    }
+
+    fn finish_seeks(&mut self) {
+        for index in 0..self.seeks.len() {
+            let (set, key, leaf, purpose) = self.seeks[index];
+            let child = set.tree.seek_in_leaf(leaf, key);
+            child.prefetch_counts();
+            match purpose {
+                Purpose::Count => self.add_start(set, child.block(), COLUMN_BYTES),
+                Purpose::Insert => {
+                    set.tree.prefetch_link(child.block());
+                    self.add_start(set, child.block(), BLOCK_BYTES);
+                }
+                Purpose::Read(order) => self.add_read(set, child, order),
+            }
+        }
+        self.seeks.clear();
+    }
+
+    #[inline(always)]
+    fn find_holders(&mut self) {
+        for &(set, signature, need) in &self.members {
             set.members.find(
                 signature,
                 #[inline(always)]
                 |id| {
-                    self.want_block(set, id, need);
+                    set.arena.prefetch_slot(id);
+                    if !matches!(need, Need::Entry(_)) {
+                        set.tree.prefetch_link(id);
+                    }
+                    let _ = self.holders.try_push((set, id, need));
                     None::<()>
                 },
             );
         }
-        for &(set, id, need) in &self.blocks {
-            match need {
-                Need::Entry(_) | Need::Rank(_) => set.prefetch_head(id),
-                Need::Start(bytes) => set.prefetch_start(id, bytes.into()),
+    }
+
+    #[inline(always)]
+    fn prefetch_starts(&mut self) {
+        self.starts.iter().for_each(|&(set, id, bytes)| set.prefetch_start(id, bytes));
+        self.starts.clear();
+    }
+
+    /// Works out the new score from the block's cells. A small step needs no more than the member itself.
+    #[inline(always)]
+    fn follow_increment(&mut self, set: &'a Indexed, id: BlockId, increment: usize) {
+        let ((Entry { score: step, member }, fingerprint), block) =
+            (self.increments[increment], set.arena.block(id));
+        for index in block.candidates(0, fingerprint) {
+            let Some(score) = sum(block.score(index), step) else { continue };
+            if block.keeps_place(index, score) {
+                block.prefetch_entry(index);
+                continue;
             }
-            if !matches!(need, Need::Entry(_)) {
-                set.tree.prefetch_parent(id);
-            }
-        }
-        for &(set, id, need) in &self.blocks {
-            if let Need::Entry(fingerprint) | Need::Rank(fingerprint) = need {
-                prefetch_candidates(set.arena.block(id), fingerprint);
+            set.prefetch_block(id);
+            if !block.encloses(score) {
+                set.tree.child(id).prefetch_counts();
+                self.add_seek(set, set.key(Entry { score, member }), Purpose::Insert);
             }
         }
     }
@@ -220,19 +318,19 @@ impl Indexed {
 impl SortedSet {
     /// Loads ahead for up to [`LOOKAHEAD`] operations on this set, which is in use.
     #[inline]
-    pub fn look_ahead<'a>(&self, targets: impl Iterator<Item = Target<'a>>) {
+    pub fn look_ahead<'a>(&'a self, targets: impl Iterator<Item = Target<'a>>) {
         if targets.size_hint().1.is_none_or(|most| most > 1)
             && let Form::Indexed(set) = &self.form
             && !set.is_cached()
         {
-            let mut loads = Loads::default();
+            let mut stages = Stages::default();
             for target in targets.take(LOOKAHEAD) {
                 // The two ends of a set in use are in the cache.
                 if !matches!(target, Target::FromPosition(0, _)) {
-                    loads.aim(set, self.kind, target);
+                    stages.add(set, self.kind, target);
                 }
             }
-            loads.finish();
+            stages.finish();
         }
     }
 
@@ -264,8 +362,8 @@ impl SortedSet {
                 }
             }
         }
-        let mut loads = Loads::default();
-        indexed.iter().for_each(|&(set, kind, target)| loads.aim(set, kind, target));
-        loads.finish();
+        let mut stages = Stages::default();
+        indexed.iter().for_each(|&(set, kind, target)| stages.add(set, kind, target));
+        stages.finish();
     }
 }

@@ -29,6 +29,7 @@ use arena::BlockId;
 use block::{Block, MIN_BYTES};
 pub use build::Builder;
 pub use capture::Run;
+pub use cell::sum;
 use edit::Storage;
 pub use entries::{Entries, Rows};
 use indexed::Indexed;
@@ -212,7 +213,12 @@ impl SortedSet {
 
     #[inline(always)]
     fn rank_at(&self, place: Place) -> usize {
-        place.index + if let Form::Indexed(set) = &self.form { set.tree.rank_of(place.block) } else { 0 }
+        place.index
+            + if let Form::Indexed(set) = &self.form {
+                set.tree.rank_of(set.tree.child(place.block))
+            } else {
+                0
+            }
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::SortedSet;
-use super::block::{Block, least_uncounted_integer};
+use super::block::Block;
 use super::tree::Key;
 use crate::memory::same_bytes;
 use crate::protocol::{
@@ -163,6 +163,13 @@ pub(super) fn least_uncounted(kind: SetKind, bound: Score, or_equal: bool) -> Op
         }
         bound => (bound < 0.0).then_some(0),
     }
+}
+
+/// The least integer that is not below `bound`, or with `or_equal` is above it. `bound` is below 2^63.
+#[inline(always)]
+fn least_uncounted_integer(bound: f64, or_equal: bool) -> i64 {
+    let whole = bound as i64;
+    whole + i64::from(if or_equal { whole as f64 <= bound } else { (whole as f64) < bound })
 }
 
 #[inline]

@@ -4,7 +4,7 @@ use super::{Outcome, SetEditor, Writer, check_range_reply, overhead_bytes};
 use crate::protocol::{
     Condition, End, Entry, Error, ErrorCode, Listing, NewEntry, Order, Reply, Score, SetKind, limits,
 };
-use crate::zset::{Columns, LOOKAHEAD, SortedSet, Target, Update};
+use crate::zset::{self, Columns, LOOKAHEAD, Row, SortedSet, Target, Update};
 
 /// What an add did.
 #[derive(Clone, Copy, Default)]
@@ -59,6 +59,19 @@ pub fn add_entries<'a, T: Copy>(
     let (kind, mut tally) = (set.kind(), Tally::default());
     // The first score is checked as it is written, which is still before any change.
     items.iter().skip(1).try_for_each(|&item| kind.admit(as_entry(item).score).map(drop))?;
+    if items.len() > 1 && set.is_empty() && condition.adds() {
+        kind.admit(as_entry(items[0]).score)?;
+        let row = |entry: NewEntry<'a>| {
+            let score = kind.admit(entry.score).expect("all were checked");
+            Row {
+                member: entry.member,
+                columns: Columns { score, value: value_after(entry, None), expiry_ms },
+            }
+        };
+        if set.fill(items.iter().map(|&item| row(as_entry(item)))) {
+            return Ok(Tally { added: items.len(), changed: 0 });
+        }
+    }
     for items in items.chunks(LOOKAHEAD) {
         set.look_ahead(items.iter().map(|&item| Target::Add(as_entry(item).entry())));
         for &item in items {
@@ -85,12 +98,11 @@ pub fn add_entries<'a, T: Copy>(
 /// The sum of two scores that one set has admitted.
 #[inline]
 fn sum(old: Score, increment: Score) -> Result<Score, Error> {
-    if !increment.is_integer() {
-        let sum = Score::new(old.get() + increment.get());
-        return sum.ok_or_else(|| Error::invalid("resulting score is not a number (NaN)"));
-    }
-    let sum = old.exact_integer().zip(increment.exact_integer()).and_then(|(a, b)| a.checked_add(b));
-    sum.map(Score::integer).ok_or_else(|| Error::invalid("increment or decrement would overflow"))
+    let complaint = match increment.is_integer() {
+        true => "increment or decrement would overflow",
+        false => "resulting score is not a number (NaN)",
+    };
+    zset::sum(old, increment).ok_or_else(|| Error::invalid(complaint))
 }
 
 /// Adds an entry's score to its member's, and replies with the sum. Without a new expiry the old one stays.

@@ -100,23 +100,24 @@ fn fold(aggregate: Aggregate, so_far: f64, value: f64) -> f64 {
 #[inline]
 fn in_batches<'a>(set: Operand<'a>, mut visit: impl FnMut(&mut Batch<'a>) -> ControlFlow<()>) {
     let mut batch = Batch::new();
-    let mut plain = match set {
-        Operand::Plain(set, digits) => {
-            Some(set.iter().map(|member| Scored { score: 1.0, member: member.keep_in(digits) }))
+    let mut pass_on = |entry| {
+        batch.push(entry);
+        if batch.is_full() {
+            visit(&mut batch)?;
+            batch.clear();
         }
-        Operand::Sorted(_) => None,
+        ControlFlow::Continue(())
     };
-    for start in (0..set.len()).step_by(LOOKAHEAD) {
-        batch.clear();
-        match set {
-            Operand::Sorted(set) => set
-                .entries(start..set.len().min(start + LOOKAHEAD), Order::Ascending)
-                .for_each(|Entry { score, member }| batch.push(Scored { score: score.get(), member })),
-            Operand::Plain(..) => batch.extend(plain.iter_mut().flatten().take(LOOKAHEAD)),
+    let flow = match set {
+        Operand::Sorted(set) => {
+            set.iter().try_for_each(|Entry { score, member }| pass_on(Scored { score: score.get(), member }))
         }
-        if visit(&mut batch).is_break() {
-            return;
+        Operand::Plain(set, digits) => {
+            set.iter().try_for_each(|member| pass_on(Scored { score: 1.0, member: member.keep_in(digits) }))
         }
+    };
+    if flow.is_continue() && !batch.is_empty() {
+        _ = visit(&mut batch);
     }
 }
 

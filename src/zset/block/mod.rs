@@ -7,7 +7,7 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 pub use cells::NEVER;
-pub use search::{leading_word, least_uncounted_integer};
+pub use search::leading_word;
 
 use super::Row;
 use super::cell::Cell;

@@ -4,10 +4,10 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::{BARE, Block};
-use crate::memory::{count_leading, shared_len};
+use crate::memory::{count_leading, count_leading_cheap, shared_len};
 use crate::protocol::{Entry, Order, Score};
 use crate::zset::cell::SCORE;
-use crate::zset::format::CellFormat;
+use crate::zset::format::{CellFormat, ceiling};
 
 /// The first eight bytes of a member, padded with zeros: members with different words order as those do.
 #[inline]
@@ -20,13 +20,6 @@ pub fn leading_word(member: &[u8]) -> u64 {
         }
         _ => member.iter().zip([56, 48, 40]).fold(0, |word, (&byte, shift)| word | u64::from(byte) << shift),
     }
-}
-
-/// The least integer that is not below `bound`, or with `or_equal` is above it. `bound` is below 2^63.
-#[inline(always)]
-pub fn least_uncounted_integer(bound: f64, or_equal: bool) -> i64 {
-    let whole = bound as i64;
-    whole + i64::from(if or_equal { whole as f64 <= bound } else { (whole as f64) < bound })
 }
 
 impl Block<'_> {
@@ -42,10 +35,25 @@ impl Block<'_> {
     /// Whether a score is above the first and below the last.
     #[inline(always)]
     pub fn encloses(&self, score: Score) -> bool {
+        self.is_between(0, score, self.len() - 1)
+    }
+
+    /// Whether the entry at `index` would stay strictly between two neighbours with this score.
+    #[inline(always)]
+    pub fn keeps_place(&self, index: usize, score: Score) -> bool {
+        index > 0 && index + 1 < self.len() && self.is_between(index - 1, score, index + 1)
+    }
+
+    /// It may answer no for doubles that are very close, so it only serves shortcuts.
+    #[inline(always)]
+    fn is_between(&self, low: usize, score: Score, high: usize) -> bool {
+        // One branch for both comparisons: for a random score, either alone would be mispredicted.
         if self.layout.format.is_packed() {
-            return self.sort_key(0) < score.sort_key() && score.sort_key() < self.sort_key(self.len() - 1);
+            let (low, key, high) = (self.sort_key(low), score.sort_key(), self.sort_key(high));
+            return key < select_unpredictable(low < key, high, 0);
         }
-        self.plain_score(0) < score.as_double() && score.as_double() < self.plain_score(self.len() - 1)
+        let (low, score, high) = (self.plain_score(low), score.as_double(), self.plain_score(high));
+        (score - low) * (high - score) > 0.0
     }
 
     /// How many entries come before `entry`. In a set with a `fifo` order, that is if it arrives now.
@@ -156,21 +164,22 @@ impl Block<'_> {
 
 #[inline]
 fn count_plain_below(cells: &[u8], format: CellFormat, bound: f64) -> usize {
-    // Every stored integer is far below the cap.
-    let least = || least_uncounted_integer(if bound < 1e15 { bound } else { 1e15 }, false);
-    macro_rules! count {
-        ($stored:ty, $wide:ty, $least:expr) => {{
-            let least = $least;
-            count_leading(cells.as_chunks().0, |_, &stored| {
-                <$wide>::from(<$stored>::from_le_bytes(stored)) < least
-            })
+    // Comparing in the stored type lets the compiler use vector instructions.
+    macro_rules! count_integers {
+        ($stored:ty, $bias:expr) => {{
+            let (lowest, highest) = (i64::from(<$stored>::MIN) - $bias, i64::from(<$stored>::MAX) - $bias);
+            if bound > highest as f64 {
+                return cells.len() / size_of::<$stored>();
+            }
+            let least =
+                (ceiling(if bound > lowest as f64 { bound } else { lowest as f64 }) + $bias) as $stored;
+            count_leading_cheap(cells.as_chunks().0, |&stored| <$stored>::from_le_bytes(stored) < least)
         }};
     }
     match format {
-        CellFormat::I16 => count!(i16, i64, least()),
-        CellFormat::I32 => count!(i32, i64, least()),
-        CellFormat::U32 => count!(u32, i64, least()),
-        _ => count!(f64, f64, bound),
+        CellFormat::I16 => count_integers!(i16, 0),
+        _ if format.width() == 4 => count_integers!(i32, format.bias()),
+        _ => count_leading(cells.as_chunks().0, |_, &stored| f64::from_le_bytes(stored) < bound),
     }
 }
 

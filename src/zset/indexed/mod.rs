@@ -14,7 +14,7 @@ use super::cell::Cell;
 use super::edit::Storage;
 use super::encode::{Draft, Part};
 use super::expiries::Expiries;
-use super::tree::{Key, Side, Tree};
+use super::tree::{Child, Key, Side, Tree};
 use crate::memory::{Index, Owners, Signature};
 use crate::protocol::{Entry, Order};
 
@@ -66,8 +66,7 @@ impl Indexed {
     /// Adds a block of entries that come after all others.
     pub fn append(&mut self, items: &[Item<'_>]) {
         items.iter().for_each(|item| self.members.prefetch(item.signature));
-        let (last, _) = self.tree.select(self.tree.len() - 1);
-        let id = self.add_block(last, Side::After, Part::Items(items), 0);
+        let id = self.add_block(self.tree.last_block(), Side::After, Part::Items(items), 0);
         items.iter().for_each(|item| self.members.insert(item.signature, id));
     }
 
@@ -86,20 +85,20 @@ impl Indexed {
 
     /// The block that `entry` belongs in.
     #[inline(always)]
-    pub fn locate(&self, entry: Entry<'_>) -> BlockId {
+    pub fn locate(&self, entry: Entry<'_>) -> Child<'_> {
         self.tree.locate(self.key(entry), |id| self.arena.block(id).member(0) <= entry.member)
     }
 
     /// A block, and the rank of its first entry.
-    #[inline]
-    pub fn ranked(&self, id: BlockId) -> (BlockId, usize) {
-        (id, self.tree.rank_of(id))
+    #[inline(always)]
+    pub fn ranked(&self, child: Child<'_>) -> (BlockId, usize) {
+        (child.block(), self.tree.rank_of(child))
     }
 
     /// Adds a member that is not in the set.
     #[inline]
     pub fn insert(&mut self, item: &Item<'_>) {
-        let id = self.place(self.locate(item.entry()), item);
+        let id = self.place(self.locate(item.entry()).block(), item);
         self.index_member(item.signature, id);
     }
 
@@ -129,7 +128,7 @@ impl Indexed {
     pub fn rescore(&mut self, Place { block: from, index }: Place, item: &Item<'_>) {
         let block = self.arena.block(from);
         let stays = block.encloses(item.cell.score);
-        let target = if stays { from } else { self.locate(item.entry()) };
+        let target = if stays { from } else { self.locate(item.entry()).block() };
         if target == from {
             let (had_earliest, fifo) = (self.has_earliest_in(from, block, index..index + 1), self.fifo);
             if self.edit(from).rescore(index, item, fifo) == 0 || index == 0 {
@@ -140,12 +139,27 @@ impl Indexed {
         if block.stored_signature().is_some() {
             return self.move_block(from, target, item);
         }
+        let into = self.arena.block(target);
+        if block.len() > 1 && into.has_room(1, item.member.len(), FULL) {
+            let had_earliest = self.has_earliest_in(from, block, index..index + 1);
+            self.insert_uncounted(target, into.search(item.entry(), self.fifo), item);
+            self.tree.transfer(from, target);
+            self.members.repoint(item.signature, from, target);
+            self.cut_uncounted(from, index..index + 1, had_earliest, false);
+        } else {
+            self.move_entry(Place { block: from, index }, target, item);
+        }
+        self.members.maintain(&self.arena, 1);
+    }
+
+    /// Re-scores an entry whose move may split the block that it enters, or empty the one that it leaves.
+    #[inline(never)]
+    fn move_entry(&mut self, Place { block: from, index }: Place, target: BlockId, item: &Item<'_>) {
         // Placing first keeps `target` valid; it can touch `from` only by putting the entry at its front.
         let to = self.place(target, item);
         self.members.repoint(item.signature, from, to);
         let index = index + usize::from(to == from);
         self.cut(from, index..index + 1, false);
-        self.members.maintain(&self.arena, 1);
     }
 
     /// Re-scores a long member that is alone, whose block moves in the tree so that it is not copied.
@@ -160,13 +174,7 @@ impl Indexed {
         self.review_expiries(id);
         let parted = self.parted_by(id);
         self.tree.remove(id);
-        self.tree.insert(
-            target,
-            if index == 0 { Side::Before } else { Side::After },
-            id,
-            self.first_key(self.arena.block(id)),
-            1,
-        );
+        self.link_block(target, if index == 0 { Side::Before } else { Side::After }, id);
         self.rejoin(parted);
     }
 
@@ -227,13 +235,19 @@ impl Indexed {
 
     #[inline(always)]
     fn insert_at(&mut self, id: BlockId, index: usize, item: &Item<'_>) -> BlockId {
-        self.edit(id).insert(index, item);
+        self.insert_uncounted(id, index, item);
         self.tree.add(id, 1);
+        id
+    }
+
+    /// The same, leaving the tree's counts to the caller.
+    #[inline(always)]
+    fn insert_uncounted(&mut self, id: BlockId, index: usize, item: &Item<'_>) {
+        self.edit(id).insert(index, item);
         if index == 0 {
             self.refresh_key(id);
         }
         self.add_expiry(id, item.cell);
-        id
     }
 
     /// Moves the entries from `at` on to a new block.
@@ -252,10 +266,19 @@ impl Indexed {
 
     fn add_block(&mut self, beside: BlockId, side: Side, part: Part<'_>, room_bytes: usize) -> BlockId {
         let id = new_block(&mut self.arena, part, room_bytes);
-        let block = self.arena.block(id);
-        self.tree.insert(beside, side, id, self.first_key(block), block.len());
+        self.link_block(beside, side, id);
         self.review_expiries(id);
         id
+    }
+
+    /// Puts a block into the tree.
+    fn link_block(&mut self, beside: BlockId, side: Side, id: BlockId) {
+        // Only the first block's key may be out of date, and it is about to be the second.
+        if side == Side::Before {
+            self.refresh_key(beside);
+        }
+        let block = self.arena.block(id);
+        self.tree.insert(beside, side, id, self.first_key(block), block.len());
     }
 
     #[inline(always)]

@@ -55,31 +55,50 @@ impl Indexed {
     #[inline(always)]
     pub(super) fn cut(&mut self, id: BlockId, range: Range<usize>, is_at_end: bool) {
         let block = self.arena.block(id);
-        let (left, member_bytes) = (block.len() - range.len(), block.member_bytes());
-        if left == 0 {
+        if range.len() == block.len() {
             let parted = if is_at_end { [None; 2] } else { self.parted_by(id) };
             self.drop_block(id);
             return self.rejoin(parted);
         }
         let had_earliest = self.has_earliest_in(id, block, range.clone());
         self.tree.add(id, -(range.len() as i32));
-        self.edit(id).remove(range.clone());
+        self.cut_uncounted(id, range, had_earliest, is_at_end);
+    }
+
+    /// The same for entries that the tree no longer counts, and that are not all of the block's.
+    #[inline(always)]
+    pub(super) fn cut_uncounted(
+        &mut self,
+        id: BlockId,
+        range: Range<usize>,
+        had_earliest: bool,
+        is_at_end: bool,
+    ) {
+        // What is left at an end that is being popped will soon be gone too.
+        let is_loose = is_at_end && self.has_loose_ends();
+        let (left, removed_bytes) = {
+            let mut storage = self.edit(id);
+            let removed_bytes = storage.remove(range.clone());
+            if !is_loose {
+                storage.trim();
+            }
+            (storage.block().len(), removed_bytes)
+        };
         if had_earliest {
             self.review_expiries(id);
         }
-        if range.start == 0 {
+        if range.start == 0 && id != self.tree.first_block() {
             self.refresh_key(id);
         }
-        // What is left at an end that is being popped will soon be gone too.
-        if is_at_end && self.has_loose_ends() {
+        if is_loose {
             return;
         }
-        self.edit(id).trim();
-        if member_bytes > LONG_MEMBER_BYTES + self.arena.block(id).member_bytes() {
+        if removed_bytes > LONG_MEMBER_BYTES {
             return self.rejoin([Some(id), self.parted_by(id)[1]]);
         }
         // Looking only now and then spares the neighbours' cache misses when they keep refusing.
-        if left < 4 || left.is_multiple_of(4) || range.len() > 1 {
+        let may_be_sparse = left < SPARSE.entries;
+        if may_be_sparse && (left < 4 || left.is_multiple_of(4) || range.len() > 1) {
             self.merge_if_sparse(id);
         }
     }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::{member, random_range, score};
 use crate::protocol::{Entry, Order, Score, ScoreRange, SetKind};
-use crate::zset::{Builder, Columns, MAX_EXPIRY_MS, Row, SortedSet, Target, Update};
+use crate::zset::{Builder, Columns, MAX_EXPIRY_MS, Row, SortedSet, Target, Update, sum};
 
 /// A score, an arrival if the set is FIFO, and a member: the order of a set of any kind.
 type Position = (Score, i64, Vec<u8>);
@@ -147,6 +147,12 @@ impl Pair {
                 (15, Some((rank, _))) => {
                     self.remove_and_restore(rank..self.set.len().min(rank + random.usize(1..80)))
                 }
+                (17..30, Some((rank, _))) => {
+                    let near = (rank + random.usize(..7)).saturating_sub(3).min(self.set.len() - 1);
+                    let step = mix.kind.admit(random.i32(-1..=1).into()).unwrap();
+                    let score = sum(self.set.entry(near).score, step).unwrap_or(drawn.score);
+                    self.put(member, Columns { score, ..drawn })
+                }
                 (16, _) if add_percent < 50 => self.remove_range(random_range(random, self.set.len())),
                 _ if random.u8(..100) < add_percent => self.put(member, drawn),
                 _ => assert_eq!(self.set.remove(&member), self.forget(&member)),
@@ -189,7 +195,8 @@ impl Pair {
             all.partition_point(|(_, it)| it.score < bound || or_equal && it.score == bound)
         };
         let range = ScoreRange { min, max, min_exclusive: random.bool(), max_exclusive: random.bool() };
-        let targets = [Target::Add(Entry { score: min, member: b"?" }), Target::Count(min, max)];
+        let entry = Entry { score: min, member: random.choice(all).map_or(b"?", |(member, _)| member) };
+        let targets = [Target::Add(entry), Target::Increment(entry), Target::Count(min, max)];
         SortedSet::look_ahead_at_many(&targets.map(|target| (&self.set, target)));
         let start = count_below(min, range.min_exclusive);
         assert_eq!(
@@ -314,4 +321,46 @@ fn an_update_keeps_the_value_and_the_expiry() {
     set.put(b"m", |_| Some(columns));
     set.update(b"m", |_| Some(Score::ONE));
     assert_eq!(set.get(b"m"), Some(Columns { score: Score::ONE, ..columns }));
+}
+
+#[test]
+fn a_few_rows_at_once_give_the_set_that_one_by_one_would() {
+    for (mix, mut random) in mixes(300, 1000) {
+        for len in [1, 2, 10, 64] {
+            let (mut pair, mut rows) = (Pair::new(mix.kind), Vec::new());
+            for id in 0..len {
+                let (score, value) = (mix.score(id, &mut random), mix.value(&mut random));
+                let columns = Columns { score, value, expiry_ms: mix.expiry(&mut random) };
+                rows.push((member(mix.members % 3, id * 33 + 40), columns));
+                pair.put(rows[id].0.clone(), columns);
+            }
+            let build = |rows: &[OwnedRow]| {
+                SortedSet::from_few(
+                    mix.kind,
+                    rows.iter().map(|(member, columns)| Row { member, columns: *columns }),
+                )
+            };
+            pair.set = build(&rows).unwrap();
+            pair.check(mix, &mut random);
+            rows.push(rows[len / 2].clone());
+            assert!(build(&rows).is_none());
+        }
+    }
+}
+
+#[test]
+fn both_ends_can_be_popped_and_added_to_in_turn() {
+    for (mix, mut random) in mixes(400, 1500) {
+        let mut pair = Pair::new(mix.kind);
+        pair.churn(mix, 0..2000, 100, &mut random);
+        for _ in 0..10 {
+            let (len, count) = (pair.set.len(), random.usize(1..100));
+            let start = if random.bool() { 0 } else { len - count };
+            let mut popped = pair.expected()[start..start + count].to_vec();
+            (0..count).for_each(|_| pair.remove_range(start..start + 1));
+            random.shuffle(&mut popped);
+            popped.into_iter().for_each(|(member, columns)| pair.put(member, columns));
+        }
+        pair.check(mix, &mut random);
+    }
 }

@@ -2,18 +2,22 @@
 //!
 //! A node keeps, for each child, the key of its first entry and the running count of entries. Children know
 //! their parent and their place in it, so a rank is a walk upward with no comparison.
+//!
+//! No search depends on the first block's key, so that one may be lower than its first entry's.
 
 mod node;
 mod search;
 
 pub use node::Key;
 use node::{Link, MAX_CHILDREN, Node};
+pub use search::Child;
 
 use super::arena::BlockId;
 use crate::memory::Paged;
 use crate::protocol::Order;
 
-const NODES_PER_PAGE: usize = 32;
+/// How many nodes one step of dismantling frees.
+const NODES_PER_STEP: usize = 128;
 
 /// Which neighbour.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,18 +35,25 @@ impl From<Order> for Side {
 }
 
 pub struct Tree {
-    /// Without gaps, so that a set that shrinks gives whole pages back.
-    nodes: Paged<Node, NODES_PER_PAGE>,
+    #[expect(clippy::vec_box, reason = "growing must not copy the nodes")]
+    nodes: Vec<Box<Node>>,
     root: u32,
+    /// The levels of nodes above the leaves.
+    height: u32,
     len: u32,
     block_links: Paged<Link>,
+    /// Queues and leaderboards work at the two ends, which these find without a search.
+    first: BlockId,
+    last: BlockId,
+    last_key: Key,
 }
 
 impl Tree {
     /// A tree over one block.
     pub fn new(block: BlockId, key: Key, count: usize) -> Self {
+        let (nodes, block_links, len) = (Vec::new(), Paged::default(), count as u32);
         let mut tree =
-            Self { nodes: Paged::default(), root: 0, len: count as u32, block_links: Paged::default() };
+            Self { nodes, root: 0, height: 0, len, block_links, first: block, last: block, last_key: key };
         tree.add_node(Node::empty(true));
         tree.insert_child(0, 0, block, key, count as u32);
         tree
@@ -53,20 +64,55 @@ impl Tree {
         self.len as usize
     }
 
+    #[inline]
+    pub fn first_block(&self) -> BlockId {
+        self.first
+    }
+
+    #[inline]
+    pub fn last_block(&self) -> BlockId {
+        self.last
+    }
+
     /// Records that a block has gained or lost entries.
     #[inline]
     pub fn add(&mut self, block: BlockId, delta: i32) {
         self.add_upward(self.block_links[block], delta);
     }
 
+    /// Records that one entry has moved between blocks. Counts change only up to their common ancestor.
+    #[inline(always)]
+    pub fn transfer(&mut self, from: BlockId, to: BlockId) {
+        let (mut from, mut to) = (self.block_links[from], self.block_links[to]);
+        while let (Some((from_id, from_place)), Some((to_id, to_place))) = (from.get(), to.get()) {
+            let node = self.node_mut(from_id);
+            node.add(from_place, -1);
+            from = node.link;
+            let node = self.node_mut(to_id);
+            node.add(to_place, 1);
+            to = node.link;
+            if from_id == to_id {
+                return;
+            }
+        }
+    }
+
     /// Records a block's new first entry.
     #[inline]
     pub fn set_key(&mut self, block: BlockId, key: Key) {
+        if block == self.last {
+            self.last_key = key;
+        }
         self.set_key_upward(self.block_links[block], key);
     }
 
     /// Adds a block of `count` entries next to another.
     pub fn insert(&mut self, beside: BlockId, side: Side, block: BlockId, key: Key, count: usize) {
+        match side {
+            Side::Before if beside == self.first => self.first = block,
+            Side::After if beside == self.last => (self.last, self.last_key) = (block, key),
+            _ => {}
+        }
         let (node, place) = self.parent_of(beside);
         self.add_upward(self.node(node).link, count as i32);
         self.insert_child(node, place + usize::from(side == Side::After), block, key, count as u32);
@@ -74,6 +120,14 @@ impl Tree {
 
     /// Takes out a block, which is never the only one, with whatever count it has.
     pub fn remove(&mut self, block: BlockId) {
+        let neighbour = |side| self.neighbour(block, side).expect("it is not the only block");
+        if block == self.first {
+            self.first = neighbour(Side::After);
+        } else if block == self.last {
+            self.last = neighbour(Side::Before);
+            let (node, place) = self.parent_of(self.last);
+            self.last_key = self.node(node).key(place);
+        }
         let (node, place) = self.parent_of(block);
         self.add_upward(self.node(node).link, -(self.node(node).count_of(place) as i32));
         let mut unused = Vec::new();
@@ -84,6 +138,7 @@ impl Tree {
         {
             unused.push(std::mem::replace(&mut self.root, only));
             self.node_mut(only).link = Link::NONE;
+            self.height -= 1;
         }
         // The highest first, so that the node that takes an id over is always one in use.
         unused.sort_unstable();
@@ -91,7 +146,7 @@ impl Tree {
     }
 
     pub fn allocated_bytes(&self) -> usize {
-        self.nodes.allocated_bytes()
+        self.nodes.len() * size_of::<Node>() + self.nodes.capacity() * size_of::<Box<Node>>()
     }
 
     /// The memory of the links from blocks to their parents.
@@ -101,17 +156,17 @@ impl Tree {
 
     /// Frees a part of a tree that will only be dropped; returns whether any is left.
     pub fn dismantle(&mut self) -> bool {
-        (0..4 * NODES_PER_PAGE).all(|_| self.nodes.pop().is_some())
+        (0..NODES_PER_STEP).all(|_| self.nodes.pop().is_some())
     }
 
     #[inline(always)]
     fn node(&self, id: u32) -> &Node {
-        &self.nodes[id]
+        &self.nodes[id as usize]
     }
 
     #[inline(always)]
     fn node_mut(&mut self, id: u32) -> &mut Node {
-        &mut self.nodes[id]
+        &mut self.nodes[id as usize]
     }
 
     #[inline(always)]
@@ -161,6 +216,7 @@ impl Tree {
     fn split(&mut self, id: u32, kept: usize) {
         if id == self.root {
             self.root = self.add_node(Node::empty(false));
+            self.height += 1;
             self.insert_child(self.root, 0, id, self.node(id).key(0), self.node(id).total());
         }
         let node = self.node_mut(id);
@@ -208,14 +264,15 @@ impl Tree {
     /// Tells the children from `first` on where they are.
     fn relink(&mut self, id: u32, first: usize) {
         let Self { nodes, block_links, .. } = self;
-        if !nodes[id].is_leaf {
-            for place in first..nodes[id].len() {
-                let child = nodes[id].child(place);
-                nodes[child].link = Link::new(id, place);
+        let at = id as usize;
+        if !nodes[at].is_leaf {
+            for place in first..nodes[at].len() {
+                let child = nodes[at].child(place);
+                nodes[child as usize].link = Link::new(id, place);
             }
             return;
         }
-        for (place, &block) in nodes[id].children().iter().enumerate().skip(first) {
+        for (place, &block) in nodes[at].children().iter().enumerate().skip(first) {
             if block as usize == block_links.len() {
                 block_links.push(Link::NONE);
             }
@@ -224,15 +281,21 @@ impl Tree {
     }
 
     fn add_node(&mut self, node: Node) -> u32 {
-        let id = self.nodes.push(node);
+        let id = self.nodes.len() as u32;
+        self.nodes.push(Box::new(node));
         self.relink(id, 0);
         id
     }
 
     /// Drops a node that nothing points to, and gives its id to the last one.
     fn free_node(&mut self, id: u32) {
-        self.nodes.swap_remove(id);
+        let last = self.nodes.pop().expect("the id is in use");
+        if self.nodes.len() < self.nodes.capacity() / 4 {
+            self.nodes.shrink_to(2 * self.nodes.len());
+        }
         if (id as usize) < self.nodes.len() {
+            // Copying frees the newest allocation, so that a set that shrinks gives whole pages back.
+            *self.node_mut(id) = *last;
             match self.node(id).link.get() {
                 Some((parent, place)) => self.node_mut(parent).set_child(place, id),
                 None => self.root = id,

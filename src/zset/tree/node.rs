@@ -43,7 +43,7 @@ impl Link {
 }
 
 /// For each child: the key of its first entry, the entries before it, and its id. Unused places have the
-/// highest score and no entries, so that no search has a loop to end.
+/// highest key and no entries, so that no search has a loop to end.
 #[derive(Clone)]
 #[repr(C, align(64))]
 pub struct Node {
@@ -53,6 +53,8 @@ pub struct Node {
     /// The entries before each child within its group.
     starts: [u32; PLACES],
     children: [u32; PLACES],
+    /// The first word of each group.
+    group_words: [u64; GROUP],
     words: [u64; PLACES],
     /// The entries before each group.
     group_starts: [u32; GROUP],
@@ -90,7 +92,8 @@ impl Node {
             scores: [u64::MAX; PLACES],
             starts: [0; PLACES],
             children: [0; PLACES],
-            words: [0; PLACES],
+            group_words: [u64::MAX; GROUP],
+            words: [u64::MAX; PLACES],
         }
     }
 
@@ -119,11 +122,6 @@ impl Node {
     }
 
     #[inline(always)]
-    pub fn words(&self) -> &[u64] {
-        &self.words
-    }
-
-    #[inline(always)]
     pub fn score(&self, place: usize) -> u64 {
         self.scores[place % PLACES]
     }
@@ -137,7 +135,9 @@ impl Node {
     pub fn set_key(&mut self, place: usize, key: Key) {
         let place = place % PLACES;
         (self.scores[place], self.words[place]) = (key.score, key.word);
-        self.group_scores[place / GROUP] = self.scores[place / GROUP * GROUP];
+        let group = place / GROUP;
+        (self.group_scores[group], self.group_words[group]) =
+            (self.scores[group * GROUP], self.words[group * GROUP]);
     }
 
     /// Whether a child's key is below `key`; its word is read only on a tie.
@@ -157,7 +157,20 @@ impl Node {
     #[inline(always)]
     pub fn place_of_score(&self, score: u64) -> usize {
         let group = last_up_to(&self.group_scores, score) % GROUP;
+        prefetch(&self.children[GROUP * group]);
         GROUP * group + last_up_to(&self.scores.as_chunks().0[group], score)
+    }
+
+    /// The last child whose key is not above `key`, or else the first child.
+    #[inline(always)]
+    pub fn place_of_key(&self, key: Key) -> usize {
+        let wide = |score: u64, word: u64| u128::from(score) << 64 | u128::from(word);
+        let last_up_to = |scores: &[u64; GROUP], words: &[u64; GROUP]| -> usize {
+            (1..GROUP).map(|at| usize::from(wide(scores[at], words[at]) <= wide(key.score, key.word))).sum()
+        };
+        let group = last_up_to(&self.group_scores, &self.group_words) % GROUP;
+        let within = last_up_to(&self.scores.as_chunks().0[group], &self.words.as_chunks().0[group]);
+        (GROUP * group + within).min(self.len() - 1)
     }
 
     /// The child that holds a rank below the total.
@@ -223,6 +236,13 @@ impl Node {
         prefetch(&self.starts[place % PLACES]);
     }
 
+    /// Prefetches what a search reads first.
+    #[inline(always)]
+    pub fn prefetch_groups(&self) {
+        prefetch(&self.group_scores);
+        prefetch(&self.group_starts);
+    }
+
     /// Starts loading what a search of its first three groups reads.
     #[inline]
     pub fn prefetch_start(&self) {
@@ -240,13 +260,15 @@ impl Node {
         std::array::from_fn(|place| starts[place + 1] - starts[place])
     }
 
-    /// Sets all that follows from the first `len` scores and counts.
+    /// Recomputes the running counts and the groups' keys from the first `len` keys and counts.
     fn summarise(&mut self, len: usize, mut counts: [u32; PLACES]) {
         self.scores[len..].fill(u64::MAX);
+        self.words[len..].fill(u64::MAX);
         counts[len..].fill(0);
         (self.len, self.total) = (len as u32, 0);
         for group in 0..GROUP {
             (self.group_scores[group], self.group_starts[group]) = (self.scores[group * GROUP], self.total);
+            self.group_words[group] = self.words[group * GROUP];
             self.total += (group * GROUP..(group + 1) * GROUP).fold(0, |start, place| {
                 self.starts[place] = start;
                 start + counts[place]

@@ -124,7 +124,19 @@ impl<'a> SetEditor<'a> {
         update
     }
 
-    /// The same for its score alone: it keeps its value and its expiry.
+    /// Gives an empty set a few rows at once, where that is quicker than putting each. Returns whether it did.
+    #[inline]
+    pub fn fill<'r>(&mut self, rows: impl ExactSizeIterator<Item = Row<'r>>) -> bool {
+        debug_assert!(self.set.is_empty());
+        if self.recorder.is_some() || self.tokens.is_some() {
+            return false;
+        }
+        let Some(set) = SortedSet::from_few(self.set.kind(), rows) else { return false };
+        (*self.set, self.has_changed) = (set, true);
+        true
+    }
+
+    /// The same as [`put`](Self::put) for its score alone: it keeps its value and its expiry.
     #[inline(always)]
     pub fn update(&mut self, member: &[u8], decide: impl FnOnce(Option<Score>) -> Option<Score>) -> Update {
         self.put(member, |old| {
