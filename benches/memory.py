@@ -9,6 +9,7 @@ import random
 import re
 import socket
 import time
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,18 +28,49 @@ SCORES: dict[str, Scores] = {
     "32-bit integers": lambda rng, _: rng.getrandbits(32),
     "ratings": lambda rng, _: rng.randrange(600, 3000),
     "rising times": lambda _, number: 1_800_000_000 + number / 4,
+    "all the same": lambda _rng, _number: 0,
 }
 
-# Members in a set, bytes in a member, and scores.
+GIVEN_NAMES = ["ana", "ben", "chen", "david", "elena", "fatima", "george", "hiro", "isabel", "john", "maria"]
+SURNAMES = ["ali", "brown", "garcia", "ivanova", "kim", "mueller", "nguyen", "patel", "rossi", "smith"]
+DOMAINS = ["example.com", "example.org", "mail.example.net", "post.example"]
+
+
+def user_id(_rng: random.Random, number: int) -> str:
+    """Distinct seven-digit numbers, in a scattered order."""
+    return f"user:{1_000_000 + number * 7_654_321 % 9_000_000}"
+
+
+def email_address(rng: random.Random, number: int) -> str:
+    return f"{rng.choice(GIVEN_NAMES)}.{rng.choice(SURNAMES)}{number}@{rng.choice(DOMAINS)}"
+
+
+# Each gives a member, from its number.
+Names = Callable[[random.Random, int], str]
+NAMES: dict[str, Names] = {
+    "10 bytes": lambda rng, _: rng.randbytes(5).hex(),
+    "16 bytes": lambda rng, _: rng.randbytes(8).hex(),
+    "200 bytes": lambda rng, _: rng.randbytes(100).hex(),
+    "`user:1234567`": user_id,
+    "UUIDs as text": lambda rng, _: str(uuid.UUID(bytes=rng.randbytes(16), version=4)),
+    "e-mail addresses": email_address,
+}
+
+# Members in a set, their names, and their scores.
 SHAPES = [
-    (MEMBERS, 16, "32-bit integers"),
-    (MEMBERS, 10, "ratings"),
-    (MEMBERS, 16, "rising times"),
-    (MEMBERS, 200, "32-bit integers"),
-    (1000, 16, "32-bit integers"),
-    (100, 16, "32-bit integers"),
-    (40, 16, "32-bit integers"),
-    (10, 16, "32-bit integers"),
+    (MEMBERS, "16 bytes", "32-bit integers"),
+    (MEMBERS, "10 bytes", "ratings"),
+    (MEMBERS, "16 bytes", "rising times"),
+    (MEMBERS, "200 bytes", "32-bit integers"),
+    *((set_size, "16 bytes", "32-bit integers") for set_size in [1000, 100, 40, 10]),
+    *(
+        (set_size, names, "32-bit integers")
+        for names in ["`user:1234567`", "UUIDs as text", "e-mail addresses"]
+        for set_size in [MEMBERS, 100, 10]
+    ),
+    (MEMBERS, "`user:1234567`", "ratings"),
+    (MEMBERS, "`user:1234567`", "all the same"),
+    (MEMBERS, "e-mail addresses", "all the same"),
 ]
 
 
@@ -114,11 +146,11 @@ def resident(connection: socket.socket) -> int:
     return int(re.findall(rb"used_memory_rss:(\d+)", call(connection, ["INFO memory"]))[0])
 
 
-def commands_for(set_size: int, member_bytes: int, scores: str) -> list[str]:
+def commands_for(set_size: int, names: str, scores: str) -> list[str]:
     rng, step = random.Random(1), min(set_size, PAIRS_PER_COMMAND)
 
     def pair(number: int) -> str:
-        return f"{SCORES[scores](rng, number)} {rng.randbytes(member_bytes // 2).hex()}"
+        return f"{SCORES[scores](rng, number)} {NAMES[names](rng, number)}"
 
     return [
         f"ZADD set:{first // set_size} {' '.join(map(pair, range(first, first + step)))}"
@@ -162,12 +194,12 @@ class Tables:
         print(f"| {shape} | {' | '.join(figures)} |", flush=True)
 
     def print_sorted_sets(self) -> None:
-        print("| Members a set | Member bytes | Scores | Zedline | Redis | Valkey |")
-        print("|--:|--:|---|--:|--:|--:|")
-        for set_size, member_bytes, scores in SHAPES:
-            shape = f"{set_size:,} | {member_bytes} | {scores}"
+        print("| Members a set | Members | Scores | Zedline | Redis | Valkey |")
+        print("|--:|---|---|--:|--:|--:|")
+        for set_size, names, scores in SHAPES:
+            shape = f"{set_size:,} | {names} | {scores}"
             if self.rows.search(f"zset | {shape}"):
-                self.print_row(shape, commands_for(set_size, member_bytes, scores))
+                self.print_row(shape, commands_for(set_size, names, scores))
 
     def print_rows_with_values(self) -> None:
         print("\n| Entries with values | Zedline | With expiries |\n|---|--:|--:|")
