@@ -6,9 +6,10 @@
     A group's semanticType names the record that one of its entries makes up.
     Members are shown to people, and to RESP clients, in the order of their ids.
 
-    A field whose semanticType is "Twin" carries a score exactly: scoreInteger is the twin of the double score. It
-    applies if the double is NaN or equals it. Send an integer as the twin, beside NaN or the same number. Beside a
-    double, the twin may be null. A reply that needs no twins has the header and the block lengths of version 1.
+    A double cannot hold every 64-bit integer, so a score field has a twin: an int64 field whose semanticType is "Twin".
+    For example, scoreInteger is the twin of score. The twin applies if the double is NaN or equals it. To send an
+    integer, put it in the twin, and NaN or the same number in the double. To send a double, leave the twin null.
+    A reply that needs no twins has the header and the block lengths of version 1.
 
     Processing instructions tell generators what SBE cannot. A group's member is named group.member.
 
@@ -24,7 +25,7 @@
     internal                    Generated clients leave the request out.
     repeatable                  The request changes nothing, so a client may send it again if its connection breaks.
     stateful                    The request changes the state of its connection, which a client that reconnects must restore.
-    push name a b               A reply that comes unasked. In RESP3 it is a push of that name and those members.
+    push name a b               A message that the server sends without a request. In RESP3 it is a push of that name and those members.
     divides a b                 Each entry of the group b owns an equal share of the group a, in order.
     counts a b.n                Each entry of the group b owns the next n entries of the group a.
 -->
@@ -45,14 +46,14 @@
             <type name="length" primitiveType="uint32" maxValue="2147483647" description="Number of bytes."/>
             <type name="varData" primitiveType="uint8" length="0" description="The bytes."/>
         </composite>
-        <type name="Score" primitiveType="double" description="Any double; -0 is read as 0. It is NaN only if its twin has the number."/>
+        <type name="Score" primitiveType="double" description="Any double; -0 is read as 0. It is NaN only if its twin field holds the score as an integer."/>
         <enum name="Flag" encodingType="uint8" description="A boolean.">
             <validValue name="No" description="False.">0</validValue>
             <validValue name="Yes" description="True.">1</validValue>
         </enum>
         <enum name="Order" encodingType="uint8" description="A direction through a sorted set.">
             <validValue name="Ascending" description="Lowest score first, ties by member bytes.">0</validValue>
-            <validValue name="Descending" description="The exact reverse.">1</validValue>
+            <validValue name="Descending" description="Highest score first: the exact reverse of Ascending.">1</validValue>
         </enum>
         <enum name="End" encodingType="uint8" description="One end of a sorted set.">
             <validValue name="Lowest" description="The lowest scores.">0</validValue>
@@ -62,23 +63,23 @@
             <validValue name="Always" description="Unconditionally.">0</validValue>
             <validValue name="IfAbsent" description="Only if there is none yet (NX).">1</validValue>
             <validValue name="IfPresent" description="Only if there is one (XX).">2</validValue>
-            <validValue name="IfGreater" description="Only with a greater one; new members are added (GT).">3</validValue>
-            <validValue name="IfLess" description="Only with a lesser one; new members are added (LT).">4</validValue>
-            <validValue name="IfPresentAndGreater" description="XX and GT.">5</validValue>
-            <validValue name="IfPresentAndLess" description="XX and LT.">6</validValue>
+            <validValue name="IfGreater" description="Only if the new one is greater (GT). New members are still added.">3</validValue>
+            <validValue name="IfLess" description="Only if the new one is less (LT). New members are still added.">4</validValue>
+            <validValue name="IfPresentAndGreater" description="Only if there is one, and the new one is greater (XX GT).">5</validValue>
+            <validValue name="IfPresentAndLess" description="Only if there is one, and the new one is less (XX LT).">6</validValue>
         </enum>
         <!-- With a sinceVersion, decoders would hide this type's fields in a frame that has version 1's layout. -->
         <enum name="SetKind" encodingType="uint8" description="What the scores of a sorted set are, and how it orders ties.">
             <validValue name="Ordinary" description="Doubles, with ties in the order of the members' bytes.">0</validValue>
-            <validValue name="FifoAscending" description="Doubles; reading upward gives the earliest of tied entries first.">1</validValue>
-            <validValue name="FifoDescending" description="Doubles; reading downward gives the earliest of tied entries first.">2</validValue>
+            <validValue name="FifoAscending" description="Doubles, with ties in arrival order: an ascending read gives the oldest first.">1</validValue>
+            <validValue name="FifoDescending" description="Doubles, with ties in arrival order: a descending read gives the oldest first.">2</validValue>
             <validValue name="Int64" description="Signed 64-bit integers, with ties in the order of the members' bytes.">3</validValue>
-            <validValue name="Int64FifoAscending" description="Integers; reading upward gives the earliest of tied entries first.">4</validValue>
-            <validValue name="Int64FifoDescending" description="Integers; reading downward gives the earliest of tied entries first.">5</validValue>
+            <validValue name="Int64FifoAscending" description="Integers, with ties in arrival order: an ascending read gives the oldest first.">4</validValue>
+            <validValue name="Int64FifoDescending" description="Integers, with ties in arrival order: a descending read gives the oldest first.">5</validValue>
         </enum>
         <enum name="LexKind" encodingType="uint8" description="How a bound on member bytes is read.">
             <validValue name="Inclusive" description="The given bytes are in the range.">0</validValue>
-            <validValue name="Exclusive" description="The given bytes are just outside it.">1</validValue>
+            <validValue name="Exclusive" description="The given bytes are not in the range.">1</validValue>
             <validValue name="Lowest" description="Below every member; the bytes are ignored.">2</validValue>
             <validValue name="Highest" description="Above every member; the bytes are ignored.">3</validValue>
         </enum>
@@ -124,20 +125,20 @@
         </enum>
         <enum name="Overflow" encodingType="uint8" description="What becomes of an integer that does not fit its bits.">
             <validValue name="Wrap" description="Its lowest bits are kept.">0</validValue>
-            <validValue name="Saturate" description="The nearest that fits is kept.">1</validValue>
+            <validValue name="Saturate" description="The nearest value that fits is kept.">1</validValue>
             <validValue name="Fail" description="Nothing changes, and the result is null.">2</validValue>
         </enum>
         <enum name="IdChoice" encodingType="uint8" description="How a new stream entry gets its id.">
             <validValue name="Automatic" description="From the clock; ms and sequence must be 0.">0</validValue>
             <validValue name="NextInMs" description="The next id in the given millisecond; sequence must be 0.">1</validValue>
-            <validValue name="Exact" description="It is given.">2</validValue>
+            <validValue name="Exact" description="The request gives the whole id.">2</validValue>
         </enum>
         <enum name="StreamOrigin" encodingType="uint8" description="Where reading a stream starts.">
             <validValue name="AfterId" description="After the given id.">0</validValue>
             <validValue name="AfterLast" description="After all entries that exist now; the id must be 0-0.">1</validValue>
             <validValue name="AtLast" description="At the last entry; the id must be 0-0.">2</validValue>
         </enum>
-        <enum name="Topic" encodingType="uint8" description="An operating command; each takes the arguments of its Redis namesake.">
+        <enum name="Topic" encodingType="uint8" description="An administrative command. Each takes the arguments of the Redis command of that name.">
             <validValue name="Info" description="INFO.">0</validValue>
             <validValue name="Client" description="CLIENT.">1</validValue>
             <validValue name="Command" description="COMMAND.">2</validValue>
@@ -200,18 +201,18 @@
     <!-- Connection -->
 
     <sbe:message name="Hello" id="1" semanticType="hello"
-                 description="Agrees on the schema version and authenticates; must come first. Replies HelloReply.">
+                 description="Agrees on the schema version and authenticates. It must be the first message. Replies HelloReply with the agreed version, the client's id and the server's release.">
         <?replies HelloReply?>
         <?defaults user= password= clientName=?>
         <?stateful?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <data name="user" id="2" type="varBytes" description='Empty, or "default".'/>
-        <data name="password" id="3" type="varBytes" description="Empty if the server has none."/>
+        <data name="user" id="2" type="varBytes" description="The user; empty for the user default."/>
+        <data name="password" id="3" type="varBytes" description="The user's password; empty if none is needed."/>
         <data name="clientName" id="4" type="varBytes" description="A name for CLIENT LIST; may be empty."/>
     </sbe:message>
 
     <sbe:message name="Ping" id="2" semanticType="ping"
-                 description="Replies OkReply.">
+                 description="Checks that the server answers. Replies OkReply.">
         <?replies OkReply?>
         <?repeatable?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
@@ -226,26 +227,26 @@
     </sbe:message>
 
     <sbe:message name="Quit" id="4" semanticType="quit"
-                 description="Replies OkReply and closes the connection.">
+                 description="Closes the connection. Replies OkReply.">
         <?replies OkReply?>
         <?stateful?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
     </sbe:message>
 
     <sbe:message name="Reset" id="5" semanticType="reset"
-                 description="Drops the transaction, the watches and the authentication. Replies OkReply.">
+                 description="Returns the connection to its first state, with no transaction, watches or authentication. Replies OkReply.">
         <?replies OkReply?>
         <?stateful?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
     </sbe:message>
 
     <sbe:message name="Auth" id="6" semanticType="auth"
-                 description="Authenticates again. Replies OkReply.">
+                 description="Authenticates the connection as a user. Replies OkReply.">
         <?replies OkReply?>
         <?defaults user=?>
         <?stateful?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <data name="user" id="2" type="varBytes" description='Empty, or "default".'/>
+        <data name="user" id="2" type="varBytes" description="The user; empty for the user default."/>
         <data name="password" id="3" type="varBytes" description="The password."/>
     </sbe:message>
 
@@ -258,7 +259,7 @@
     </sbe:message>
 
     <sbe:message name="Operate" id="8" semanticType="operate"
-                 description="Runs an operating command, which touches no data. Replies ValueReply, or a simpler reply that fits.">
+                 description="Runs an administrative command, such as INFO or CONFIG. Replies ValueReply, or a simpler reply if the result is a single value.">
         <?replies ValueReply?>
         <?defaults arguments=?>
         <?required topic?>
@@ -271,29 +272,29 @@
     </sbe:message>
 
     <sbe:message name="RingHello" id="9" semanticType="hello"
-                 description="Hello for the Unix socket that also asks for a shared-memory ring. Replies HelloReply with the ring's file descriptor attached; all later messages go through the ring.">
+                 description="Takes the place of Hello on the Unix socket, and also asks for a shared-memory ring. Replies HelloReply with the ring's file descriptor attached. All later messages go through the ring.">
         <?replies HelloReply?>
         <?internal?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <data name="user" id="2" type="varBytes" description="Empty, or default."/>
-        <data name="password" id="3" type="varBytes" description="Empty if the server has none."/>
+        <data name="user" id="2" type="varBytes" description="The user; empty for the user default."/>
+        <data name="password" id="3" type="varBytes" description="The user's password; empty if none is needed."/>
         <data name="clientName" id="4" type="varBytes" description="A name for CLIENT LIST; may be empty."/>
     </sbe:message>
 
     <sbe:message name="RingOpen" id="10" semanticType="hello" sinceVersion="2"
-                 description="RingHello for a client that cannot receive a file descriptor. Replies RingReply.">
+                 description="Takes the place of RingHello for a client that cannot receive a file descriptor. Replies RingReply.">
         <?replies RingReply?>
         <?internal?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <data name="user" id="2" type="varBytes" description="Empty, or a user."/>
-        <data name="password" id="3" type="varBytes" description="Empty if the server has none."/>
+        <data name="user" id="2" type="varBytes" description="The user; empty for the user default."/>
+        <data name="password" id="3" type="varBytes" description="The user's password; empty if none is needed."/>
         <data name="clientName" id="4" type="varBytes" description="A name for CLIENT LIST; may be empty."/>
     </sbe:message>
 
     <!-- Transactions and scripts -->
 
     <sbe:message name="Multi" id="20" semanticType="multi"
-                 description="Starts a transaction: later requests reply QueuedReply until Exec. Replies OkReply.">
+                 description="Starts a transaction. Later requests are queued, and run at Exec. Replies OkReply.">
         <?replies OkReply?>
         <?stateful?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
@@ -366,14 +367,14 @@
     </sbe:message>
 
     <sbe:message name="Zincrby" id="41" semanticType="zincrby"
-                 description="Adds to a score, from 0 for a new member. Replies ScoreReply, or NullReply if the condition failed.">
+                 description="Adds to a member's score. A new member starts at 0. Replies ScoreReply with the new score, or NullReply if the condition failed.">
         <?replies ScoreReply NullReply?>
         <?keys key?>
         <?stores member?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="increment" id="2" type="Score" description="What to add."/>
         <field name="condition" id="3" type="Condition" description="Which members are written."/>
-        <field name="incrementInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of increment: the same as an exact integer."/>
+        <field name="incrementInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of increment, which holds it as an exact integer."/>
         <data name="key" id="4" type="varBytes" description="The sorted set."/>
         <data name="member" id="5" type="varBytes" description="The member."/>
     </sbe:message>
@@ -408,13 +409,13 @@
         <field name="max" id="3" type="Score" description="The upper bound."/>
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
-        <field name="minInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
-        <field name="maxInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
+        <field name="minInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min, which holds it as an exact integer."/>
+        <field name="maxInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max, which holds it as an exact integer."/>
         <data name="key" id="6" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="ZremRangeByLex" id="45" semanticType="zremrangebylex"
-                 description="Removes a range of members, all of one score. Replies IntegerReply with the number removed.">
+                 description="Removes a lexicographic range from a set whose scores are all equal. Replies IntegerReply with the number removed.">
         <?replies IntegerReply?>
         <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
@@ -426,39 +427,39 @@
     </sbe:message>
 
     <sbe:message name="Zpop" id="46" semanticType="zpopmin"
-                 description="Removes entries from one end. Replies EntriesReply, outermost first.">
+                 description="Removes entries from one end. Replies EntriesReply with the entries, starting from that end.">
         <?replies EntriesReply?>
         <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="end" id="2" type="End" description="The end to take from."/>
-        <field name="take" id="3" type="uint64" presence="optional" description="The most to remove; null for one."/>
+        <field name="take" id="3" type="uint64" presence="optional" description="The maximum number to remove; null for one."/>
         <data name="key" id="4" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="Zmpop" id="47" semanticType="zmpop"
-                 description="Pops from the first of the keys that has entries. Replies PoppedReply, or NullReply if none has.">
+                 description="Pops from the first of the keys that has entries. Replies PoppedReply with that key and the entries, or NullReply if all are empty.">
         <?replies PoppedReply NullReply?>
         <?keys keys?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="end" id="2" type="End" description="The end to take from."/>
-        <field name="take" id="3" type="uint64" presence="optional" description="The most to remove, at least 1; null for one."/>
-        <field name="blockMs" id="4" type="uint64" presence="optional" description="How long to wait for an entry; 0 for ever, null not at all."/>
+        <field name="take" id="3" type="uint64" presence="optional" description="The maximum number to remove, at least 1; null for one."/>
+        <field name="blockMs" id="4" type="uint64" presence="optional" description="How long to wait for an entry. 0 waits for ever, and null does not wait."/>
         <group name="keys" id="5" description="The keys.">
             <data name="key" id="6" type="varBytes" description="One key."/>
         </group>
     </sbe:message>
 
     <sbe:message name="Zwindow" id="48" semanticType="goblin.zwindow"
-                 description="A sliding-window limiter: drops scores up to now - window, then admits the member if there is room and renews the expiry. Replies IntegerReply, 1 if admitted.">
+                 description="Runs a sliding-window rate limiter. It removes the scores up to now - window. If there is room then, it adds the member and renews the key's expiry. Replies IntegerReply with 1 if the member was admitted, and 0 if not.">
         <?replies IntegerReply?>
         <?keys key?>
         <?stores member?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="now" id="2" type="Score" description="The time in seconds; finite."/>
-        <field name="window" id="3" type="Score" description="Its length in seconds; finite and positive."/>
-        <field name="capacity" id="4" type="uint64" description="The most members in a window."/>
-        <field name="nowInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of now: the same as an exact integer."/>
-        <field name="windowInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of window: the same as an exact integer."/>
+        <field name="now" id="2" type="Score" description="The current time in seconds; finite."/>
+        <field name="window" id="3" type="Score" description="The length of the window in seconds; finite and positive."/>
+        <field name="capacity" id="4" type="uint64" description="The maximum number of members in a window."/>
+        <field name="nowInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of now, which holds it as an exact integer."/>
+        <field name="windowInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of window, which holds it as an exact integer."/>
         <data name="key" id="5" type="varBytes" description="The sorted set."/>
         <data name="member" id="6" type="varBytes" description="The member."/>
     </sbe:message>
@@ -473,25 +474,25 @@
     </sbe:message>
 
     <sbe:message name="ZaddCapped" id="50" semanticType="zl.addcapped"
-                 description="Zadd, then trims the set to a size. Replies EntriesReply with the evicted entries, ascending.">
+                 description="Adds as Zadd does, and then trims the set to a size. Replies EntriesReply with the evicted entries, ascending.">
         <?replies EntriesReply?>
         <?keys key?>
         <?stores entries.member?>
         <?required keep?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="keep" id="2" type="End" description="The end that stays."/>
-        <field name="cap" id="3" type="uint64" description="The most members to keep."/>
+        <field name="cap" id="3" type="uint64" description="The maximum number of members to keep."/>
         <field name="condition" id="4" type="Condition" description="Which members are written."/>
         <group name="entries" id="5" semanticType="Entry" description="Members with their scores, in order.">
             <field name="score" id="6" type="Score" description="The score."/>
-            <field name="scoreInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
             <data name="member" id="7" type="varBytes" description="The member."/>
         </group>
         <data name="key" id="8" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="ZpopByScore" id="51" semanticType="zl.pop"
-                 description="Removes entries from one end of a score range. Replies EntriesReply, outermost first.">
+                 description="Removes entries from one end of a score range. Replies EntriesReply with the entries, starting from that end.">
         <?replies EntriesReply?>
         <?keys key?>
         <?defaults take=1?>
@@ -501,52 +502,52 @@
         <field name="max" id="4" type="Score" description="The upper bound."/>
         <field name="minExclusive" id="5" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="6" type="Flag" description="Leave out scores equal to max."/>
-        <field name="take" id="7" type="uint64" description="The most to remove."/>
-        <field name="minInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
-        <field name="maxInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
+        <field name="take" id="7" type="uint64" description="The maximum number to remove."/>
+        <field name="minInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min, which holds it as an exact integer."/>
+        <field name="maxInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max, which holds it as an exact integer."/>
         <data name="key" id="8" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="ZpopDue" id="52" semanticType="zl.popdue"
-                 description="Takes entries whose score, in Unix milliseconds, has passed on the server's clock. Replies EntriesReply with the scores that they had, earliest first.">
+                 description="Takes the entries that are due: their score, as a Unix time in milliseconds, has passed on the server's clock. Replies EntriesReply with the entries and the scores that they had, earliest first.">
         <?replies EntriesReply?>
         <?keys key?>
         <?defaults take=1?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="take" id="2" type="uint64" description="The most to take, at least 1."/>
-        <field name="leaseMs" id="3" type="uint64" presence="optional" description="Re-score them this far ahead, at least 1; null removes them."/>
-        <field name="blockMs" id="4" type="uint64" presence="optional" description="How long to wait for an entry; 0 for ever, null not at all."/>
+        <field name="take" id="2" type="uint64" description="The maximum number to take, at least 1."/>
+        <field name="leaseMs" id="3" type="uint64" presence="optional" description="Re-score the entries to this many milliseconds from now, at least 1. Null removes them."/>
+        <field name="blockMs" id="4" type="uint64" presence="optional" description="How long to wait for an entry. 0 waits for ever, and null does not wait."/>
         <data name="key" id="5" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="Zlease" id="53" semanticType="zl.lease" sinceVersion="2"
-                 description="Leases entries whose score, as Unix milliseconds, has passed: each is re-scored to the end of its lease and gets a token. Replies LeasesReply, earliest first.">
+                 description="Leases the entries that are due: their score, as a Unix time in milliseconds, has passed. Each is re-scored to the end of its lease and gets a token. Replies LeasesReply with the leases, earliest first.">
         <?replies LeasesReply?>
         <?keys key?>
         <?defaults take=1?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="leaseMs" id="2" type="uint64" description="How long until the entries come due again; at least 1."/>
-        <field name="take" id="3" type="uint64" description="The most to lease; at least 1."/>
-        <field name="blockMs" id="4" type="uint64" presence="optional" description="How long to wait for an entry to come due; 0 for ever, null not at all."/>
+        <field name="take" id="3" type="uint64" description="The maximum number to lease, at least 1."/>
+        <field name="blockMs" id="4" type="uint64" presence="optional" description="How long to wait for an entry to come due. 0 waits for ever, and null does not wait."/>
         <data name="key" id="5" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="Zack" id="54" semanticType="zl.ack" sinceVersion="2"
-                 description="Removes a member if the token is current: nobody has removed, re-scored or leased it since. Replies IntegerReply, 1 if it was.">
+                 description="Removes a leased member if the token is current, which means that nobody has removed, re-scored or leased the member since. Replies IntegerReply with 1 if it was removed, and 0 if not.">
         <?replies IntegerReply?>
         <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="token" id="2" type="uint64" semanticType="Token" description="That of its lease."/>
+        <field name="token" id="2" type="uint64" semanticType="Token" description="The token of its lease."/>
         <data name="key" id="3" type="varBytes" description="The sorted set."/>
         <data name="member" id="4" type="varBytes" description="The member."/>
     </sbe:message>
 
     <sbe:message name="Zretry" id="55" semanticType="zl.retry" sinceVersion="2"
-                 description="Makes a member due later if the token is current, which extends its lease or retries it. Replies TokenReply with its new token, or NullReply.">
+                 description="Makes a leased member due later if the token is current. This extends the lease, or schedules a retry. Replies TokenReply with the new token, or NullReply if the old one is not current.">
         <?replies TokenReply NullReply?>
         <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="token" id="2" type="uint64" semanticType="Token" description="That of its lease."/>
+        <field name="token" id="2" type="uint64" semanticType="Token" description="The token of its lease."/>
         <field name="delayMs" id="3" type="uint64" description="How long from now until it is due."/>
         <data name="key" id="4" type="varBytes" description="The sorted set."/>
         <data name="member" id="5" type="varBytes" description="The member."/>
@@ -560,22 +561,22 @@
         <?stores entries.member?>
         <?required kind?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="kind" id="2" type="SetKind" presence="optional" description="A missing key is created with it, and a set of another kind is an error. Null takes any set, and creates an ordinary one."/>
+        <field name="kind" id="2" type="SetKind" presence="optional" description="The kind of the set. A missing key is created with it, and a set of another kind is an error. Null accepts any set, and creates an ordinary one."/>
         <field name="condition" id="3" type="Condition" description="Which entries are written."/>
         <field name="countChanged" id="4" type="Flag" description="Count those whose score or value changed too."/>
-        <field name="increment" id="5" type="Flag" description="Add the score of the only entry to that of its member, and reply with the sum, or NullReply if the condition failed."/>
-        <field name="expiresInMs" id="6" type="uint64" presence="optional" description="When the entries that are written expire; at least 1."/>
+        <field name="increment" id="5" type="Flag" description="Treat the score of the only entry as an increment, and reply with the sum, or NullReply if the condition failed."/>
+        <field name="expiresInMs" id="6" type="uint64" presence="optional" description="The entries that are written expire after this many milliseconds, at least 1."/>
         <group name="entries" id="7" semanticType="NewEntry" description="An entry to write.">
             <field name="score" id="9" type="Score" description="The score."/>
             <field name="value" id="10" type="double" presence="optional" description="A finite number. Null keeps the value, which is 0 for a new member."/>
-            <field name="scoreInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
             <data name="member" id="8" type="varBytes" description="The member."/>
         </group>
         <data name="key" id="11" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="Ztake" id="57" semanticType="zl.take" sinceVersion="2"
-                 description="Takes a quantity from the values of the entries at one end, in order, and removes those that reach 0. Replies FillsReply.">
+                 description="Takes a quantity from the values of the entries at one end, in order, and removes those that reach 0. Replies FillsReply with the fills and the unfilled quantity.">
         <?replies FillsReply?>
         <?keys key?>
         <?required end?>
@@ -584,12 +585,12 @@
         <field name="limitScore" id="3" type="Score" description="The worst score to take from, included: the limit price."/>
         <field name="quantity" id="4" type="uint64" description="How much to take, from 1 to 2^53."/>
         <field name="allOrNothing" id="5" type="Flag" description="Take nothing unless all of it can be filled."/>
-        <field name="limitScoreInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of limitScore: the same as an exact integer."/>
+        <field name="limitScoreInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of limitScore, which holds it as an exact integer."/>
         <data name="key" id="6" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="ZtakeOrRest" id="58" semanticType="zl.take" sinceVersion="2"
-                 description="A whole limit order: takes as Ztake does, then adds what is unfilled to the other side, at limitScore. Replies FillsReply.">
+                 description="Places a limit order. It takes as Ztake does, and then adds the unfilled quantity to the other side of the book, at limitScore. Replies FillsReply with the fills and the unfilled quantity.">
         <?replies FillsReply?>
         <?keys key other?>
         <?stores member?>
@@ -598,8 +599,8 @@
         <field name="end" id="2" type="End" description="Where to take from: Lowest for a buyer, Highest for a seller."/>
         <field name="limitScore" id="3" type="Score" description="The worst score to take from, included: the limit price."/>
         <field name="quantity" id="4" type="uint64" description="How much to take, from 1 to 2^53."/>
-        <field name="integers" id="5" type="Flag" description="Whether the other side has int64 scores. It is FifoDescending after Lowest, and FifoAscending after Highest."/>
-        <field name="limitScoreInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of limitScore: the same as an exact integer."/>
+        <field name="integers" id="5" type="Flag" description="Whether the other side has int64 scores. That side must be FifoDescending when end is Lowest, and FifoAscending when end is Highest."/>
+        <field name="limitScoreInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of limitScore, which holds it as an exact integer."/>
         <data name="key" id="6" type="varBytes" description="The side to take from."/>
         <data name="other" id="7" type="varBytes" description="The side to rest on."/>
         <data name="member" id="8" type="varBytes" description="The name of the order, which the other side must not have yet."/>
@@ -612,10 +613,10 @@
         <?defaults take=1?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="end" id="2" type="End" description="Where to take them from."/>
-        <field name="take" id="3" type="uint64" description="The most to move; at least 1."/>
-        <field name="blockMs" id="4" type="uint64" presence="optional" description="How long to wait for an entry; 0 for ever, null not at all."/>
-        <data name="key" id="5" type="varBytes" description="The sorted set that they leave."/>
-        <data name="destination" id="6" type="varBytes" description="The one that they join. If it is missing, it gets the kind of the other."/>
+        <field name="take" id="3" type="uint64" description="The maximum number to move, at least 1."/>
+        <field name="blockMs" id="4" type="uint64" presence="optional" description="How long to wait for an entry. 0 waits for ever, and null does not wait."/>
+        <data name="key" id="5" type="varBytes" description="The source sorted set."/>
+        <data name="destination" id="6" type="varBytes" description="The destination sorted set. If it is missing, it is created with the kind of the source."/>
     </sbe:message>
 
     <sbe:message name="ZmoveByScore" id="60" semanticType="zmove" sinceVersion="2"
@@ -628,11 +629,11 @@
         <field name="max" id="3" type="Score" description="The upper bound."/>
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
-        <field name="take" id="6" type="uint64" description="The most to move; at least 1."/>
-        <field name="minInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
-        <field name="maxInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
-        <data name="key" id="7" type="varBytes" description="The sorted set that they leave."/>
-        <data name="destination" id="8" type="varBytes" description="The one that they join. If it is missing, it gets the kind of the other."/>
+        <field name="take" id="6" type="uint64" description="The maximum number to move, at least 1."/>
+        <field name="minInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min, which holds it as an exact integer."/>
+        <field name="maxInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max, which holds it as an exact integer."/>
+        <data name="key" id="7" type="varBytes" description="The source sorted set."/>
+        <data name="destination" id="8" type="varBytes" description="The destination sorted set. If it is missing, it is created with the kind of the source."/>
     </sbe:message>
 
     <sbe:message name="ZmoveMembers" id="61" semanticType="zmovemember" sinceVersion="2"
@@ -640,16 +641,16 @@
         <?replies MovedReply NullReply?>
         <?keys destination key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="condition" id="2" type="Condition" description="Which of them move, going by their scores in the destination."/>
+        <field name="condition" id="2" type="Condition" description="Which members move, depending on their scores in the destination."/>
         <group name="members" id="3" description="The members.">
             <data name="member" id="4" type="varBytes" description="One member."/>
         </group>
-        <data name="key" id="5" type="varBytes" description="The sorted set that they leave."/>
-        <data name="destination" id="6" type="varBytes" description="The one that they join. If it is missing, it gets the kind of the other."/>
+        <data name="key" id="5" type="varBytes" description="The source sorted set."/>
+        <data name="destination" id="6" type="varBytes" description="The destination sorted set. If it is missing, it is created with the kind of the source."/>
     </sbe:message>
 
     <sbe:message name="Zexpire" id="62" semanticType="zpexpire" sinceVersion="2"
-                 description="Sets the expiry of members. Replies ExpiriesReply: for each, -2 if it is missing, 0 if the condition failed, 1 if set, or 2 if it was removed because the time has passed.">
+                 description="Sets the expiry of members. Replies ExpiriesReply with a code for each member: -2 if it is missing, 0 if the condition failed, 1 if the expiry was set, or 2 if the member was removed because the time has passed.">
         <?replies ExpiriesReply?>
         <?keys key?>
         <?defaults timeKind=InSeconds?>
@@ -664,7 +665,7 @@
     </sbe:message>
 
     <sbe:message name="Zpersist" id="63" semanticType="zpersist" sinceVersion="2"
-                 description="Removes the expiry of members. Replies ExpiriesReply: for each, -2 if it is missing, -1 if it had none, or 1.">
+                 description="Removes the expiry of members. Replies ExpiriesReply with a code for each member: -2 if it is missing, -1 if it had no expiry, or 1 if the expiry was removed.">
         <?replies ExpiriesReply?>
         <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
@@ -708,7 +709,7 @@
     </sbe:message>
 
     <sbe:message name="Zrank" id="73" semanticType="zrank"
-                 description="Replies IntegerReply with the rank, or NullReply for a missing member.">
+                 description="Finds a member's rank. Replies IntegerReply with the rank, from 0, or NullReply for a missing member.">
         <?replies IntegerReply NullReply?>
         <?replies RankReply NullReply when withScore=Yes?>
         <?keys key?>
@@ -731,13 +732,13 @@
         <field name="max" id="3" type="Score" description="The upper bound."/>
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
-        <field name="minInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
-        <field name="maxInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
+        <field name="minInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min, which holds it as an exact integer."/>
+        <field name="maxInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max, which holds it as an exact integer."/>
         <data name="key" id="6" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="Zlexcount" id="75" semanticType="zlexcount"
-                 description="Replies IntegerReply with the number of members in a range, all of one score.">
+                 description="Replies IntegerReply with the number of members in a lexicographic range of a set whose scores are all equal.">
         <?replies IntegerReply?>
         <?keys key?>
         <?repeatable?>
@@ -750,7 +751,7 @@
     </sbe:message>
 
     <sbe:message name="ZrangeByRank" id="76" semanticType="zrange"
-                 description="Replies MembersReply with a range of ranks.">
+                 description="Reads a range of ranks. Replies MembersReply with the members.">
         <?replies MembersReply?>
         <?replies EntriesReply when withScores=Yes?>
         <?keys key?>
@@ -765,7 +766,7 @@
     </sbe:message>
 
     <sbe:message name="ZrangeByScore" id="77" semanticType="zrangebyscore"
-                 description="Replies MembersReply with a range of scores.">
+                 description="Reads a range of scores. Replies MembersReply with the members.">
         <?replies MembersReply?>
         <?replies EntriesReply when withScores=Yes?>
         <?keys key?>
@@ -777,16 +778,16 @@
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
         <field name="order" id="6" type="Order" description="The direction to read and count in."/>
-        <field name="skipFirst" id="7" type="uint64" description="How many matches to pass over first."/>
-        <field name="take" id="8" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <field name="skipFirst" id="7" type="uint64" description="How many matches to skip first."/>
+        <field name="take" id="8" type="uint64" presence="optional" description="The maximum number to select; null for all."/>
         <field name="withScores" id="9" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
-        <field name="minInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
-        <field name="maxInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
+        <field name="minInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min, which holds it as an exact integer."/>
+        <field name="maxInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max, which holds it as an exact integer."/>
         <data name="key" id="10" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="ZrangeByLex" id="78" semanticType="zrangebylex"
-                 description="Replies MembersReply with a range of members, all of one score.">
+                 description="Reads a lexicographic range of a set whose scores are all equal. Replies MembersReply with the members.">
         <?replies MembersReply?>
         <?replies EntriesReply when withScores=Yes?>
         <?keys key?>
@@ -796,8 +797,8 @@
         <field name="minKind" id="2" type="LexKind" description="How min is read."/>
         <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
         <field name="order" id="4" type="Order" description="The direction to read and count in."/>
-        <field name="skipFirst" id="5" type="uint64" description="How many matches to pass over first."/>
-        <field name="take" id="6" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <field name="skipFirst" id="5" type="uint64" description="How many matches to skip first."/>
+        <field name="take" id="6" type="uint64" presence="optional" description="The maximum number to select; null for all."/>
         <field name="withScores" id="7" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
         <data name="key" id="8" type="varBytes" description="The sorted set."/>
         <data name="min" id="9" type="varBytes" description="The lower bound."/>
@@ -805,20 +806,20 @@
     </sbe:message>
 
     <sbe:message name="Zrandmember" id="79" semanticType="zrandmember"
-                 description="Replies MembersReply with members picked at random.">
+                 description="Picks members at random. Replies MembersReply with the members.">
         <?replies MembersReply?>
         <?replies BytesReply NullReply when take=null?>
         <?replies EntriesReply when withScores=Yes?>
         <?keys key?>
         <?repeatable?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="take" id="2" type="int64" presence="optional" description="How many; if negative, that many with repeats. Null replies BytesReply with one, or NullReply."/>
+        <field name="take" id="2" type="int64" presence="optional" description="How many to pick; a negative number allows repeats. If it is null, one is picked, and the reply is BytesReply or NullReply."/>
         <field name="withScores" id="3" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
         <data name="key" id="4" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="Zscan" id="80" semanticType="zscan"
-                 description="Visits a set page by page; members present throughout are all returned. Replies MemberPageReply.">
+                 description="Visits a sorted set page by page. A member that is present during the whole scan is returned at least once. Replies MemberPageReply with one page and the next cursor.">
         <?replies MemberPageReply?>
         <?replies EntryPageReply when withScores=Yes?>
         <?keys key?>
@@ -861,14 +862,14 @@
         <?repeatable?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="order" id="2" type="Order" description="The direction to read and count in."/>
-        <field name="before" id="3" type="uint64" description="The most neighbours ahead of it."/>
-        <field name="after" id="4" type="uint64" description="The most neighbours behind it."/>
+        <field name="before" id="3" type="uint64" description="The maximum number of neighbours ahead of it."/>
+        <field name="after" id="4" type="uint64" description="The maximum number of neighbours behind it."/>
         <data name="key" id="5" type="varBytes" description="The sorted set."/>
         <data name="member" id="6" type="varBytes" description="The member."/>
     </sbe:message>
 
     <sbe:message name="Zstats" id="84" semanticType="zl.stats"
-                 description="Replies StatsReply about the scores in a range.">
+                 description="Replies StatsReply with the count, sum, extremes and quantiles of the scores in a range.">
         <?replies StatsReply?>
         <?keys key?>
         <?defaults min=-inf max=inf quantiles=?>
@@ -878,8 +879,8 @@
         <field name="max" id="3" type="Score" description="The upper bound."/>
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
-        <field name="minInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
-        <field name="maxInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
+        <field name="minInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min, which holds it as an exact integer."/>
+        <field name="maxInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max, which holds it as an exact integer."/>
         <group name="quantiles" id="6" description="The quantiles wanted.">
             <field name="fraction" id="7" type="Score" description="From 0 to 1."/>
         </group>
@@ -887,7 +888,7 @@
     </sbe:message>
 
     <sbe:message name="Zwatch" id="85" semanticType="zl.watch"
-                 description="Replies OkReply, then sends WatchPush now and whenever the first entries change.">
+                 description="Watches the first entries of a sorted set. The server pushes them now, and again whenever they change. Replies OkReply.">
         <?replies OkReply?>
         <?keys key?>
         <?stateful?>
@@ -898,7 +899,7 @@
     </sbe:message>
 
     <sbe:message name="Zunwatch" id="86" semanticType="zl.unwatch"
-                 description="Ends a Zwatch. Replies OkReply.">
+                 description="Stops the watch that Zwatch started on a key. Replies OkReply.">
         <?replies OkReply?>
         <?keys key?>
         <?stateful?>
@@ -919,7 +920,7 @@
     </sbe:message>
 
     <sbe:message name="ZvaluesByRank" id="88" semanticType="zrange" sinceVersion="2"
-                 description="Replies ValuedEntriesReply with a range of ranks.">
+                 description="Reads a range of ranks. Replies ValuedEntriesReply with the members, their scores and their values.">
         <?replies ValuedEntriesReply?>
         <?keys key?>
         <?defaults start=0 stop=-1?>
@@ -932,7 +933,7 @@
     </sbe:message>
 
     <sbe:message name="ZvaluesByScore" id="89" semanticType="zrange" sinceVersion="2"
-                 description="Replies ValuedEntriesReply with a range of scores.">
+                 description="Reads a range of scores. Replies ValuedEntriesReply with the members, their scores and their values.">
         <?replies ValuedEntriesReply?>
         <?keys key?>
         <?defaults min=-inf max=inf skipFirst=0?>
@@ -943,15 +944,15 @@
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
         <field name="order" id="6" type="Order" description="The direction to read and count in."/>
-        <field name="skipFirst" id="7" type="uint64" description="How many matches to pass over first."/>
-        <field name="take" id="8" type="uint64" presence="optional" description="The most to select; null for all."/>
-        <field name="minInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
-        <field name="maxInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
+        <field name="skipFirst" id="7" type="uint64" description="How many matches to skip first."/>
+        <field name="take" id="8" type="uint64" presence="optional" description="The maximum number to select; null for all."/>
+        <field name="minInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min, which holds it as an exact integer."/>
+        <field name="maxInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max, which holds it as an exact integer."/>
         <data name="key" id="9" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="ZvaluesByLex" id="90" semanticType="zrange" sinceVersion="2"
-                 description="Replies ValuedEntriesReply with a range of members, all of one score.">
+                 description="Reads a lexicographic range of a set whose scores are all equal. Replies ValuedEntriesReply with the members, their scores and their values.">
         <?replies ValuedEntriesReply?>
         <?keys key?>
         <?defaults skipFirst=0?>
@@ -960,26 +961,26 @@
         <field name="minKind" id="2" type="LexKind" description="How min is read."/>
         <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
         <field name="order" id="4" type="Order" description="The direction to read and count in."/>
-        <field name="skipFirst" id="5" type="uint64" description="How many matches to pass over first."/>
-        <field name="take" id="6" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <field name="skipFirst" id="5" type="uint64" description="How many matches to skip first."/>
+        <field name="take" id="6" type="uint64" presence="optional" description="The maximum number to select; null for all."/>
         <data name="key" id="7" type="varBytes" description="The sorted set."/>
         <data name="min" id="8" type="varBytes" description="The lower bound."/>
         <data name="max" id="9" type="varBytes" description="The upper bound."/>
     </sbe:message>
 
     <sbe:message name="Zlevels" id="91" semanticType="zl.levels" sinceVersion="2"
-                 description="Replies LevelsReply with the first distinct scores: the depth of a book.">
+                 description="Reads the depth of an order book. Replies LevelsReply with the first distinct scores, each with its number of entries and the sum of their values.">
         <?replies LevelsReply?>
         <?keys key?>
         <?repeatable?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="order" id="2" type="Order" description="The direction to read and count in."/>
-        <field name="take" id="3" type="uint64" description="The most levels."/>
+        <field name="take" id="3" type="uint64" description="The maximum number of levels."/>
         <data name="key" id="4" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="ZvalueStats" id="92" semanticType="zl.stats" sinceVersion="2"
-                 description="Replies StatsReply about the values of the entries in a range of scores.">
+                 description="Replies StatsReply with the count, sum, extremes and quantiles of the values of the entries in a range of scores.">
         <?replies StatsReply?>
         <?keys key?>
         <?defaults min=-inf max=inf quantiles=?>
@@ -989,8 +990,8 @@
         <field name="max" id="3" type="Score" description="The upper bound."/>
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
-        <field name="minInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
-        <field name="maxInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
+        <field name="minInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min, which holds it as an exact integer."/>
+        <field name="maxInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max, which holds it as an exact integer."/>
         <group name="quantiles" id="6" description="The quantiles wanted.">
             <field name="fraction" id="7" type="Score" description="From 0 to 1."/>
         </group>
@@ -1010,9 +1011,9 @@
         <field name="minExclusive" id="5" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="6" type="Flag" description="Leave out scores equal to max."/>
         <field name="ofValues" id="7" type="Flag" description="Summarise the values instead of the scores."/>
-        <field name="widthInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of width: the same as an exact integer."/>
-        <field name="minInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
-        <field name="maxInteger" id="13" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
+        <field name="widthInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of width, which holds it as an exact integer."/>
+        <field name="minInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min, which holds it as an exact integer."/>
+        <field name="maxInteger" id="13" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max, which holds it as an exact integer."/>
         <group name="quantiles" id="8" description="The quantiles wanted.">
             <field name="fraction" id="9" type="Score" description="From 0 to 1."/>
         </group>
@@ -1026,7 +1027,7 @@
         <?defaults timeKind=InSeconds?>
         <?repeatable?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="timeKind" id="2" type="TimeKind" description="How to express it."/>
+        <field name="timeKind" id="2" type="TimeKind" description="The unit and origin of the result."/>
         <group name="members" id="3" description="The members.">
             <data name="member" id="4" type="varBytes" description="One member."/>
         </group>
@@ -1034,7 +1035,7 @@
     </sbe:message>
 
     <sbe:message name="Zfeed" id="95" semanticType="zl.feed" sinceVersion="2"
-                 description="Replies OkReply, then pushes every change to some sorted sets, so that the client can keep exact copies. It replaces an earlier feed.">
+                 description="Starts a change feed, in place of any earlier one. The server pushes every change to these sorted sets, so that the client can keep exact copies. Replies OkReply.">
         <?replies OkReply?>
         <?keys keys?>
         <?defaults after=?>
@@ -1054,7 +1055,7 @@
     </sbe:message>
 
     <sbe:message name="ZrangeExistingByRank" id="107" semanticType="zrange" sinceVersion="2"
-                 description="ZrangeByRank that tells a missing key from an empty range. Replies MembersReply, or NullReply if the key is missing.">
+                 description="Reads a range of ranks, and distinguishes a missing key from an empty range. Replies MembersReply with the members, or NullReply if the key is missing.">
         <?replies MembersReply NullReply?>
         <?replies EntriesReply NullReply when withScores=Yes?>
         <?keys key?>
@@ -1069,7 +1070,7 @@
     </sbe:message>
 
     <sbe:message name="ZrangeExistingByScore" id="108" semanticType="zrangebyscore" sinceVersion="2"
-                 description="ZrangeByScore that tells a missing key from an empty range. Replies MembersReply, or NullReply if the key is missing.">
+                 description="Reads a range of scores, and distinguishes a missing key from an empty range. Replies MembersReply with the members, or NullReply if the key is missing.">
         <?replies MembersReply NullReply?>
         <?replies EntriesReply NullReply when withScores=Yes?>
         <?keys key?>
@@ -1081,16 +1082,16 @@
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
         <field name="order" id="6" type="Order" description="The direction to read and count in."/>
-        <field name="skipFirst" id="7" type="uint64" description="How many matches to pass over first."/>
-        <field name="take" id="8" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <field name="skipFirst" id="7" type="uint64" description="How many matches to skip first."/>
+        <field name="take" id="8" type="uint64" presence="optional" description="The maximum number to select; null for all."/>
         <field name="withScores" id="9" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
-        <field name="minInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
-        <field name="maxInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
+        <field name="minInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min, which holds it as an exact integer."/>
+        <field name="maxInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max, which holds it as an exact integer."/>
         <data name="key" id="10" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="ZrangeExistingByLex" id="109" semanticType="zrangebylex" sinceVersion="2"
-                 description="ZrangeByLex that tells a missing key from an empty range. Replies MembersReply, or NullReply if the key is missing.">
+                 description="Reads a lexicographic range, and distinguishes a missing key from an empty range. Replies MembersReply with the members, or NullReply if the key is missing.">
         <?replies MembersReply NullReply?>
         <?replies EntriesReply NullReply when withScores=Yes?>
         <?keys key?>
@@ -1100,8 +1101,8 @@
         <field name="minKind" id="2" type="LexKind" description="How min is read."/>
         <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
         <field name="order" id="4" type="Order" description="The direction to read and count in."/>
-        <field name="skipFirst" id="5" type="uint64" description="How many matches to pass over first."/>
-        <field name="take" id="6" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <field name="skipFirst" id="5" type="uint64" description="How many matches to skip first."/>
+        <field name="take" id="6" type="uint64" presence="optional" description="The maximum number to select; null for all."/>
         <field name="withScores" id="7" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
         <data name="key" id="8" type="varBytes" description="The sorted set."/>
         <data name="min" id="9" type="varBytes" description="The lower bound."/>
@@ -1111,7 +1112,7 @@
     <!-- Sorted sets: combining -->
 
     <sbe:message name="Zcombine" id="100" semanticType="zunion"
-                 description="Replies MembersReply with a union, intersection or difference, ascending.">
+                 description="Computes a union, intersection or difference. Replies MembersReply with its members, ascending.">
         <?replies MembersReply?>
         <?replies EntriesReply when withScores=Yes?>
         <?keys sources.key?>
@@ -1182,16 +1183,16 @@
         <field name="minExclusive" id="4" type="Flag" description="Leave out scores equal to min."/>
         <field name="maxExclusive" id="5" type="Flag" description="Leave out scores equal to max."/>
         <field name="order" id="6" type="Order" description="The direction to read and count in."/>
-        <field name="skipFirst" id="7" type="uint64" description="How many matches to pass over first."/>
-        <field name="take" id="8" type="uint64" presence="optional" description="The most to select; null for all."/>
-        <field name="minInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min: the same as an exact integer."/>
-        <field name="maxInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max: the same as an exact integer."/>
+        <field name="skipFirst" id="7" type="uint64" description="How many matches to skip first."/>
+        <field name="take" id="8" type="uint64" presence="optional" description="The maximum number to select; null for all."/>
+        <field name="minInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of min, which holds it as an exact integer."/>
+        <field name="maxInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of max, which holds it as an exact integer."/>
         <data name="destination" id="9" type="varBytes" description="The key to replace, whatever its type; deleted if the result is empty."/>
         <data name="key" id="10" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="ZrangeStoreByLex" id="105" semanticType="zrangestore"
-                 description="Stores a range of members, all of one score. Replies IntegerReply with its size.">
+                 description="Stores a lexicographic range of a set whose scores are all equal. Replies IntegerReply with its size.">
         <?replies IntegerReply?>
         <?keys destination key?>
         <?defaults skipFirst=0?>
@@ -1199,8 +1200,8 @@
         <field name="minKind" id="2" type="LexKind" description="How min is read."/>
         <field name="maxKind" id="3" type="LexKind" description="How max is read."/>
         <field name="order" id="4" type="Order" description="The direction to read and count in."/>
-        <field name="skipFirst" id="5" type="uint64" description="How many matches to pass over first."/>
-        <field name="take" id="6" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <field name="skipFirst" id="5" type="uint64" description="How many matches to skip first."/>
+        <field name="take" id="6" type="uint64" presence="optional" description="The maximum number to select; null for all."/>
         <data name="destination" id="7" type="varBytes" description="The key to replace, whatever its type; deleted if the result is empty."/>
         <data name="key" id="8" type="varBytes" description="The sorted set."/>
         <data name="min" id="9" type="varBytes" description="The lower bound."/>
@@ -1208,7 +1209,7 @@
     </sbe:message>
 
     <sbe:message name="ZcombinePage" id="106" semanticType="zunion" sinceVersion="2"
-                 description="Replies MembersReply with one page of a union, intersection or difference.">
+                 description="Computes one page of a union, intersection or difference. Replies MembersReply with its members.">
         <?replies MembersReply?>
         <?replies EntriesReply when withScores=Yes?>
         <?keys sources.key?>
@@ -1220,8 +1221,8 @@
         <field name="operation" id="2" type="Operation" description="Which members the result has."/>
         <field name="aggregate" id="3" type="Aggregate" description="Which scores they get."/>
         <field name="order" id="4" type="Order" description="The direction to read and count in."/>
-        <field name="skipFirst" id="5" type="uint64" description="How many matches to pass over first."/>
-        <field name="take" id="6" type="uint64" presence="optional" description="The most to select; null for all."/>
+        <field name="skipFirst" id="5" type="uint64" description="How many matches to skip first."/>
+        <field name="take" id="6" type="uint64" presence="optional" description="The maximum number to select; null for all."/>
         <field name="withScores" id="7" type="Flag" description="Reply with EntriesReply instead of MembersReply."/>
         <group name="sources" id="8" semanticType="Source" description="The inputs, at least one; a missing key is an empty set.">
             <field name="weight" id="9" type="Score" description="Multiplies its scores."/>
@@ -1253,7 +1254,7 @@
     </sbe:message>
 
     <sbe:message name="KeyType" id="122" semanticType="type"
-                 description="Replies StatusReply: zset, string, hash, set, list, stream or none.">
+                 description="Replies StatusReply with the type of a key: zset, string, hash, set, list, stream or none.">
         <?replies StatusReply?>
         <?keys key?>
         <?repeatable?>
@@ -1262,18 +1263,18 @@
     </sbe:message>
 
     <sbe:message name="Rename" id="123" semanticType="rename"
-                 description="Moves a value and its expiry. Replies OkReply.">
+                 description="Renames a key, which keeps its expiry. Replies OkReply.">
         <?replies OkReply?>
         <?replies IntegerReply when ifAbsent=Yes?>
         <?keys destination key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="ifAbsent" id="2" type="Flag" description="Keep an existing destination, and reply IntegerReply, 1 if moved."/>
+        <field name="ifAbsent" id="2" type="Flag" description="Keep an existing destination. The reply is then IntegerReply: 1 if the key was renamed, and 0 if not."/>
         <data name="key" id="3" type="varBytes" description="The key."/>
         <data name="destination" id="4" type="varBytes" description="Its new name."/>
     </sbe:message>
 
     <sbe:message name="CopyKey" id="124" semanticType="copy"
-                 description="Copies a value and its expiry. Replies IntegerReply, 1 if copied.">
+                 description="Copies a key and its expiry. Replies IntegerReply with 1 if it was copied, and 0 if not.">
         <?replies IntegerReply?>
         <?keys destination key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
@@ -1283,7 +1284,7 @@
     </sbe:message>
 
     <sbe:message name="Scan" id="125" semanticType="scan"
-                 description="Visits the keys page by page; keys present throughout are all returned. Replies MemberPageReply.">
+                 description="Visits the keys page by page. A key that is present during the whole scan is returned at least once. Replies MemberPageReply with one page and the next cursor.">
         <?replies MemberPageReply?>
         <?defaults cursor=0 pageSize=100 pattern=* typeName=?>
         <?repeatable?>
@@ -1317,7 +1318,7 @@
     </sbe:message>
 
     <sbe:message name="Expire" id="129" semanticType="pexpire"
-                 description="Sets a key's expiry; a time that has passed deletes it. Replies IntegerReply, 1 if set.">
+                 description="Sets a key's expiry. A time that has passed deletes the key. Replies IntegerReply with 1 if it was set, and 0 if not.">
         <?replies IntegerReply?>
         <?keys key?>
         <?defaults timeKind=InSeconds?>
@@ -1335,12 +1336,12 @@
         <?defaults timeKind=InSeconds?>
         <?repeatable?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="timeKind" id="2" type="TimeKind" description="How to express it."/>
+        <field name="timeKind" id="2" type="TimeKind" description="The unit and origin of the result."/>
         <data name="key" id="3" type="varBytes" description="The key."/>
     </sbe:message>
 
     <sbe:message name="Persist" id="131" semanticType="persist"
-                 description="Removes a key's expiry. Replies IntegerReply, 1 if it had one.">
+                 description="Removes a key's expiry. Replies IntegerReply with 1 if it had one, and 0 if not.">
         <?replies IntegerReply?>
         <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
@@ -1357,7 +1358,7 @@
     <!-- Strings and hashes -->
 
     <sbe:message name="Set" id="140" semanticType="set"
-                 description="Stores a string, replacing a value of any type. The reply depends on answer.">
+                 description="Stores a string, replacing a value of any type. The field answer chooses the reply.">
         <?replies OkReply NullReply?>
         <?replies BytesReply NullReply when answer=Previous?>
         <?replies IntegerReply when answer=Stored?>
@@ -1372,11 +1373,11 @@
         <field name="answer" id="6" type="SetAnswer" description="What to reply."/>
         <data name="key" id="7" type="varBytes" description="The key."/>
         <data name="value" id="8" type="varBytes" description="The string."/>
-        <data name="expected" id="9" type="varBytes" description="What the condition compares with, if it does."/>
+        <data name="expected" id="9" type="varBytes" description="The value or digest that the condition compares with, if it is a comparison."/>
     </sbe:message>
 
     <sbe:message name="Get" id="141" semanticType="get"
-                 description="Replies BytesReply with a string, or NullReply.">
+                 description="Replies BytesReply with a key's string, or NullReply for a missing key.">
         <?replies BytesReply NullReply?>
         <?keys key?>
         <?repeatable?>
@@ -1385,7 +1386,7 @@
     </sbe:message>
 
     <sbe:message name="Mget" id="142" semanticType="mget"
-                 description="Replies ValuesReply; keys of other types count as missing.">
+                 description="Replies ValuesReply with the string of each key. Keys of other types count as missing.">
         <?replies ValuesReply?>
         <?keys keys?>
         <?repeatable?>
@@ -1396,7 +1397,7 @@
     </sbe:message>
 
     <sbe:message name="Getdel" id="143" semanticType="getdel"
-                 description="Deletes a string. Replies BytesReply with it, or NullReply.">
+                 description="Deletes a string. Replies BytesReply with the string, or NullReply for a missing key.">
         <?replies BytesReply NullReply?>
         <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
@@ -1404,7 +1405,7 @@
     </sbe:message>
 
     <sbe:message name="Incrby" id="144" semanticType="incrby"
-                 description="Adds to a string that holds a decimal integer, from 0 if missing. Replies IntegerReply.">
+                 description="Adds to a string that holds a decimal integer. A missing key starts at 0. Replies IntegerReply with the sum.">
         <?replies IntegerReply?>
         <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
@@ -1427,7 +1428,7 @@
     </sbe:message>
 
     <sbe:message name="Hget" id="146" semanticType="hget"
-                 description="Replies BytesReply with a field's value, or NullReply.">
+                 description="Replies BytesReply with a field's value, or NullReply for a missing field.">
         <?replies BytesReply NullReply?>
         <?keys key?>
         <?repeatable?>
@@ -1460,7 +1461,7 @@
     </sbe:message>
 
     <sbe:message name="Hexists" id="149" semanticType="hexists"
-                 description="Replies IntegerReply, 1 if the field exists.">
+                 description="Replies IntegerReply with 1 if the field exists, and 0 if not.">
         <?replies IntegerReply?>
         <?keys key?>
         <?repeatable?>
@@ -1488,7 +1489,7 @@
     </sbe:message>
 
     <sbe:message name="Hincrby" id="152" semanticType="hincrby"
-                 description="Adds to a field that holds a decimal integer, from 0 if missing. Replies IntegerReply.">
+                 description="Adds to a field that holds a decimal integer. A missing field starts at 0. Replies IntegerReply with the sum.">
         <?replies IntegerReply?>
         <?keys key?>
         <?stores field?>
@@ -1499,7 +1500,7 @@
     </sbe:message>
 
     <sbe:message name="Strlen" id="153" semanticType="strlen"
-                 description="Replies IntegerReply with the length of a string, 0 if missing.">
+                 description="Replies IntegerReply with the length of a string, or 0 for a missing key.">
         <?replies IntegerReply?>
         <?keys key?>
         <?repeatable?>
@@ -1514,7 +1515,7 @@
         <?keys pairs.name?>
         <?stores pairs.value?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="ifAbsent" id="5" type="Flag" description="Store none if any of the keys exists, and reply IntegerReply, 1 if stored."/>
+        <field name="ifAbsent" id="5" type="Flag" description="Store nothing if any of the keys exists. The reply is then IntegerReply: 1 if they were stored, and 0 if not."/>
         <group name="pairs" id="2" semanticType="Pair" description="Keys with their strings.">
             <data name="name" id="3" type="varBytes" description="The key."/>
             <data name="value" id="4" type="varBytes" description="The string."/>
@@ -1522,40 +1523,40 @@
     </sbe:message>
 
     <sbe:message name="Getex" id="301" semanticType="getex" sinceVersion="2"
-                 description="Replies BytesReply with a string, or NullReply, and changes its expiry.">
+                 description="Reads a string and changes its expiry. Replies BytesReply with the string, or NullReply for a missing key.">
         <?replies BytesReply NullReply?>
         <?keys key?>
         <?defaults timeKind=InSeconds?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="time" id="3" type="int64" presence="optional" description="When it expires, above 0; null to leave that alone."/>
+        <field name="time" id="3" type="int64" presence="optional" description="When it expires, above 0; null keeps the present expiry."/>
         <field name="timeKind" id="4" type="TimeKind" description="How time is read."/>
         <field name="persist" id="5" type="Flag" description="With a null time, remove the expiry."/>
         <data name="key" id="2" type="varBytes" description="The key."/>
     </sbe:message>
 
     <sbe:message name="Delex" id="302" semanticType="delex" sinceVersion="2"
-                 description="Deletes a string if it meets a condition, as in releasing a lock. Replies IntegerReply, 1 if deleted.">
+                 description="Deletes a string if it meets a condition, as in releasing a lock. Replies IntegerReply with 1 if it was deleted, and 0 if not.">
         <?replies IntegerReply?>
         <?keys key?>
         <?defaults condition=IfEqual?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="condition" id="4" type="SetCondition" description="One of those that compare."/>
+        <field name="condition" id="4" type="SetCondition" description="IfEqual, IfNotEqual, IfDigestEqual or IfDigestNotEqual."/>
         <data name="key" id="2" type="varBytes" description="The key."/>
         <data name="expected" id="3" type="varBytes" description="What the condition compares with."/>
     </sbe:message>
 
     <sbe:message name="Incrbyfloat" id="303" semanticType="incrbyfloat" sinceVersion="2"
-                 description="Adds to a string that holds a decimal number, from 0 if missing, in decimal arithmetic with 17 places. Replies ScoreReply.">
+                 description="Adds to a string that holds a decimal number, in decimal arithmetic with 17 places. A missing key starts at 0. Replies ScoreReply with the sum.">
         <?replies ScoreReply?>
         <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="increment" id="3" type="Score" description="What to add."/>
-        <field name="incrementInteger" id="4" type="int64" presence="optional" semanticType="Twin" description="The twin of increment: the same as an exact integer."/>
+        <field name="incrementInteger" id="4" type="int64" presence="optional" semanticType="Twin" description="The twin of increment, which holds it as an exact integer."/>
         <data name="key" id="2" type="varBytes" description="The key."/>
     </sbe:message>
 
     <sbe:message name="Append" id="304" semanticType="append" sinceVersion="2"
-                 description="Adds bytes to the end of a string, an empty one if missing. Replies IntegerReply with its length.">
+                 description="Adds bytes to the end of a string, which is created if it is missing. Replies IntegerReply with its length.">
         <?replies IntegerReply?>
         <?keys key?>
         <?stores value?>
@@ -1570,7 +1571,7 @@
         <?keys key?>
         <?repeatable?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="start" id="3" type="int64" description="The first byte, from 0; negative places count from the end."/>
+        <field name="start" id="3" type="int64" description="The first byte, from 0; negative offsets count from the end."/>
         <field name="stop" id="4" type="int64" description="The last byte, included."/>
         <data name="key" id="2" type="varBytes" description="The key."/>
     </sbe:message>
@@ -1604,7 +1605,7 @@
     </sbe:message>
 
     <sbe:message name="BitfieldRo" id="308" semanticType="bitfield_ro" sinceVersion="2"
-                 description="Bitfield with only the action Get, as a read. Replies NumbersReply.">
+                 description="Reads integers of any width within a string. Only the action Get is allowed. Replies NumbersReply with a result for each operation.">
         <?replies NumbersReply?>
         <?keys key?>
         <?defaults operations.value=0?>
@@ -1622,7 +1623,7 @@
     </sbe:message>
 
     <sbe:message name="Hmset" id="310" semanticType="hmset" sinceVersion="2"
-                 description="Hset with the reply of Redis's HMSET, OkReply.">
+                 description="Stores fields as Hset does, with the reply of Redis's HMSET. Replies OkReply.">
         <?replies OkReply?>
         <?keys key?>
         <?stores pairs.name pairs.value?>
@@ -1636,7 +1637,7 @@
     </sbe:message>
 
     <sbe:message name="Hscan" id="311" semanticType="hscan" sinceVersion="2"
-                 description="Visits a hash page by page; fields present throughout are all returned. Replies PairPageReply.">
+                 description="Visits a hash page by page. A field that is present during the whole scan is returned at least once. Replies PairPageReply with one page and the next cursor.">
         <?replies PairPageReply?>
         <?replies MemberPageReply when namesOnly=Yes?>
         <?keys key?>
@@ -1669,7 +1670,7 @@
     </sbe:message>
 
     <sbe:message name="Hstrlen" id="314" semanticType="hstrlen" sinceVersion="2"
-                 description="Replies IntegerReply with the length of a field's value, 0 if missing.">
+                 description="Replies IntegerReply with the length of a field's value, or 0 for a missing field.">
         <?replies IntegerReply?>
         <?keys key?>
         <?repeatable?>
@@ -1679,26 +1680,26 @@
     </sbe:message>
 
     <sbe:message name="Hincrbyfloat" id="315" semanticType="hincrbyfloat" sinceVersion="2"
-                 description="Incrbyfloat for a field. Replies ScoreReply.">
+                 description="Adds to a field that holds a decimal number, as Incrbyfloat does for a string. Replies ScoreReply with the sum.">
         <?replies ScoreReply?>
         <?keys key?>
         <?stores field?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="increment" id="4" type="Score" description="What to add."/>
-        <field name="incrementInteger" id="5" type="int64" presence="optional" semanticType="Twin" description="The twin of increment: the same as an exact integer."/>
+        <field name="incrementInteger" id="5" type="int64" presence="optional" semanticType="Twin" description="The twin of increment, which holds it as an exact integer."/>
         <data name="key" id="2" type="varBytes" description="The hash."/>
         <data name="field" id="3" type="varBytes" description="The field name."/>
     </sbe:message>
 
     <sbe:message name="Hrandfield" id="316" semanticType="hrandfield" sinceVersion="2"
-                 description="Replies MembersReply with the names of fields picked at random.">
+                 description="Picks fields at random. Replies MembersReply with their names.">
         <?replies MembersReply?>
         <?replies BytesReply NullReply when take=null?>
         <?replies SampleReply when withValues=Yes?>
         <?keys key?>
         <?repeatable?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="take" id="3" type="int64" presence="optional" description="How many; if negative, that many with repeats. Null replies BytesReply with one, or NullReply."/>
+        <field name="take" id="3" type="int64" presence="optional" description="How many to pick; a negative number allows repeats. If it is null, one is picked, and the reply is BytesReply or NullReply."/>
         <field name="withValues" id="4" type="Flag" description="Reply with SampleReply instead of MembersReply."/>
         <data name="key" id="2" type="varBytes" description="The hash."/>
     </sbe:message>
@@ -1738,7 +1739,7 @@
     </sbe:message>
 
     <sbe:message name="Sismember" id="323" semanticType="sismember" sinceVersion="2"
-                 description="Replies IntegerReply, 1 if the set has the member.">
+                 description="Replies IntegerReply with 1 if the set has the member, and 0 if not.">
         <?replies IntegerReply?>
         <?keys key?>
         <?repeatable?>
@@ -1769,7 +1770,7 @@
     </sbe:message>
 
     <sbe:message name="Sscan" id="326" semanticType="sscan" sinceVersion="2"
-                 description="Visits a plain set page by page; members present throughout are all returned. Replies MemberPageReply.">
+                 description="Visits a plain set page by page. A member that is present during the whole scan is returned at least once. Replies MemberPageReply with one page and the next cursor.">
         <?replies MemberPageReply?>
         <?keys key?>
         <?defaults cursor=0 pageSize=100 pattern=*?>
@@ -1782,33 +1783,33 @@
     </sbe:message>
 
     <sbe:message name="Spop" id="327" semanticType="spop" sinceVersion="2"
-                 description="Removes members picked at random. Replies MembersReply with them.">
+                 description="Removes members picked at random. Replies MembersReply with the members.">
         <?replies MembersReply?>
         <?replies BytesReply NullReply when take=null?>
         <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="take" id="3" type="uint64" presence="optional" description="The most to remove. Null replies BytesReply with one, or NullReply."/>
+        <field name="take" id="3" type="uint64" presence="optional" description="The maximum number to remove. If it is null, one is removed, and the reply is BytesReply or NullReply."/>
         <data name="key" id="2" type="varBytes" description="The set."/>
     </sbe:message>
 
     <sbe:message name="Srandmember" id="328" semanticType="srandmember" sinceVersion="2"
-                 description="Replies MembersReply with members picked at random.">
+                 description="Picks members of a plain set at random. Replies MembersReply with the members.">
         <?replies MembersReply?>
         <?replies BytesReply NullReply when take=null?>
         <?keys key?>
         <?repeatable?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="take" id="3" type="int64" presence="optional" description="How many; if negative, that many with repeats. Null replies BytesReply with one, or NullReply."/>
+        <field name="take" id="3" type="int64" presence="optional" description="How many to pick; a negative number allows repeats. If it is null, one is picked, and the reply is BytesReply or NullReply."/>
         <data name="key" id="2" type="varBytes" description="The set."/>
     </sbe:message>
 
     <sbe:message name="Smove" id="329" semanticType="smove" sinceVersion="2"
-                 description="Moves a member to another plain set. Replies IntegerReply, 1 if the first had it.">
+                 description="Moves a member to another plain set. Replies IntegerReply with 1 if the source had it, and 0 if not.">
         <?replies IntegerReply?>
         <?keys destination key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <data name="key" id="2" type="varBytes" description="The set that it leaves."/>
-        <data name="destination" id="3" type="varBytes" description="The one that it joins."/>
+        <data name="key" id="2" type="varBytes" description="The source set."/>
+        <data name="destination" id="3" type="varBytes" description="The destination."/>
         <data name="member" id="4" type="varBytes" description="The member."/>
     </sbe:message>
 
@@ -1882,49 +1883,49 @@
     </sbe:message>
 
     <sbe:message name="Lpop" id="342" semanticType="lpop" sinceVersion="2"
-                 description="Takes elements from the head of a list. Replies MembersReply, or NullReply if the list is missing.">
+                 description="Takes elements from the head of a list. Replies MembersReply with the elements, or NullReply if the list is missing.">
         <?replies MembersReply NullReply?>
         <?replies BytesReply NullReply when take=null?>
         <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="take" id="3" type="uint64" presence="optional" description="The most to remove. Null replies BytesReply with one."/>
+        <field name="take" id="3" type="uint64" presence="optional" description="The maximum number to remove. If it is null, one is removed, and the reply is BytesReply."/>
         <data name="key" id="2" type="varBytes" description="The list."/>
     </sbe:message>
 
     <sbe:message name="Rpop" id="343" semanticType="rpop" sinceVersion="2"
-                 description="Takes elements from the tail of a list. Replies MembersReply, or NullReply if the list is missing.">
+                 description="Takes elements from the tail of a list. Replies MembersReply with the elements, or NullReply if the list is missing.">
         <?replies MembersReply NullReply?>
         <?replies BytesReply NullReply when take=null?>
         <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="take" id="3" type="uint64" presence="optional" description="The most to remove. Null replies BytesReply with one."/>
+        <field name="take" id="3" type="uint64" presence="optional" description="The maximum number to remove. If it is null, one is removed, and the reply is BytesReply."/>
         <data name="key" id="2" type="varBytes" description="The list."/>
     </sbe:message>
 
     <sbe:message name="Lmpop" id="344" semanticType="lmpop" sinceVersion="2"
-                 description="Pops from the first of the lists that has elements. Replies ListPoppedReply, or NullReply if none has.">
+                 description="Pops from the first of the lists that has elements. Replies ListPoppedReply with that key and the elements, or NullReply if all are empty.">
         <?replies ListPoppedReply NullReply?>
         <?keys keys?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="side" id="4" type="Side" description="The end to take from."/>
-        <field name="take" id="5" type="uint64" presence="optional" description="The most to remove, at least 1; null for one."/>
-        <field name="blockMs" id="6" type="uint64" presence="optional" description="How long to wait for an element; 0 for ever, null not at all."/>
+        <field name="take" id="5" type="uint64" presence="optional" description="The maximum number to remove, at least 1; null for one."/>
+        <field name="blockMs" id="6" type="uint64" presence="optional" description="How long to wait for an element. 0 waits for ever, and null does not wait."/>
         <group name="keys" id="2" description="The keys.">
             <data name="key" id="3" type="varBytes" description="One key."/>
         </group>
     </sbe:message>
 
     <sbe:message name="Lmove" id="345" semanticType="lmove" sinceVersion="2"
-                 description="Moves an element from one end of a list to an end of the same or another. Replies BytesReply with it, or NullReply.">
+                 description="Moves an element from one end of a list to an end of the same list or another. Replies BytesReply with the element, or NullReply if there is none.">
         <?replies BytesReply NullReply?>
         <?keys destination key?>
         <?required fromSide toSide?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="fromSide" id="4" type="Side" description="Where it is taken."/>
-        <field name="toSide" id="5" type="Side" description="Where it is added."/>
-        <field name="blockMs" id="6" type="uint64" presence="optional" description="How long to wait for an element; 0 for ever, null not at all."/>
-        <data name="key" id="2" type="varBytes" description="The list that it leaves."/>
-        <data name="destination" id="3" type="varBytes" description="The one that it joins."/>
+        <field name="fromSide" id="4" type="Side" description="The end of the source to take from."/>
+        <field name="toSide" id="5" type="Side" description="The end of the destination to add to."/>
+        <field name="blockMs" id="6" type="uint64" presence="optional" description="How long to wait for an element. 0 waits for ever, and null does not wait."/>
+        <data name="key" id="2" type="varBytes" description="The source list."/>
+        <data name="destination" id="3" type="varBytes" description="The destination."/>
     </sbe:message>
 
     <sbe:message name="Llen" id="346" semanticType="llen" sinceVersion="2"
@@ -1949,7 +1950,7 @@
     </sbe:message>
 
     <sbe:message name="Lindex" id="348" semanticType="lindex" sinceVersion="2"
-                 description="Replies BytesReply with one element, or NullReply.">
+                 description="Replies BytesReply with the element at an index, or NullReply if there is none.">
         <?replies BytesReply NullReply?>
         <?keys key?>
         <?repeatable?>
@@ -1988,7 +1989,7 @@
         <?keys key?>
         <?defaults take=0?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="take" id="4" type="int64" description="The most to remove, from the head, or if negative from the tail; 0 for all."/>
+        <field name="take" id="4" type="int64" description="The maximum number to remove, from the head, or from the tail if it is negative; 0 for all."/>
         <data name="key" id="2" type="varBytes" description="The list."/>
         <data name="element" id="3" type="varBytes" description="The element to look for."/>
     </sbe:message>
@@ -2004,7 +2005,7 @@
     </sbe:message>
 
     <sbe:message name="Lpos" id="353" semanticType="lpos" sinceVersion="2"
-                 description="Replies NumbersReply with the indexes of elements that equal a given one.">
+                 description="Finds the elements that equal a given one. Replies NumbersReply with their indexes.">
         <?replies NumbersReply?>
         <?replies IntegerReply NullReply when take=null?>
         <?keys key?>
@@ -2012,8 +2013,8 @@
         <?repeatable?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="rank" id="4" type="int64" description="Which match comes first, from 1; if negative, the search starts at the tail."/>
-        <field name="take" id="5" type="uint64" presence="optional" description="The most matches; 0 for all. Null replies IntegerReply with one, or NullReply."/>
-        <field name="searchAtMost" id="6" type="uint64" description="The most elements to compare; 0 for all."/>
+        <field name="take" id="5" type="uint64" presence="optional" description="The maximum number of matches; 0 for all. If it is null, the reply is IntegerReply for one match, or NullReply."/>
+        <field name="searchAtMost" id="6" type="uint64" description="The maximum number of elements to compare; 0 for all."/>
         <data name="key" id="2" type="varBytes" description="The list."/>
         <data name="element" id="3" type="varBytes" description="The element to look for."/>
     </sbe:message>
@@ -2021,20 +2022,20 @@
     <!-- Streams -->
 
     <sbe:message name="Xadd" id="360" semanticType="xadd" sinceVersion="2"
-                 description="Appends an entry to a stream, and then trims it. Replies StreamIdReply, or NullReply if ifPresent held it back.">
+                 description="Appends an entry to a stream, and then trims the stream. Replies StreamIdReply with the entry's id, or NullReply if ifPresent is set and the stream is missing.">
         <?replies StreamIdReply NullReply?>
         <?keys key?>
         <?stores fields.name fields.value?>
         <?defaults ms=0 sequence=0 minMs=0 minSequence=0?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="idChoice" id="6" type="IdChoice" description="How it gets its id, which must be above all that the stream has had."/>
+        <field name="idChoice" id="6" type="IdChoice" description="How the entry gets its id, which must be above every id that the stream has had."/>
         <field name="ms" id="7" type="uint64" description="The id's time, in Unix milliseconds."/>
-        <field name="sequence" id="8" type="uint64" description="The id's number within that millisecond."/>
+        <field name="sequence" id="8" type="uint64" description="The id's sequence number within that millisecond."/>
         <field name="ifPresent" id="9" type="Flag" description="Do nothing if the stream is missing."/>
         <field name="maxLength" id="10" type="uint64" presence="optional" description="Remove the oldest entries beyond this many; null for no limit."/>
         <field name="minMs" id="11" type="uint64" description="Remove the entries whose id is below minMs-minSequence."/>
-        <field name="minSequence" id="12" type="uint64" description="The second part of that id."/>
-        <field name="trimAtMost" id="13" type="uint64" presence="optional" description="The most entries to remove; null for no limit."/>
+        <field name="minSequence" id="12" type="uint64" description="The sequence number of that id."/>
+        <field name="trimAtMost" id="13" type="uint64" presence="optional" description="The maximum number of entries to remove; null for no limit."/>
         <group name="fields" id="3" semanticType="Pair" description="The entry's fields, at least one.">
             <data name="name" id="4" type="varBytes" description="The field name."/>
             <data name="value" id="5" type="varBytes" description="Its value."/>
@@ -2050,8 +2051,8 @@
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="maxLength" id="3" type="uint64" presence="optional" description="Remove the oldest entries beyond this many; null for no limit."/>
         <field name="minMs" id="4" type="uint64" description="Remove the entries whose id is below minMs-minSequence."/>
-        <field name="minSequence" id="5" type="uint64" description="The second part of that id."/>
-        <field name="trimAtMost" id="6" type="uint64" presence="optional" description="The most entries to remove; null for no limit."/>
+        <field name="minSequence" id="5" type="uint64" description="The sequence number of that id."/>
+        <field name="trimAtMost" id="6" type="uint64" presence="optional" description="The maximum number of entries to remove; null for no limit."/>
         <data name="key" id="2" type="varBytes" description="The stream."/>
     </sbe:message>
 
@@ -2062,7 +2063,7 @@
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <group name="ids" id="3" semanticType="StreamId" description="The entries.">
             <field name="ms" id="4" type="uint64" description="The id's time, in Unix milliseconds."/>
-            <field name="sequence" id="5" type="uint64" description="The id's number within that millisecond."/>
+            <field name="sequence" id="5" type="uint64" description="The id's sequence number within that millisecond."/>
         </group>
         <data name="key" id="2" type="varBytes" description="The stream."/>
     </sbe:message>
@@ -2073,7 +2074,7 @@
         <?keys key?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="ms" id="3" type="uint64" description="The id's time, in Unix milliseconds."/>
-        <field name="sequence" id="4" type="uint64" description="The id's number within that millisecond."/>
+        <field name="sequence" id="4" type="uint64" description="The id's sequence number within that millisecond."/>
         <field name="create" id="5" type="Flag" description="Make an empty stream if the key is missing."/>
         <data name="key" id="2" type="varBytes" description="The stream."/>
     </sbe:message>
@@ -2095,11 +2096,11 @@
         <?repeatable?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="minMs" id="3" type="uint64" description="The lowest id's time."/>
-        <field name="minSequence" id="4" type="uint64" description="Its number."/>
+        <field name="minSequence" id="4" type="uint64" description="The lowest id's sequence number."/>
         <field name="maxMs" id="5" type="uint64" presence="optional" description="The highest id's time; null for any."/>
-        <field name="maxSequence" id="6" type="uint64" presence="optional" description="Its number; null for any."/>
+        <field name="maxSequence" id="6" type="uint64" presence="optional" description="The highest id's sequence number; null for any."/>
         <field name="order" id="7" type="Order" description="Ascending is oldest first."/>
-        <field name="take" id="8" type="uint64" presence="optional" description="The most to read; null for all."/>
+        <field name="take" id="8" type="uint64" presence="optional" description="The maximum number to read; null for all."/>
         <data name="key" id="2" type="varBytes" description="The stream."/>
     </sbe:message>
 
@@ -2110,11 +2111,11 @@
         <?defaults streams.ms=0 streams.sequence=0?>
         <?repeatable?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="take" id="7" type="uint64" presence="optional" description="The most to read from each, at least 1; null for all."/>
-        <field name="blockMs" id="8" type="uint64" presence="optional" description="How long to wait for an entry; 0 for ever, null not at all."/>
+        <field name="take" id="7" type="uint64" presence="optional" description="The maximum number to read from each stream, at least 1; null for all."/>
+        <field name="blockMs" id="8" type="uint64" presence="optional" description="How long to wait for an entry. 0 waits for ever, and null does not wait."/>
         <group name="streams" id="2" semanticType="StreamPosition" description="The streams, at least one.">
             <field name="ms" id="4" type="uint64" description="The id's time, in Unix milliseconds."/>
-            <field name="sequence" id="5" type="uint64" description="The id's number within that millisecond."/>
+            <field name="sequence" id="5" type="uint64" description="The id's sequence number within that millisecond."/>
             <field name="origin" id="6" type="StreamOrigin" description="Where to start."/>
             <data name="key" id="3" type="varBytes" description="The stream."/>
         </group>
@@ -2131,23 +2132,23 @@
     </sbe:message>
 
     <sbe:message name="Subscribe" id="181" semanticType="subscribe" sinceVersion="2"
-                 description="Has the messages of some channels pushed as MessagePush. Replies IntegerReply with the number of this connection's subscriptions.">
+                 description="Subscribes to channels or patterns. The server then pushes their messages. Replies IntegerReply with the number of this connection's subscriptions.">
         <?replies IntegerReply?>
         <?stateful?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="arePatterns" id="4" type="Flag" description="The channels are globs, which stand for all that match."/>
+        <field name="arePatterns" id="4" type="Flag" description="The channels are glob patterns, which stand for all channels that match."/>
         <group name="channels" id="2" description="The channels, or the patterns.">
             <data name="channel" id="3" type="varBytes" description="One of them."/>
         </group>
     </sbe:message>
 
     <sbe:message name="Unsubscribe" id="182" semanticType="unsubscribe" sinceVersion="2"
-                 description="Ends some subscriptions, or with no channels all of that kind. Replies IntegerReply with the number that are left.">
+                 description="Unsubscribes from channels or patterns, or from all of that kind if none is named. Replies IntegerReply with the number of subscriptions that are left.">
         <?replies IntegerReply?>
         <?defaults channels=?>
         <?stateful?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
-        <field name="arePatterns" id="4" type="Flag" description="The channels are globs that were subscribed to."/>
+        <field name="arePatterns" id="4" type="Flag" description="The channels are glob patterns that were subscribed to."/>
         <group name="channels" id="2" description="The channels, or the patterns.">
             <data name="channel" id="3" type="varBytes" description="One of them."/>
         </group>
@@ -2156,7 +2157,7 @@
     <!-- Cluster -->
 
     <sbe:message name="SlotMap" id="160" semanticType="cluster"
-                 description="Asks which nodes of a cluster hold which hash slots. Replies SlotMapReply.">
+                 description="Asks which nodes of a cluster hold which hash slots. Replies SlotMapReply with the nodes of each range of slots.">
         <?replies SlotMapReply?>
         <?repeatable?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
@@ -2168,20 +2169,20 @@
         <?defaults blockMs=0?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
         <field name="replicas" id="2" type="uint64" description="How many to wait for."/>
-        <field name="blockMs" id="3" type="uint64" description="How long to wait; 0 for ever."/>
+        <field name="blockMs" id="3" type="uint64" description="How long to wait. 0 waits for ever."/>
     </sbe:message>
 
-    <!-- One moment of the data -->
+    <!-- Exports and digests -->
 
     <sbe:message name="ExportAll" id="170" semanticType="sync" sinceVersion="2"
-                 description="Captures all of this server's data as a snapshot file, for ExportPart to fetch. Replies IntegerReply with the file's size, once all that it shows is committed.">
+                 description="Captures all of this server's data as a snapshot file, for ExportPart to fetch. Replies IntegerReply with the file's size, once every write in it is committed.">
         <?replies IntegerReply?>
         <?internal?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
     </sbe:message>
 
     <sbe:message name="ExportKey" id="171" semanticType="sync" sinceVersion="2"
-                 description="ExportAll for one key. If that is missing, the file has no keys. Replies IntegerReply.">
+                 description="Captures one key as ExportAll does all. If the key is missing, the file has no keys. Replies IntegerReply with the file's size.">
         <?replies IntegerReply?>
         <?keys key?>
         <?internal?>
@@ -2197,7 +2198,7 @@
     </sbe:message>
 
     <sbe:message name="Digest" id="173" semanticType="zl.digest" sinceVersion="2"
-                 description="Computes a digest of all of this server's data at one moment, while other requests go on. Replies DigestReply.">
+                 description="Computes a digest of all of this server's data at one moment, while other requests go on. Replies DigestReply with the digest and the log sequence number of that moment.">
         <?replies DigestReply?>
         <?repeatable?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
@@ -2206,75 +2207,75 @@
     <!-- Replies. Any request may get ErrorReply, and changes nothing if it does. -->
 
     <sbe:message name="OkReply" id="1000" semanticType="reply"
-                 description="Done.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+                 description="The request succeeded.">
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
     </sbe:message>
 
     <sbe:message name="ErrorReply" id="1001" semanticType="reply"
                  description="The request was refused.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="code" id="2" type="ErrorCode" description="The kind of error."/>
         <data name="text" id="3" type="varBytes" description="What went wrong, in UTF-8, for people."/>
     </sbe:message>
 
     <sbe:message name="NullReply" id="1002" semanticType="reply"
-                 description="There is no such thing.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+                 description="The key, member or other result is missing.">
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
     </sbe:message>
 
     <sbe:message name="HelloReply" id="1003" semanticType="reply"
                  description="The connection is ready.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="schemaVersion" id="2" type="uint16" description="The lower of the two sides' versions."/>
         <field name="clientId" id="3" type="uint64" description="The id in CLIENT LIST."/>
         <data name="serverVersion" id="4" type="varBytes" description="The release of the server."/>
     </sbe:message>
 
     <sbe:message name="StatusReply" id="1004" semanticType="reply"
-                 description="A short word.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
-        <data name="text" id="2" type="varBytes" description="The word."/>
+                 description="A short status text, such as the name of a type.">
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
+        <data name="text" id="2" type="varBytes" description="The text."/>
     </sbe:message>
 
     <sbe:message name="IntegerReply" id="1005" semanticType="reply"
                  description="A count, rank or other integer.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="value" id="2" type="int64" description="The integer."/>
     </sbe:message>
 
     <sbe:message name="ScoreReply" id="1006" semanticType="reply"
                  description="One score.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="score" id="2" type="Score" description="The score."/>
-        <field name="scoreInteger" id="3" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+        <field name="scoreInteger" id="3" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
     </sbe:message>
 
     <sbe:message name="BytesReply" id="1007" semanticType="reply"
                  description="One member or string.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <data name="value" id="2" type="varBytes" description="The bytes."/>
     </sbe:message>
 
     <sbe:message name="RankReply" id="1008" semanticType="reply"
                  description="A rank with its score.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="rank" id="2" type="uint64" description="The rank, from 0."/>
         <field name="score" id="3" type="Score" description="The score."/>
-        <field name="scoreInteger" id="4" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+        <field name="scoreInteger" id="4" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
     </sbe:message>
 
     <sbe:message name="ScoresReply" id="1009" semanticType="reply"
                  description="One score for each member asked.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="scores" id="2" description="The scores.">
             <field name="score" id="3" type="double" presence="optional" semanticType="Score" description="Null for a missing member."/>
-            <field name="scoreInteger" id="4" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="4" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
         </group>
     </sbe:message>
 
     <sbe:message name="ValuesReply" id="1010" semanticType="reply"
                  description="One value for each key or field asked.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="values" id="2" semanticType="Lookup" description="The values.">
             <field name="found" id="3" type="Flag" description="Whether it exists."/>
             <data name="value" id="4" type="varBytes" description="Empty if it does not."/>
@@ -2283,7 +2284,7 @@
 
     <sbe:message name="PairsReply" id="1011" semanticType="reply"
                  description="The fields of a hash.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="pairs" id="2" semanticType="Pair" description="Fields with their values.">
             <data name="name" id="3" type="varBytes" description="The field name."/>
             <data name="value" id="4" type="varBytes" description="Its value."/>
@@ -2292,7 +2293,7 @@
 
     <sbe:message name="MembersReply" id="1012" semanticType="reply"
                  description="Members or keys.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="members" id="2" description="The members.">
             <data name="member" id="3" type="varBytes" description="One member."/>
         </group>
@@ -2300,18 +2301,18 @@
 
     <sbe:message name="EntriesReply" id="1013" semanticType="reply"
                  description="Members with their scores.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="entries" id="2" semanticType="Entry" description="Members with their scores, in order.">
             <field name="score" id="3" type="Score" description="The score."/>
-            <field name="scoreInteger" id="5" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="5" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
             <data name="member" id="4" type="varBytes" description="The member."/>
         </group>
     </sbe:message>
 
     <sbe:message name="MemberPageReply" id="1014" semanticType="reply"
                  description="One page of a scan.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
-        <field name="cursor" id="2" type="uint64" description="Where to go on; 0 when the scan is complete."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
+        <field name="cursor" id="2" type="uint64" description="The cursor for the next page; 0 when the scan is complete."/>
         <group name="members" id="3" description="The members.">
             <data name="member" id="4" type="varBytes" description="One member."/>
         </group>
@@ -2319,21 +2320,21 @@
 
     <sbe:message name="EntryPageReply" id="1015" semanticType="reply"
                  description="One page of a scan, with scores.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
-        <field name="cursor" id="2" type="uint64" description="Where to go on; 0 when the scan is complete."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
+        <field name="cursor" id="2" type="uint64" description="The cursor for the next page; 0 when the scan is complete."/>
         <group name="entries" id="3" semanticType="Entry" description="Members with their scores, in order.">
             <field name="score" id="4" type="Score" description="The score."/>
-            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
             <data name="member" id="5" type="varBytes" description="The member."/>
         </group>
     </sbe:message>
 
     <sbe:message name="PoppedReply" id="1016" semanticType="reply"
                  description="Entries taken from one of several sets.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="entries" id="2" semanticType="Entry" description="Members with their scores, in order.">
             <field name="score" id="3" type="Score" description="The score."/>
-            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
             <data name="member" id="4" type="varBytes" description="The member."/>
         </group>
         <data name="key" id="5" type="varBytes" description="The set that they came from."/>
@@ -2341,55 +2342,55 @@
 
     <sbe:message name="AroundReply" id="1017" semanticType="reply"
                  description="A member and its neighbours.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="firstPosition" id="2" type="uint64" description="The position of the first entry."/>
         <group name="entries" id="3" semanticType="Entry" description="Members with their scores, in order.">
             <field name="score" id="4" type="Score" description="The score."/>
-            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
             <data name="member" id="5" type="varBytes" description="The member."/>
         </group>
     </sbe:message>
 
     <sbe:message name="StandingsReply" id="1018" semanticType="reply"
                  description="One standing for each member asked.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="standings" id="2" semanticType="Standing" description="The standings.">
             <field name="position" id="3" type="uint64" description="Its place, from 0; 0 for a missing member."/>
             <field name="sharedRank" id="4" type="uint64" description="How many scores are strictly better; 0 for a missing member."/>
             <field name="score" id="5" type="double" presence="optional" semanticType="Score" description="Null for a missing member."/>
-            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
         </group>
     </sbe:message>
 
     <sbe:message name="StatsReply" id="1019" semanticType="reply"
                  description="Statistics of a score range.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="size" id="2" type="uint64" description="The number of scores."/>
         <field name="sum" id="3" type="double" description="Their sum; NaN if both infinities are among them."/>
         <field name="lowest" id="4" type="double" presence="optional" semanticType="Score" description="Null for an empty range."/>
         <field name="highest" id="5" type="double" presence="optional" semanticType="Score" description="Null for an empty range."/>
-        <field name="lowestInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of lowest: the same as an exact integer."/>
-        <field name="highestInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of highest: the same as an exact integer."/>
+        <field name="lowestInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of lowest, which holds it as an exact integer."/>
+        <field name="highestInteger" id="9" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of highest, which holds it as an exact integer."/>
         <group name="quantiles" id="6" description="One for each fraction asked.">
             <field name="score" id="7" type="double" presence="optional" semanticType="Score" description="The score at ceil(fraction * size), at least the first; null for an empty range."/>
-            <field name="scoreInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
         </group>
     </sbe:message>
 
     <sbe:message name="QueuedReply" id="1020" semanticType="reply"
                  description="The request will run at Exec.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
     </sbe:message>
 
     <sbe:message name="ExecReply" id="1021" semanticType="reply"
                  description="The transaction ran. Its replies follow, each with the correlation id of its request.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="replies" id="2" type="uint64" description="How many follow."/>
     </sbe:message>
 
     <sbe:message name="ValueReply" id="1022" semanticType="reply"
                  description="A tree of values, parents before their children.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="nodes" id="2" semanticType="Node" description="The nodes.">
             <field name="kind" id="3" type="ValueKind" description="Its type."/>
             <field name="integer" id="4" type="int64" description="An integer, or the size of a collection."/>
@@ -2399,31 +2400,31 @@
     </sbe:message>
 
     <sbe:message name="WatchPush" id="1023" semanticType="reply"
-                 description="The present state of a Zwatch, whose correlation id it carries. It may arrive between any two replies.">
+                 description="The current first entries of a watched set. It carries the correlation id of its Zwatch, and may arrive between any two replies.">
         <?push zl.watch key sequence entries?>
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="sequence" id="2" type="uint64" description="Counts this watch's pushes, from 1."/>
         <group name="entries" id="3" semanticType="Entry" description="Members with their scores, in order.">
             <field name="score" id="4" type="Score" description="The score."/>
-            <field name="scoreInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="7" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
             <data name="member" id="5" type="varBytes" description="The member."/>
         </group>
         <data name="key" id="6" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="RedirectReply" id="1024" semanticType="reply"
-                 description="The request did not run, because another node of the cluster serves its keys. It stands for the error Moved.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+                 description="The request did not run, because another node of the cluster serves its keys. It is the equivalent of the error Moved.">
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="slot" id="2" type="uint16" description="The hash slot of the keys."/>
         <data name="address" id="3" type="varBytes" description="HOST:PORT of that node's SBE port."/>
     </sbe:message>
 
     <sbe:message name="SlotMapReply" id="1025" semanticType="reply"
                  description="Which nodes hold which hash slots.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="holders" id="2" semanticType="SlotHolder" description="For each range of slots its primary, then its in-sync replicas.">
             <field name="firstSlot" id="3" type="uint16" description="The first slot of the range."/>
-            <field name="lastSlot" id="4" type="uint16" description="The last."/>
+            <field name="lastSlot" id="4" type="uint16" description="The last slot of the range."/>
             <field name="isPrimary" id="5" type="Flag" description="Whether the node takes writes."/>
             <data name="address" id="6" type="varBytes" description="HOST:PORT of its SBE port."/>
         </group>
@@ -2431,31 +2432,31 @@
 
     <sbe:message name="LeasesReply" id="1026" semanticType="reply" sinceVersion="2"
                  description="The entries that were leased.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="leases" id="2" semanticType="Lease" description="A leased entry.">
             <field name="dueMs" id="4" type="Score" description="The score that it had: when it came due."/>
-            <field name="token" id="5" type="uint64" semanticType="Token" description="What acknowledges or retries it. It is opaque."/>
-            <field name="dueMsInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of dueMs: the same as an exact integer."/>
+            <field name="token" id="5" type="uint64" semanticType="Token" description="An opaque token to pass to Zack or Zretry."/>
+            <field name="dueMsInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of dueMs, which holds it as an exact integer."/>
             <data name="member" id="3" type="varBytes" description="The member."/>
         </group>
     </sbe:message>
 
     <sbe:message name="TokenReply" id="1027" semanticType="reply" sinceVersion="2"
                  description="The token of a renewed lease.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
-        <field name="token" id="2" type="uint64" semanticType="Token" description="What acknowledges or retries it now. It is opaque."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
+        <field name="token" id="2" type="uint64" semanticType="Token" description="The opaque token to pass to Zack or Zretry from now on."/>
     </sbe:message>
 
     <sbe:message name="DigestReply" id="1028" semanticType="reply" sinceVersion="2"
                  description="A digest of the data. Nodes of one shard have the same one at the same sequence.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="sequence" id="2" type="uint64" description="The last log record that it includes; 0 on a server that has no log."/>
         <data name="digest" id="3" type="varBytes" description="32 hexadecimal digits."/>
     </sbe:message>
 
     <sbe:message name="ExpiriesReply" id="1029" semanticType="reply" sinceVersion="2"
-                 description="For each member asked, its expiry or what became of it. The request describes the numbers.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+                 description="For each member asked, its expiry or a result code. The request's description explains the numbers.">
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="values" id="2" description="The integers.">
             <field name="value" id="3" type="int64" description="One of them."/>
         </group>
@@ -2463,45 +2464,45 @@
 
     <sbe:message name="ScoresAndValuesReply" id="1030" semanticType="reply" sinceVersion="2"
                  description="The score and the value of each member asked.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="entries" id="2" semanticType="ScoreAndValue" description="A score and a value; both are null for a missing member.">
             <field name="score" id="3" type="double" semanticType="Score" presence="optional" description="The score."/>
             <field name="value" id="4" type="double" presence="optional" description="The value."/>
-            <field name="scoreInteger" id="5" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="5" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
         </group>
     </sbe:message>
 
     <sbe:message name="ValuedEntriesReply" id="1031" semanticType="reply" sinceVersion="2"
                  description="Entries with their values.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="entries" id="2" semanticType="ValuedEntry" description="An entry with its value.">
             <field name="score" id="4" type="Score" description="The score."/>
             <field name="value" id="5" type="double" description="The value."/>
-            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
             <data name="member" id="3" type="varBytes" description="The member."/>
         </group>
     </sbe:message>
 
     <sbe:message name="LevelsReply" id="1032" semanticType="reply" sinceVersion="2"
                  description="Distinct scores, in order.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="levels" id="2" semanticType="Level" description="The entries that share a score.">
             <field name="score" id="3" type="Score" description="The score."/>
             <field name="size" id="4" type="uint64" description="How many entries have it."/>
             <field name="total" id="5" type="double" description="The sum of their values."/>
-            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="6" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
         </group>
     </sbe:message>
 
     <sbe:message name="FillsReply" id="1033" semanticType="reply" sinceVersion="2"
                  description="What a Ztake or a ZtakeOrRest took, in the order taken.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="unfilled" id="2" type="uint64" description="The part of the quantity that was not taken."/>
         <group name="fills" id="3" semanticType="Fill" description="What was taken from one entry.">
             <field name="score" id="5" type="Score" description="The score."/>
             <field name="taken" id="6" type="uint64" description="How much was taken."/>
             <field name="left" id="7" type="uint64" description="The value that the entry keeps; at 0 it was removed."/>
-            <field name="scoreInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
             <data name="member" id="4" type="varBytes" description="The member."/>
         </group>
     </sbe:message>
@@ -2509,74 +2510,74 @@
     <sbe:message name="BucketsReply" id="1034" semanticType="reply" sinceVersion="2"
                  description="Statistics for each interval, ascending.">
         <?divides quantiles buckets?>
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="buckets" id="2" semanticType="Bucket" description="An interval that has entries.">
             <field name="start" id="3" type="Score" description="Where it starts."/>
             <field name="size" id="4" type="uint64" description="How many entries it has."/>
             <field name="sum" id="5" type="double" description="The sum of their scores or values."/>
             <field name="lowest" id="6" type="Score" description="The least."/>
             <field name="highest" id="7" type="Score" description="The greatest."/>
-            <field name="startInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of start: the same as an exact integer."/>
-            <field name="lowestInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of lowest: the same as an exact integer."/>
-            <field name="highestInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of highest: the same as an exact integer."/>
+            <field name="startInteger" id="10" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of start, which holds it as an exact integer."/>
+            <field name="lowestInteger" id="11" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of lowest, which holds it as an exact integer."/>
+            <field name="highestInteger" id="12" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of highest, which holds it as an exact integer."/>
         </group>
         <group name="quantiles" id="8" description="The quantiles asked for: all those of the first bucket, then of the next.">
             <field name="quantile" id="9" type="Score" description="One quantile."/>
-            <field name="quantileInteger" id="13" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of quantile: the same as an exact integer."/>
+            <field name="quantileInteger" id="13" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of quantile, which holds it as an exact integer."/>
         </group>
     </sbe:message>
 
     <sbe:message name="MovedReply" id="1035" semanticType="reply" sinceVersion="2"
                  description="The entries that moved.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="entries" id="2" semanticType="Entry" description="Members with their scores, in order.">
             <field name="score" id="4" type="Score" description="The score."/>
-            <field name="scoreInteger" id="5" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="5" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
             <data name="member" id="3" type="varBytes" description="The member."/>
         </group>
     </sbe:message>
 
     <sbe:message name="FeedResetPush" id="1036" semanticType="reply" sinceVersion="2"
-                 description="Forget this key; its content follows as changes. It carries the correlation id of its Zfeed, and may arrive between any two replies.">
+                 description="The client must empty its copy of this key. The key's content follows as changes. It carries the correlation id of its Zfeed, and may arrive between any two replies.">
         <?push zl.reset key?>
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <data name="key" id="2" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="FeedChangesPush" id="1037" semanticType="reply" sinceVersion="2"
                  description="Changes to one key, in order. It carries the correlation id of its Zfeed, and may arrive between any two replies.">
         <?push zl.changes key changes?>
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="kind" id="3" type="SetKind" description="The kind of the set."/>
         <group name="changes" id="4" semanticType="FeedChange" description="An entry after a change. Score and value are null if it was removed.">
             <field name="score" id="6" type="double" semanticType="Score" presence="optional" description="The score."/>
             <field name="value" id="7" type="double" presence="optional" description="The value."/>
-            <field name="scoreInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score: the same as an exact integer."/>
+            <field name="scoreInteger" id="8" type="int64" presence="optional" semanticType="Twin" sinceVersion="2" description="The twin of score, which holds it as an exact integer."/>
             <data name="member" id="5" type="varBytes" description="The member."/>
         </group>
         <data name="key" id="2" type="varBytes" description="The sorted set."/>
     </sbe:message>
 
     <sbe:message name="FeedPositionPush" id="1038" semanticType="reply" sinceVersion="2"
-                 description="The copies equal the keys at one committed moment. It carries the correlation id of its Zfeed, and may arrive between any two replies.">
+                 description="The client's copies now equal the keys as of one committed moment. It carries the correlation id of its Zfeed, and may arrive between any two replies.">
         <?push zl.position position?>
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
-        <data name="position" id="2" type="varBytes" description="Where a Zfeed can resume. It is opaque."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
+        <data name="position" id="2" type="varBytes" description="An opaque position from which Zfeed can resume."/>
     </sbe:message>
 
     <sbe:message name="RingReply" id="1039" semanticType="reply" sinceVersion="2"
                  description="The ring is ready to be opened. docs/ring.md has the steps.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="schemaVersion" id="2" type="uint16" description="The lower of the two sides' versions."/>
         <field name="clientId" id="3" type="uint64" description="The id in CLIENT LIST."/>
-        <field name="nonce" id="4" type="uint64" description="A random number that the mapping holds too."/>
+        <field name="nonce" id="4" type="uint64" description="A random number that is also in the mapped file, so that the client can verify it."/>
         <data name="path" id="5" type="varBytes" description="The file to map."/>
     </sbe:message>
 
     <sbe:message name="MessagePush" id="1040" semanticType="reply" sinceVersion="2"
                  description="A published message. It may arrive between any two replies.">
         <?push message pattern channel payload?>
-        <field name="correlationId" id="1" type="uint64" description="That of the latest Subscribe that named the channel or the pattern."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the latest Subscribe that named the channel or the pattern."/>
         <data name="pattern" id="2" type="varBytes" description="The pattern that matched; empty for a subscription to the channel itself."/>
         <data name="channel" id="3" type="varBytes" description="The channel."/>
         <data name="payload" id="4" type="varBytes" description="The message."/>
@@ -2584,16 +2585,16 @@
 
     <sbe:message name="NumbersReply" id="1041" semanticType="reply" sinceVersion="2"
                  description="Several integers.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="values" id="2" description="The integers.">
-            <field name="value" id="3" type="int64" presence="optional" description="One of them; null for an operation of Bitfield that failed."/>
+            <field name="value" id="3" type="int64" presence="optional" description="One integer; null for an operation of Bitfield that failed."/>
         </group>
     </sbe:message>
 
     <sbe:message name="PairPageReply" id="1042" semanticType="reply" sinceVersion="2"
                  description="One page of a hash's scan.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
-        <field name="cursor" id="2" type="uint64" description="Where to go on; 0 when the scan is complete."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
+        <field name="cursor" id="2" type="uint64" description="The cursor for the next page; 0 when the scan is complete."/>
         <group name="pairs" id="3" semanticType="Pair" description="Fields with their values.">
             <data name="name" id="4" type="varBytes" description="The field name."/>
             <data name="value" id="5" type="varBytes" description="Its value."/>
@@ -2602,7 +2603,7 @@
 
     <sbe:message name="SampleReply" id="1043" semanticType="reply" sinceVersion="2"
                  description="Fields of a hash that were picked at random, and may repeat.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="fields" id="2" semanticType="HashField" description="Fields with their values.">
             <data name="name" id="3" type="varBytes" description="The field name."/>
             <data name="value" id="4" type="varBytes" description="Its value."/>
@@ -2611,7 +2612,7 @@
 
     <sbe:message name="ListPoppedReply" id="1044" semanticType="reply" sinceVersion="2"
                  description="Elements taken from one of several lists.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="elements" id="3" description="The elements, in the order taken.">
             <data name="element" id="4" type="varBytes" description="One element."/>
         </group>
@@ -2620,19 +2621,19 @@
 
     <sbe:message name="StreamIdReply" id="1045" semanticType="reply" sinceVersion="2"
                  description="The id of a new stream entry.">
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <field name="ms" id="2" type="uint64" description="The id's time, in Unix milliseconds."/>
-        <field name="sequence" id="3" type="uint64" description="The id's number within that millisecond."/>
+        <field name="sequence" id="3" type="uint64" description="The id's sequence number within that millisecond."/>
     </sbe:message>
 
     <sbe:message name="StreamEntriesReply" id="1046" semanticType="reply" sinceVersion="2"
                  description="Entries of a stream.">
         <?counts fields entries.fieldCount?>
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="entries" id="2" semanticType="StreamEntry" description="An entry of a stream.">
             <field name="ms" id="3" type="uint64" description="The id's time, in Unix milliseconds."/>
-            <field name="sequence" id="4" type="uint64" description="The id's number within that millisecond."/>
-            <field name="fieldCount" id="5" type="uint64" description="How many of the fields are its own."/>
+            <field name="sequence" id="4" type="uint64" description="The id's sequence number within that millisecond."/>
+            <field name="fieldCount" id="5" type="uint64" description="How many of the fields belong to this entry."/>
         </group>
         <group name="fields" id="6" semanticType="Pair" description="The fields of the first entry, then those of the next.">
             <data name="name" id="7" type="varBytes" description="The field name."/>
@@ -2643,11 +2644,11 @@
     <sbe:message name="StreamsReply" id="1047" semanticType="reply" sinceVersion="2"
                  description="Entries of several streams, in the order asked.">
         <?counts fields entries.fieldCount?>
-        <field name="correlationId" id="1" type="uint64" description="That of the request."/>
+        <field name="correlationId" id="1" type="uint64" description="The correlation id of the request."/>
         <group name="entries" id="2" semanticType="KeyedStreamEntry" description="An entry, with the stream that has it.">
             <field name="ms" id="4" type="uint64" description="The id's time, in Unix milliseconds."/>
-            <field name="sequence" id="5" type="uint64" description="The id's number within that millisecond."/>
-            <field name="fieldCount" id="6" type="uint64" description="How many of the fields are its own."/>
+            <field name="sequence" id="5" type="uint64" description="The id's sequence number within that millisecond."/>
+            <field name="fieldCount" id="6" type="uint64" description="How many of the fields belong to this entry."/>
             <data name="key" id="3" type="varBytes" description="The stream."/>
         </group>
         <group name="fields" id="7" semanticType="Pair" description="The fields of the first entry, then those of the next.">
@@ -2663,7 +2664,7 @@
         <field name="correlationId" id="1" type="uint64" description="Always 0."/>
         <field name="epoch" id="2" type="uint64" description="The epoch whose primary the replica looks for."/>
         <field name="sequence" id="3" type="uint64" description="The last record in its log."/>
-        <field name="reignId" id="4" type="uint64" description="The reign that wrote that record; 0 if unknown."/>
+        <field name="reignId" id="4" type="uint64" description="The reign, or term of one primary, in which that record was written; 0 if unknown."/>
         <field name="durability" id="5" type="uint16" description="What its Ack promises: 0 memory, 1 written, 2 on disk."/>
         <field name="shard" id="6" type="uint16" description="Its shard."/>
         <data name="clusterId" id="7" type="varBytes" description="The id of its cluster."/>
@@ -2709,7 +2710,7 @@
     </sbe:message>
 
     <sbe:message name="Visit" id="206" semanticType="replication" sinceVersion="2"
-                 description="Between servers: the first message on a link for Relays or for a move of slots. The reply is OkReply or ErrorReply.">
+                 description="Between servers: the first message on a link that carries Relay messages or a move of slots. The reply is OkReply or ErrorReply.">
         <field name="correlationId" id="1" type="uint64" description="Always 0."/>
         <field name="attempt" id="2" type="int64" description="The revision in etcd that began the move; 0 on a link for Relays."/>
         <data name="clusterId" id="3" type="varBytes" description="The id of the sender's cluster."/>
@@ -2730,13 +2731,13 @@
     </sbe:message>
 
     <sbe:message name="Adopt" id="209" semanticType="replication" sinceVersion="2"
-                 description="Only in a log, as a whole record: takes keys out of a snapshot that is stored in numbered strings.">
+                 description="Only in a log, as a whole record: loads keys that moved from another shard, out of a snapshot that is stored in numbered strings.">
         <field name="correlationId" id="1" type="uint64" description="Always 0."/>
         <field name="parts" id="2" type="uint64" description="The number of those strings; 0 says that no more keys will be taken."/>
         <group name="names" id="3" description="The keys to take.">
             <data name="name" id="4" type="varBytes" description="One key."/>
         </group>
-        <data name="prefix" id="5" type="varBytes" description="What the strings' keys have before their numbers."/>
+        <data name="prefix" id="5" type="varBytes" description="The common prefix of those strings' keys."/>
     </sbe:message>
 
     <sbe:message name="TokenBase" id="210" semanticType="replication" sinceVersion="2"
