@@ -46,7 +46,7 @@ fn compile_lua() {
     let level = if env::var("PROFILE").is_ok_and(|profile| profile == "debug") { "1" } else { "3" };
     let lua = lua_src::Build::new().opt_level(level).build(lua_src::Lua51);
     println!("cargo::rustc-link-search=native={}", lua.lib_dir().display());
-    // Whole, as the bindings that call it come later on the linker's command line.
+    // Link the whole archive, because the bindings that call it come later on the linker's command line.
     println!("cargo::rustc-link-lib=static:+whole-archive={}", lua.libs()[0]);
 }
 

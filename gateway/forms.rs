@@ -1,9 +1,9 @@
-//! Replies that Redis lays out otherwise than their messages do. SBE still gets the message as it is.
+//! Replies whose RESP layout does not follow from their SBE message. SBE clients still get the message as it is.
 
 use crate::protocol::{Pair, Shaped, StreamId, Visitor};
 use crate::sbe::message::{ScoreReply, StreamEntriesReply, StreamIdReply, StreamsReply};
 
-/// A message with what it takes to show it as Redis does.
+/// A reply message, with the extra data that its RESP layout needs.
 #[derive(Clone, Copy)]
 pub enum RedisForm<'a> {
     /// A number, with its exact digits.
@@ -12,7 +12,7 @@ pub enum RedisForm<'a> {
     Id(StreamId),
     /// Entries, each with its fields in one flat list.
     Entries(StreamEntriesReply<'a>),
-    /// No entries because none was asked for, which Redis tells from none found.
+    /// The reply to `COUNT 0`, which in Redis is a null list instead of an empty one.
     NoneAsked,
     /// Entries by stream, with the number that each stream has.
     Streams(StreamsReply<'a>, &'a [usize]),

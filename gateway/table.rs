@@ -2,7 +2,8 @@
 
 use super::Command;
 use super::commands::{
-    book, combine, control, expiry, hashes, keys, lists, members, moves, pop, range, sets, streams, strings,
+    book, combine, control, expiry, hashes, keys, lists, moves, plain_sets, pop, range, sorted_sets, streams,
+    strings,
 };
 use super::keyword::is_keyword;
 
@@ -45,7 +46,7 @@ pub fn find_command(name: &[u8]) -> Option<usize> {
 
 /// Each file of `commands` lists its own.
 const LISTS: &[&[Command]] = &[
-    sets::COMMANDS,
+    sorted_sets::COMMANDS,
     range::COMMANDS,
     pop::COMMANDS,
     book::COMMANDS,
@@ -55,7 +56,7 @@ const LISTS: &[&[Command]] = &[
     keys::COMMANDS,
     strings::COMMANDS,
     hashes::COMMANDS,
-    members::COMMANDS,
+    plain_sets::COMMANDS,
     lists::COMMANDS,
     streams::COMMANDS,
     control::COMMANDS,

@@ -31,7 +31,7 @@ pub fn operations(mut arguments: Arguments<'_>) -> Parsed<&[BitOperation]> {
     }
 }
 
-/// What cannot be read becomes a width or an offset that is out of range.
+/// Parses a type such as `i16`, and an offset. Bad text becomes an out-of-range value, which `check` reports.
 fn place(integer_type: &[u8], offset: &[u8]) -> BitOperation {
     let width: u16 = match integer_type {
         [b'i' | b'u', digits @ ..] => {

@@ -1,7 +1,7 @@
 //! The commands of an order book.
 
 use super::pop::end;
-use super::sets::order;
+use super::sorted_sets::order;
 use super::{Arguments, Parsed};
 use crate::gateway::row::{Command, Extent, Keys, Keyword, ONE, command, reads, writes};
 use crate::protocol::{Error, Read, Write};

@@ -74,7 +74,7 @@ fn combination<'a>(
     }
 }
 
-pub fn read(mut arguments: Arguments<'_>, operation: Operation) -> Parsed<Read<'_>> {
+fn read(mut arguments: Arguments<'_>, operation: Operation) -> Parsed<Read<'_>> {
     let (combination, View { order, limit, with_scores }) = combination(&mut arguments, operation, false)?;
     if (order, limit) == Default::default() {
         return Ok(Read::Combine { combination, with_scores });
@@ -82,14 +82,14 @@ pub fn read(mut arguments: Arguments<'_>, operation: Operation) -> Parsed<Read<'
     Ok(Read::CombinePage { combination, order, limit, with_scores })
 }
 
-pub fn store(mut arguments: Arguments<'_>, operation: Operation) -> Parsed<Write<'_>> {
+fn store(mut arguments: Arguments<'_>, operation: Operation) -> Parsed<Write<'_>> {
     Ok(Write::StoreCombination {
         destination: arguments.word()?,
         combination: combination(&mut arguments, operation, true)?.0,
     })
 }
 
-pub fn zintercard(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+fn zintercard(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     Ok(Read::IntersectionSize { keys: counted_keys(&mut arguments)?, stop_at: stop_at(arguments)? })
 }
 

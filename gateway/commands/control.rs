@@ -1,6 +1,6 @@
 //! Connections, scripts, watches and the server.
 
-use super::sets::order;
+use super::sorted_sets::order;
 use super::{Arguments, Parsed};
 use crate::gateway::row::{ALL, Command, Extent, Flag, Keys, NONE, ONE, SECOND, command, controls};
 use crate::protocol::{Control, Error, ErrorCode, Eval, Topic, parse_integer, printable};
@@ -10,7 +10,7 @@ pub const COMMANDS: &[Command] = &[
     command("zl.watch", 4, ONE, controls!(watch_top),
         ["sorted-set", "key ASC|DESC count", "Pushes the first entries whenever they change."]),
     command("zl.unwatch", 2, ONE, controls!(|a| Ok(Control::UnwatchTop { key: a.rest[0] })),
-        ["sorted-set", "key", "Stops those pushes."]),
+        ["sorted-set", "key", "Stops the pushes of ZL.WATCH for a key."]),
     command("zl.feed", -3, Keys::after_keyword("KEYS", Extent::All), controls!(feed),
         ["sorted-set", "[AFTER position] KEYS key [key ...]", "Pushes the sets' content, and then every change to them."]),
     command("zl.unfeed", 1, NONE, controls!(|_| Ok(Control::Unfeed)),
@@ -68,7 +68,7 @@ pub const COMMANDS: &[Command] = &[
         ["connection", "", "Closes the connection."])
         .with(&[Flag::NoAuth]),
     command("reset", 1, NONE, controls!(|_| Ok(Control::Reset)),
-        ["connection", "", "Returns the connection to its first state."])
+        ["connection", "", "Resets the connection to its initial state."])
         .with(&[Flag::NoAuth]),
     command("select", 2, NONE, controls!(select),
         ["connection", "0", "Selects the only database."]),
@@ -91,7 +91,7 @@ pub const COMMANDS: &[Command] = &[
         ["server", "WHOAMI|LIST|USERS|CAT [category]|LOAD", "Describes the users, or reads their file again."])
         .with(&[Flag::Password]),
     command("zl.hotkeys", -1, NONE, controls!(|a| operate(a, Topic::Hotkeys)),
-        ["server", "[count]", "Lists the keys that requests have lately named most."]),
+        ["server", "[count]", "Lists the keys that were used most often lately."]),
     command("time", 1, NONE, controls!(|a| operate(a, Topic::Time)),
         ["server", "", "Gets the server's clock."]),
     command("info", -1, NONE, controls!(|a| operate(a, Topic::Info)),
@@ -121,7 +121,7 @@ pub const COMMANDS: &[Command] = &[
         ["server", "", "Sends a dump to redis-cli --rdb, and closes the connection."]),
 ];
 
-pub fn hello(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+fn hello(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
     let not_a_version = || Error::invalid("Protocol version is not an integer or out of range");
     let version = arguments.next().map(|word| parse_integer(word).ok_or_else(not_a_version)).transpose()?;
     if !matches!(version, None | Some(2 | 3)) {
@@ -141,7 +141,7 @@ pub fn hello(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
     }
 }
 
-pub fn auth(arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+fn auth(arguments: Arguments<'_>) -> Parsed<Control<'_>> {
     match arguments.rest {
         [password] => Ok(Control::Auth { user: b"", password }),
         [user, password] => Ok(Control::Auth { user, password }),
@@ -149,27 +149,24 @@ pub fn auth(arguments: Arguments<'_>) -> Parsed<Control<'_>> {
     }
 }
 
-pub fn ping(arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+fn ping(arguments: Arguments<'_>) -> Parsed<Control<'_>> {
     match arguments.rest {
         [] => Ok(Control::Ping),
         [payload] => Ok(Control::Echo { payload }),
-        _ => Err(Error::invalid(Error::arity("ping").text)),
+        _ => Err(arguments.wrong_count()),
     }
 }
 
-pub fn select(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+fn select(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
     Ok(Control::Select { database: arguments.database()? })
 }
 
-pub fn wait(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+fn wait(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
     let replicas = arguments.integer()?.try_into().unwrap_or(0);
-    let timeout =
-        arguments.integer().map_err(|_| Error::invalid("timeout is not an integer or out of range"))?;
-    let block_ms = timeout.try_into().map_err(|_| Error::invalid("timeout is negative"))?;
-    Ok(Control::WaitForReplicas { replicas, block_ms })
+    Ok(Control::WaitForReplicas { replicas, block_ms: arguments.block_ms()? })
 }
 
-pub fn replconf(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+fn replconf(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
     let (mut wants_dump_only, mut accepts_end_mark) = (false, false);
     loop {
         if arguments.option("capa", 1) {
@@ -191,7 +188,7 @@ pub fn operate(arguments: Arguments<'_>, topic: Topic) -> Parsed<Control<'_>> {
     Ok(Control::Operate { topic, arguments: arguments.rest })
 }
 
-pub fn eval(mut arguments: Arguments<'_>, by_digest: bool, read_only: bool) -> Parsed<Control<'_>> {
+fn eval(mut arguments: Arguments<'_>, by_digest: bool, read_only: bool) -> Parsed<Control<'_>> {
     let script = arguments.word()?;
     let key_count =
         arguments.integer()?.try_into().map_err(|_| Error::invalid("Number of keys can't be negative"))?;
@@ -201,12 +198,12 @@ pub fn eval(mut arguments: Arguments<'_>, by_digest: bool, read_only: bool) -> P
     Ok(Control::Eval(Eval { script, by_digest, read_only, keys, arguments: arguments.rest }))
 }
 
-pub fn watch_top(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+fn watch_top(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
     let (key, order) = (arguments.word()?, order(&mut arguments)?);
-    Ok(Control::WatchTop { key, order, take: arguments.at_least(1, "count should be greater than 0")? })
+    Ok(Control::WatchTop { key, order, take: arguments.positive_count()? })
 }
 
-pub fn feed(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
+fn feed(mut arguments: Arguments<'_>) -> Parsed<Control<'_>> {
     let after = if arguments.option("after", 1) { arguments.word()? } else { b"" };
     if !arguments.option("keys", 1) {
         return Err(Error::syntax());

@@ -1,4 +1,4 @@
-//! The expiry of members. The grammar's errors are those of Redis's HEXPIRE family, with members for fields.
+//! The expiry of members. Syntax and errors follow Redis's HEXPIRE family, with members in place of fields.
 
 use super::{Arguments, Parsed};
 use crate::gateway::Words;

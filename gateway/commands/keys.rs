@@ -1,7 +1,7 @@
 //! Commands on keys of any type.
 
 use super::control::operate;
-use super::sets::ConditionFlags;
+use super::sorted_sets::ConditionFlags;
 use super::{Arguments, Parsed};
 use crate::gateway::row::{ALL, Command, NONE, ONE, SECOND, TWO, command, controls, reads, writes};
 use crate::protocol::TimeKind::{AtMilliseconds, AtSeconds, InMilliseconds, InSeconds};
@@ -59,7 +59,7 @@ pub const COMMANDS: &[Command] = &[
         ["server", "[SYNC|ASYNC]", "Deletes every key."]),
 ];
 
-/// The cursor, the page size and the pattern. `own_option` takes what only one kind of scan knows.
+/// Parses the cursor, COUNT and MATCH. `own_option` parses the options that only one of the scans has.
 pub fn scan_options<'a>(
     arguments: &mut Arguments<'a>,
     mut own_option: impl FnMut(&mut Arguments<'a>) -> Parsed<bool>,
@@ -82,12 +82,12 @@ pub fn scan_options<'a>(
     }
 }
 
-pub fn scan(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+fn scan(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     let mut type_name = &b""[..];
     let (cursor, page_size, pattern) = scan_options(&mut arguments, |arguments| {
         let found = arguments.option("type", 1);
         if found {
-            // In a request an empty name means any type; here it names a type that no key has.
+            // `ScanKeys` reads an empty name as any type, but in Redis `TYPE ""` matches no key.
             type_name = arguments.next().filter(|name| !name.is_empty()).unwrap_or(b"none");
         }
         Ok(found)
@@ -95,11 +95,11 @@ pub fn scan(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     Ok(Read::ScanKeys { cursor, page_size, pattern, type_name })
 }
 
-pub fn rename(mut arguments: Arguments<'_>, if_absent: bool) -> Parsed<Write<'_>> {
+fn rename(mut arguments: Arguments<'_>, if_absent: bool) -> Parsed<Write<'_>> {
     Ok(Write::Rename { key: arguments.word()?, destination: arguments.word()?, if_absent })
 }
 
-pub fn copy(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+fn copy(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let (key, destination, mut replace) = (arguments.word()?, arguments.word()?, false);
     loop {
         if arguments.flag("replace") {
@@ -112,12 +112,13 @@ pub fn copy(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     }
 }
 
-pub fn flush(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+fn flush(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let _ = arguments.flag("sync") || arguments.flag("async");
     arguments.finish(Write::Flush)
 }
 
-pub fn expire(mut arguments: Arguments<'_>, time_kind: TimeKind) -> Parsed<Write<'_>> {
+fn expire(mut arguments: Arguments<'_>, time_kind: TimeKind) -> Parsed<Write<'_>> {
+    // Redis reports a bad option before a bad time, so the time is parsed last.
     let mut time = Arguments { rest: &arguments.rest[1..], ..arguments };
     let (key, _, mut flags) = (arguments.word()?, arguments.word()?, ConditionFlags::default());
     while !arguments.rest.is_empty() && flags.take(&mut arguments) {}
@@ -134,6 +135,6 @@ pub fn expire(mut arguments: Arguments<'_>, time_kind: TimeKind) -> Parsed<Write
     Ok(Write::Expire { key, time: time.integer()?, time_kind, condition })
 }
 
-pub fn ttl(mut arguments: Arguments<'_>, time_kind: TimeKind) -> Parsed<Read<'_>> {
+fn ttl(mut arguments: Arguments<'_>, time_kind: TimeKind) -> Parsed<Read<'_>> {
     Ok(Read::Ttl { key: arguments.word()?, time_kind })
 }

@@ -89,7 +89,7 @@ fn lmpop(arguments: Arguments<'_>, blocks: bool) -> Parsed<Write<'_>> {
     Ok(Write::PopFirstList { keys, side: end, take, block_ms })
 }
 
-/// Only the blocking forms have a word left for a time-out.
+/// Serves the blocking forms too: their arity leaves one more word, the timeout.
 fn lmove(mut arguments: Arguments<'_>, sides: Option<(Side, Side)>) -> Parsed<Write<'_>> {
     let (key, destination) = (arguments.word()?, arguments.word()?);
     let (from_side, to_side) = match sides {
@@ -109,7 +109,7 @@ fn linsert(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
 fn lpos(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     let (key, element) = (arguments.word()?, arguments.word()?);
     let (mut rank, mut take, mut search_at_most) = (1, None, 0);
-    // The engine refuses a rank of 0, and nothing after it is read.
+    // The engine refuses a rank of 0. As in Redis, that error comes before any about later options.
     while rank != 0 && !arguments.rest.is_empty() {
         if arguments.option("rank", 1) {
             rank = arguments.signed_count()?;

@@ -1,4 +1,5 @@
-//! The commands' rows, and one function for each way to spell a request. Its row has checked the number of words.
+//! The RESP commands: each file has their rows of the command table, and their parsers. A parser may rely on the
+//! number of words, which has been checked against its row.
 
 mod bits;
 pub mod book;
@@ -8,11 +9,11 @@ pub mod expiry;
 pub mod hashes;
 pub mod keys;
 pub mod lists;
-pub mod members;
 pub mod moves;
+pub mod plain_sets;
 pub mod pop;
 pub mod range;
-pub mod sets;
+pub mod sorted_sets;
 pub mod streams;
 pub mod strings;
 
@@ -67,10 +68,20 @@ impl<'a> Arguments<'a> {
         })
     }
 
-    /// An integer of at least `min`; anything else gets the complaint.
+    /// An integer of at least `min`. Anything else is an error with the given text.
     fn at_least(&mut self, min: i64, complaint: &'static str) -> Parsed<u64> {
         let value = parse_integer(self.word()?).filter(|&value| value >= min);
         value.map(i64::cast_unsigned).ok_or_else(|| Error::invalid(complaint))
+    }
+
+    fn positive_count(&mut self) -> Parsed<u64> {
+        self.at_least(1, "count should be greater than 0")
+    }
+
+    /// A timeout in whole milliseconds.
+    fn block_ms(&mut self) -> Parsed<u64> {
+        let ms = self.integer().map_err(|_| Error::invalid("timeout is not an integer or out of range"))?;
+        ms.try_into().map_err(|_| Error::invalid("timeout is negative"))
     }
 
     fn count(&mut self) -> Parsed<u64> {
@@ -90,7 +101,7 @@ impl<'a> Arguments<'a> {
         found
     }
 
-    /// The same for a keyword that counts only with enough words after it.
+    /// Takes the next word if it is `keyword` and at least `values` words follow it.
     #[inline(always)]
     fn option(&mut self, keyword: &str, values: usize) -> bool {
         self.rest.len() > values && self.flag(keyword)
@@ -119,7 +130,7 @@ impl<'a> Arguments<'a> {
         self.list(pairs.iter().map(|&[name, value]| Ok(Pair { name, value })))
     }
 
-    /// The wrong number of words, found only as the command runs: it does not doom a transaction.
+    /// An arity error that Redis reports only when the command runs, so it must not abort a queued transaction.
     fn wrong_count(&self) -> Error {
         Error::invalid(Error::arity(self.command).text)
     }
@@ -129,7 +140,7 @@ impl<'a> Arguments<'a> {
         self.integer_in(-i64::MAX..=i64::MAX)
     }
 
-    /// What follows the key in a request for random items: a count, if any, and whether `keyword` comes then.
+    /// Parses `[count [keyword]]`, as in ZRANDMEMBER and HRANDFIELD.
     fn sample(&mut self, keyword: &str) -> Parsed<(Option<i64>, bool)> {
         let take = if self.rest.is_empty() { None } else { Some(self.signed_count()?) };
         let has_keyword = self.flag(keyword);
@@ -153,7 +164,7 @@ fn score(word: &[u8]) -> Parsed<Score> {
     Score::parse_exact(word).ok_or_else(not_a_float)
 }
 
-/// A number that is never a score, and so is always a double.
+/// A value, quantile or density. Unlike a score, it is always read as a double.
 #[inline]
 fn real(word: &[u8]) -> Parsed<Score> {
     Score::parse(word).ok_or_else(not_a_float)

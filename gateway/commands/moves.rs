@@ -1,7 +1,7 @@
 //! Moving entries between sorted sets.
 
 use super::expiry::{CONDITIONS, members_and_condition};
-use super::pop::{COUNT_COMPLAINT, end, timeout_ms};
+use super::pop::{end, timeout_ms};
 use super::range::score_range;
 use super::{Arguments, Parsed};
 use crate::gateway::row::{Command, Flag, TWO, command, writes};
@@ -33,7 +33,7 @@ fn zmove(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
 fn bzmove(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let (key, destination, end) = (arguments.word()?, arguments.word()?, end(&mut arguments)?);
     let block_ms = Some(timeout_ms(arguments.word()?)?);
-    let take = if arguments.option("count", 1) { arguments.at_least(1, COUNT_COMPLAINT)? } else { 1 };
+    let take = if arguments.option("count", 1) { arguments.positive_count()? } else { 1 };
     arguments.finish(Write::Move { key, destination, end, take, block_ms })
 }
 

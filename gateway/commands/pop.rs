@@ -36,14 +36,13 @@ pub const COMMANDS: &[Command] = &[
         ["sorted-set", "key member token ms", "Makes a member due later if its token is current."]),
 ];
 
-pub const COUNT_COMPLAINT: &str = "count should be greater than 0";
 const LEASE_COMPLAINT: &str = "lease should be greater than 0";
 
 pub fn end(arguments: &mut Arguments<'_>) -> Parsed<End> {
     arguments.choice(&[("min", End::Lowest), ("max", End::Highest)]).ok_or_else(Error::syntax)
 }
 
-/// Seconds as milliseconds, rounded up so that no time-out turns into "for ever".
+/// Parses seconds to milliseconds. It rounds up, because a timeout of 0 would wait for ever.
 pub fn timeout_ms(word: &[u8]) -> Parsed<u64> {
     let seconds =
         Score::parse(word).or_else(|| Score::parse_saturating(word).filter(|&huge| huge != Score::ZERO));
@@ -59,19 +58,19 @@ pub fn timeout_ms(word: &[u8]) -> Parsed<u64> {
 }
 
 #[inline(always)]
-pub fn zpop(mut arguments: Arguments<'_>, end: End) -> Parsed<Write<'_>> {
+fn zpop(mut arguments: Arguments<'_>, end: End) -> Parsed<Write<'_>> {
     let key = arguments.word()?;
     let take = if arguments.rest.len() == 1 { Some(arguments.count()?) } else { None };
     arguments.finish(Write::Pop { key, end, take })
 }
 
-/// The keys of a blocking pop, and the time-out after them.
+/// The keys of a blocking pop, and the timeout after them.
 pub fn keys_and_timeout(mut arguments: Arguments<'_>) -> Parsed<(Words<'_>, Option<u64>)> {
     let timeout = arguments.rest.split_off_last().ok_or_else(Error::syntax)?;
     Ok((arguments.rest, Some(timeout_ms(timeout)?)))
 }
 
-pub fn bzpop(arguments: Arguments<'_>, end: End) -> Parsed<Write<'_>> {
+fn bzpop(arguments: Arguments<'_>, end: End) -> Parsed<Write<'_>> {
     let (keys, block_ms) = keys_and_timeout(arguments)?;
     Ok(Write::PopFirst { keys, end, take: None, block_ms })
 }
@@ -92,24 +91,24 @@ pub fn multi_pop<'a, E>(
     let timeout = if blocks { arguments.next() } else { None };
     let key_count = arguments.at_least(1, "numkeys should be greater than 0")?;
     let (keys, end) = (arguments.take(key_count).ok_or_else(Error::syntax)?, end(&mut arguments)?);
-    let take = if arguments.option("count", 1) { arguments.at_least(1, COUNT_COMPLAINT)? } else { 1 };
+    let take = if arguments.option("count", 1) { arguments.positive_count()? } else { 1 };
     arguments.finish(())?;
     Ok(MultiPop { keys, end, take: Some(take), block_ms: timeout.map(timeout_ms).transpose()? })
 }
 
-pub fn zmpop(arguments: Arguments<'_>, blocks: bool) -> Parsed<Write<'_>> {
+fn zmpop(arguments: Arguments<'_>, blocks: bool) -> Parsed<Write<'_>> {
     let MultiPop { keys, end, take, block_ms } = multi_pop(arguments, blocks, end)?;
     Ok(Write::PopFirst { keys, end, take, block_ms })
 }
 
-pub fn by_score(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+fn by_score(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let (key, end) = (arguments.word()?, end(&mut arguments)?);
     let range = score_range(arguments.word()?, arguments.word()?)?;
     let take = if arguments.option("count", 1) { arguments.count()? } else { 1 };
     arguments.finish(Write::PopByScore { key, end, range, take })
 }
 
-pub fn due(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+fn due(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let (key, mut lease_ms) = (arguments.word()?, None);
     let (take, block_ms) = due_options(arguments, Some(&mut lease_ms))?;
     Ok(Write::PopDue { key, take, lease_ms, block_ms })
@@ -121,7 +120,7 @@ fn lease(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     Ok(Write::Lease { key, lease_ms, take, block_ms })
 }
 
-/// COUNT and BLOCK, and also LEASE if there is a place for it.
+/// Parses COUNT and BLOCK. LEASE is accepted only if `lease_ms` is given.
 fn due_options(
     mut arguments: Arguments<'_>,
     mut lease_ms: Option<&mut Option<u64>>,
@@ -129,7 +128,7 @@ fn due_options(
     let (mut take, mut block_ms) = (1, None);
     loop {
         if arguments.option("count", 1) {
-            take = arguments.at_least(1, COUNT_COMPLAINT)?;
+            take = arguments.positive_count()?;
         } else if arguments.option("block", 1) {
             block_ms = Some(arguments.at_least(0, "timeout is not an integer or out of range")?);
         } else if let Some(lease_ms) = lease_ms.as_mut().filter(|_| arguments.option("lease", 1)) {
@@ -150,7 +149,7 @@ fn retry(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     })
 }
 
-/// A token is opaque, so text that is none is no error: it stands for 0, which is never current.
+/// Tokens are opaque to clients, so a malformed one is not an error. It becomes 0, which is never current.
 fn token(word: &[u8]) -> u64 {
     parse_integer(word).map_or(0, i64::cast_unsigned)
 }

@@ -1,4 +1,4 @@
-//! Every spelling of a range.
+//! The commands that read, count, store or remove a range of a sorted set.
 
 use super::{Arguments, Parsed};
 use crate::gateway::row::{Command, ONE, TWO, command, reads, writes};
@@ -38,7 +38,7 @@ pub const COMMANDS: &[Command] = &[
 
 /// What the two bounds of a range are.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum By {
+enum By {
     Rank,
     Score,
     Lex,
@@ -97,7 +97,7 @@ pub fn limit(skip: i64, take: i64) -> Limit {
     }
 }
 
-/// Bounds and options. The older commands fix the kind and the direction.
+/// Parses the bounds and options. `fixed` is for commands such as ZREVRANGEBYSCORE, whose name implies them.
 #[inline(always)]
 fn selection<'a>(
     arguments: &mut Arguments<'a>,
@@ -147,7 +147,7 @@ fn selection<'a>(
 }
 
 #[inline(always)]
-pub fn zrange(mut arguments: Arguments<'_>, fixed: Option<(By, Order)>) -> Parsed<Read<'_>> {
+fn zrange(mut arguments: Arguments<'_>, fixed: Option<(By, Order)>) -> Parsed<Read<'_>> {
     let key = arguments.word()?;
     let (selection, wanted) = selection(&mut arguments, fixed, false)?;
     match wanted {
@@ -160,21 +160,21 @@ pub fn zrange(mut arguments: Arguments<'_>, fixed: Option<(By, Order)>) -> Parse
     }
 }
 
-pub fn zrangestore(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+fn zrangestore(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let (destination, key) = (arguments.word()?, arguments.word()?);
     Ok(Write::StoreRange { destination, key, selection: selection(&mut arguments, None, true)?.0 })
 }
 
 #[inline(always)]
-pub fn zremrange(mut arguments: Arguments<'_>, by: By) -> Parsed<Write<'_>> {
+fn zremrange(mut arguments: Arguments<'_>, by: By) -> Parsed<Write<'_>> {
     Ok(Write::RemoveSpan { key: arguments.word()?, span: span(by, arguments.word()?, arguments.word()?)? })
 }
 
 #[inline(always)]
-pub fn zcount(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+fn zcount(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     Ok(Read::Count { key: arguments.word()?, range: score_range(arguments.word()?, arguments.word()?)? })
 }
 
-pub fn zlexcount(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+fn zlexcount(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     Ok(Read::LexCount { key: arguments.word()?, range: lex_range(arguments.word()?, arguments.word()?)? })
 }

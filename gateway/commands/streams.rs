@@ -5,7 +5,6 @@ use crate::gateway::row::{Command, Extent, Flag, Keys, ONE, command, reads, writ
 use crate::protocol::Order::{Ascending, Descending};
 use crate::protocol::{
     Error, IdChoice, NewStreamEntry, Order, Read, StreamId, StreamOrigin, StreamPosition, Trim, Write,
-    parse_integer,
 };
 
 #[rustfmt::skip]
@@ -156,7 +155,7 @@ fn xsetid(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     }
 }
 
-/// One end of a range. `inward` moves it off an id that is left out.
+/// One end of a range. An exclusive bound becomes an inclusive one through `inward`.
 fn bound(
     word: &[u8],
     name: &str,
@@ -191,13 +190,7 @@ fn xread(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
         if arguments.option("count", 1) {
             take = arguments.integer()?.try_into().ok().filter(|&take| take > 0);
         } else if arguments.option("block", 1) {
-            let ms = parse_integer(arguments.word()?);
-            block_ms = Some(
-                match ms.ok_or_else(|| Error::invalid("timeout is not an integer or out of range"))? {
-                    ..0 => return Err(Error::invalid("timeout is negative")),
-                    ms => ms as u64,
-                },
-            );
+            block_ms = Some(arguments.block_ms()?);
         } else {
             return Err(Error::syntax());
         }

@@ -31,9 +31,9 @@ pub const COMMANDS: &[Command] = &[
     command("incrby", 3, ONE, writes!(|a| increment(a, 1)),
         ["string", "key increment", "Adds to an integer."]),
     command("decr", 2, ONE, writes!(|a| increment(a, -1)),
-        ["string", "key", "Takes one from an integer."]),
+        ["string", "key", "Subtracts one from an integer."]),
     command("decrby", 3, ONE, writes!(|a| increment(a, -1)),
-        ["string", "key decrement", "Takes from an integer."]),
+        ["string", "key decrement", "Subtracts from an integer."]),
     command("incrbyfloat", 3, ONE, writes!(|mut a| Ok(Write::IncrementDecimal { key: a.word()?, increment: a.score()? })),
         ["string", "key increment", "Adds to a decimal number."]),
     command("mset", -3, ALTERNATE, writes!(|a| Ok(Write::SetStrings { pairs: a.pairs()?, if_absent: false })),
@@ -74,7 +74,8 @@ const TIME_KINDS: [(&str, TimeKind); 4] = [
     ("pxat", TimeKind::AtMilliseconds),
 ];
 
-/// A time that overflows from here overflows from now, and only the parser knows which command to name.
+/// A time in 2001. The parser has no clock, but only it knows the command to name in an overflow error. A relative
+/// expiry that overflows from this time also overflows from now.
 const LONG_AGO_MS: i64 = 1_000_000_000_000;
 
 fn time(word: &[u8], kind: TimeKind, command: &str) -> Parsed<i64> {
@@ -86,10 +87,10 @@ fn time(word: &[u8], kind: TimeKind, command: &str) -> Parsed<i64> {
     }
 }
 
-pub fn set(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+fn set(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let mut set = SetString { key: arguments.word()?, value: arguments.word()?, ..SetString::default() };
     let mut time_word = None;
-    // An option may repeat, but not meet another of its group.
+    // As in Redis, an option may be repeated, but two different conditions or two kinds of time conflict.
     while !arguments.rest.is_empty() {
         let conflicts = if let Some(condition) = arguments.choice(&CONDITIONS) {
             if !matches!(condition, SetCondition::IfAbsent | SetCondition::IfPresent) {
@@ -114,12 +115,12 @@ pub fn set(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     Ok(Write::SetString(set))
 }
 
-pub fn setex(mut arguments: Arguments<'_>, time_kind: TimeKind) -> Parsed<Write<'_>> {
+fn setex(mut arguments: Arguments<'_>, time_kind: TimeKind) -> Parsed<Write<'_>> {
     let (key, time) = (arguments.word()?, Some(time(arguments.word()?, time_kind, arguments.command)?));
     Ok(Write::SetString(SetString { key, value: arguments.word()?, time, time_kind, ..SetString::default() }))
 }
 
-pub fn setnx(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+fn setnx(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let (key, value) = (arguments.word()?, arguments.word()?);
     Ok(Write::SetString(SetString {
         key,
@@ -131,7 +132,7 @@ pub fn setnx(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
 }
 
 /// INCR, DECR and their BY forms.
-pub fn increment(mut arguments: Arguments<'_>, sign: i64) -> Parsed<Write<'_>> {
+fn increment(mut arguments: Arguments<'_>, sign: i64) -> Parsed<Write<'_>> {
     let key = arguments.word()?;
     let amount = if arguments.rest.is_empty() { 1 } else { arguments.integer()? };
     let increment = amount.checked_mul(sign).ok_or_else(|| Error::invalid("decrement would overflow"))?;
@@ -166,7 +167,7 @@ fn delex(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
         [_] => Ok(Write::Delete { keys: arguments.rest }),
         [key, _, expected] => {
             arguments.next();
-            // Redis minds a bad condition only if the key exists, and so does the engine.
+            // Redis reports a bad condition only if the key exists, so that is left to the engine.
             let condition = arguments.choice(&CONDITIONS[2..]).unwrap_or_default();
             Ok(Write::DeleteIf { key, condition, expected })
         }

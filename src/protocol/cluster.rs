@@ -33,7 +33,7 @@ pub fn hash_slot(key: &[u8]) -> u16 {
 pub struct SlotHolder<'a> {
     /// The first slot of the range.
     pub first_slot: u16,
-    /// The last.
+    /// The last slot of the range.
     pub last_slot: u16,
     /// Whether it takes writes.
     pub is_primary: bool,
@@ -41,7 +41,7 @@ pub struct SlotHolder<'a> {
     pub address: &'a [u8],
 }
 
-/// The stretch of a log that one primary wrote without a break.
+/// The part of a log that one primary wrote without a break, like a term in Raft.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "server", derive(serde::Serialize, serde::Deserialize))]
 pub struct Reign {

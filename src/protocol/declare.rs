@@ -4,9 +4,9 @@
 //! Variant { field: Type, … } => the engine's method, as Message: its policy;
 //! ```
 //!
-//! That is for a request whose message in the schema has the same fields. The rows under `reshaped` list
-//! their messages instead, each as `Message { fields } = the variant's contents`, which serves as an
-//! expression to decode and as a pattern to encode. A policy may use the variant's fields.
+//! That form is for a request whose SBE message has the same fields. A row under `[reshaped]` has other fields,
+//! or several messages, and lists each as `Message { fields } = [the variant's contents]`. The contents are used
+//! as an expression when decoding and as a pattern when encoding. A policy may use the variant's fields.
 
 /// Defines the enum and its `policy`, and two macros: `$run!(request, handler)` calls the handler's method
 /// for a request, and `$messages!(callback)` passes the callback each message with its request.
@@ -70,14 +70,14 @@ macro_rules! declare_requests {
     };
 }
 
-/// A range of scores from the four fields that it travels as.
+/// A [`ScoreRange`](super::ScoreRange) from its four fields in a message.
 macro_rules! scores {
     ($min:ident, $max:ident, $min_exclusive:ident, $max_exclusive:ident) => {
         ScoreRange { min: $min, max: $max, min_exclusive: $min_exclusive, max_exclusive: $max_exclusive }
     };
 }
 
-/// The same for a range of members.
+/// A [`LexRange`](super::LexRange) from its four fields in a message.
 macro_rules! lex {
     ($min:ident, $max:ident, $min_kind:ident, $max_kind:ident) => {
         LexRange {
@@ -87,4 +87,26 @@ macro_rules! lex {
     };
 }
 
-pub(crate) use {declare_requests, lex, scores};
+/// A selection by score, from the fields that every message with one has.
+macro_rules! by_score {
+    ($min:ident, $max:ident, $min_exclusive:ident, $max_exclusive:ident, $order:ident, $skip:ident, $take:ident) => {
+        Selection::Score {
+            range: scores!($min, $max, $min_exclusive, $max_exclusive),
+            order: $order,
+            limit: Limit { skip: $skip, take: $take },
+        }
+    };
+}
+
+/// A selection by member, from the fields that every message with one has.
+macro_rules! by_lex {
+    ($min:ident, $max:ident, $min_kind:ident, $max_kind:ident, $order:ident, $skip:ident, $take:ident) => {
+        Selection::Lex {
+            range: lex!($min, $max, $min_kind, $max_kind),
+            order: $order,
+            limit: Limit { skip: $skip, take: $take },
+        }
+    };
+}
+
+pub(crate) use {by_lex, by_score, declare_requests, lex, scores};

@@ -6,20 +6,20 @@ pub enum SetKind {
     /// Doubles, with ties in the order of the members' bytes.
     #[default]
     Ordinary,
-    /// Doubles; reading upward gives the earliest of tied entries first.
+    /// Doubles, with ties in arrival order: an ascending read gives the oldest first.
     FifoAscending,
-    /// Doubles; reading downward gives the earliest of tied entries first.
+    /// Doubles, with ties in arrival order: a descending read gives the oldest first.
     FifoDescending,
     /// Signed 64-bit integers, with ties in the order of the members' bytes.
     Int64,
-    /// Integers; reading upward gives the earliest of tied entries first.
+    /// Integers, with ties in arrival order: an ascending read gives the oldest first.
     Int64FifoAscending,
-    /// Integers; reading downward gives the earliest of tied entries first.
+    /// Integers, with ties in arrival order: a descending read gives the oldest first.
     Int64FifoDescending,
 }
 
 impl SetKind {
-    /// The kind with these two traits.
+    /// The kind with this type of score and this order of ties.
     pub fn new(is_integer: bool, fifo: Option<Order>) -> Self {
         match (is_integer, fifo) {
             (false, None) => Self::Ordinary,
@@ -59,7 +59,7 @@ impl SetKind {
         score.exact_integer().map(Score::integer).ok_or_else(complaint)
     }
 
-    /// As ZL.ADD spells it.
+    /// Its name, as in the options of ZL.ADD.
     pub fn name(self) -> &'static str {
         match self {
             Self::Ordinary => "ordinary",

@@ -66,5 +66,5 @@ pub const CHANNEL: SizeLimit = limit(64 << 10, "channel exceeds the limit of 64 
 pub const HELD_MESSAGES: SizeLimit = limit(512 << 20, "unsent messages exceed the limit of 512 MiB");
 /// Bytes in a client's or its library's name, which are not counted among its buffers.
 pub const CLIENT_NAME: SizeLimit = limit(4 << 10, "client or library name exceeds the limit of 4 KiB");
-/// Names in one `COMMAND INFO` or `DOCS`, each of which makes a reply hundreds of times its size.
+/// Names in one `COMMAND INFO` or `DOCS`. The reply is hundreds of times as large as the request.
 pub const DESCRIBED_COMMANDS: SizeLimit = limit(1024, "request exceeds the limit of 1024 command names");

@@ -27,7 +27,7 @@ pub use bits::{BitAction, BitOperation, Overflow};
 #[doc(hidden)]
 pub use cluster::Reign;
 pub use cluster::{SLOTS, SlotHolder, hash_slot};
-pub(crate) use declare::{lex, scores};
+pub(crate) use declare::{by_lex, by_score, lex, scores};
 #[cfg(feature = "server")]
 pub(crate) use digits::POWERS_OF_TEN;
 #[doc(hidden)]

@@ -67,7 +67,7 @@ impl Condition {
         }
     }
 
-    /// Whether an expiry may be set. Having none counts as absent, and as later than any time.
+    /// Whether an expiry may be set. No expiry counts as absent for NX and XX, and as infinite for GT and LT.
     #[inline]
     pub fn replaces_expiry(self, old_ms: Option<i64>, new_ms: i64) -> bool {
         match old_ms {
@@ -127,7 +127,7 @@ impl TimeKind {
         }
     }
 
-    /// A future time in this unit, rounded to the nearest.
+    /// Converts a future Unix time to this kind. Seconds are rounded to the nearest.
     pub fn express(self, unix_ms: i64, now_ms: i64) -> i64 {
         let seconds = |ms: i64| ms / 1000 + i64::from(ms % 1000 >= 500);
         match self {
@@ -171,7 +171,7 @@ pub enum SetAnswer {
     Stored,
 }
 
-/// An operating command.
+/// An administrative command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each is named after its command")]
 pub enum Topic {

@@ -1,5 +1,5 @@
-//! What a server must know about a request besides its result. Every request states all of it: there is no
-//! default that a new one could silently get.
+//! How a server schedules, limits and prefetches for a request. A policy has no default, so that a new request
+//! cannot get a wrong one by accident.
 
 use super::{Entry, LexRange, Order, Score, ScoreRange, Selection, Span, TimeKind};
 
@@ -12,7 +12,7 @@ pub struct Policy<'a> {
     pub work: Work,
     /// Whose entries it may change.
     pub changes: Changes<'a>,
-    /// What it waits for, if it has nothing to take.
+    /// What it blocks on, if there is nothing for it to take.
     pub wait: Option<Wait>,
     /// What to load before it runs, besides its first key.
     pub prefetch: Prefetch<'a>,
@@ -25,15 +25,15 @@ pub enum Work {
     Proportionate,
     /// It can be far more, so the slow log times it alone.
     Unbounded,
-    /// The same, and replaying it is as slow, which brings the next snapshot nearer. A removal is not of
-    /// this kind, as it only undoes earlier writes.
+    /// Unbounded, and as slow again in recovery, so its time counts toward the next snapshot. Removing a range
+    /// does not count, because it costs no more than the logged writes that added those entries.
     SlowToReplay,
 }
 
-/// Whose entries a request may change. Long replies from those keys are finished first.
+/// Whose entries a request may change. A reply that is being streamed from one of those keys is finished first.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Changes<'a> {
-    /// No key's, unless it has expired.
+    /// None, except that a key which has expired is deleted.
     NoEntries,
     /// Those of the keys that it names.
     ItsKeys,
@@ -45,7 +45,7 @@ pub enum Changes<'a> {
     Everything,
 }
 
-/// The terms on which a request waits.
+/// What a blocking request waits for, and for how long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Wait {
     /// What one of its keys must have.
@@ -119,25 +119,26 @@ pub enum InTransaction {
 }
 
 impl<'a> Policy<'a> {
-    /// That of a read.
+    /// The policy of a read.
     #[inline(always)]
     pub(super) fn reads(work: Work, prefetch: Prefetch<'a>) -> Self {
         Self { may_grow: false, work, changes: Changes::NoEntries, wait: None, prefetch }
     }
 
-    /// That of a write which can add data.
+    /// The policy of a write that can add data.
     #[inline(always)]
     pub(super) fn grows(work: Work, changes: Changes<'a>, prefetch: Prefetch<'a>) -> Self {
         Self { may_grow: true, work, changes, wait: None, prefetch }
     }
 
-    /// That of a write which cannot, or which is needed to drain the data.
+    /// The policy of a write that stays allowed when memory is full: it adds no data, or consumers need it to
+    /// drain a queue.
     #[inline(always)]
     pub(super) fn shrinks(work: Work, changes: Changes<'a>, prefetch: Prefetch<'a>) -> Self {
         Self { may_grow: false, work, changes, wait: None, prefetch }
     }
 
-    /// That of a pop, which waits if it has a time to. One that is sure to fail does not.
+    /// The policy of a pop from a sorted set. See [`waiting`](Self::waiting) for the last three arguments.
     #[inline(always)]
     pub(super) fn pops(
         work: Work,
@@ -149,7 +150,7 @@ impl<'a> Policy<'a> {
         Self::shrinks(work, Changes::ItsKeys, Prefetch::first(from)).waiting(wanted, block_ms, is_valid)
     }
 
-    /// The same policy, for a request that waits if it has a time to.
+    /// Makes the request block if it has a timeout. One with invalid arguments fails at once instead.
     #[inline(always)]
     pub(super) fn waiting(self, wanted: Wanted, block_ms: Option<u64>, is_valid: bool) -> Self {
         Self { wait: block_ms.filter(|_| is_valid).map(|block_ms| Wait { wanted, block_ms }), ..self }
@@ -157,7 +158,7 @@ impl<'a> Policy<'a> {
 }
 
 impl<'a> Prefetch<'a> {
-    /// The target of the only item. A longer list is prefetched for as its request runs.
+    /// Prefetches for a list of one item. With more items, the command prefetches for them itself as it runs.
     #[inline(always)]
     pub(super) fn only<T: Copy>(items: &[T], prefetch: impl Fn(T) -> Self) -> Self {
         if let &[item] = items { prefetch(item) } else { Self::Value }

@@ -132,25 +132,17 @@ declare_requests! {
         as ZrangeByRank { key, start, stop, order, with_scores } =
             [{ key, with_scores, selection: Selection::Rank { start, stop, order } }]
         as ZrangeByScore { key, min, max, min_exclusive, max_exclusive, order, skip_first, take, with_scores } =
-            [{ key, with_scores, selection: Selection::Score {
-                range: scores!(min, max, min_exclusive, max_exclusive), order, limit: Limit { skip: skip_first, take },
-            } }]
+            [{ key, with_scores, selection: by_score!(min, max, min_exclusive, max_exclusive, order, skip_first, take) }]
         as ZrangeByLex { key, min, max, min_kind, max_kind, order, skip_first, take, with_scores } =
-            [{ key, with_scores, selection: Selection::Lex {
-                range: lex!(min, max, min_kind, max_kind), order, limit: Limit { skip: skip_first, take },
-            } }]:
+            [{ key, with_scores, selection: by_lex!(min, max, min_kind, max_kind, order, skip_first, take) }]:
         Policy::reads(Proportionate, Prefetch::selection(selection));
     RangeOfExisting { key: Bytes<'a>, selection: Selection<'a>, with_scores: bool } => range_of_existing,
         as ZrangeExistingByRank { key, start, stop, order, with_scores } =
             [{ key, with_scores, selection: Selection::Rank { start, stop, order } }]
         as ZrangeExistingByScore { key, min, max, min_exclusive, max_exclusive, order, skip_first, take, with_scores } =
-            [{ key, with_scores, selection: Selection::Score {
-                range: scores!(min, max, min_exclusive, max_exclusive), order, limit: Limit { skip: skip_first, take },
-            } }]
+            [{ key, with_scores, selection: by_score!(min, max, min_exclusive, max_exclusive, order, skip_first, take) }]
         as ZrangeExistingByLex { key, min, max, min_kind, max_kind, order, skip_first, take, with_scores } =
-            [{ key, with_scores, selection: Selection::Lex {
-                range: lex!(min, max, min_kind, max_kind), order, limit: Limit { skip: skip_first, take },
-            } }]:
+            [{ key, with_scores, selection: by_lex!(min, max, min_kind, max_kind, order, skip_first, take) }]:
         Policy::reads(Proportionate, Prefetch::selection(selection));
     Stats { key: Bytes<'a>, range: ScoreRange, quantiles: &'a [Score] } => stats,
         as Zstats { key, min, max, min_exclusive, max_exclusive, quantiles } =
@@ -159,13 +151,9 @@ declare_requests! {
     ValuedRange { key: Bytes<'a>, selection: Selection<'a> } => valued_range,
         as ZvaluesByRank { key, start, stop, order } = [{ key, selection: Selection::Rank { start, stop, order } }]
         as ZvaluesByScore { key, min, max, min_exclusive, max_exclusive, order, skip_first, take } =
-            [{ key, selection: Selection::Score {
-                range: scores!(min, max, min_exclusive, max_exclusive), order, limit: Limit { skip: skip_first, take },
-            } }]
+            [{ key, selection: by_score!(min, max, min_exclusive, max_exclusive, order, skip_first, take) }]
         as ZvaluesByLex { key, min, max, min_kind, max_kind, order, skip_first, take } =
-            [{ key, selection: Selection::Lex {
-                range: lex!(min, max, min_kind, max_kind), order, limit: Limit { skip: skip_first, take },
-            } }]:
+            [{ key, selection: by_lex!(min, max, min_kind, max_kind, order, skip_first, take) }]:
         Policy::reads(Proportionate, Prefetch::selection(selection));
     ValueStats { key: Bytes<'a>, range: ScoreRange, quantiles: &'a [Score] } => value_stats,
         as ZvalueStats { key, min, max, min_exclusive, max_exclusive, quantiles } =

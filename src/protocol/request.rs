@@ -169,8 +169,8 @@ impl Request<'_> {
 }
 
 impl Control<'_> {
-    /// What it does in a transaction, and whether a script may call it. A script may only call what leaves
-    /// the connection, the settings and the scripts alone.
+    /// What it does in a transaction, and whether a script may call it. A script may not change the connection,
+    /// the settings or the loaded scripts.
     fn policy(&self) -> (InTransaction, bool) {
         use InTransaction::{Queued, Refused, Runs};
         use Topic::*;

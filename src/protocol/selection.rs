@@ -57,9 +57,9 @@ pub struct LexRange<'a> {
 /// A page of the matches of a range.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Limit {
-    /// How many to pass over first.
+    /// How many to skip first.
     pub skip: u64,
-    /// The most to select; `None` for all.
+    /// The maximum number to select; `None` for all.
     pub take: Option<u64>,
 }
 
@@ -72,7 +72,7 @@ pub enum Span<'a> {
     Lex(LexRange<'a>),
 }
 
-/// What every range command reads: consecutive entries, in a direction that ranks and limits follow too.
+/// The consecutive entries that a range command reads. Ranks and limits count in the direction of `order`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[expect(missing_docs, reason = "the variants name their bounds")]
 pub enum Selection<'a> {
@@ -89,7 +89,7 @@ impl Selection<'_> {
     }
 }
 
-/// The places from `start` to `stop`, both included, among `len` items. Negative ones count from the far end.
+/// The indexes from `start` to `stop`, both included, among `len` items. Negative ones count from the far end.
 #[inline]
 #[cfg(feature = "server")]
 pub fn positions(start: i64, stop: i64, len: usize) -> std::ops::Range<usize> {

@@ -1,5 +1,5 @@
-//! Replies that only the schema defines. The build writes how each is encoded and walked, and RESP and the
-//! shell follow from the walk.
+//! Replies that have no writer of their own. The build generates a [`Shaped`] implementation for each reply in
+//! the schema, and the RESP writer and the shell render it as [`Visitor`]s.
 
 use super::Score;
 
@@ -13,7 +13,7 @@ pub trait Shaped {
     fn walk(&self, visitor: &mut impl Visitor);
 }
 
-/// Is shown a reply, parents before their children.
+/// Receives the parts of a reply, parents before their children.
 pub trait Visitor {
     /// The next `len` values make a list.
     fn list(&mut self, len: usize);
@@ -56,7 +56,7 @@ pub trait Visitor {
         self.record(names);
     }
 
-    /// A number that is only ever sent back. It is shown as text, since Lua and JSON round long numbers.
+    /// An opaque token. It is shown as text, since Lua and JSON round long numbers.
     fn token(&mut self, token: u64) {
         self.bytes(itoa::Buffer::new().format(token).as_bytes());
     }

@@ -1,4 +1,4 @@
-//! What requests about streams are made of.
+//! Stream ids, and the arguments of requests about streams.
 
 use std::fmt;
 
@@ -7,9 +7,9 @@ use super::Pair;
 /// The place of an entry in a stream: a Unix time in milliseconds, and a number within that millisecond.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StreamId {
-    /// The time.
+    /// The Unix time in milliseconds.
     pub ms: u64,
-    /// The number.
+    /// The sequence number within that millisecond.
     pub sequence: u64,
 }
 
@@ -52,7 +52,7 @@ pub enum IdChoice {
     Automatic,
     /// The next id in a given millisecond.
     NextInMs,
-    /// It is given.
+    /// The request gives the whole id.
     Exact,
 }
 
@@ -63,7 +63,7 @@ pub struct Trim {
     pub max_length: Option<u64>,
     /// Those below this id.
     pub min_id: StreamId,
-    /// But no more than this many.
+    /// The maximum number to remove.
     pub at_most: Option<u64>,
 }
 
@@ -105,7 +105,7 @@ pub struct StreamPosition<'a> {
     pub ms: u64,
     /// The number of that id.
     pub sequence: u64,
-    /// Whether the id applies. If not, it is 0-0.
+    /// Where to start. Unless it is [`StreamOrigin::AfterId`], the id is 0-0.
     pub origin: StreamOrigin,
 }
 

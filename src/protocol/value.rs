@@ -1,4 +1,4 @@
-/// A reply of any shape: what scripts and operating commands return.
+/// A reply of any shape: what scripts and administrative commands return.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     /// Nothing.

@@ -13,7 +13,7 @@ use super::{
     ScoreRange, Selection, SetCondition, SetKind, SetString, Side, Span, StreamId, TimeKind, Trim,
 };
 
-/// A write this far into a string may first have to fill all before it with zeros.
+/// A write this far into a string may have to pad it with many zeros, which a short request does not show.
 const FAR_BYTES: u64 = 4 << 10;
 
 declare_requests! {
@@ -176,13 +176,9 @@ declare_requests! {
         as ZrangeStoreByRank { destination, key, start, stop, order } =
             [{ destination, key, selection: Selection::Rank { start, stop, order } }]
         as ZrangeStoreByScore { destination, key, min, max, min_exclusive, max_exclusive, order, skip_first, take } =
-            [{ destination, key, selection: Selection::Score {
-                range: scores!(min, max, min_exclusive, max_exclusive), order, limit: Limit { skip: skip_first, take },
-            } }]
+            [{ destination, key, selection: by_score!(min, max, min_exclusive, max_exclusive, order, skip_first, take) }]
         as ZrangeStoreByLex { destination, key, min, max, min_kind, max_kind, order, skip_first, take } =
-            [{ destination, key, selection: Selection::Lex {
-                range: lex!(min, max, min_kind, max_kind), order, limit: Limit { skip: skip_first, take },
-            } }]:
+            [{ destination, key, selection: by_lex!(min, max, min_kind, max_kind, order, skip_first, take) }]:
         Policy::grows(SlowToReplay, Destination(destination), Value);
     StoreCombination { destination: Bytes<'a>, combination: Combination<'a> } => store_combination,
         as ZcombineStore { operation, aggregate, sources, destination } =

@@ -38,7 +38,7 @@ pub struct Template {
 pub struct Shape {
     /// The size of the fixed fields, by schema version.
     pub block_lengths: [usize; SCHEMA_VERSION as usize + 1],
-    /// Their size without the twins, which a block may leave out.
+    /// Their size without the [`twin`] fields, which a block may leave out.
     pub twinless_length: usize,
     /// The groups that follow them.
     pub groups: &'static [Shape],
@@ -156,8 +156,8 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// What follows a message, or `None` if the message is cut short or `accepts` refuses the length of one of
-/// its blocks, which it is shown beside the length that the schema gives.
+/// Steps over a message, and returns the bytes after it. Returns `None` if the message is truncated, or if
+/// `accepts(actual length, length in the schema)` is false for one of its blocks.
 #[inline(always)]
 fn walk<'a>(
     shape: &Shape,
@@ -176,7 +176,7 @@ fn walk<'a>(
         let (&[low, high, count @ ..], entries) = rest.split_first_chunk::<GROUP_HEADER_BYTES>()?;
         let entry_length = usize::from(u16::from_le_bytes([low, high]));
         rest = accepts(entry_length, group).then_some(entries)?;
-        // Every entry takes at least a byte, so a false count ends at the end of the frame.
+        // Every entry takes at least a byte, so the frame's length bounds this loop even if the count is wrong.
         for _ in 0..u32::from_le_bytes(count) {
             rest = skip_data(rest.get(entry_length..)?, group.data_count)?;
         }
@@ -212,7 +212,7 @@ pub(super) fn append_frame(
     &mut frame[HEADER_BYTES..]
 }
 
-/// Writes a frame's length into its header. One too long to state gets a length that every reader refuses.
+/// Writes a frame's length into its header. A length over 32 bits becomes one that every reader refuses.
 #[inline]
 pub(super) fn set_length(frame: &mut [u8], length: usize) {
     let length = u32::try_from(length).unwrap_or(u32::MAX);

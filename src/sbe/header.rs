@@ -27,7 +27,8 @@ pub fn set_version(frame: &mut [u8], version: u16) {
     frame[VERSION].copy_from_slice(&version.to_le_bytes());
 }
 
-/// Marks a request as one of version 1, which gets exact doubles or an error, unless it sends integers itself.
+/// Marks a request as version 1, so that its reply has exact doubles or is an error. A request that has integer
+/// twins itself is left as it is.
 #[inline]
 pub fn ask_for_doubles(frame: &mut [u8]) {
     let shape = &super::message::template(template_id(frame)).expect("this build encoded it").shape;

@@ -25,7 +25,7 @@ pub trait Message<'a>: Sized {
     /// Appends it with its twins or without.
     fn encode_as(&self, has_twins: bool, correlation_id: u64, out: &mut Vec<u8>);
 
-    /// False if its twins would say nothing, and can be left out.
+    /// False if its doubles alone carry its scores, so that the twins can be left out.
     fn needs_twins(&self) -> bool;
 
     /// Whether a field that has no twin holds a score that needs one.
@@ -48,7 +48,7 @@ pub trait ReplyKind: 'static {
     fn body(response: Response<'_>) -> Option<Self::Body<'_>>;
 }
 
-/// A type that travels as `W`, not all of whose values need be valid.
+/// A type that is encoded as `W`. Decoding fails for an invalid `W`, such as a NaN score.
 trait Wire<W>: Sized {
     fn from_wire(wire: W) -> Option<Self>;
     fn to_wire(self) -> W;

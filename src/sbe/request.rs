@@ -6,11 +6,11 @@ use super::message::{self, Message};
 use super::{Frame, Template};
 use crate::protocol::{
     Combination, Control, Entry, Error, ErrorCode, Eval, LexBound, LexRange, Limit, NewEntry, NewStreamEntry,
-    Read, Request, ScoreRange, Selection, SetString, Side, Span, StreamId, Topic, Trim, Write, lex, limits,
-    read_messages, scores, write_messages,
+    Read, Request, ScoreRange, Selection, SetString, Side, Span, StreamId, Topic, Trim, Write, by_lex,
+    by_score, lex, limits, read_messages, scores, write_messages,
 };
 
-/// Something to do with a request's message, whichever that is.
+/// A closure that is generic over the type of a request's message.
 trait WithMessage<'a> {
     fn with(self, message: impl Message<'a>);
 }
@@ -113,7 +113,7 @@ pub fn encode_request(request: &Request<'_>, correlation_id: u64, out: &mut Vec<
     if would_round { encode_exactly(request, correlation_id, out) } else { Ok(()) }
 }
 
-/// For a request whose own message has no twin for one of its scores. `Zinsert` can stand in for `Zadd`.
+/// Handles a request with an integer that its message would round. `Zadd` is sent as `Zinsert`; others fail.
 #[cold]
 fn encode_exactly(request: &Request<'_>, correlation_id: u64, out: &mut Vec<u8>) -> Result<(), Error> {
     let Request::Write(Write::Add { key, entries, condition, count_changed }) = *request else {

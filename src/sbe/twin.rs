@@ -1,22 +1,23 @@
-//! A score on the wire: a double, and since version 2 its twin, an int64. The twin applies if the double is NaN
-//! or is the nearest double to it, so a twin that is left at zero never changes a number.
+//! A score on the wire. A double cannot hold every 64-bit integer, so since version 2 each score field has a
+//! *twin*: an int64 field beside it. The twin applies if the double is NaN or is the nearest double to it, so a
+//! twin that is left at zero never changes a number.
 
 use crate::protocol::Score;
 
 /// The schema version that has twins.
 pub const SINCE_VERSION: u16 = 2;
-/// SBE's null. It is also the lowest integer, whose double tells the two apart.
+/// SBE's null for an int64. It means the score `i64::MIN` only if the double has that value too.
 pub const NULL: i64 = i64::MIN;
 /// Beside any double but NaN and its own nearest, this marks [`Score::is_rounded`].
 const ROUNDED: i64 = i64::MAX;
 
-/// Whether a score's twin says anything.
+/// Whether a score's twin carries information: that it is an integer, or that it was rounded.
 #[inline(always)]
 pub fn is_used(score: Score) -> bool {
     score.is_integer() || score.is_rounded()
 }
 
-/// Whether a double alone would lose something of a score.
+/// Whether a double alone would change the score, or lose the mark that it was rounded.
 #[inline(always)]
 pub fn is_needed(score: Score) -> bool {
     score.is_rounded() || score.exact_double().is_none()
@@ -34,7 +35,7 @@ pub fn integer(score: impl Into<Option<Score>>) -> i64 {
     match score.into() {
         Some(score) if score.is_integer() => score.exact_integer().unwrap_or(NULL),
         Some(score) if score.is_rounded() && score.get() != ROUNDED as f64 => ROUNDED,
-        // Null would equal this double, and so make an integer of it.
+        // The null twin equals this one double, so the receiver would read the score as an integer.
         Some(score) if score.get() == NULL as f64 => 0,
         _ => NULL,
     }

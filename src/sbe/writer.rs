@@ -13,7 +13,7 @@ use crate::protocol::{
 pub struct SbeWriter<'o> {
     /// The send buffer.
     pub out: &'o mut Vec<u8>,
-    /// That of the request being answered.
+    /// The correlation id of the request being answered.
     pub correlation_id: u64,
     /// False for a request of schema version 1, which gets exact doubles or an error.
     pub reads_twins: bool,
@@ -97,8 +97,8 @@ impl SbeWriter<'_> {
         }
     }
 
-    /// Sends `head` with the `len` entries that `put_all` appends in its empty group, and `key`, if it has one,
-    /// after them. The generated encoders need a message's size first, which would take a second pass.
+    /// Encodes `head`, whose group is empty, and then lets `put_all` append the group's `len` entries. A `key`
+    /// follows them. The generated encoders need a message's size in advance, which would take a second pass.
     #[inline(always)]
     fn fill<'m>(
         &mut self,
@@ -131,7 +131,7 @@ impl SbeWriter<'_> {
         self.fill((head, true), None, items.len(), |out| Appender::put_each(out, items, put));
     }
 
-    /// The same for items with the scores of one set. The first score tells whether they are integers.
+    /// Sends `head` with `items`, whose scores are from one set. The first score tells whether all are integers.
     #[inline]
     fn stream_scored<'m, T: Scored + Default>(
         &mut self,

@@ -80,7 +80,7 @@ impl ConditionFlags {
         })
     }
 
-    /// The condition of an add, whose entries, of `words_each` words, are all that is left of the arguments.
+    /// Returns an add's condition, after checking that the remaining words are whole entries of `words_each`.
     #[inline]
     fn for_add(&self, arguments: &Arguments<'_>, words_each: usize) -> Parsed<Condition> {
         if arguments.rest.is_empty() || !arguments.rest.len().is_multiple_of(words_each) {
@@ -119,7 +119,7 @@ impl AddOptions {
     }
 }
 
-/// Most scores show by their first byte that they are no option.
+/// Options start with a letter and scores rarely do, so most adds skip the keyword comparisons.
 #[inline(always)]
 fn may_be_option(arguments: &Arguments<'_>) -> bool {
     arguments.rest.first().is_some_and(|word| word.first().is_some_and(u8::is_ascii_alphabetic))
@@ -137,7 +137,7 @@ pub fn order(arguments: &mut Arguments<'_>) -> Parsed<Order> {
 }
 
 #[inline(always)]
-pub fn zadd(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+fn zadd(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let key = arguments.word()?;
     let mut options = AddOptions::default();
     while may_be_option(&arguments) && options.take(&mut arguments) {}
@@ -150,7 +150,7 @@ pub fn zadd(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     }
 }
 
-/// `Zadd` carries doubles alone, so an add with any other score is logged as a `Zinsert`.
+/// The `Zadd` message holds only doubles. An add with a score that needs more is logged as a `Zinsert`.
 #[inline(always)]
 fn add<'a>(
     arguments: &Arguments<'a>,
@@ -207,7 +207,7 @@ fn insert(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
 }
 
 #[inline(always)]
-pub fn zincrby(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+fn zincrby(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     Ok(Write::Increment {
         key: arguments.word()?,
         increment: arguments.score()?,
@@ -216,7 +216,7 @@ pub fn zincrby(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     })
 }
 
-pub fn add_capped(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+fn add_capped(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let key = arguments.word()?;
     let keep =
         arguments.choice(&[("highest", End::Highest), ("lowest", End::Lowest)]).ok_or_else(Error::syntax)?;
@@ -232,44 +232,44 @@ pub fn add_capped(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
 }
 
 #[inline(always)]
-pub fn zrem(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+fn zrem(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     Ok(Write::Remove { key: arguments.word()?, members: arguments.rest })
 }
 
-pub fn window(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+fn window(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let (key, now, window) = (arguments.word()?, arguments.score()?, arguments.score()?);
     Ok(Write::Window { key, now, window, capacity: arguments.count()?, member: arguments.word()? })
 }
 
-pub fn optimize(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
+fn optimize(mut arguments: Arguments<'_>) -> Parsed<Write<'_>> {
     let (key, density) = (arguments.word()?, arguments.next().map(real).transpose()?);
     arguments.finish(Write::Optimize { key, density })
 }
 
 #[inline(always)]
-pub fn zscore(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+fn zscore(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     Ok(Read::Score { key: arguments.word()?, member: arguments.word()? })
 }
 
-pub fn zmscore(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+fn zmscore(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     Ok(Read::Scores { key: arguments.word()?, members: arguments.rest })
 }
 
 #[inline(always)]
-pub fn zrank(mut arguments: Arguments<'_>, order: Order) -> Parsed<Read<'_>> {
+fn zrank(mut arguments: Arguments<'_>, order: Order) -> Parsed<Read<'_>> {
     if arguments.rest.len() > 3 {
-        return Err(Error::invalid(Error::arity(arguments.command).text));
+        return Err(arguments.wrong_count());
     }
     let (key, member, with_score) = (arguments.word()?, arguments.word()?, arguments.flag("withscore"));
     arguments.finish(Read::Rank { key, member, order, with_score })
 }
 
-pub fn zrandmember(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+fn zrandmember(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     let (key, (take, with_scores)) = (arguments.word()?, arguments.sample("withscores")?);
     Ok(Read::RandomMembers { key, take, with_scores })
 }
 
-pub fn zscan(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+fn zscan(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     let (key, mut with_scores) = (arguments.word()?, true);
     let (cursor, page_size, pattern) = keys::scan_options(&mut arguments, |arguments| {
         let found = arguments.flag("noscores");
@@ -279,16 +279,16 @@ pub fn zscan(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     Ok(Read::ScanSortedSet { key, cursor, page_size, pattern, with_scores })
 }
 
-pub fn standings(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+fn standings(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     Ok(Read::Standings { key: arguments.word()?, order: order(&mut arguments)?, members: arguments.rest })
 }
 
-pub fn around(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+fn around(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     let (key, order, member) = (arguments.word()?, order(&mut arguments)?, arguments.word()?);
     Ok(Read::Around { key, order, member, before: arguments.count()?, after: arguments.count()? })
 }
 
-pub fn stats(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
+fn stats(mut arguments: Arguments<'_>) -> Parsed<Read<'_>> {
     let (key, range) = (arguments.word()?, score_range(arguments.word()?, arguments.word()?)?);
     let (mut of_values, mut width) = (false, None);
     while !arguments.rest.is_empty() && !arguments.option("quantiles", 1) {
