@@ -6,7 +6,7 @@ use std::path::Path;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
-/// A file's bytes, without the byte-order mark that would hide its first item.
+/// A file's bytes, without the byte-order mark that some editors put first.
 pub fn read(file: &Path) -> io::Result<Vec<u8>> {
     let bytes = std::fs::read(file)
         .map_err(|error| io::Error::new(error.kind(), format!("cannot read {}: {error}", file.display())))?;
@@ -21,6 +21,14 @@ pub fn certificates(file: &Path) -> io::Result<Vec<CertificateDer<'static>>> {
         Err(error) => format!("is not valid PEM: {error}"),
     };
     Err(io::Error::new(io::ErrorKind::InvalidInput, format!("{} {complaint}", file.display())))
+}
+
+/// The private key in a file.
+#[cfg(feature = "server")]
+pub fn private_key(file: &Path) -> anyhow::Result<rustls::pki_types::PrivateKeyDer<'static>> {
+    use anyhow::Context;
+    PemObject::from_pem_slice(&read(file)?)
+        .with_context(|| format!("{} holds no private key in PEM without a passphrase", file.display()))
 }
 
 /// The cryptography behind every TLS connection.

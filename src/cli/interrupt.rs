@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 static IS_PENDING: AtomicBool = AtomicBool::new(false);
 
-/// From now on the first of these signals is only noted. A second ends the program, in case it cannot give up.
+/// Installs a handler that only sets a flag at the first signal. A second one ends a program that is stuck.
 pub fn arm(signals: &[libc::c_int]) {
     extern "C" fn note(signal: libc::c_int) {
         if IS_PENDING.swap(true, Ordering::Relaxed) {
@@ -14,7 +14,7 @@ pub fn arm(signals: &[libc::c_int]) {
     }
     IS_PENDING.store(false, Ordering::Relaxed);
     for &signal in signals {
-        // SAFETY: the handler has the signature of one, and does nothing that a signal handler must not.
+        // SAFETY: `note` has a signal handler's signature, and it is async-signal-safe.
         unsafe { libc::signal(signal, note as *const () as libc::sighandler_t) };
     }
 }

@@ -54,7 +54,7 @@ impl Answer {
     pub fn new(response: Response<'_>, members: &[Vec<u8>]) -> Self {
         let members = members.iter().map(|member| bytes(member));
         let names = |names: &[&[u8]]| Self::from(Value::Array(names.iter().copied().map(bytes).collect()));
-        // A cursor goes back as it came, and JSON's numbers may not hold it.
+        // A cursor is shown as text, because JSON parsers round large integers.
         let cursor = |cursor: u64| ("cursor", Self::status(&cursor.to_string()));
         match response {
             Response::Ok(_) | Response::Hello(_) | Response::Exec(_) => Self::status("OK"),
@@ -146,7 +146,8 @@ fn fields(pairs: &[Pair<'_>]) -> Value {
     Value::Map(pairs.iter().map(|pair| (bytes(pair.name), bytes(pair.value))).collect())
 }
 
-/// A row for each entry, which is its key if the reply has keys, the parts of its id, and its number of fields.
+/// A table of stream entries. Each item is an entry's key if the reply has keys, the two parts of its id, and
+/// the number of `pairs` that belong to it.
 fn stream_entries<'a>(
     entries: impl Iterator<Item = (Option<&'a [u8]>, u64, u64, u64)>,
     mut pairs: &[Pair<'_>],

@@ -43,7 +43,7 @@ fn completions(line: &str) -> (usize, Vec<String>) {
     (before.len(), completions)
 }
 
-/// The arguments still to come: those that are required go as they are typed, and the options stay.
+/// The syntax of the arguments that are still to be typed. Required ones drop out one by one, and options stay.
 fn remaining_syntax(line: &str) -> Option<&'static str> {
     let mut syntax = command_of(line)?.syntax;
     for _ in line.split_whitespace().skip(1) {

@@ -1,4 +1,4 @@
-//! Keeps data from acting on the terminal.
+//! Escapes data, so that it cannot send control sequences to the terminal.
 
 use std::fmt::Write;
 
@@ -8,7 +8,7 @@ pub fn is_unsafe(c: char) -> bool {
         || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 
-/// Bytes as they are if nothing about them can mislead; otherwise in quotes, as the shell reads them back.
+/// Plain text as it is. Anything else is quoted and escaped, in a form that the shell accepts as input.
 pub fn word(bytes: &[u8]) -> String {
     match str::from_utf8(bytes) {
         Ok(text) if is_plain(text) => text.to_owned(),
@@ -26,7 +26,7 @@ pub fn prose(text: &str) -> String {
     safe
 }
 
-/// A leading bracket could pass for `(nil)`.
+/// Text that starts with a parenthesis is quoted too, so that it is not mistaken for `(nil)`.
 fn is_plain(text: &str) -> bool {
     !text.is_empty() && text.trim() == text && !text.starts_with(['"', '(']) && !text.contains(is_unsafe)
 }

@@ -15,7 +15,7 @@ use crate::sbe::message::{FeedChange, MessagePush};
 /// What happened, and its named details.
 type Line = (&'static str, Vec<(&'static str, Value)>);
 
-/// Confirms each subscription, so that a reader knows from when on no message is missed, and then shows them.
+/// Prints a line for each subscription, which tells a script that it is now subscribed, and then the messages.
 pub fn show_messages(client: &mut Client, names: &[&[u8]], are_patterns: bool, as_json: bool) -> Result<()> {
     let (event, detail) = if are_patterns { ("psubscribe", "pattern") } else { ("subscribe", "channel") };
     print(names.iter().map(|name| (event, vec![bytes(detail, name)])).collect(), as_json)?;
@@ -25,10 +25,14 @@ pub fn show_messages(client: &mut Client, names: &[&[u8]], are_patterns: bool, a
 /// Shows pushes until Ctrl-C, or the connection or the output ends.
 pub fn show(client: &mut Client, as_json: bool) -> Result<()> {
     loop {
-        ensure!(!interrupt::is_pending(), "interrupted");
-        let message = client.receive_unless(interrupt::is_pending).context("the connection was lost")?;
-        print(lines(message), as_json)?;
+        print(lines(next_push(client)?), as_json)?;
     }
+}
+
+/// Waits for a push. Fails at Ctrl-C, or if the connection ends.
+pub fn next_push(client: &mut Client) -> Result<Response<'_>> {
+    ensure!(!interrupt::is_pending(), "interrupted");
+    client.receive_unless(interrupt::is_pending).context("the connection was lost")
 }
 
 fn print(lines: Vec<Line>, as_json: bool) -> io::Result<()> {

@@ -26,7 +26,7 @@ impl Shell {
         let mut editor =
             Editor::<_, FileHistory>::with_config(config.completion_type(CompletionType::List).build())?;
         editor.set_helper(Some(Assistant));
-        // The editor sets the mode of what it writes to, which must not happen to /dev/null.
+        // The editor changes the permissions of its history file, so it must not be given /dev/null.
         let mut history =
             history.filter(|file| !file.exists() || file.is_file() && editor.load_history(file).is_ok());
         eprintln!("Connected to {}. HELP lists the commands.", self.session.url());
@@ -78,7 +78,7 @@ impl Shell {
     }
 }
 
-/// A line that is no command could be a mistyped AUTH, or a password pasted in the wrong place.
+/// An unknown command counts as secret too: it could be a mistyped AUTH, or a password pasted in the wrong place.
 fn is_free_of_passwords(line: &str) -> bool {
     let scratch = Bump::new();
     let Ok([name, arguments @ ..]) = split_words(line.as_bytes(), &scratch) else { return false };

@@ -69,7 +69,7 @@ impl Serialize for Json<'_> {
     }
 }
 
-/// An object's names are text, and a parser keeps only one of those that repeat, as a stream entry's may.
+/// A JSON object needs names that are text and distinct. A stream entry's fields may be binary, or repeat.
 fn fits_an_object(pairs: &[(Value, Value)]) -> bool {
     let mut seen = HashSet::new();
     pairs.iter().all(|(name, _)| match name {

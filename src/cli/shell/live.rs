@@ -6,19 +6,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use console::{Term, truncate_str};
 
 use super::answer::Answer;
-use super::{escape, json, text};
-use crate::cli::interrupt;
+use super::{escape, events, json, text};
 use crate::client::Client;
 use crate::protocol::{Order, Value};
 use crate::sbe::Response;
 
-/// No eye follows more, and each frame is a write to the terminal.
+/// The time between redraws. Faster ones could not be read.
 const FRAME_TIME: Duration = Duration::from_millis(50);
-/// What the positions and the scores of a row take at most.
+/// The columns kept free for a row's position and score.
 const NUMBERS_WIDTH: usize = 36;
 
 /// Shows a watch's pushes until Ctrl-C, or the connection or the output ends. It changes no mode of the
@@ -43,9 +42,7 @@ pub fn show(client: &mut Client, key: &[u8], order: Order, take: u64, as_json: b
 
 fn next_state(client: &mut Client) -> Result<(u64, Answer)> {
     loop {
-        ensure!(!interrupt::is_pending(), "interrupted");
-        let message = client.receive_unless(interrupt::is_pending).context("the connection was lost")?;
-        if let Response::Push(push) = message {
+        if let Response::Push(push) = events::next_push(client)? {
             return Ok((push.sequence, Answer::entries(push.entries, Some(0))));
         }
     }

@@ -43,7 +43,7 @@ impl Shell {
         Self { session, json }
     }
 
-    /// Runs one command. Its error, if any, is this one's.
+    /// Runs one command, and fails if its reply is an error.
     pub fn run_command(&mut self, words: Words<'_>) -> Result<()> {
         self.run(words).map(drop)
     }

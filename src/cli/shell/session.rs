@@ -20,12 +20,12 @@ pub struct Session {
     /// What was asked since MULTI.
     transaction: Option<Vec<Question>>,
     is_watching: bool,
-    /// The server does not know that the transaction must not run: it never saw a command that could not be
-    /// parsed, or the connection was lost and MULTI or WATCH with it.
+    /// The transaction must not run, for a reason that the server does not know: one of its commands could not
+    /// be parsed, or its MULTI or WATCH was on a connection that broke.
     is_doomed: bool,
 }
 
-/// What it takes to show the reply to a request.
+/// What must be remembered of a request in order to show its reply.
 #[derive(Default)]
 struct Question {
     is_ping: bool,
@@ -118,7 +118,7 @@ impl Session {
         Ok(self.client.insert(client))
     }
 
-    /// Starts a watch, a feed or a subscription on a connection of its own, so that ending it leaves the session as it was.
+    /// Starts a watch, a feed or a subscription. It gets its own connection, so ending it leaves the session intact.
     pub(super) fn subscribe(&self, watch: &Request<'_>) -> Result<Client> {
         let mut feed = connect(&self.config, &self.url)?;
         let reply = feed.call(watch);
@@ -143,7 +143,7 @@ impl Session {
             Request::Control(Hello { .. }) => {
                 self.refuse("ERR HELLO belongs to RESP, and this shell speaks SBE".into())
             }
-            // Messages would be taken for later replies, and a new login would not outlast the connection.
+            // Pushed messages would be mistaken for later replies, and a queued login would be lost at a reconnect.
             Request::Control(Subscribe { .. } | Auth { .. }) if self.transaction.is_some() => {
                 self.refuse("ERR this shell cannot subscribe or log in within a transaction".into())
             }
@@ -204,7 +204,8 @@ impl Session {
 
     fn exchange(&mut self, request: &Request<'_>) -> Result<Answer> {
         use Control::{Discard, Exec, Reset, Unwatch, Watch};
-        let is_bound = self.transaction.is_some() || matches!(request, Request::Control(Watch { .. }));
+        let is_pinned_to_node =
+            self.transaction.is_some() || matches!(request, Request::Control(Watch { .. }));
         let questions = match request {
             Request::Control(Exec | Discard | Reset) if self.transaction.is_some() => self.end_transaction(),
             _ => Vec::new(),
@@ -213,7 +214,7 @@ impl Session {
         let question = Question::of(request);
         let reply = ask(client, request);
         match redirect(&reply) {
-            Some(address) if is_bound => {
+            Some(address) if is_pinned_to_node => {
                 return Ok(Answer::error(format_args!(
                     "MOVED the key is on {address}, and a transaction cannot follow it: --connect to that node"
                 )));

@@ -6,7 +6,7 @@ use super::answer::Answer;
 use super::escape;
 use crate::protocol::{Score, Value};
 
-/// One long cell does not push every other row's columns out of sight.
+/// Columns are padded to this width at most, so that one long cell does not widen every row.
 pub const MAX_PADDED_WIDTH: usize = 64;
 const EMPTY: &str = "(empty)";
 

@@ -13,10 +13,10 @@ pub struct Options {
     /// A backup to check, in place of the data directory
     #[arg(value_name = "FILE.snapshot", conflicts_with = "salvage")]
     file: Option<PathBuf>,
-    /// The data directory, which is only read
+    /// The data directory to check. It is not changed
     #[arg(long, env = "ZEDLINE_DIR", default_value = "zedline-data")]
     dir: PathBuf,
-    /// Write all that comes before any damage to this new directory
+    /// Copy the data that comes before any damage to this new directory
     #[arg(long, env = "ZEDLINE_SALVAGE", value_name = "NEW_DIR")]
     salvage: Option<PathBuf>,
 }
@@ -59,7 +59,7 @@ fn check_directory(options: &Options, database: &mut Database) -> Result<()> {
     Ok(())
 }
 
-/// Prints what was read, and returns what the data amounts to.
+/// Prints the files that were read, and returns a summary of their data.
 fn describe(recovery: &Recovery, keys: usize) -> String {
     if let Some(saved) = recovery.snapshot {
         let (name, sequence) = (Name::Snapshot(saved.generation), saved.header.sequence);

@@ -1,7 +1,7 @@
 //! `zedline codegen` and `zedline schema`.
 
 use std::fs;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail};
@@ -21,7 +21,7 @@ enum Language {
     Cpp,
     /// A whole client, as a module
     Go,
-    /// A whole client, as a package for pip; it is made without Java
+    /// A whole client, as a package for pip. Generating it needs no Java
     Python,
     /// sbe-tool's codecs, as a crate
     Rust,
@@ -33,13 +33,13 @@ enum Language {
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The language
+    /// The language to generate code for
     #[arg(long, env = "ZEDLINE_LANG")]
     lang: Language,
-    /// The folder to write to; created if missing
+    /// The folder to write to. It is created if it is missing
     #[arg(long, env = "ZEDLINE_OUT", value_name = "DIR")]
     out: PathBuf,
-    /// Write only sbe-tool's codecs, with its checks of the order of fields
+    /// Write only sbe-tool's codecs, with its checks that fields are accessed in order
     #[arg(long, env = "ZEDLINE_CODECS_ONLY", value_parser = BoolishValueParser::new())]
     codecs_only: bool,
 }
@@ -65,14 +65,18 @@ pub fn run(Options { lang, out, codecs_only }: &Options) -> Result<()> {
 }
 
 pub fn print_schema() -> Result<()> {
-    Ok(std::io::stdout().write_all(SCHEMA_XML.as_bytes())?)
+    match std::io::stdout().write_all(SCHEMA_XML.as_bytes()) {
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    }
 }
 
 fn model() -> Result<Model> {
     Model::new(&Schema::parse(SCHEMA_XML).map_err(Error::from_boxed)?, crate::VERSION).map_err(Error::msg)
 }
 
-/// Neither format has room for a stamp, so the file goes into the codecs' folder, which is ours.
+/// These formats cannot be marked as generated, so the file goes into the codecs' folder, which is safe to overwrite.
 fn write_one(out: &Path, name: &str, bytes: &[u8]) -> Result<()> {
     let folder = out.join(codecs::FOLDER);
     let written = fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join(name), bytes));

@@ -24,7 +24,7 @@ enum Command {
     Cli(shell::Options),
     /// Measure a Zedline or Redis server
     Bench(bench::Options),
-    /// Load an RDB or CSV file into a server
+    /// Load an RDB or CSV file into a server, or copy a live Redis to it
     Import(import::Options),
     /// Save a server's data as a backup, an RDB file or a CSV file
     Export(export::Options),

@@ -16,7 +16,7 @@ pub struct Options {
     /// A backup, from SAVE or `zedline export`
     #[arg(value_name = "FILE.snapshot", required_unless_present = "until", conflicts_with_all = ["dir", "until"])]
     file: Option<PathBuf>,
-    /// The data directory to take the past from, which a server may be using
+    /// The data directory whose history to restore from. A server may be using it
     #[arg(long, requires = "until")]
     dir: Option<PathBuf>,
     /// The last moment to include: RFC 3339, such as 2027-01-02T15:04:05.678Z, or Unix milliseconds
@@ -28,7 +28,9 @@ pub struct Options {
 }
 
 fn parse_time(text: &str) -> Result<i64> {
-    text.parse().or_else(|_| Ok(text.parse::<Timestamp>()?.as_millisecond()))
+    let expected =
+        |_| anyhow!("give a time with its zone, such as 2027-01-02T15:04:05Z, or Unix milliseconds");
+    text.parse().or_else(|_| text.parse().map(Timestamp::as_millisecond).map_err(expected))
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -47,7 +49,7 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Makes a new data directory of the data, which is as of record `sequence`.
+/// Writes the database to a new data directory, whose log continues after record `sequence`.
 pub fn write_directory(database: &mut Database, sequence: u64, path: &Path) -> Result<()> {
     ensure_unused(path)?;
     new_directory::fill(
@@ -59,7 +61,7 @@ pub fn write_directory(database: &mut Database, sequence: u64, path: &Path) -> R
     )
 }
 
-/// Looks before locking, which would leave a file in somebody else's directory.
+/// Checks without locking, because the lock would leave a file in a directory that is then refused.
 fn ensure_unused(path: &Path) -> Result<()> {
     if path.exists() { new_directory::ensure_unused(&Directory::open_unlocked(path)?) } else { Ok(()) }
 }
@@ -81,7 +83,7 @@ fn load_past(dir: &Path, until_ms: i64, database: &mut Database) -> Result<(u64,
     }
     if moment.has_clock_stepped_back {
         eprintln!(
-            "warning: the server's clock was set back later, and passed {} again. This is the first time",
+            "warning: the server's clock was set back, so it passed {} more than once. The first time is used",
             format_time(until_ms)
         );
     }

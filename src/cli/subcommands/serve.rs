@@ -15,7 +15,7 @@ use crate::cluster::{self, Membership};
 use crate::server::{self, Server};
 
 pub(super) fn run(options: &Options) -> Result<()> {
-    // It asks for a reload, which has no point until the files have been read once.
+    // SIGHUP asks for a reload. Until the server installs its handler, the default action would kill it.
     // SAFETY: ignoring a signal installs no handler.
     unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
     let logger =

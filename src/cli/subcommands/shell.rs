@@ -21,13 +21,13 @@ pub struct Options {
     /// Print each reply as one line of JSON
     #[arg(long, env = "ZEDLINE_JSON", value_parser = BoolishValueParser::new())]
     json: bool,
-    /// Where the shell keeps its history, or off [default: ~/.zedline_history]
+    /// The file for the shell's history, or `off` [default: ~/.zedline_history]
     #[arg(long, env = "ZEDLINE_HISTORY", value_name = "FILE")]
     history: Option<PathBuf>,
     /// How many entries `watch` shows
     #[arg(long, env = "ZEDLINE_TOP", value_name = "N", default_value_t = 10)]
     top: u64,
-    /// Let `watch` show the lowest scores instead of the highest
+    /// Make `watch` show the lowest scores instead of the highest
     #[arg(long, env = "ZEDLINE_LOWEST", value_parser = BoolishValueParser::new())]
     lowest: bool,
     /// A command such as `ZRANGE board 0 -1 WITHSCORES`, `help`, or `watch KEY` for a live table.
@@ -39,7 +39,7 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let reordered = with_flags_first(&options.words)?.map(Options::parse_from);
     match run_shell(reordered.as_ref().unwrap_or(options)) {
-        // Whoever read the output, such as `head`, has had enough. Lines of input would be left undone.
+        // A reader such as `head` may stop early. That is an error only if lines of input were left unrun.
         Err(error) if is_broken_pipe(&error) && !options.words.is_empty() => Ok(()),
         outcome => outcome,
     }
@@ -67,9 +67,10 @@ fn run_shell(options: &Options) -> Result<()> {
     }
 }
 
-/// The arguments, with our flags moved from among the command's words to before them; `None` if there are none.
-/// To let `-inf` through, clap takes all that follows the command for words, and `DEL k --connect URL` would
-/// delete on the default server. So would a mistyped flag.
+/// Returns the arguments with our flags moved in front of the command, or `None` if no flag follows it.
+///
+/// In order to accept `-inf`, clap treats everything after the command's name as its words. So without this,
+/// `DEL k --connect URL` would delete on the default server. A mistyped flag is refused for the same reason.
 fn with_flags_first(words: &[OsString]) -> Result<Option<Vec<OsString>>> {
     let mut arguments: Vec<_> = env::args_os().skip(1).collect();
     arguments.truncate(arguments.len() - words.len());

@@ -19,7 +19,7 @@ const BATCH_BYTES: usize = 256 << 10;
 pub struct Batch {
     pub kind: Kind,
     pub extras: Extras,
-    /// The key's.
+    /// The expiry of the whole key.
     pub expiry_ms: Option<i64>,
     last_id: StreamId,
     bytes: Vec<u8>,
@@ -64,7 +64,7 @@ impl Batch {
         }
     }
 
-    /// Those of its members.
+    /// The expiries of its members.
     pub fn expiries_ms(&self) -> impl Iterator<Item = i64> {
         self.columns.iter().filter_map(|columns| columns.expiry_ms)
     }
@@ -108,7 +108,7 @@ impl Batch {
         Ok(())
     }
 
-    /// Gives a key that has all its items what else it had.
+    /// Sets a stream's last id and the key's expiry, once all items have been sent.
     pub fn complete(&self, key: &[u8], pipeline: &mut Pipeline<'_>) -> Result<()> {
         if self.kind == Kind::Stream {
             pipeline.write(Write::SetLastId { key, id: self.last_id, create: true })?;
@@ -152,7 +152,7 @@ impl Batch {
             value: self.extras.has_values.then_some(columns.value),
         });
         pipeline.write(insert(key, &entries.collect::<Vec<_>>(), self.extras.set_kind))?;
-        // An add takes only a time from now, and only one.
+        // An add has one relative expiry for all its entries, so absolute ones are set separately.
         for Row { member, columns } in self.rows() {
             let Some(time) = columns.expiry_ms else { continue };
             let (members, time_kind) = (&[member], TimeKind::AtMilliseconds);

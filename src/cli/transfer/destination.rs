@@ -25,7 +25,7 @@ impl Destination {
             return Ok(Self::Stream(File::options().write(true).open(path)?));
         }
         ensure!(overwrite || old.is_none(), "the file exists: add --overwrite to replace it");
-        // A symbolic link stays one.
+        // Replace the target of a symbolic link, not the link.
         let path = if old.is_some() { path.canonicalize()? } else { std::path::absolute(path)? };
         let partial =
             tempfile::Builder::new().prefix(".zedline-").suffix(".partial").tempfile_in(folder(&path))?;

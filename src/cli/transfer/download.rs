@@ -11,7 +11,7 @@ use crate::client::Client;
 use crate::protocol::{Control, ErrorCode, Request};
 use crate::sbe::Response;
 
-/// Parts that are asked for ahead, so that a distant server is not left waiting.
+/// How many requests for parts are pipelined, to hide the round trips.
 const WINDOW_PARTS: u64 = 32;
 
 /// Writes a snapshot of all the server's data, or of one key, to `file`.

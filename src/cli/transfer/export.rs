@@ -20,10 +20,10 @@ use crate::journal::{Contents, map_file};
 pub struct Export {
     /// An .rdb, .csv or .snapshot file, or - for standard output
     file: PathBuf,
-    /// The file's format, if its name does not tell
+    /// The file's format [default: from its name]
     #[arg(long, env = "ZEDLINE_FORMAT")]
     format: Option<Format>,
-    /// The sorted set that a CSV file gets, or the only key to put in another kind of file
+    /// Export only this key. A CSV file needs it, since it holds one sorted set
     #[arg(long, env = "ZEDLINE_KEY")]
     key: Option<OsString>,
     /// Replace the file if it exists, once the export is complete

@@ -24,7 +24,7 @@ pub enum IfExists {
     Refuse,
     /// Replace the key
     Replace,
-    /// Add the file's members or fields to the key's; where both have one, the file wins
+    /// Add the file's members or fields to the key. Where both have the same one, the file wins
     Merge,
 }
 
@@ -34,10 +34,10 @@ pub struct Import {
     /// An .rdb or .csv file, or - for standard input
     #[arg(required_unless_present = "url", conflicts_with = "url")]
     file: Option<PathBuf>,
-    /// The file's format, if its name does not tell
+    /// The file's format [default: from its name]
     #[arg(long, env = "ZEDLINE_FORMAT")]
     format: Option<Format>,
-    /// The sorted set that a CSV file becomes, or the only key to take from an RDB file
+    /// The sorted set to create from a CSV file, or the only key to import from an RDB file
     #[arg(long, env = "ZEDLINE_KEY")]
     key: Option<OsString>,
     /// What to do if the server has one of the keys already
@@ -46,7 +46,7 @@ pub struct Import {
     /// Check everything, and write nothing
     #[arg(long, env = "ZEDLINE_DRY_RUN", value_parser = BoolishValueParser::new())]
     dry_run: bool,
-    /// The database to take
+    /// The number of the database to import
     #[arg(long, env = "ZEDLINE_DATABASE", value_name = "N", default_value_t = 0, help_heading = "RDB")]
     database: u64,
     /// Leave out other databases and what Zedline cannot hold, such as modules' values
@@ -113,13 +113,13 @@ impl Import {
         key: Option<&[u8]>,
     ) -> Result<Summary> {
         let filter = rdb::Filter { database: self.database, key, now_ms: clock::now_ms() };
-        let pour = |activity, sink: &mut dyn Sink| {
+        let emit = |activity, sink: &mut dyn Sink| {
             rdb::read(source.reader_showing(activity), source.length, &filter, sink)
         };
         let mut survey = Survey::new(shards, self.if_exists);
-        let omissions = in_file(file, pour("Checking", &mut survey))?;
+        let omissions = in_file(file, emit("Checking", &mut survey))?;
         let summary = self.approve(survey, &omissions).context(NOTHING_IMPORTED)?;
-        self.load(shards, |loader| pour("Importing", loader).map(drop))?;
+        self.load(shards, |loader| emit("Importing", loader).map(drop))?;
         Ok(summary)
     }
 
@@ -137,17 +137,17 @@ impl Import {
         let mut summary = self.approve(survey, &rdb::Omissions::default()).context(NOTHING_IMPORTED)?;
         summary.notes.push(sheet.describe());
         summary.note("left out as expired", &sheet.expired);
-        self.load(shards, |loader| sheet.pour(key, loader))?;
+        self.load(shards, |loader| sheet.emit(key, loader))?;
         Ok(summary)
     }
 
-    fn load(&self, shards: &mut Shards, pour: impl FnOnce(&mut dyn Sink) -> Result<()>) -> Result<()> {
+    fn load(&self, shards: &mut Shards, emit: impl FnOnce(&mut dyn Sink) -> Result<()>) -> Result<()> {
         if self.dry_run {
             return Ok(());
         }
         let mut pipeline = Pipeline::new(shards);
         let mut loader = Loader::new(&mut pipeline, self.if_exists);
-        let outcome = pour(&mut loader);
+        let outcome = emit(&mut loader);
         loader.finish(outcome).context(match self.if_exists {
             IfExists::Merge => {
                 "the import stopped part of the way, and a large key may have been merged in part"

@@ -14,11 +14,11 @@ use crate::protocol::{Control, Read, Request, SLOTS, TimeKind, Write, hash_slot}
 use crate::sbe::Response;
 use crate::server::clock;
 
-/// When the staging key of an import that was killed goes away.
+/// A staging key expires after this long, in case the import is killed.
 const STAGING_TTL_MS: i64 = 10 * 60 * 1000;
 /// How far the server's clock may be ahead of this machine's.
 const CLOCK_SLACK_MS: i64 = 60 * 1000;
-/// Every hash slot has a decimal number below this.
+/// The decimal numbers below this, as hash tags, cover every slot.
 const TAGS_FOR_ALL_SLOTS: u32 = 110_000;
 
 pub struct Loader<'p, 'c> {
@@ -54,7 +54,7 @@ impl<'p, 'c> Loader<'p, 'c> {
         outcome.and(self.pipeline.drain())
     }
 
-    /// Sends a batch of a key that has several.
+    /// Sends one batch of a key that is too large for a single request.
     fn spill(&mut self) -> Result<()> {
         if self.if_exists == IfExists::Merge && can_merge(self.batch.kind) {
             self.batch.send(&self.name, self.pipeline)?;
@@ -151,7 +151,7 @@ pub fn can_merge(kind: Kind) -> bool {
     !matches!(kind, Kind::List | Kind::Stream)
 }
 
-/// A name of its own, in the key's hash slot. Not every key can be a hash tag, but every slot has a number.
+/// A unique name in the key's hash slot. A key with braces cannot serve as a hash tag, so the tag is a number.
 fn staging_name(key: &[u8]) -> Vec<u8> {
     static TAG_BY_SLOT: LazyLock<Vec<u32>> = LazyLock::new(|| {
         let mut tags = vec![0; SLOTS.into()];

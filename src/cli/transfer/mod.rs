@@ -1,4 +1,5 @@
-//! Data in and out. A file or a snapshot pours its keys into a `Sink`, which is a check, a server or a file.
+//! Import and export. A reader emits the keys of a file to a `Sink`, which checks them, or writes them to a server
+//! or to another file.
 
 mod batch;
 mod csv;
@@ -33,7 +34,7 @@ pub enum Format {
     Rdb,
     /// One sorted set
     Csv,
-    /// A backup for `zedline restore`; only for export
+    /// A backup for `zedline restore`. It can only be exported
     Snapshot,
 }
 

@@ -49,12 +49,12 @@ impl<'c> Pipeline<'c> {
         Self { shards, shard: 0, owed, tag: 0, bytes: 0, postponer: None }
     }
 
-    /// The connections, for calls of one's own once the pipeline is drained.
+    /// The connections, for direct calls. The pipeline must be drained first.
     pub fn shards(&mut self) -> &mut Shards {
         self.shards
     }
 
-    /// The one that requests go to now.
+    /// The connection that requests go to now.
     pub fn client(&mut self) -> &mut Client {
         &mut self.shards.clients[self.shard]
     }
@@ -90,7 +90,7 @@ impl<'c> Pipeline<'c> {
     /// Reads every reply, and fails with the first [`Refusal`]. No transaction may be open.
     pub fn drain(&mut self) -> Result<()> {
         let mut refusal = None;
-        // So that the shards work at the same time.
+        // Flush all before reading any, so that the shards work in parallel.
         self.shards.clients.iter_mut().try_for_each(Client::flush)?;
         for (client, tags) in self.shards.clients.iter_mut().zip(&mut self.owed) {
             let tags = std::mem::take(tags);

@@ -22,7 +22,7 @@ pub struct Postponer {
     /// The servers' time when they were last asked.
     now_ms: i64,
     horizon_ms: i64,
-    /// No expiry noted since the horizon last moved, or kept from before, is earlier.
+    /// A lower bound of the times in `expiries_ms`.
     earliest_ms: i64,
     /// The source's expiry for every key that has one. A key can also lose its expiry unseen, as when its last
     /// element is popped, so an entry counts only if the server's key has an expiry too.
@@ -80,7 +80,7 @@ impl Postponer {
     }
 
     /// Fails if a key may have expired under the writes so far. Moves the horizon once a third of the margin
-    /// is used up. No reply may be owed.
+    /// is used up. The pipeline must be drained first.
     pub fn renew(&mut self, shards: &mut Shards) -> Result<()> {
         self.check_time(shards)?;
         if self.horizon_ms - self.now_ms > self.margin_ms / 3 * 2 {

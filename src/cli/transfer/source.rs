@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -22,7 +23,10 @@ impl Source {
 
     /// Standard input (`-`) and pipes can be read only once, so they are copied to a temporary file.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let mut file = File::open(if path == Path::new("-") { Path::new("/dev/stdin") } else { path })?;
+        // Opening /dev/stdin would fail for a socket, or for a pipe that another user made.
+        let is_stdin = path == Path::new("-");
+        let mut file =
+            if is_stdin { io::stdin().as_fd().try_clone_to_owned()?.into() } else { File::open(path)? };
         if !file.metadata()?.is_file() {
             let mut pipe = std::mem::replace(&mut file, tempfile::tempfile()?);
             io::copy(&mut pipe, &mut file)?;
@@ -41,12 +45,12 @@ impl Source {
         Ok(())
     }
 
-    /// Reads from the start, whatever other readers do.
+    /// A reader from the start of the file, with a position of its own.
     pub fn reader(&self) -> Reader<'_> {
         Reader { source: self, offset: 0 }
     }
 
-    /// The same with a progress bar.
+    /// A reader that shows a progress bar.
     pub fn reader_showing(&self, activity: &'static str) -> ProgressBarIter<Reader<'_>> {
         progress_bar(activity, self.length, "{bytes}/{total_bytes}").wrap_read(self.reader())
     }

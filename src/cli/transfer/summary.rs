@@ -1,4 +1,4 @@
-//! What people are told during a transfer and after it.
+//! A transfer's progress bar, and its summary.
 
 use std::fmt;
 

@@ -16,10 +16,10 @@ pub struct AccessOptions {
     /// A file whose first line is the password that clients must give
     #[arg(long, env = "ZEDLINE_PASSWORD_FILE", value_name = "FILE")]
     password_file: Option<PathBuf>,
-    /// A file with the users and what each may do, in the syntax of Redis's ACL file
+    /// A file with the users and their permissions, in the syntax of Redis's ACL file
     #[arg(long, env = "ZEDLINE_USERS", value_name = "FILE")]
     users: Option<PathBuf>,
-    /// Let anyone who can reach an address beyond loopback in with no password
+    /// Allow clients without a password, even on an address that other machines can reach
     #[arg(long, env = "ZEDLINE_ALLOW_REMOTE_WITHOUT_PASSWORD", value_parser = BoolishValueParser::new())]
     allow_remote_without_password: bool,
     #[command(flatten)]
@@ -68,8 +68,8 @@ fn read_users(file: &Path, password: Option<&str>, is_clustered: bool) -> Result
     };
     ensure!(
         !is_clustered || users.node_with_password(password.unwrap_or_default().as_bytes()).is_some(),
-        "the nodes of a cluster show each other the password of --password-file, so {name} must give it to a user \
-         with `on +sync ~* &*`"
+        "the nodes of a cluster log in to each other with the password of --password-file, so {name} must give it \
+         to a user with `on +sync ~* &*`"
     );
     Ok(users)
 }

@@ -49,10 +49,10 @@ enum Io {
 /// How to run a server.
 #[derive(Clone, Debug, clap::Parser)]
 pub struct Options {
-    /// Where Redis clients connect, or `off`
+    /// The address for Redis clients, or `off`
     #[arg(long, env = "ZEDLINE_RESP", value_name = "ADDR", default_value = "127.0.0.1:6379")]
     resp: Listen,
-    /// Where SBE clients connect, or `off`
+    /// The address for SBE clients, or `off`
     #[arg(long, env = "ZEDLINE_SBE", value_name = "ADDR", default_value = "127.0.0.1:7379")]
     sbe: Listen,
     /// A Unix socket, private to this user, for unix:PATH and ring:PATH clients
@@ -63,16 +63,18 @@ pub struct Options {
     resp_socket: Option<PathBuf>,
     #[command(flatten)]
     storage: StorageOptions,
-    /// Refuse writes that add data once the data, without buffers, is above this size, such as 4GiB; 0 for no limit [default: 80% of memory]
+    /// Refuse writes that add data once the data is above this size, such as 4GiB. Buffers do not count, and 0
+    /// means no limit [default: 80% of memory]
     #[arg(long, env = "ZEDLINE_MAXMEMORY", value_name = "SIZE")]
     maxmemory: Option<ByteSize>,
-    /// The most connections
+    /// The maximum number of connections
     #[arg(long, env = "ZEDLINE_MAXCLIENTS", value_name = "N", default_value = "10000")]
     maxclients: NonZeroUsize,
-    /// The most that all clients' buffers may hold together, at least 128KiB; 0 for no limit [default: 25% of memory]
+    /// The memory limit for all clients' buffers together. It is at least 128KiB, and 0 means no limit
+    /// [default: 25% of memory]
     #[arg(long, env = "ZEDLINE_MAX_CLIENT_BUFFERS", value_name = "SIZE")]
     max_client_buffers: Option<ByteSize>,
-    /// The most that the changes kept for slow and returning ZL.FEED consumers may take, at least 1MiB
+    /// The memory for recent changes, from which ZL.FEED consumers catch up or resume. It is at least 1MiB
     #[arg(long, env = "ZEDLINE_FEED_HISTORY", value_name = "SIZE", default_value = "64MiB")]
     feed_history: ByteSize,
     /// Stop a Lua script after this long, and undo its writes
@@ -80,19 +82,19 @@ pub struct Options {
     script_time_limit_ms: NonZeroU64,
     #[command(flatten)]
     access: AccessOptions,
-    /// Where to serve /metrics, /health and /primary over HTTP, with no password, or `off`
+    /// The HTTP address for /metrics, /health and /primary, or `off`. It asks for no password
     #[arg(long, env = "ZEDLINE_METRICS", value_name = "ADDR", default_value = "off")]
     metrics: Listen,
-    /// The threads that serve clients [default: one for each CPU that may be used; 1 with --busy-poll or --cpu]
+    /// The number of threads that serve clients [default: one for each usable CPU; 1 with --busy-poll or --cpu]
     #[arg(long, env = "ZEDLINE_THREADS", value_name = "N", value_parser = thread_count())]
     threads: Option<NonZeroUsize>,
-    /// How those threads read and write their sockets
+    /// The system interface for reading and writing sockets
     #[arg(long, env = "ZEDLINE_IO", default_value = "auto")]
     io: Io,
     /// Never sleep, so that no request waits for the server to wake. This takes a whole core for each thread
     #[arg(long, env = "ZEDLINE_BUSY_POLL", value_parser = BoolishValueParser::new())]
     busy_poll: bool,
-    /// Keep the first thread, which polls the rings, on this CPU, counted from 0
+    /// Pin the first thread, which polls the shared-memory rings, to this CPU. CPUs are numbered from 0
     #[cfg(target_os = "linux")]
     #[arg(long, env = "ZEDLINE_CPU", value_name = "N")]
     cpu: Option<usize>,

@@ -1,4 +1,5 @@
-//! How a header states a set's kind, values and members' expiries: by names that no other file would have.
+//! The header names for a set's kind, values and members' expiries. They start with `zl.`, so that an ordinary
+//! file does not have them by accident.
 
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
@@ -7,7 +8,7 @@ use crate::cli::kind::KindName;
 use crate::cli::transfer::{Extras, quoted};
 use crate::protocol::SetKind;
 
-/// The kind follows it.
+/// The kind's name follows this prefix.
 const SCORE_PREFIX: &str = "zl.score:";
 pub const VALUE: &str = "zl.value";
 pub const EXPIRY: &str = "zl.expiry_ms";

@@ -13,14 +13,14 @@ const MEMBER_NAMES: &[&str] =
     &["member", "members", "name", "player", "user", "username", "id", "item", "key"];
 const SCORE_NAMES: &[&str] =
     &["score", "scores", "points", "value", "rating", "price", "priority", "timestamp"];
-/// What else the name of the second of two columns may end in, as in `page_views` or `Lap time`.
+/// In a file of two columns, a second column whose name ends in one of these has the scores, as in `page_views`.
 const MEASURES: &[&str] =
     &["amount", "count", "elo", "highscore", "time", "total", "views", "votes", "weight", "wins", "xp"];
 
 const MAX_LISTED_COLUMNS: usize = 20;
 
-/// The row that is most like a header: of those without a number, the one with the most familiar names, or
-/// else the widest above the first number.
+/// Finds the row that looks most like a header. It has no number, and the most familiar names. If no row has such
+/// a name, it is the widest row above the first number.
 pub fn find(rows: &[Row], hints: &Hints) -> Option<usize> {
     let first_number = rows.iter().position(|row| row.is_split() && row.has_number()).unwrap_or(rows.len());
     (rows.iter().enumerate())
@@ -43,7 +43,7 @@ pub fn names_in(row: &Row, hints: &Hints) -> usize {
         + usize::from(has(&hints.value_column, &[]))
 }
 
-/// Whether the user has said if there is a header. To call a column by name is to say so.
+/// Whether the flags say that there is a header. Choosing a column by name implies one.
 pub fn stated(hints: &Hints) -> Option<bool> {
     let mut columns = hints.member_column.iter().chain(&hints.score_column).chain(&hints.value_column);
     hints.header.or(columns.any(|column| is_name(column)).then_some(true))

@@ -41,7 +41,7 @@ pub struct Columns {
     pub expiry: Option<usize>,
     /// Members and scores were chosen by name or number, so any others can be left out.
     pub has_others: bool,
-    /// Only the look of the cells says that scores come first.
+    /// The scores are taken to come first only because that column has numbers.
     pub is_reversed_by_guess: bool,
 }
 
@@ -152,7 +152,7 @@ impl Columns {
     }
 }
 
-/// The columns of a table, but for those that are empty in its first row and its first entry.
+/// The columns of a table, except those that are empty in its first row and its first entry.
 fn used_columns(first: &Row, entry: Option<&Row>) -> impl Iterator<Item = usize> {
     (0..first.width()).filter(move |&column| {
         first.width() == 2 || [first].into_iter().chain(entry).any(|row| !row.cell(column).trim().is_empty())
@@ -171,10 +171,10 @@ fn first_looks_like_scores(source: &Source, table: &Table, pair: [usize; 2]) -> 
     Ok(None)
 }
 
-/// The first score or value that is a number with only one of the marks settles it for the file. Without such a
-/// number, one that depends on the mark, as `1.250` does, is ambiguous.
+/// Detects the decimal mark from the first score or value that parses with only one of the two. If there is none,
+/// a number whose value depends on the mark, such as `1.250`, is an error.
 fn decimal_mark(source: &Source, table: &Table, columns: &Columns) -> Result<Mark> {
-    // Those who write a decimal comma separate columns by something else, and an export writes points.
+    // Files with decimal commas use another delimiter, and our own exports always have points.
     let is_export = |header: &Row| {
         table.delimiter == Delimiter::Tab
             && (header.cells == ["member", "score"][..] || extras::states_kind(header.cell(columns.score)))

@@ -18,7 +18,7 @@ pub fn is_total(cell: &str) -> bool {
         .any(|name| label.eq_ignore_ascii_case(name))
 }
 
-/// Apostrophes are looked past, so that a member which starts with one gets another and stays distinct.
+/// Leading apostrophes are ignored here, so that the members `=1` and `'=1` are escaped to different cells.
 fn needs_apostrophe(text: &str) -> bool {
     let text = text.trim_start_matches('\'');
     text.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) || is_total(text)

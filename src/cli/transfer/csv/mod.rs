@@ -18,10 +18,10 @@ pub(super) use write::Writer;
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "CSV")]
 pub struct Hints {
-    /// What separates the columns
+    /// The character between the columns [default: detected]
     #[arg(long, env = "ZEDLINE_DELIMITER")]
     delimiter: Option<Delimiter>,
-    /// Whether a row names the columns
+    /// Whether the file has a header row [default: detected]
     #[arg(long, env = "ZEDLINE_HEADER", value_name = "yes|no", hide_possible_values = true)]
     #[arg(value_parser = clap::builder::BoolishValueParser::new())]
     header: Option<bool>,
@@ -37,7 +37,7 @@ pub struct Hints {
     /// The kind of set: int64 keeps integer scores exact, and fifo keeps ties in the order of the rows
     #[arg(long, env = "ZEDLINE_KIND", ignore_case = true)]
     kind: Option<crate::cli::kind::KindName>,
-    /// The decimal mark of the scores and values
+    /// The decimal mark of the scores and values [default: detected]
     #[arg(long, env = "ZEDLINE_DECIMAL", value_name = "MARK")]
     decimal: Option<Mark>,
     /// What to do with spaces at either end of a member

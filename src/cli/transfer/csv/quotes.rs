@@ -1,4 +1,4 @@
-//! The parser forgives stray quotes, which would drop them from a member or swallow whole rows.
+//! A strict check of quoting. The `csv` crate accepts stray quotes, and then drops them or merges whole rows.
 
 use std::io::{BufReader, Read};
 

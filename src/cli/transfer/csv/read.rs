@@ -14,12 +14,12 @@ use crate::dump::is_live;
 use crate::protocol::{SetKind, limits};
 use crate::zset;
 
-/// A file all of whose rows are sound.
+/// A file whose rows have all been validated.
 pub struct Sheet<'a> {
     source: &'a Source,
     layout: Layout,
     now_ms: i64,
-    /// How many members have not expired by then.
+    /// How many members have not expired by `now_ms`.
     pub entries: u64,
     pub expired: Tally,
     /// The first row with a line break in a cell.
@@ -81,7 +81,7 @@ impl<'a> Sheet<'a> {
         }
     }
 
-    pub fn pour(&self, key: Key<'_>, sink: &mut dyn Sink) -> Result<()> {
+    pub fn emit(&self, key: Key<'_>, sink: &mut dyn Sink) -> Result<()> {
         sink.begin(key, self.entries)?;
         self.for_each("Importing", |_, entry| {
             if is_live(entry.columns.expiry_ms, self.now_ms) { sink.item(Item::Entry(entry)) } else { Ok(()) }
@@ -153,13 +153,16 @@ impl<'a> Sheet<'a> {
             expiry_ms: expiry.map_or(Ok(None), |column| number::expiry_ms(row.cell(column)))?,
         };
         ensure!(!(is_reversed_by_guess && number::is_number(member)), EITHER_COLUMN);
-        ensure!(!self.holds_rows(member), "the member runs on over what look like rows: is a quote astray?");
+        ensure!(
+            !self.holds_rows(member),
+            "the member runs on over what look like rows: look for a stray quote"
+        );
         let member = member::from_cell(member, self.layout.spaces)?;
         ensure!(member.len() <= limits::VALUE.max, limits::VALUE.error().text);
         Ok((member, columns))
     }
 
-    /// Two stray quotes make one well-formed cell of all the rows between them.
+    /// Detects two stray quotes, which turn all the rows between them into one well-formed cell.
     fn holds_rows(&self, member: &str) -> bool {
         let ends_cell = ['\r', '\n', char::from(self.layout.table.delimiter as u8)];
         has_line_break(member)

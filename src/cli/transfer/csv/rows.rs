@@ -18,7 +18,7 @@ pub struct Rows<'s, R> {
 #[derive(Clone)]
 pub struct Row {
     pub cells: StringRecord,
-    /// Where it starts, or the line ends before it.
+    /// The byte offset of the row, or of the line ends just before it.
     pub offset: u64,
 }
 
@@ -100,7 +100,7 @@ impl<'s, R: Read> Rows<'s, R> {
     }
 }
 
-/// A complaint about the row at `offset`.
+/// An error that names the line of the row at `offset`.
 pub fn at(source: &Source, offset: u64, complaint: impl std::fmt::Display) -> Error {
     anyhow!("line {}: {complaint:#}", line(source, offset))
 }

@@ -26,7 +26,7 @@ impl Sample {
         let best = samples.pop().expect("there is a delimiter");
         let first = best.rows.first().context("the file has no rows")?;
         quotes::check(source, best.delimiter)?;
-        // A comma is also a decimal mark, so it yields to any other delimiter that every row has.
+        // A comma may be a decimal mark, so the file is ambiguous if every row also has another delimiter.
         let is_rival = |other: &Self| {
             other.fit(hints) == best.fit(hints)
                 || best.delimiter == Delimiter::Comma && other.rows.iter().all(Row::is_split)
@@ -49,8 +49,8 @@ impl Sample {
         Ok(Self { delimiter, rows })
     }
 
-    /// How well the delimiter fits: by the most column names that it sets apart in one row, then by the rows
-    /// in which it sets a number apart, and then by the rows that it splits at all.
+    /// Ranks the delimiter: first by the familiar column names that it yields in one row, then by the rows in
+    /// which it yields a number, and then by the rows that it splits at all.
     fn fit(&self, hints: &Hints) -> (usize, usize, usize) {
         let split = || self.rows.iter().filter(|row| row.is_split());
         let names = split().filter(|row| !row.has_number()).map(|row| header::names_in(row, hints)).max();

@@ -22,7 +22,7 @@ use crate::protocol::{Control, Request, Write};
 
 /// How much of the stream is sent before the replies are read.
 const ROUND_BYTES: usize = 256 << 10;
-/// How often a verdict is looked for, and expiries are seen to, while the source is silent.
+/// How often to check the monitor's verdict and to postpone expiries while the source is silent.
 const IDLE_WAIT: Duration = Duration::from_millis(100);
 
 /// What Zedline holds, which the operator needs to know after a failure.
@@ -43,7 +43,7 @@ pub struct Applier<'a> {
     pipeline: Pipeline<'a>,
     translator: Translator,
     holding: Holding,
-    /// From the first dump on.
+    /// `None` until the first dump has arrived.
     other_writers: Option<OtherWriters>,
     /// The end of what has been sent to Zedline.
     offset: u64,
@@ -101,7 +101,7 @@ impl<'a> Applier<'a> {
         // The start of a command or a transaction whose end has not arrived.
         let mut input = Vec::new();
         loop {
-            // That start is scanned again in each round, so the rounds grow with it.
+            // An incomplete command is scanned again in each round. Doubling the input keeps that linear.
             let limit = ROUND_BYTES.max(input.len());
             let arrival = self.shared.spool.take(&mut input, limit, IDLE_WAIT)?;
             let is_idle = matches!(arrival, Arrival::Nothing);
@@ -149,11 +149,11 @@ impl<'a> Applier<'a> {
     fn load(&mut self, dump: &Dump) -> Result<()> {
         // Only the source can tell that a key has expired, so none is left out.
         let filter = rdb::Filter { database: self.translator.wanted, key: None, now_ms: i64::MIN };
-        let pour = |activity, sink: &mut dyn Sink| {
+        let emit = |activity, sink: &mut dyn Sink| {
             rdb::read(dump.source.reader_showing(activity), dump.source.length, &filter, sink)
         };
         let mut summary = Summary::default();
-        let omissions = pour("Checking", &mut summary).context("cannot read the source's dump")?;
+        let omissions = emit("Checking", &mut summary).context("cannot read the source's dump")?;
         let may_skip =
             |obstacle: &rdb::Obstacle| obstacle.is_other_database() && self.options.skip_other_databases;
         if let Some(list) = omissions.list_unless(may_skip) {
@@ -164,7 +164,7 @@ impl<'a> Applier<'a> {
         omissions.note_in(&mut summary);
         self.other_writers = Some(OtherWriters::watch(self.pipeline.shards())?);
         if self.holding == Holding::WhatItHad {
-            // The dump may have taken long.
+            // Check again, since keys may have been written while the dump arrived.
             self.options.check_destination(self.pipeline.shards())?;
         }
 
@@ -176,7 +176,7 @@ impl<'a> Applier<'a> {
         let margin_ms = i64::from(self.options.expiry_margin) * 1000;
         self.pipeline.postponer = Some(Postponer::new(self.pipeline.shards(), margin_ms)?);
         let mut loader = Loader::new(&mut self.pipeline, IfExists::Refuse);
-        let outcome = pour("Importing", &mut loader).map(drop);
+        let outcome = emit("Importing", &mut loader).map(drop);
         loader.finish(outcome).context("cannot load the source's dump")?;
         eprintln!("Imported {summary}");
         (self.holding, self.offset, self.last_write_offset, self.writes) =

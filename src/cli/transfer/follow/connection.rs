@@ -16,7 +16,7 @@ const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_LINE_BYTES: u64 = 4 << 10;
 const MAX_REPLY_BYTES: usize = 1 << 20;
-/// Refusals that pass by themselves.
+/// Errors that go away by themselves, so that the request is worth retrying.
 const TRANSIENT: [&str; 5] = ["LOADING", "BUSY", "NOMASTERLINK", "MASTERDOWN", "ERR max number of clients"];
 pub const NOT_REDIS: &str = "its reply is not that of a Redis or a Valkey";
 
@@ -41,7 +41,7 @@ fn outage(error: impl Into<io::Error>) -> Error {
     }))
 }
 
-/// Whom to trust and what to show, and the name that the source must prove.
+/// The TLS settings, and the name that the source's certificate must have.
 pub type Tls = (Arc<ClientConfig>, ServerName<'static>);
 
 trait Stream: Read + Write {}
@@ -119,8 +119,8 @@ impl Connection {
         }
     }
 
-    /// From here on, a read waits as long as a replica's does.
-    pub fn be_patient(&mut self) -> Result<()> {
+    /// Raises the read timeout to a replica's, since the source may take long to start a dump.
+    pub fn use_replica_timeout(&mut self) -> Result<()> {
         self.socket.set_read_timeout(Some(SILENCE_TIMEOUT)).map_err(outage)
     }
 

@@ -20,8 +20,8 @@ const ACK_INTERVAL: Duration = Duration::from_millis(250);
 const ACK_DELAY: Duration = Duration::from_millis(1);
 /// Each attempt makes the source fork, so they do not go on for ever.
 const DUMP_ATTEMPTS: u32 = 3;
-/// The latest Valkey whose dumps we know. Told nothing, a Valkey would try to write an old format, and close the
-/// link without a word if the data did not fit it.
+/// The latest Valkey whose dumps we can read. If a replica announces no version, Valkey tries to write an old
+/// format, and silently closes the link if the data does not fit it.
 const VALKEY_VERSION: &[u8] = b"10.0.0";
 
 struct Link<'s> {
@@ -69,7 +69,7 @@ impl Link<'_> {
             Some(Position { history, offset }) => (history.as_str(), (offset + 1).to_string()),
             None => ("?", "-1".into()),
         };
-        connection.be_patient()?;
+        connection.use_replica_timeout()?;
         let reply = connection.call(&[b"PSYNC", history.as_bytes(), next_offset.as_bytes()])?;
         let reply = reply.map_err(|refusal| origin::refused("PSYNC", &refusal))?;
         match (&reply.split(' ').collect::<Vec<_>>()[..], &self.received) {
@@ -79,7 +79,7 @@ impl Link<'_> {
             }
             (&["FULLRESYNC", history, offset], received) => {
                 if let Some(received) = received {
-                    // A source that restarted empty must not take the only copy with it.
+                    // If the source restarted empty, copying it again would erase the only copy of the data.
                     ensure!(
                         received.history == history,
                         "the source cannot resume and has a new replication id, so it may have restarted and lost \
@@ -116,7 +116,7 @@ impl Link<'_> {
     }
 }
 
-/// A dump from the source's disk is announced by its length. A diskless one ends with a mark announced instead.
+/// A dump from the source's disk starts with its length. A diskless one starts with the mark that will end it.
 fn fetch_dump(connection: &mut Connection) -> Result<Source> {
     let line = connection.line()?;
     let announced = line.strip_prefix('$').with_context(|| format!("the source sends no dump: {line}"))?;

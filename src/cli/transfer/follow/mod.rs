@@ -39,7 +39,7 @@ pub struct Follow {
     /// Copy the Redis or Valkey at redis://HOST:PORT or rediss://HOST:PORT (TLS), and keep up with it
     #[arg(long = "follow", env = "ZEDLINE_FOLLOW", value_name = "URL", hide_env_values = true)]
     url: Option<String>,
-    /// The user to be on the source
+    /// The user to log in as on the source
     #[arg(long, env = "ZEDLINE_SOURCE_USER", value_name = "NAME", requires = "url")]
     source_user: Option<String>,
     /// A file whose first line is the source's password
@@ -62,10 +62,10 @@ pub struct Follow {
     #[arg(long, env = "ZEDLINE_SKIP_OTHER_DATABASES", requires = "url")]
     #[arg(value_parser = BoolishValueParser::new())]
     skip_other_databases: bool,
-    /// Give up when this much of the source's writes is waiting in $TMPDIR
+    /// Give up when the writes that wait in $TMPDIR to be applied exceed this size
     #[arg(long, env = "ZEDLINE_MAX_LAG", value_name = "SIZE", default_value = "8GiB")]
     max_lag: ByteSize,
-    /// Until the switch, keep every key's expiry in Zedline up to this many seconds away
+    /// Until the switch, postpone expiries in Zedline to this many seconds ahead, so that lag expires no key early
     #[arg(long, env = "ZEDLINE_EXPIRY_MARGIN", value_name = "SECONDS", default_value_t = 60)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     expiry_margin: u32,
@@ -85,7 +85,7 @@ struct Progress {
     history: Option<String>,
     /// Zedline has confirmed every write up to here. `None` until a dump has been loaded.
     confirmed_offset: Option<u64>,
-    /// Where the last write ends that was not an expiry, and so must have come from a client.
+    /// The end of the last write that came from a client, as opposed to the deletion of an expired key.
     last_write_offset: u64,
     /// The monitor's request to stop.
     verdict: Option<Verdict>,
@@ -109,7 +109,7 @@ impl Follow {
         self.check_destination(shards)?;
         let shared = Arc::new(Shared { origin, spool: Spool::new(self.max_lag), progress: Mutex::default() });
         interrupt::arm(&[libc::SIGINT, libc::SIGTERM]);
-        // Both only talk to the source, and end with the process.
+        // These threads only talk to the source, so they need not be joined.
         for task in [link::run, monitor::run] {
             let shared = Arc::clone(&shared);
             thread::spawn(move || task(&shared));

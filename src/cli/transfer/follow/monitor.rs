@@ -33,7 +33,7 @@ struct Monitor<'s> {
     connection: Option<Connection>,
     /// The samples that the copy has not reached, oldest first.
     ahead: VecDeque<Sample>,
-    /// The latest that it has.
+    /// The latest sample that the copy has reached.
     reached: Option<Sample>,
     /// How long the source had gone without a write by then.
     quiet_for: Duration,
@@ -117,8 +117,8 @@ impl Monitor<'_> {
         if is_linked && lag < IN_STEP && self.reached.is_some() && !self.has_caught_up {
             self.has_caught_up = true;
             eprintln!(
-                "Caught up. To switch, stop the source's writers, press Ctrl-C here, and wait for the word that it \
-                 is safe."
+                "Caught up. To switch, stop the source's writers, press Ctrl-C here, and wait for the message that \
+                 it is safe."
             );
         } else if self.reported_at.elapsed() < REPORT_INTERVAL {
             return;

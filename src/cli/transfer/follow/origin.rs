@@ -5,8 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use rustls::pki_types::PrivateKeyDer;
-use rustls::pki_types::pem::PemObject;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 
 use super::Follow;
@@ -15,7 +13,7 @@ use crate::client::{self, Config};
 use crate::credentials;
 
 const DEFAULT_PORT: u16 = 6379;
-/// It does not quote the URL, which may hold a password.
+/// The message does not quote the URL, which may hold a password.
 const BAD_URL: &str = "--follow takes redis://HOST:PORT or rediss://HOST:PORT, perhaps with USER:PASSWORD@ before \
                        the host and /DATABASE after the port";
 
@@ -82,7 +80,7 @@ impl Origin {
 
     /// Fails unless the source can be reached, and holds all of its data itself.
     pub fn check(&self) -> Result<()> {
-        // A failure from here on is not for want of a listener, and may be one of TLS.
+        // Once a plain connection works, a later failure to connect is probably about TLS.
         Connection::open(&self.address, None)?;
         let connected = self.connect().and_then(|mut connection| {
             ensure!(
@@ -154,9 +152,7 @@ fn tls_settings(config: &Config, options: &Follow) -> Result<Tls> {
 }
 
 fn identity(chain_file: &Path, key_file: &Path) -> Result<CertifiedKey> {
-    let key = PrivateKeyDer::from_pem_slice(&credentials::read(key_file)?).with_context(|| {
-        format!("{} holds no private key in PEM without a passphrase", key_file.display())
-    })?;
+    let key = credentials::private_key(key_file)?;
     CertifiedKey::from_der(credentials::certificates(chain_file)?, key, &credentials::crypto_provider())
         .context("--source-tls-cert must start with the X.509 version 3 certificate of --source-tls-key")
 }

@@ -14,7 +14,7 @@ use crate::protocol::{Topic, Value};
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
-/// No reply may be owed when one of its methods is called.
+/// Its methods make calls of their own, so the pipeline must be drained first.
 pub struct OtherWriters {
     /// What [`foreign_writes`] was at the last check.
     baseline: i64,

@@ -11,7 +11,7 @@ use crate::cli::transfer::{Discard, quoted, rdb};
 use crate::gateway::{self, Scanner, Words};
 use crate::protocol::{Request, Write, limits, parse_integer, printable};
 
-/// What one command comes to.
+/// What to do in Zedline for one of the source's commands.
 pub enum Action<'a> {
     Write(Write<'a>),
     /// Replaces a key with a value in DUMP's format, which has been checked.
@@ -74,8 +74,8 @@ impl Translator {
     pub fn translate<'a>(&mut self, words: Words<'a>, scratch: &'a Bump) -> Result<Option<Action<'a>>> {
         let name = words[0].to_ascii_lowercase();
         match (&name[..], &words[1..]) {
-            // GETACK asks for an acknowledgement, which the link sends whenever there is news. A client loads
-            // its scripts again when they are missing.
+            // REPLCONF GETACK needs no answer, since the link acknowledges all progress anyway. SCRIPT is not
+            // needed, since clients load their scripts again when they are missing.
             (b"ping" | b"replconf" | b"script", _) => return Ok(None),
             // A source with functions is refused, so there are none.
             (b"function", [verb, ..]) if is(verb, "flush") => return Ok(None),
@@ -147,7 +147,7 @@ fn parse<'a>(words: Words<'a>, scratch: &'a Bump) -> Result<Request<'a>> {
     }
 }
 
-/// RESTORE stands for MIGRATE and HIMPORT too. It was sent on only if it took effect, so REPLACE does not matter.
+/// MIGRATE and HIMPORT arrive as RESTORE too. It is replicated only if it took effect, so REPLACE does not matter.
 fn restore(words: Words<'_>) -> Result<Action<'_>> {
     let &[_, key, time, payload, ref options @ ..] = words else { bail!("it has too few arguments") };
     let expiry_ms = Some(number(time)?.cast_signed()).filter(|&time| time != 0);
@@ -195,7 +195,7 @@ fn without_database<'a>(words: Words<'a>, scratch: &'a Bump) -> Words<'a> {
     database_option(words).map_or(words, |at| without_option(words, at, scratch))
 }
 
-/// Where COPY has the DB that counts.
+/// The index of COPY's last DB option, which is the one that applies.
 fn database_option(words: Words<'_>) -> Option<usize> {
     (3..words.len() - 1).rfind(|&at| is(words[at], "db"))
 }

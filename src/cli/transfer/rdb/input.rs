@@ -1,4 +1,4 @@
-//! The numbers and strings that records are made of. No length is believed beyond the end of the file.
+//! The numbers and strings that records are made of. Every length is checked against the file's size.
 
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -152,7 +152,7 @@ pub fn check(length: u64, limit: &SizeLimit) -> Result<()> {
     Ok(())
 }
 
-/// Sums the bytes that pass through, each once however often it is read.
+/// Computes the checksum of the bytes that are read. Bytes that are read again after a seek count once.
 struct Summed<R> {
     reader: R,
     digest: crc_fast::Digest,

@@ -7,14 +7,14 @@ use anyhow::{Result, bail};
 use super::packed::Packing::{self, Intset, Listpack, Ziplist, Zipmap};
 use crate::cli::transfer::Kind::{self, Hash, List, Set, SortedSet};
 
-/// Redis 8.12's.
+/// The version that Redis 8.12 writes.
 const LATEST_OF_REDIS: u32 = 17;
-/// Valkey's start here. From then on the two families number their new records differently.
+/// Valkey's own versions start here. From then on, Redis and Valkey number their new records differently.
 const FIRST_OF_VALKEY: u32 = 80;
-/// Valkey 10's.
+/// The version that Valkey 10 writes.
 const LATEST_OF_VALKEY: u32 = 82;
 
-/// A format's number. A new one adds types and leaves the old ones alone, so none is refused for its number.
+/// An RDB version. A new version only adds types, so a file is never refused for its version alone.
 #[derive(Clone, Copy)]
 pub struct Version(pub u32);
 

@@ -21,11 +21,11 @@ const HASH_TEMPLATE: u8 = 242;
 pub struct Filter<'a> {
     pub database: u64,
     pub key: Option<&'a [u8]>,
-    /// Keys that expire before this are not.
+    /// Keys that expire before this time are left out.
     pub now_ms: i64,
 }
 
-/// Pours the wanted keys of a file of `length` bytes into `sink`. The checksum is known only at the end.
+/// Emits the wanted keys of a file of `length` bytes to `sink`. The checksum is known only at the end.
 pub fn read(
     file: impl Read + Seek,
     length: u64,
@@ -47,7 +47,7 @@ pub fn read(
     Ok(omissions)
 }
 
-/// Pours one value in the format of DUMP and RESTORE: its type, the value, a version and a checksum.
+/// Emits one value in the format of DUMP and RESTORE: its type, the value, a version and a checksum.
 pub fn read_payload(payload: &[u8], name: &[u8], expiry_ms: Option<i64>, sink: &mut dyn Sink) -> Result<()> {
     let &[type_number, .., low, high, _, _, _, _, _, _, _, _] = payload else {
         bail!("the value is cut short")
@@ -58,7 +58,7 @@ pub fn read_payload(payload: &[u8], name: &[u8], expiry_ms: Option<i64>, sink: &
     if let Some(Obstacle { what, remedy }) = values.obstacle(layout)? {
         bail!("Zedline cannot hold {what}. {remedy}");
     }
-    values.pour(layout, name, expiry_ms, sink)?;
+    values.emit(layout, name, expiry_ms, sink)?;
     values.input.skip(2)?;
     let stated = u64::from_le_bytes(values.input.array()?);
     ensure!(values.input.left == 0, "the value is damaged");
@@ -176,7 +176,7 @@ impl<R: Read + Seek> Reader<'_, R> {
             }
             () => self.values.obstacle(layout)?,
         };
-        let Some(obstacle) = obstacle else { return self.values.pour(layout, name, expiry_ms, sink) };
+        let Some(obstacle) = obstacle else { return self.values.emit(layout, name, expiry_ms, sink) };
         self.omissions.add(obstacle, name);
         self.values.skip(layout)
     }

@@ -52,7 +52,7 @@ fn read_rest(input: &mut Input<impl Read + Seek>, revision: u8) -> Result<Option
     Ok(obstacle)
 }
 
-pub fn pour(
+pub fn emit(
     input: &mut Input<impl Read + Seek>,
     revision: u8,
     key: Key<'_>,
@@ -61,18 +61,18 @@ pub fn pour(
 ) -> Result<()> {
     let (length, last_id) = input.peek(length_and_last_id)?;
     sink.begin(Key { last_id, ..key }, length)?;
-    let (mut poured, mut previous_id) = (0, StreamId::MIN);
+    let (mut emitted, mut previous_id) = (0, StreamId::MIN);
     input.each(|input| {
         input.string(&limits::KEY, node)?;
         let first_id = u128::from_be_bytes(node[..].try_into().ok().context(MALFORMED)?);
         input.string(&limits::REQUEST, node)?;
         for_each_entry(first_id, node, |id, fields| {
             ensure!(previous_id < id && id <= last_id, DISORDER);
-            (poured, previous_id) = (poured + 1, id);
+            (emitted, previous_id) = (emitted + 1, id);
             sink.item(Item::StreamEntry { id, fields })
         })
     })?;
-    ensure!(poured == length, DISORDER);
+    ensure!(emitted == length, DISORDER);
     // The length and the last id.
     input.skip_numbers(3)?;
     read_rest(input, revision)?;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::input::Input;
 use super::packed::{Elements, MALFORMED, Packing};
-use super::value::pour_items;
+use super::value::emit_items;
 use crate::cli::transfer::{Item, Key, Sink};
 use crate::protocol::{Pair, limits};
 
@@ -37,7 +37,7 @@ impl Templates {
     }
 
     /// Packed values start with their template's id, even if they bring their own names.
-    pub fn pour(
+    pub fn emit(
         &self,
         input: &mut Input<impl Read + Seek>,
         is_shared: bool,
@@ -53,12 +53,12 @@ impl Templates {
             let id = values.number()?.cast_unsigned();
             let names = if is_shared { self.get(id)? } else { &own };
             ensure!(values.len == names.len() as u64, MALFORMED);
-            pour_fields(key, names, sink, |name, sink| {
+            emit_fields(key, names, sink, |name, sink| {
                 sink.item(Item::Field(Pair { name, value: &values.text()? }))
             })
         } else {
             let names = if is_shared { self.get(input.number()?)? } else { &own };
-            pour_fields(key, names, sink, |name, sink| {
+            emit_fields(key, names, sink, |name, sink| {
                 input.string(&limits::VALUE, buffer)?;
                 sink.item(Item::Field(Pair { name, value: buffer }))
             })
@@ -75,14 +75,14 @@ impl Templates {
     }
 }
 
-fn pour_fields(
+fn emit_fields(
     key: Key<'_>,
     names: &Names,
     sink: &mut dyn Sink,
     mut field: impl FnMut(&[u8], &mut dyn Sink) -> Result<()>,
 ) -> Result<()> {
     let mut rest = names.iter();
-    pour_items(key, names.len() as u64, sink, |sink| field(rest.next().context(MALFORMED)?, sink))
+    emit_items(key, names.len() as u64, sink, |sink| field(rest.next().context(MALFORMED)?, sink))
 }
 
 /// The names that a hash brings along, in a listpack or one by one.

@@ -60,7 +60,7 @@ impl<R: Read + Seek> Values<R> {
     }
 
     /// Gives a sink the next value, which must have no [`obstacle`](Self::obstacle).
-    pub fn pour(
+    pub fn emit(
         &mut self,
         layout: Layout,
         name: &[u8],
@@ -72,36 +72,36 @@ impl<R: Read + Seek> Values<R> {
         match layout {
             Layout::String => {
                 input.string(&limits::VALUE, first)?;
-                pour_items(key(Kind::String), 1, sink, |sink| sink.item(Item::String(first)))
+                emit_items(key(Kind::String), 1, sink, |sink| sink.item(Item::String(first)))
             }
-            Layout::Plain(kind) => self.pour_plain(key(kind), binary_score, sink),
-            Layout::TextScores => self.pour_plain(key(Kind::SortedSet), text_score, sink),
+            Layout::Plain(kind) => self.emit_plain(key(kind), binary_score, sink),
+            Layout::TextScores => self.emit_plain(key(Kind::SortedSet), text_score, sink),
             Layout::Packed(kind, packing) => {
                 input.string(&limits::REQUEST, first)?;
-                pour_packed(Elements::new(packing, first)?, key(kind), 0, sink)
+                emit_packed(Elements::new(packing, first)?, key(kind), 0, sink)
             }
             Layout::Expiring { kind, has_earliest, is_packed: true } => {
                 read_expiring(input, has_earliest, first)?;
-                pour_packed(Elements::new(Packing::Listpack, first)?, key(kind), 1, sink)
+                emit_packed(Elements::new(Packing::Listpack, first)?, key(kind), 1, sink)
             }
-            Layout::Quicklist => self.pour_quicklist(key(Kind::List), false, sink),
-            Layout::TaggedQuicklist => self.pour_quicklist(key(Kind::List), true, sink),
-            Layout::Stream { revision } => stream::pour(input, revision, key(Kind::Stream), first, sink),
+            Layout::Quicklist => self.emit_quicklist(key(Kind::List), false, sink),
+            Layout::TaggedQuicklist => self.emit_quicklist(key(Kind::List), true, sink),
+            Layout::Stream { revision } => stream::emit(input, revision, key(Kind::Stream), first, sink),
             Layout::Template { is_shared, is_packed } => {
-                self.templates.pour(input, is_shared, is_packed, key(Kind::Hash), first, sink)
+                self.templates.emit(input, is_shared, is_packed, key(Kind::Hash), first, sink)
             }
             _ => unreachable!("every other layout is an obstacle"),
         }
     }
 
-    fn pour_plain(
+    fn emit_plain(
         &mut self,
         key: Key<'_>,
         score: fn(&mut Input<R>, &mut Vec<u8>) -> Result<Score>,
         sink: &mut dyn Sink,
     ) -> Result<()> {
         let (input, [first, second]) = (&mut self.input, &mut self.buffers);
-        pour_items(key, input.count()?, sink, |sink| {
+        emit_items(key, input.count()?, sink, |sink| {
             input.string(&limits::VALUE, first)?;
             sink.item(match key.kind {
                 Kind::SortedSet => Item::Entry(Entry { score: score(input, second)?, member: first }.into()),
@@ -115,7 +115,7 @@ impl<R: Read + Seek> Values<R> {
     }
 
     /// The file states only the number of nodes, so they are read once more to count the elements.
-    fn pour_quicklist(&mut self, key: Key<'_>, is_tagged: bool, sink: &mut dyn Sink) -> Result<()> {
+    fn emit_quicklist(&mut self, key: Key<'_>, is_tagged: bool, sink: &mut dyn Sink) -> Result<()> {
         let (input, [node, _]) = (&mut self.input, &mut self.buffers);
         let mut length = 0;
         input.peek(|input| {
@@ -154,8 +154,8 @@ fn quicklist_node<'n>(
     Elements::new(packing, node).map(Some)
 }
 
-/// Old releases could save an empty collection, which is no key.
-pub fn pour_items(
+/// Emits a key with its items. Old releases could save an empty collection, which is skipped.
+pub fn emit_items(
     key: Key<'_>,
     items: u64,
     sink: &mut dyn Sink,
@@ -175,10 +175,10 @@ fn item_width(kind: Kind) -> u64 {
 }
 
 /// Each item is followed by `ignored` further elements.
-fn pour_packed(mut elements: Elements<'_>, key: Key<'_>, ignored: u64, sink: &mut dyn Sink) -> Result<()> {
+fn emit_packed(mut elements: Elements<'_>, key: Key<'_>, ignored: u64, sink: &mut dyn Sink) -> Result<()> {
     let width = item_width(key.kind) + ignored;
     ensure!(elements.len.is_multiple_of(width), MALFORMED);
-    pour_items(key, elements.len / width, sink, |sink| {
+    emit_items(key, elements.len / width, sink, |sink| {
         let first = &elements.text()?;
         match key.kind {
             Kind::SortedSet => {
