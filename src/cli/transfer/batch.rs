@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::pipeline::Pipeline;
 use super::{Extras, Item, Key, Kind, Sink};
 use crate::protocol::{
-    Condition, Entry, IdChoice, NewEntry, NewStreamEntry, Pair, SetKind, SetString, Side, StreamId, TimeKind,
-    Write,
+    Condition, Entry, IdChoice, NewEntry, NewStreamEntry, Pair, SetCondition, SetKind, SetString, Side,
+    StreamId, TimeKind, Write,
 };
 use crate::zset::{Columns, Row};
 
@@ -100,12 +100,25 @@ impl Batch {
             Kind::Set => pipeline.write(Write::AddMembers { key, members: &self.parts() })?,
             Kind::Stream => self.send_stream_entries(key, pipeline)?,
         }
+        self.clear_sent(key, pipeline);
+        Ok(())
+    }
+
+    /// Stores a string with its expiry unless the key exists, and empties the batch.
+    pub fn create_string(&mut self, key: &[u8], pipeline: &mut Pipeline<'_>) -> Result<()> {
+        let (time, time_kind, condition) = (self.expiry_ms, TimeKind::AtMilliseconds, SetCondition::IfAbsent);
+        let set = SetString { key, value: &self.bytes, time, time_kind, condition, ..Default::default() };
+        pipeline.create(key, Write::SetString(set))?;
+        self.clear_sent(key, pipeline);
+        Ok(())
+    }
+
+    fn clear_sent(&mut self, key: &[u8], pipeline: &mut Pipeline<'_>) {
         pipeline.bytes += key.len() + self.bytes.len() + self.spans.len() * size_of::<f64>();
         self.bytes.clear();
         self.spans.clear();
         self.columns.clear();
         self.entries.clear();
-        Ok(())
     }
 
     /// Sets a stream's last id and the key's expiry, once all items have been sent.

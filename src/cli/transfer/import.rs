@@ -146,7 +146,7 @@ impl Import {
             return Ok(());
         }
         let mut pipeline = Pipeline::new(shards);
-        let mut loader = Loader::new(&mut pipeline, self.if_exists);
+        let mut loader = Loader::new(&mut pipeline, Some(self.if_exists));
         let outcome = emit(&mut loader);
         loader.finish(outcome).context(match self.if_exists {
             IfExists::Merge => {

@@ -1,7 +1,7 @@
 //! Writes keys to a server, pipelined, so that each appears whole or not at all.
 //!
-//! A key that fits one request is written in place. A larger one is built under a staging name and renamed.
-//! Only a merge adds to a key request by request.
+//! A key is built under a staging name and renamed if it takes several batches, or if it must not touch a key that
+//! another client has created since the check. Only a merge adds to a key batch by batch.
 
 use std::sync::LazyLock;
 
@@ -23,7 +23,8 @@ const TAGS_FOR_ALL_SLOTS: u32 = 110_000;
 
 pub struct Loader<'p, 'c> {
     pipeline: &'p mut Pipeline<'c>,
-    if_exists: IfExists,
+    /// `None` if the server started empty, and the caller detects other writers itself.
+    if_exists: Option<IfExists>,
     name: Vec<u8>,
     items: u64,
     staging: Option<Vec<u8>>,
@@ -33,7 +34,7 @@ pub struct Loader<'p, 'c> {
 }
 
 impl<'p, 'c> Loader<'p, 'c> {
-    pub fn new(pipeline: &'p mut Pipeline<'c>, if_exists: IfExists) -> Self {
+    pub fn new(pipeline: &'p mut Pipeline<'c>, if_exists: Option<IfExists>) -> Self {
         Self {
             pipeline,
             if_exists,
@@ -56,7 +57,7 @@ impl<'p, 'c> Loader<'p, 'c> {
 
     /// Sends one batch of a key that is too large for a single request.
     fn spill(&mut self) -> Result<()> {
-        if self.if_exists == IfExists::Merge && can_merge(self.batch.kind) {
+        if self.if_exists == Some(IfExists::Merge) && can_merge(self.batch.kind) {
             self.batch.send(&self.name, self.pipeline)?;
         } else {
             let key = self.staging.get_or_insert_with(|| staging_name(&self.name));
@@ -91,10 +92,37 @@ impl<'p, 'c> Loader<'p, 'c> {
         Ok(size)
     }
 
+    fn must_be_new(&self) -> bool {
+        match self.if_exists {
+            Some(IfExists::Refuse) => true,
+            Some(IfExists::Merge) => !can_merge(self.batch.kind),
+            Some(IfExists::Replace) | None => false,
+        }
+    }
+
+    /// Gives the key its value and its expiry in one step, unless it exists.
+    fn publish_new(&mut self) -> Result<()> {
+        let (key, pipeline) = (&self.name[..], &mut *self.pipeline);
+        if self.batch.kind == Kind::String {
+            return self.batch.create_string(key, pipeline);
+        }
+        let staging = &self.staging.clone().unwrap_or_else(|| staging_name(key));
+        pipeline.send(Request::Control(Control::Multi))?;
+        match self.staging {
+            Some(_) => pipeline.write(Write::Persist { key: staging })?,
+            None => self.batch.send(staging, pipeline)?,
+        }
+        self.batch.complete(staging, pipeline)?;
+        pipeline.create(key, Write::Rename { key: staging, destination: key, if_absent: true })?;
+        // The staging key is still there only if the rename was refused.
+        pipeline.write(Write::Delete { keys: &[staging] })?;
+        pipeline.send(Request::Control(Control::Exec))
+    }
+
     /// Gives the key its value and its expiry in one step.
     fn publish(&mut self) -> Result<()> {
         let (key, pipeline) = (&self.name[..], &mut *self.pipeline);
-        let replaces = self.if_exists == IfExists::Replace;
+        let replaces = self.if_exists == Some(IfExists::Replace);
         let expires = self.batch.expiry_ms.is_some() || self.batch.extras.has_expiries;
         // A stream takes a request for each entry.
         if self.staging.is_none() && !expires && !replaces && self.batch.kind != Kind::Stream {
@@ -140,7 +168,7 @@ impl Sink for Loader<'_, '_> {
                 self.staging = None;
             }
         }
-        self.publish()?;
+        if self.must_be_new() { self.publish_new() } else { self.publish() }?;
         self.staging = None;
         self.pipeline.drain_if_full()
     }

@@ -2,13 +2,14 @@
 
 use std::fmt;
 
-use anyhow::Result;
+use anyhow::{Error, Result, anyhow};
 
-use super::Shards;
 use super::postpone::Postponer;
+use super::{Shards, quoted};
 use crate::client::{self, Client};
-use crate::protocol::{self, Request, Write};
+use crate::protocol::{Request, Write};
 use crate::sbe::Response;
+use crate::sbe::message::IntegerReply;
 
 /// How much is sent before the replies are read.
 const WINDOW_REQUESTS: usize = 1024;
@@ -18,8 +19,8 @@ pub struct Pipeline<'c> {
     shards: &'c mut Shards,
     /// Where requests go now.
     shard: usize,
-    /// For each shard, the tags of the requests that it has yet to answer.
-    owed: Vec<Vec<usize>>,
+    /// For each shard, the requests that it has yet to answer.
+    owed: Vec<Vec<Owed>>,
     /// The caller's mark for the requests that it sends next, which a [`Refusal`] gives back.
     pub tag: usize,
     /// Roughly how much is unanswered, as far as the caller has counted it.
@@ -28,11 +29,18 @@ pub struct Pipeline<'c> {
     pub postponer: Option<Postponer>,
 }
 
-/// A server's error, and the tag of its request.
+#[derive(Clone)]
+struct Owed {
+    tag: usize,
+    /// The key that the request creates, on the condition that it is missing.
+    new_key: Option<Box<[u8]>>,
+}
+
+/// Why a request was not applied, and its tag.
 #[derive(Debug)]
 pub struct Refusal {
     pub tag: usize,
-    error: protocol::Error,
+    error: Error,
 }
 
 impl fmt::Display for Refusal {
@@ -66,7 +74,14 @@ impl<'c> Pipeline<'c> {
 
     pub fn send(&mut self, request: Request<'_>) -> Result<()> {
         self.shards.send(self.shard, &request)?;
-        self.owed[self.shard].push(self.tag);
+        self.owed[self.shard].push(Owed { tag: self.tag, new_key: None });
+        Ok(())
+    }
+
+    /// Sends a SET NX or a RENAMENX to `key`. It counts as a [`Refusal`] if the key exists.
+    pub fn create(&mut self, key: &[u8], write: Write<'_>) -> Result<()> {
+        self.shards.send(self.shard, &Request::Write(write))?;
+        self.owed[self.shard].push(Owed { tag: self.tag, new_key: Some(key.into()) });
         Ok(())
     }
 
@@ -92,13 +107,13 @@ impl<'c> Pipeline<'c> {
         let mut refusal = None;
         // Flush all before reading any, so that the shards work in parallel.
         self.shards.clients.iter_mut().try_for_each(Client::flush)?;
-        for (client, tags) in self.shards.clients.iter_mut().zip(&mut self.owed) {
-            let tags = std::mem::take(tags);
-            for (place, &tag) in tags.iter().enumerate() {
+        for (client, owed) in self.shards.clients.iter_mut().zip(&mut self.owed) {
+            let owed = std::mem::take(owed);
+            for (place, request) in owed.iter().enumerate() {
                 // EXEC's reply is followed by the results of the requests just before it.
-                let results = receive(client, tag, &mut refusal)?;
-                for &tag in &tags[place.saturating_sub(results)..place] {
-                    receive(client, tag, &mut refusal)?;
+                let results = receive(client, request, &mut refusal)?;
+                for queued in &owed[place.saturating_sub(results)..place] {
+                    receive(client, queued, &mut refusal)?;
                 }
             }
         }
@@ -109,12 +124,18 @@ impl<'c> Pipeline<'c> {
 }
 
 /// Reads one reply, and returns how many more belong to it.
-fn receive(client: &mut Client, tag: usize, first_refusal: &mut Option<Refusal>) -> Result<usize> {
-    match client.receive() {
-        Ok(Response::Exec(transaction)) => return Ok(transaction.replies as usize),
-        Ok(_) => {}
-        Err(client::Error::Server(error)) => _ = first_refusal.get_or_insert(Refusal { tag, error }),
-        Err(broken) => return Err(broken.into()),
-    }
+fn receive(client: &mut Client, request: &Owed, first_refusal: &mut Option<Refusal>) -> Result<usize> {
+    let error = match (client.receive(), &request.new_key) {
+        (Ok(Response::Exec(transaction)), _) => return Ok(transaction.replies as usize),
+        (Ok(Response::Null(_) | Response::Integer(IntegerReply { value: 0 })), Some(key)) => {
+            anyhow!("another client created {} during the import, so it was left as it is", quoted(key))
+        }
+        (Ok(_), _) => return Ok(0),
+        // The key to rename, or all of its members, expired on the way.
+        (Err(client::Error::Server(error)), Some(_)) if error.text == "no such key" => return Ok(0),
+        (Err(client::Error::Server(error)), _) => error.into(),
+        (Err(broken), _) => return Err(broken.into()),
+    };
+    first_refusal.get_or_insert(Refusal { tag: request.tag, error });
     Ok(0)
 }

@@ -16,7 +16,7 @@ use crate::cli::transfer::load::Loader;
 use crate::cli::transfer::pipeline::{Pipeline, Refusal};
 use crate::cli::transfer::postpone::Postponer;
 use crate::cli::transfer::summary::counted;
-use crate::cli::transfer::{IfExists, Shards, Sink, Summary, rdb};
+use crate::cli::transfer::{Shards, Sink, Summary, rdb};
 use crate::gateway::Words;
 use crate::protocol::{Control, Request, Write};
 
@@ -175,7 +175,7 @@ impl<'a> Applier<'a> {
         self.pipeline.drain()?;
         let margin_ms = i64::from(self.options.expiry_margin) * 1000;
         self.pipeline.postponer = Some(Postponer::new(self.pipeline.shards(), margin_ms)?);
-        let mut loader = Loader::new(&mut self.pipeline, IfExists::Refuse);
+        let mut loader = Loader::new(&mut self.pipeline, None);
         let outcome = emit("Importing", &mut loader).map(drop);
         loader.finish(outcome).context("cannot load the source's dump")?;
         eprintln!("Imported {summary}");
