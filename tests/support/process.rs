@@ -113,6 +113,12 @@ impl Server {
         format!("sbe://{}", self.sbe)
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn resident_bytes(&self) -> usize {
+        let statm = std::fs::read_to_string(format!("/proc/{}/statm", self.child.id())).unwrap();
+        statm.split(' ').nth(1).unwrap().parse::<usize>().unwrap() * rustix::param::page_size()
+    }
+
     /// What it has printed so far.
     pub fn log(&self) -> String {
         self.log.lock().unwrap().clone()

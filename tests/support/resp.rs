@@ -31,6 +31,12 @@ impl Resp {
         Ok(String::from_utf8_lossy(&self.receive()?).trim_end().replace("\r\n", " "))
     }
 
+    /// The value of a field in INFO.
+    pub fn info(&mut self, field: &str) -> String {
+        let info = self.run("INFO");
+        info.split(' ').find_map(|word| word.strip_prefix(field)?.strip_prefix(':')).unwrap().to_owned()
+    }
+
     pub fn call(&mut self, words: &[impl AsRef<[u8]>]) -> Vec<u8> {
         self.send(&encode(words)).unwrap();
         self.receive().unwrap()

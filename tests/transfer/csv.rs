@@ -1,8 +1,11 @@
 use std::fs;
 use std::io::Write;
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::process::Stdio;
 
-use crate::{Site, assert_says};
+use crate::{Site, assert_says, outcome};
 
 #[test]
 fn reads_files_as_people_save_them() {
@@ -226,6 +229,15 @@ fn reads_a_pipe() {
         .unwrap();
     import.stdin.take().unwrap().write_all(b"ann,1\n").unwrap();
     assert!(import.wait().unwrap().success());
+    assert_eq!(site.entries("k"), "ann=1");
+}
+
+#[test]
+fn reads_standard_input_that_is_a_socket_as_under_node() {
+    let (site, (mut ours, theirs)) = (Site::new(), UnixStream::pair().unwrap());
+    ours.write_all(b"ann,1\n").unwrap();
+    ours.shutdown(Shutdown::Write).unwrap();
+    outcome(site.command("import - --format csv --key k").stdin(OwnedFd::from(theirs))).unwrap();
     assert_eq!(site.entries("k"), "ann=1");
 }
 

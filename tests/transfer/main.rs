@@ -5,6 +5,7 @@ mod backup;
 mod csv;
 mod export;
 mod follow;
+mod interference;
 mod kinds;
 mod moment;
 mod peers;

@@ -151,7 +151,7 @@ fn a_damaged_file_imports_nothing() {
 }
 
 #[test]
-fn each_fault_is_named_and_no_length_is_believed() {
+fn each_fault_is_named_and_no_length_is_trusted() {
     let site = Site::new();
     let after_a_key = |record: &[u8]| dump("REDIS0009", &[ZIPLIST, record]);
     let mut altered = after_a_key(b"");

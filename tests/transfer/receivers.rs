@@ -19,9 +19,18 @@ fn store_megabytes(server: &Server, byte: u8) {
     }
 }
 
+/// Begins as many exports as a server runs at once.
+pub fn occupy_all_exports(server: &Server) -> Vec<Client> {
+    let begin = |_| {
+        let mut client = Client::connect(&server.url()).unwrap();
+        client.call(&Request::Control(Control::ExportAll)).unwrap();
+        client
+    };
+    (0..16).map(begin).collect()
+}
+
 fn used_memory(site: &Site) -> usize {
-    let info = site.run("INFO memory");
-    info.split(' ').find_map(|field| field.strip_prefix("used_memory:")).unwrap().parse().unwrap()
+    site.server.connect().info("used_memory").parse().unwrap()
 }
 
 #[test]
@@ -49,12 +58,7 @@ fn stopped_receivers_hold_up_no_write_snapshot_or_export() {
 fn an_export_past_the_limit_waits_for_an_earlier_one_to_end() {
     let site = Site::new();
     site.run("SET key value");
-    let begin = |_| {
-        let mut client = Client::connect(&site.server.url()).unwrap();
-        client.call(&Request::Control(Control::ExportAll)).unwrap();
-        client
-    };
-    let mut idle: Vec<_> = (0..16).map(begin).collect();
+    let mut idle = occupy_all_exports(&site.server);
     let mut export = site.command("export out.rdb").stderr(Stdio::null()).spawn().unwrap();
     eventually(|| site.run("CLIENT LIST").matches("cmd=sync").count() == 17);
     digest(&site.server);

@@ -30,7 +30,7 @@ fn a_user_with_three_commands_is_enough_and_no_password_is_shown() {
             let line = format!("import --flush --follow redis://{login}{} {flags}", scene.source.resp);
             let mut follower = Follower::start(&scene.site, &mut scene.site.command(&line));
             let printed = if status == 0 {
-                follower.await_word("Caught up");
+                follower.await_output("Caught up");
                 follower.switch()
             } else {
                 follower.end(status)
@@ -81,7 +81,7 @@ fn tls_checks_both_sides() {
         }
         scene.write("SET dumped 1");
         let mut follower = start("rediss", &format!("--source-tls-ca ours-ca.pem {identity}"));
-        follower.await_word("Caught up");
+        follower.await_output("Caught up");
         scene.write(&format!("SET streamed {}", "x".repeat(300_000)));
         assert_says(&follower.switch(), &["Applied 1 write "]);
         scene.assert_identical();

@@ -66,7 +66,7 @@ fn a_source_that_cannot_resume_is_copied_again() {
         scene.write("SET gone 1|RPUSH queue a|INCR count");
         let mut follower = scene.follow("");
         scene.link.set(Flow::Broken);
-        follower.await_word("Lost the link");
+        follower.await_output("Lost the link");
         scene.write("DEL gone|RPUSH queue b|INCR count");
         let backlog_start = || scene.source.connect().run("INFO replication");
         eventually(|| {
@@ -109,7 +109,7 @@ fn only_what_zedline_has_confirmed_is_acknowledged_and_the_source_buffers_nothin
         buffered.unwrap().parse::<u32>().unwrap() < 4 << 20
     });
     assert_eq!(writer.run("WAIT 1 700"), ":0");
-    follower.await_word("Lag: 40.0 MiB");
+    follower.await_output("Lag: 40.0 MiB");
     // Sentinel takes a replica's address from here, and can promote only one that it reaches.
     assert_says(&writer.run("INFO replication"), &["port=0,state=online"]);
     scene.site.server.signal(Signal::CONT);
@@ -160,7 +160,7 @@ fn a_switch_waits_for_writes_that_have_not_arrived() {
     // Nothing has arrived for longer than a quiet source takes.
     scene.source.connect().run("WAIT 2 1500");
     scene.link.set(Flow::Open);
-    follower.await_word("safe to switch");
+    follower.await_output("safe to switch");
     assert_eq!(scene.site.run("GET late"), "$1 1");
 }
 

@@ -50,7 +50,7 @@ impl Move {
     /// Returns once it has caught up.
     fn follow(&self, flags: &str) -> Follower {
         let mut follower = self.start(flags);
-        follower.await_word("Caught up");
+        follower.await_output("Caught up");
         follower
     }
 
@@ -111,7 +111,7 @@ impl Follower {
     }
 
     #[track_caller]
-    fn await_word(&mut self, text: &str) {
+    fn await_output(&mut self, text: &str) {
         eventually(|| self.has_said(text));
     }
 

@@ -151,7 +151,7 @@ fn another_clients_write_to_zedline_stops_the_copy() {
     let mut follower = scene.follow("--flush");
     scene.site.run("LRANGE jobs 0 -1");
     scene.site.run("CONFIG RESETSTAT");
-    follower.await_word("statistics were reset");
+    follower.await_output("statistics were reset");
     scene.write("SET lock 1 EX 50");
     follower.switch();
     scene.assert_identical();
