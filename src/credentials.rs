@@ -40,10 +40,20 @@ pub fn crypto_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
 /// The first line of a password file.
 #[cfg(feature = "server")]
 pub fn read_password(file: &Path) -> anyhow::Result<String> {
+    use std::io::Write;
+
     use anyhow::{Context, ensure};
-    let text = std::fs::read_to_string(file)
-        .with_context(|| format!("cannot read the password file {}", file.display()))?;
-    let password = text.trim_start_matches('\u{feff}').lines().next().unwrap_or_default();
-    ensure!(!password.is_empty(), "the first line of the password file {} is empty", file.display());
+    let name = file.display();
+    // UTF-16 without a byte-order mark is valid UTF-8, with a NUL after each ASCII character.
+    let text = String::from_utf8(read(file)?).ok().filter(|text| !text.contains('\0'));
+    let text =
+        text.with_context(|| format!("the password file {name} is not plain text: save it as UTF-8"))?;
+    let password = text.split(['\r', '\n']).next().unwrap_or_default();
+    ensure!(!password.is_empty(), "the first line of the password file {name} is empty");
+    if password.trim() != password {
+        static WARNING: std::sync::Once = std::sync::Once::new();
+        let warning = "starts or ends with a space, which counts as part of it";
+        WARNING.call_once(|| _ = writeln!(io::stderr(), "warning: the password in {name} {warning}"));
+    }
     Ok(password.to_owned())
 }

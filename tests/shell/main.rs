@@ -235,3 +235,33 @@ fn a_login_holds_for_the_first_connection_and_for_later_ones() {
     // A subscription has a connection of its own.
     assert!(stderr.contains("User bob has no permissions"), "{stderr}");
 }
+
+#[test]
+fn a_password_file_is_read_as_editors_save_it() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "secret").unwrap();
+    let server = Server::start(&["--password-file", file.path().to_str().unwrap()]);
+    let ping = |content: &[u8]| {
+        std::fs::write(&file, content).unwrap();
+        run(cli(&server).arg("--password-file").arg(file.path()).arg("ping"), "")
+    };
+    for content in ["secret\n", "\u{feff}secret\r\nmore", "secret\r"] {
+        assert_eq!(ping(content.as_bytes()), (0, "PONG\n".into(), String::new()), "{content:?}");
+    }
+    for (content, cause) in [
+        (&b"secret \n"[..], "starts or ends with a space"),
+        (b"s\0e\0c\0r\0e\0t\0", "save it as UTF-8"),
+        (b"s\xe9cret", "save it as UTF-8"),
+        (b"\nsecret", "is empty"),
+    ] {
+        let (code, _, stderr) = ping(content);
+        assert!(code == 1 && stderr.contains(cause), "{stderr}");
+    }
+}
+
+#[test]
+fn the_schema_may_be_piped_to_a_reader_that_stops_early() {
+    let mut schema = Command::new(ZEDLINE).arg("schema").stdout(Stdio::piped()).spawn().unwrap();
+    drop(schema.stdout.take());
+    assert!(schema.wait().unwrap().success());
+}
