@@ -72,7 +72,7 @@ class Order:
     quantity: int
 
     def sides(self) -> tuple[str, str]:
-        """The one that it takes from, and the one that it rests on."""
+        """The side of the book that it takes from, and the side that it rests on."""
         return ("asks", "bids") if self.is_buy else ("bids", "asks")
 
     def place(self) -> tuple[bytes, bytes]:

@@ -2,7 +2,7 @@
 """BullMQ on Zedline and on Redis: the server's CPU time for each job, and jobs a second with fsync.
 
 Run `cargo build --release` and `.ci/run queues`, which installs BullMQ, and then this, with
-ZEDLINE_PEERS set as .ci/run sets it. One Node process adds the jobs and works them off.
+ZEDLINE_PEERS set as .ci/run sets it. One Node process adds the jobs and processes them.
 """
 
 import os

@@ -51,7 +51,7 @@ def measure(language: str, zedline: Path, seconds: float | None) -> list[Row]:
             ring, length = f"ring:{socket}", [] if seconds is None else [str(seconds)]
             rust: list[str | Path] = [zedline.parent / "examples/ring_latency", "loop", ring]
             run = ROOT / "benches/clients" / language / "run"
-            # The time between two cores drifts, so Rust's is taken on both sides of the language's.
+            # The latency between two cores drifts, so Rust is measured both before and after.
             before = figures(*rust)["ring zscore"]
             own = figures(run, zedline, f"sbe://127.0.0.1:{port}", ring, str(redis_port), *length)
             after = figures(*rust)["ring zscore"]

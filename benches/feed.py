@@ -20,14 +20,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from compare import free_ports
+from scripts import encode
 from servers import ZEDLINE, running
 
 MEMBERS, DEPTH, BATCHES, ROUNDS = 100_000, 1000, 200, 9
 
 
 def resp(line: str) -> bytes:
-    words = line.encode().split()
-    return b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(word), word) for word in words)
+    return encode(*line.split())
 
 
 def ask(port: int, line: str) -> str:

@@ -133,7 +133,7 @@ def compare_clients(rounds: int, seconds: float) -> None:
         subprocess.run([ZEDLINE, "codegen", "--lang", "python", "--out", folder], check=True)
         for name, workload in WORKLOADS.items():
             medians: dict[str, list[float]] = {client: [] for client in (OURS, *workload.rivals)}
-            # A process for each round of each client, in turns, so that a slow spell hits all alike.
+            # A process for each round of each client, in turns, so that noise affects all alike.
             for client in list(medians) * rounds:
                 port = zedline_port if client == OURS else redis_port
                 command = [

@@ -14,7 +14,7 @@ use loom::sync::{Condvar, Mutex};
 use loom::thread;
 use mailbox::{Latch, Mailbox};
 
-/// Like a runtime's, it stays woken until its thread has noticed.
+/// Parks a thread. As in tokio, a wake-up that comes before the thread sleeps is not lost.
 #[derive(Default)]
 struct Parker(Mutex<bool>, Condvar);
 
@@ -50,7 +50,7 @@ struct Connection {
     latch: Latch,
     /// Its output, behind the service's lock.
     replies: Mutex<usize>,
-    /// News that comes under no lock, as a socket's does.
+    /// Events that arrive without the lock, as a socket's readiness does.
     events: AtomicUsize,
 }
 

@@ -38,7 +38,7 @@ pub struct Template {
 pub struct Shape {
     /// The size of the fixed fields, by schema version.
     pub block_lengths: [usize; SCHEMA_VERSION as usize + 1],
-    /// Their size without the [`twin`] fields, which a block may leave out.
+    /// Their size without the int64 twins of its scores, which a block may leave out.
     pub twinless_length: usize,
     /// The groups that follow them.
     pub groups: &'static [Shape],

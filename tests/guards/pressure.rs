@@ -118,7 +118,7 @@ fn silent_clients_hold_no_room_from_their_earlier_requests() {
     let fall_silent = |number: usize| {
         let mut link = Link::connect(&server, Wire::Resp2);
         let request = link.encode(&format!("EXISTS {0} {0}", "k".repeat(60_000)));
-        // Half of them within their next request.
+        // Half of them stop in the middle of their next request.
         link.send(&[&request, &request[..number % 2]].concat()).unwrap();
         assert_eq!(link.receive().unwrap(), "0");
         link
@@ -154,11 +154,8 @@ fn the_memory_that_a_script_used_goes_back_to_the_system() {
     let before = info(&mut link, "used_memory_rss");
     let script = "local t = {} for i = 1, 1e5 do t[i] = i .. ARGV[1] end return #t";
     assert_eq!(link.run(&format!("EVAL '{script}' 0 {}", "x".repeat(1000))), "100000");
-    // Not INFO, whose own garbage would bring a trim about in the end.
-    let resident_pages = || std::fs::read_to_string(format!("/proc/{}/statm", server.child.id())).unwrap();
-    let resident =
-        || resident_pages().split(' ').nth(1).unwrap().parse::<usize>().unwrap() * rustix::param::page_size();
-    eventually(|| resident() < before + (50 << 20));
+    // Polling INFO would not do: its own allocations would eventually trigger a trim of the heap.
+    eventually(|| server.resident_bytes() < before + (50 << 20));
 }
 
 #[test]

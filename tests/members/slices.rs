@@ -11,7 +11,7 @@ use crate::harness::{Client, Tree, Wire, World, encode_resp, words_of};
 const MEMBERS: usize = 20_000;
 const MAX_SLICE: u64 = 300;
 
-/// Every look at it takes a millisecond, so that a tick has time for one round.
+/// Each reading advances it by a millisecond, so that a tick has time for only one round.
 fn stopwatch() -> u64 {
     thread_local!(static NOW_NS: Cell<u64> = const { Cell::new(0) });
     NOW_NS.replace(NOW_NS.get() + 1_000_000)

@@ -23,8 +23,3 @@ fn connect(server: &Server, count: usize) -> Vec<Resp> {
     connections.iter_mut().for_each(|connection| assert_eq!(connection.run("PING"), "+PONG"));
     connections
 }
-
-fn info(connection: &mut Resp, field: &str) -> String {
-    let info = connection.run("INFO");
-    info.split(' ').find_map(|word| word.strip_prefix(field)?.strip_prefix(':')).unwrap().to_owned()
-}

@@ -1,11 +1,11 @@
-//! What one thread guaranteed, several still do.
+//! Ordering, atomicity and durability hold when clients are on different threads.
 
 use std::collections::BTreeSet;
 use std::process::Command;
 use std::thread;
 
 use crate::support::{Resp, Server, ZEDLINE, encode, eventually};
-use crate::{THREADS, connect, info, start};
+use crate::{THREADS, connect, start};
 
 fn integer(connection: &mut Resp) -> std::io::Result<u64> {
     Ok(String::from_utf8(connection.receive()?).unwrap()[1..].trim_end().parse().unwrap())
@@ -64,7 +64,7 @@ fn waiters_on_other_threads_are_served_in_the_order_that_they_came() {
     let mut writer = server.connect();
     for (index, waiter) in waiters.iter_mut().enumerate() {
         waiter.send(&encode(&["BZPOPMIN", "jobs", "0"])).unwrap();
-        eventually(|| info(&mut writer, "blocked_clients") == (index + 1).to_string());
+        eventually(|| writer.info("blocked_clients") == (index + 1).to_string());
     }
     let jobs: String = (0..waiters.len()).map(|index| format!(" {index} job{index}")).collect();
     writer.run(&format!("ZADD jobs{jobs}"));

@@ -8,7 +8,7 @@ use std::os::unix::net::UnixStream;
 use rustix::process::Signal;
 
 use crate::support::{encode, eventually, pause};
-use crate::{THREADS, connect, info, start};
+use crate::{THREADS, connect, start};
 
 #[test]
 fn a_crowd_that_sends_more_at_once_than_a_thread_can_buffer_is_all_answered() {
@@ -46,8 +46,8 @@ fn output_that_a_full_socket_did_not_take_still_counts_towards_the_limit() {
     for reader in &mut readers {
         reader.send(&encode(&["GET", "large"]).repeat(100)).unwrap();
     }
-    eventually(|| info(&mut monitor, "connected_clients") == "1");
-    assert_eq!(info(&mut monitor, "evicted_clients"), readers.len().to_string());
+    eventually(|| monitor.info("connected_clients") == "1");
+    assert_eq!(monitor.info("evicted_clients"), readers.len().to_string());
 }
 
 #[test]

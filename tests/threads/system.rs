@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use crate::support::{Server, ZEDLINE, encode, eventually};
-use crate::{THREADS, connect, info, start};
+use crate::{THREADS, connect, start};
 
 /// The nanoseconds that each thread which serves clients has run.
 fn run_times(server: &Server) -> Vec<u64> {
@@ -35,7 +35,7 @@ pub fn await_idle(server: &Server) -> Vec<u64> {
 fn every_thread_serves_clients_and_none_runs_while_they_are_silent() {
     let server = start(&[]);
     let mut connections = connect(&server, THREADS + 1);
-    assert_eq!(info(&mut connections[0], "io_threads"), THREADS.to_string());
+    assert_eq!(connections[0].info("io_threads"), THREADS.to_string());
     let before = await_idle(&server);
     connections.iter_mut().for_each(|connection| assert_eq!(connection.run("PING"), "+PONG"));
     let after = await_idle(&server);
@@ -86,30 +86,25 @@ fn a_closed_connection_leaves_no_descriptor_or_socket() {
     assert_eq!(files(), before + killed.len());
     assert_eq!(monitor.run("CLIENT KILL TYPE normal"), format!(":{}", killed.len()));
     eventually(|| files() == before);
-    // A socket that the kernel still held for the server would take these for ever.
+    // If io_uring still held a reference to the socket, these sends would never fail.
     killed.iter_mut().for_each(|killed| eventually(|| killed.send(&encode(&["PING"])).is_err()));
-}
-
-fn resident_bytes(server: &Server) -> usize {
-    let statm = fs::read_to_string(format!("/proc/{}/statm", server.child.id())).unwrap();
-    statm.split(' ').nth(1).unwrap().parse::<usize>().unwrap() * rustix::param::page_size()
 }
 
 #[test]
 fn no_thread_keeps_the_memory_of_a_client_that_was_closed() {
     let server = Server::start(&["--threads", "8", "--max-client-buffers", "8MiB"]);
-    let (connections, before) = (connect(&server, 9), resident_bytes(&server));
+    let (connections, before) = (connect(&server, 9), server.resident_bytes());
     for mut connection in connections {
         assert!(connection.send(&encode(&["ECHO", &"x".repeat(50 << 20)])).is_err());
     }
-    eventually(|| resident_bytes(&server) < before + (24 << 20));
+    eventually(|| server.resident_bytes() < before + (24 << 20));
 }
 
 #[test]
 fn memory_that_other_threads_filled_goes_back_to_the_system() {
     let server = start(&[]);
     let mut connections = connect(&server, THREADS + 1);
-    let resident = || resident_bytes(&server);
+    let resident = || server.resident_bytes();
     let (before, value) = (resident(), "v".repeat(4000));
     for (index, connection) in connections.iter_mut().enumerate() {
         let sets = (0..10_000).map(|key| encode(&["SET", &format!("{index}:{key}"), &value]));
@@ -154,6 +149,6 @@ fn start_without_io_uring(io: &str) -> Result<Server, String> {
 fn where_io_uring_is_refused_the_server_says_so_and_uses_epoll() {
     let server = start_without_io_uring("auto").unwrap();
     assert!(server.log().contains("cannot use io_uring") && server.log().contains(" io=epoll"));
-    assert_eq!(info(&mut server.connect(), "multiplexing_api"), "epoll");
+    assert_eq!(server.connect().info("multiplexing_api"), "epoll");
     assert!(start_without_io_uring("uring").err().unwrap().contains("cannot use io_uring"));
 }
