@@ -7,8 +7,8 @@
     Members are shown to people, and to RESP clients, in the order of their ids.
 
     A double cannot hold every 64-bit integer, so a score field has a twin: an int64 field whose semanticType is "Twin".
-    For example, scoreInteger is the twin of score. The twin applies if the double is NaN or equals it. To send an
-    integer, put it in the twin, and NaN or the same number in the double. To send a double, leave the twin null.
+    For example, scoreInteger is the twin of score. The twin applies if the double is NaN or is the nearest double to
+    it. To send an integer, put it in the twin, and NaN in the double. To send a double, leave the twin null.
     A reply that needs no twins has the header and the block lengths of version 1.
 
     Processing instructions tell generators what SBE cannot. A group's member is named group.member.
