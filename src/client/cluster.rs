@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::answer::Answer;
 use super::blocking::block_on;
+use super::conduct::Conduct;
 use super::config::no_seeds;
 use super::routing::{self, Router};
 use super::session::Session;
@@ -99,9 +100,9 @@ impl Commands for ClusterClient {
 
     fn request<A: Answer>(&mut self, request: Result<Request<'_>, protocol::Error>) -> Result<A::Value<'_>> {
         let advice = "this names no key, so no one node can answer it: send it to each of `primaries()`";
-        let has_key = |request: Request<'_>| request.first_key().is_some();
-        let request =
-            request.and_then(|it| if has_key(it) { Ok(it) } else { Err(protocol::Error::invalid(advice)) });
+        let is_routable = |it: &Request<'_>| it.first_key().is_some() || Conduct::of(it).awaits_replicas;
+        let request = request
+            .and_then(|it| Some(it).filter(is_routable).ok_or_else(|| protocol::Error::invalid(advice)));
         self.client().request::<A>(request)
     }
 }

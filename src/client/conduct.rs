@@ -15,6 +15,8 @@ pub struct Conduct {
     pub is_transactional: bool,
     /// Whether it would change what other callers' requests mean on a connection that they share.
     pub is_exclusive: bool,
+    /// Whether it is a `WaitForReplicas`, which every shard must answer.
+    pub awaits_replicas: bool,
 }
 
 impl Conduct {
@@ -41,7 +43,8 @@ impl Conduct {
         match control {
             Ping | Echo { .. } | SlotMap | Operate { topic: Topic::Time | Topic::Info, .. } => reads,
             Eval(script) if script.read_only => reads,
-            Digest | WaitForReplicas { .. } => Self { may_block: true, ..reads },
+            Digest => Self { may_block: true, ..reads },
+            WaitForReplicas { .. } => Self { may_block: true, awaits_replicas: true, ..reads },
             Watch { .. } => Self { is_transactional: true, ..stateful },
             Unwatch | WatchTop { .. } | UnwatchTop { .. } | Feed { .. } | Unfeed => stateful,
             Subscribe { .. } | Unsubscribe { .. } => stateful,
@@ -62,6 +65,7 @@ impl Conduct {
             is_stateful: self.is_stateful | other.is_stateful,
             is_transactional: self.is_transactional | other.is_transactional,
             is_exclusive: self.is_exclusive | other.is_exclusive,
+            awaits_replicas: self.awaits_replicas | other.awaits_replicas,
         }
     }
 }

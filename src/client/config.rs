@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Error, Result};
-use crate::protocol::{Control, Request};
+use crate::protocol::{self, Control, Request};
 
 /// Where and how to connect.
 ///
@@ -20,6 +20,8 @@ pub struct Config {
     pub(super) address: String,
     /// Further nodes to start from.
     other_seeds: Vec<(Scheme, String)>,
+    /// Whether the scheme is plain TCP only because a local URL does not say how other nodes are reached.
+    is_plain_by_guess: bool,
     pub(super) login: Login,
     /// The user to log in as, if not `default`.
     pub user: Option<String>,
@@ -112,6 +114,7 @@ impl Config {
             scheme,
             address,
             other_seeds: Vec::new(),
+            is_plain_by_guess: false,
             login: Login::default(),
             user: None,
             password: None,
@@ -150,21 +153,34 @@ impl Config {
         Self { scheme, address: address.to_owned(), other_seeds: Vec::new(), ..self.clone() }
     }
 
-    /// The same settings for the server at `HOST:PORT`, with TLS if these have it.
+    /// The same settings for the server at `HOST:PORT`, with TLS if these have it. If they are for a local URL and
+    /// have a password but no `tls_ca`, connecting fails: nobody has agreed to send that password in plain text.
     pub fn redirected(&self, address: &str) -> Self {
         let scheme = match self.scheme {
             #[cfg(feature = "tls")]
             scheme if scheme == Scheme::Tls || !scheme.is_network() && self.tls_ca.is_some() => Scheme::Tls,
             _ => Scheme::Tcp,
         };
-        self.at(scheme, address)
+        Self { is_plain_by_guess: !self.decides_encryption(), ..self.at(scheme, address) }
     }
 
-    /// Whoever names an authority counts on TLS, so the password must not leave without it.
+    /// Whether the user has said if other nodes are reached with TLS or without.
+    pub(super) fn decides_encryption(&self) -> bool {
+        self.tls_ca.is_some() || self.scheme.is_network() && !self.is_plain_by_guess
+    }
+
+    pub(super) fn has_password(&self) -> bool {
+        !self.identity()[1].is_empty()
+    }
+
+    /// A password leaves in plain text only if the user has asked for that with `sbe://`.
     pub(super) fn check_encryption(&self) -> Result<()> {
         if self.scheme == Scheme::Tcp && self.tls_ca.is_some() {
             let text = "a TLS authority is given, but sbe:// is not encrypted: use sbes://";
             return Err(Error::io(ErrorKind::InvalidInput, text));
+        }
+        if self.is_plain_by_guess && self.has_password() {
+            return Err(unencrypted_password().into());
         }
         Ok(())
     }
@@ -185,6 +201,12 @@ impl Config {
         let [user, password, client_name] = self.identity();
         Request::Control(Control::Handshake { user, password, client_name })
     }
+}
+
+pub(super) fn unencrypted_password() -> protocol::Error {
+    let text = "another node of the cluster is needed, but the password would be sent unencrypted: \
+                use an sbe:// URL to allow that, or name a TLS authority";
+    protocol::Error::invalid(text)
 }
 
 pub(super) fn no_seeds() -> Error {

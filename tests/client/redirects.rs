@@ -12,7 +12,7 @@ use zedline::protocol::limits::SizeLimit;
 use zedline::sbe::message::{ErrorReply, Hello, IntegerReply, Message, OkReply, RedirectReply, SlotMap};
 use zedline::sbe::{Frame, frame_length};
 
-use crate::site::PATIENCE;
+use crate::site::{PATIENCE, Site};
 use crate::support::{Server, free_port};
 
 enum Verdict {
@@ -153,5 +153,15 @@ fn keys_that_are_watched_on_two_nodes_fail_their_transaction() -> Result<()> {
     pipeline.incrby("a", 1);
     assert_eq!(client.transact(&pipeline).unwrap_err().code(), Some(ErrorCode::CrossSlot));
     assert_eq!(client.incrby("a", 0)?, 0);
+    Ok(())
+}
+
+#[test]
+fn settings_from_a_local_url_send_no_password_over_plain_tcp() -> Result<()> {
+    let site = Site::start("unix");
+    let mut config = site.config.redirected(&site.server.sbe).redirected(&site.server.sbe);
+    assert!(Client::with_config(&config).unwrap_err().to_string().contains("unencrypted"));
+    config.password = None;
+    assert_eq!(Client::with_config(&config).unwrap_err().code(), Some(ErrorCode::WrongPassword));
     Ok(())
 }

@@ -120,7 +120,9 @@ fn a_client_may_write_a_whole_pipeline_before_it_reads() {
 #[test]
 fn sockets_and_other_rings_are_served_under_full_load() -> Result<()> {
     let (site, is_over) = (Site::start("ring"), AtomicBool::new(false));
-    let mut over_tcp = Client::with_config(&site.config.redirected(&site.server.sbe))?;
+    let mut tcp = Config::new(&site.server.url())?;
+    tcp.password = site.config.password.clone();
+    let mut over_tcp = Client::with_config(&tcp)?;
     let (mut flooding, mut over_ring, mut flood) = (site.client(), site.client(), Pipeline::new());
     (0..10_000).for_each(|_| _ = flood.incrby("flood", 1));
     std::thread::scope(|scope| {

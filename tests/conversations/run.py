@@ -64,13 +64,20 @@ def act(step: Json, server: Single | Cluster) -> None:
         check(step, server.run(*step["other"]))
 
 
+def urls(connect: Json, server: Single | Cluster) -> list[str]:
+    chosen = server.urls()[: connect.get("seeds")]
+    if isinstance(server, Cluster) and "shard" in connect:
+        return [server.primary_url(connect["shard"], is_local=connect.get("local", False)), *chosen]
+    return chosen
+
+
 def hold(conversation: Json, client: Program, server: Single | Cluster) -> None:
     server.reset()
     for step in conversation["steps"]:
         if step["number"] is None:
             act(step, server)
             continue
-        client.start(step["number"], server.urls()[: step.get("connect", {}).get("seeds")])
+        client.start(step["number"], urls(step["connect"], server) if "connect" in step else [])
         for other in step.get("meanwhile", []):
             act(other, server)
         check(step, client.outcome())

@@ -36,17 +36,11 @@ class Node:
     def __init__(self, folder: Path, stack: ExitStack, *flags: str) -> None:
         folder.mkdir()
         (folder / "password").write_text(PASSWORD)
-        self._log = folder / "log"
+        self._log, self.socket = folder / "log", folder / "socket"
         self.cli_flags: list[str] = []
         self._command = [ZEDLINE, "serve", "--dir", str(folder / "data"), *flags]
-        self._command += [
-            "--password-file",
-            str(folder / "password"),
-            "--resp",
-            f"{HOST}:0",
-            "--sbe",
-            f"{HOST}:0",
-        ]
+        self._command += ["--password-file", str(folder / "password"), "--socket", str(self.socket)]
+        self._command += ["--resp", f"{HOST}:0", "--sbe", f"{HOST}:0"]
         self.start()
         stack.callback(self.kill)
 
@@ -155,12 +149,8 @@ class Unix(Single):
 
     SCHEME = "unix"
 
-    def __init__(self, folder: Path, stack: ExitStack) -> None:
-        self._socket = folder / "socket"
-        super().__init__(folder, stack, "--socket", str(self._socket))
-
     def urls(self) -> list[str]:
-        return [f"{self.SCHEME}:{self._socket}"]
+        return [f"{self.SCHEME}:{self._node.socket}"]
 
     def drop_connections(self) -> None:
         for client in re.findall(r"^id=(\d+) .*name=conversation", self.run("CLIENT", "LIST"), re.MULTILINE):
@@ -192,6 +182,10 @@ class Cluster:
     def urls(self) -> list[str]:
         return [f"sbe://{HOST}:{node.sbe_port}" for node in self._nodes]
 
+    def primary_url(self, shard: int, *, is_local: bool) -> str:
+        node = self._primary(shard)
+        return f"unix:{node.socket}" if is_local else f"sbe://{HOST}:{node.sbe_port}"
+
     def run(self, *words: str) -> Any:
         return next(node for node in self._nodes if node.process.poll() is None).run(*words)
 
@@ -206,6 +200,15 @@ class Cluster:
     def kill_primary(self, shard: int) -> None:
         self._primary(shard).kill()
         time.sleep(IDLE_SECONDS)
+
+    def kill_replica(self, shard: int) -> None:
+        primary = self._primary(shard)
+        next(node for node in self._nodes[shard::2] if node is not primary).kill()
+        eventually("the primary has noticed", lambda: primary.run("WAIT", "0", "0") == 0)
+
+    def reshard(self, shards: int) -> None:
+        done = self._command("reshard", "--shards", str(shards), "--password-file", str(self._password_file))
+        assert done.returncode == 0, done.stderr
 
     def switch_over(self, shard: int) -> None:
         done = self._command("switchover", "--shard", str(shard))

@@ -7,6 +7,7 @@ from typing import Any
 Json = dict[str, Any]
 
 PASSWORD = "secret"
+URL_CHOICES = ("seeds", "local", "shard")
 OPERATIONS = ("connect", "call", "pipeline", "watch", "transaction", "listen", "next")
 
 
@@ -80,7 +81,7 @@ class Compiler:
     def _step(self, op: str, stated: Json) -> Step:
         match op:
             case "connect":
-                return Step(op, **{name: value for name, value in stated[op].items() if name != "seeds"})
+                return Step(op, **{name: it for name, it in stated[op].items() if name not in URL_CHOICES})
             case "call" | "listen":
                 return Step(op, [self._call(stated[op], stated.get("with", {}))])
             case "watch":

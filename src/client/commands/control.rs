@@ -34,7 +34,8 @@ macro_rules! methods {
             fn quit() -> () = Control::Quit;
             /// Whether a replica may answer this connection's reads, which may then be stale.
             fn replica_reads(allow: bool) -> () = Control::ReplicaReads { allow };
-            /// Waits until some replicas hold all writes so far, or until `timeout`; returns how many do.
+            /// Waits until some replicas hold all writes so far, or until `timeout`; returns how many do. In a
+            /// cluster that is the lowest count of any shard.
             fn wait_for_replicas(replicas: u64, timeout: Option<Duration>) -> u64
                 = Control::WaitForReplicas { replicas, block_ms: block_ms(timeout).unwrap_or_default() };
             /// Which nodes of a cluster hold which hash slots.

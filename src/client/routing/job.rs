@@ -7,10 +7,11 @@ use bumpalo::Bump;
 
 use super::{Failure, Router, Target};
 use crate::client::conduct::Conduct;
+use crate::client::config::unencrypted_password;
 use crate::client::parcel::{Form, Parcel, ReplyFrames, frame_ranges};
 use crate::client::{Error, Result, inbox};
 use crate::protocol::limits::SizeLimit;
-use crate::protocol::{Control, Request};
+use crate::protocol::{self, Control, Request};
 use crate::sbe::message::{ErrorReply, Message, QueuedReply};
 use crate::sbe::{Frame, decode_request, header};
 
@@ -31,6 +32,21 @@ pub struct Item {
 pub fn decode<'a>(frame: &'a [u8], scratch: &'a Bump) -> Result<&'a Request<'a>> {
     let frame = Frame::parse(frame, &SizeLimit::NONE)?.expect("the frame is whole");
     Ok(decode_request(&frame, scratch)?)
+}
+
+pub fn error_frame(error: &protocol::Error) -> Vec<u8> {
+    let mut frame = Vec::new();
+    ErrorReply { code: error.code, text: error.text.as_bytes() }.encode(0, &mut frame);
+    frame
+}
+
+/// Replaces each redirect with the reason why a client that stays local does not follow it.
+fn refuse_redirects(replies: ReplyFrames) -> ReplyFrames {
+    let refuse = |reply: Vec<u8>| match inbox::detour(&reply) {
+        Some(detour) if detour.redirect().is_some() => error_frame(&unencrypted_password()),
+        _ => reply,
+    };
+    replies.into_iter().map(refuse).collect()
 }
 
 impl Job {
@@ -69,7 +85,7 @@ impl Job {
     }
 
     /// Whether all of it must go over one connection.
-    fn is_indivisible(&self) -> bool {
+    pub fn is_indivisible(&self) -> bool {
         self.parcel.form == Form::Transaction || self.items.len() > 1 && self.parcel.conduct.is_transactional
     }
 
@@ -79,6 +95,10 @@ impl Job {
         let first = self.items[open[0]].target;
         if self.is_indivisible() {
             return (router.route(self.slot().map_or(first, Target::Slot)), open);
+        }
+        // A `WaitForReplicas` is sent alone, when the requests before it have run on whichever shards.
+        if let Some(wait) = open.iter().position(|&at| self.items[at].conduct.awaits_replicas) {
+            open.truncate(wait.max(1));
         }
         let node = router.route(first);
         open.retain(|&at| router.route(self.items[at].target) == node);
@@ -117,6 +137,7 @@ impl Job {
                 return if has_left && writes { Err(error.with_unknown_outcome()) } else { Ok(Some(error)) };
             }
         };
+        let replies = if router.stays_local() { refuse_redirects(replies) } else { replies };
         if !self.is_indivisible() {
             return Ok(self.settle_each(router, node, share, replies));
         }
@@ -172,8 +193,7 @@ impl Job {
         let has_written = self.items.iter().any(|item| item.conduct.writes && item.reply.is_some());
         match setback {
             Error::Server(ref refusal) if setback.is_detour() => {
-                let mut frame = Vec::new();
-                ErrorReply { code: refusal.code, text: refusal.text.as_bytes() }.encode(0, &mut frame);
+                let frame = error_frame(refusal);
                 for item in &mut self.items {
                     item.reply.get_or_insert_with(|| (node, frame.clone()));
                 }

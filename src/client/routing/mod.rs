@@ -4,6 +4,7 @@
 //! written once, as futures. Those of the blocking client are simply ready when first polled.
 
 mod job;
+mod replicas;
 mod router;
 
 use std::io::ErrorKind;
@@ -15,7 +16,7 @@ pub use router::{Router, Target};
 
 use super::parcel::{Parcel, ReplyFrames};
 use super::{Error, Result, inbox};
-use crate::protocol::{Control, Request};
+use crate::protocol::{Control, Request, SlotHolder};
 use crate::sbe::Response;
 
 pub const RETRY_PAUSE: Duration = Duration::from_millis(50);
@@ -97,7 +98,14 @@ async fn attempt(carrier: &mut impl Carrier, job: &Job) -> (Attempt, Vec<usize>)
     let mapped = if needs_map { fetch_map(carrier).await.map(drop) } else { Ok(()) };
     let (node, share) = carrier.with_router(|router| job.next_share(router));
     let outcome = match mapped {
-        Ok(()) => carrier.exchange(node, job.pack(&share)).await,
+        Ok(()) => {
+            let parcel = job.pack(&share);
+            let is_wait = parcel.conduct.awaits_replicas && !job.is_indivisible();
+            if is_wait && carrier.with_router(|router| router.is_cluster()) {
+                return (replicas::wait_on_every_shard(carrier, &parcel).await, share);
+            }
+            carrier.exchange(node, parcel).await
+        }
         Err(error) => Err(Failure::unsent(error)),
     };
     (Attempt { node, outcome }, share)
@@ -105,12 +113,31 @@ async fn attempt(carrier: &mut impl Carrier, job: &Job) -> (Attempt, Vec<usize>)
 
 /// Takes the slot map from the first node that answers. It returns that node's refusal if it has none to give.
 pub async fn fetch_map(carrier: &mut impl Carrier) -> Result<Option<Error>> {
+    let adopt = |router: &mut Router, node, map: Map<'_>| {
+        router.handle_map(node, map.as_ref().ok().copied());
+        map.err()
+    };
+    ask_for_map(carrier, adopt).await
+}
+
+/// A slot map, or the refusal of a node that stands alone or may not tell.
+type Map<'a> = Result<&'a [SlotHolder<'a>]>;
+
+/// Hands `read` the first answer that a node gives, and which node that is.
+async fn ask_for_map<T>(
+    carrier: &mut impl Carrier,
+    read: impl Fn(&mut Router, usize, Map<'_>) -> T,
+) -> Result<T> {
     let question = Parcel::of_request::<()>(&Request::Control(Control::SlotMap))?;
     let mut failure = None;
     for node in carrier.with_router(|router| router.informants()) {
         let outcome = carrier.exchange(node, question.clone()).await.map_err(|failure| failure.error);
-        match outcome.and_then(|replies| carrier.with_router(|router| read_map(router, node, &replies[0]))) {
-            Ok(refusal) => return Ok(refusal),
+        let answer = outcome.and_then(|replies| {
+            let scratch = Bump::new();
+            decode_map(&replies[0], &scratch).map(|map| carrier.with_router(|router| read(router, node, map)))
+        });
+        match answer {
+            Ok(answer) => return Ok(answer),
             // A refusal, as of the password, says more than that a later node is down.
             Err(error) => failure = failure.filter(|first: &Error| !first.may_pass()).or(Some(error)),
         }
@@ -118,17 +145,14 @@ pub async fn fetch_map(carrier: &mut impl Carrier) -> Result<Option<Error>> {
     Err(failure.expect("there is a seed"))
 }
 
-fn read_map(router: &mut Router, node: usize, reply: &[u8]) -> Result<Option<Error>> {
-    match inbox::decode(reply, &Bump::new()) {
-        Ok(Response::SlotMap(map)) => router.handle_map(node, Some(map.holders)),
-        Ok(_) => return Err(Error::malformed("it is not a slot map")),
-        Err(error) if error.code().is_none() || error.is_detour() => return Err(error),
-        Err(refusal) => {
-            router.handle_map(node, None);
-            return Ok(Some(refusal));
-        }
+/// Fails if another node should be asked.
+fn decode_map<'a>(reply: &'a [u8], scratch: &'a Bump) -> Result<Map<'a>> {
+    match inbox::decode(reply, scratch) {
+        Ok(Response::SlotMap(map)) => Ok(Ok(map.holders)),
+        Ok(_) => Err(Error::malformed("it is not a slot map")),
+        Err(error) if error.code().is_none() || error.is_detour() => Err(error),
+        Err(refusal) => Ok(Err(refusal)),
     }
-    Ok(None)
 }
 
 #[derive(Default)]

@@ -1,5 +1,8 @@
 //! What is known about the servers, and which of them a request goes to.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use crate::client::{Config, Error, ErrorCode};
@@ -36,7 +39,8 @@ pub struct Router {
     /// The node that failed last, and so is asked last.
     suspect: Option<usize>,
     needs_map: bool,
-    is_cluster: bool,
+    /// Clones share it, as a write through any of them must count when another waits for replicas.
+    is_cluster: Arc<AtomicBool>,
     /// The only node to use, for a client that neither reconnects nor follows redirects.
     fixed: Option<usize>,
 }
@@ -53,7 +57,7 @@ impl Router {
             home: 0,
             reachable: 0,
             suspect: None,
-            is_cluster: false,
+            is_cluster: Arc::default(),
             fixed: None,
         }
     }
@@ -82,7 +86,22 @@ impl Router {
 
     /// Whether another node may take over from one that has failed.
     pub fn may_fail_over(&self) -> bool {
-        !self.is_fixed() && (self.is_cluster || self.nodes.len() > 1)
+        !self.is_fixed() && (self.is_cluster() || self.nodes.len() > 1)
+    }
+
+    /// Whether requests may have gone to several shards.
+    pub fn is_cluster(&self) -> bool {
+        !self.is_fixed() && self.is_cluster.load(Relaxed)
+    }
+
+    /// Whether the client must keep away from the nodes that a cluster names, to protect its password.
+    pub fn stays_local(&self) -> bool {
+        !self.is_fixed() && self.peer_settings().has_password() && !self.peer_settings().decides_encryption()
+    }
+
+    /// The settings from which those of the nodes that a cluster names are made.
+    fn peer_settings(&self) -> &Config {
+        self.nodes.iter().find(|node| node.decides_encryption()).unwrap_or(&self.nodes[0])
     }
 
     pub fn needs_map(&self) -> bool {
@@ -101,6 +120,12 @@ impl Router {
             (_, Some(key)) => Target::Slot(hash_slot(key)),
             (Request::Read(_) | Request::Write(_), None) => Target::Keyspace,
             (Request::Control(Control::WaitForReplicas { .. }), None) => Target::Keyspace,
+            // Other connections may be unencrypted, and nobody has agreed to a password on those.
+            (Request::Control(Control::Auth { .. } | Control::Handshake { .. }), None)
+                if !self.peer_settings().decides_encryption() =>
+            {
+                Target::Node(0)
+            }
             (Request::Control(Control::Operate { .. } | Control::Digest), None) => Target::Home,
             (Request::Control(Control::ExportAll | Control::ExportPart), None) => Target::Home,
             (Request::Control(_), None) => Target::Any,
@@ -130,10 +155,12 @@ impl Router {
 
     /// Follows a redirect for its one slot, and doubts the whole map after any other setback.
     pub fn handle_setback(&mut self, node: usize, error: &Error) {
-        if self.is_fixed() {
+        if self.is_fixed() || self.nodes.len() == 1 && self.stays_local() {
             return;
         }
-        self.is_cluster |= matches!(error.code(), Some(ErrorCode::Moved | ErrorCode::ClusterDown));
+        if matches!(error.code(), Some(ErrorCode::Moved | ErrorCode::ClusterDown)) {
+            self.is_cluster.store(true, Relaxed);
+        }
         if let Some((slot, address)) = error.redirect() {
             // A map names only TCP addresses, so it would take a client off its ring or its Unix socket.
             self.needs_map |= self.primary_by_slot.is_empty() && self.nodes[node].scheme.is_network();
@@ -157,24 +184,31 @@ impl Router {
     pub fn handle_map(&mut self, node: usize, holders: Option<&[SlotHolder<'_>]>) {
         (self.reachable, self.needs_map) = (node, false);
         let Some(holders) = holders else {
-            self.home = if self.is_cluster { self.home } else { node };
+            self.home = if self.is_cluster() { self.home } else { node };
             return;
         };
+        let primary_by_slot = self.primaries_in(holders);
+        let is_one_shard = primary_by_slot.iter().all(|&primary| primary == primary_by_slot[0]);
+        self.keyspace_slot = self.keyspace_slot.or(is_one_shard.then_some(0));
+        self.primary_by_slot = primary_by_slot;
+        self.is_cluster.store(true, Relaxed);
+    }
+
+    /// The primary of each slot according to a map.
+    pub fn primaries_in(&mut self, holders: &[SlotHolder<'_>]) -> Vec<Option<u16>> {
         let mut primary_by_slot = vec![None; SLOTS.into()];
         for holder in holders {
             let place = self.place_of(&String::from_utf8_lossy(holder.address));
             let slots = primary_by_slot.get_mut(holder.first_slot.into()..=holder.last_slot.into());
             slots.filter(|_| holder.is_primary).unwrap_or_default().fill(Some(place));
         }
-        let is_one_shard = primary_by_slot.iter().all(|&primary| primary == primary_by_slot[0]);
-        self.keyspace_slot = self.keyspace_slot.or(is_one_shard.then_some(0));
-        (self.primary_by_slot, self.is_cluster) = (primary_by_slot, true);
+        primary_by_slot
     }
 
     fn place_of(&mut self, address: &str) -> u16 {
         let is_it = |node: &Config| node.scheme.is_network() && node.address == address;
         let place = self.nodes.iter().position(is_it).unwrap_or_else(|| {
-            self.nodes.push(self.nodes[0].redirected(address));
+            self.nodes.push(self.peer_settings().redirected(address));
             self.nodes.len() - 1
         });
         place as u16

@@ -12,7 +12,7 @@ use super::parcel::{Parcel, ReplyFrames};
 use super::pushes::Registrations;
 use super::routing::{self, Attempt, Failure, RETRY_PAUSE, Router, Target};
 use super::{Error, FeedPush, Pipeline, Result};
-use crate::protocol::{Control, Read, Request, hash_slot};
+use crate::protocol::{Read, Request, hash_slot};
 
 pub struct Session<L> {
     pub lines: Lines<L>,
@@ -81,12 +81,7 @@ impl<L: Line> Session<L> {
     #[inline]
     pub fn plan<A: Answer>(&mut self, request: &Request<'_>) -> Result<Plan> {
         let conduct = Conduct::of(request);
-        let node = match request {
-            // It is about the writes before it.
-            Request::Control(Control::WaitForReplicas { .. }) => Some(self.lines.current),
-            _ => self.lines.router.node_for(request),
-        };
-        if self.go_direct(node, conduct) {
+        if self.go_direct(self.lines.router.node_for(request), conduct) {
             return self.line()?.connection_mut().queue_for::<A>(request, conduct).map(Plan::Direct);
         }
         Self::plan_route::<A>(request)
@@ -114,7 +109,7 @@ impl<L: Line> Session<L> {
     /// Makes `node` current if a call can simply be sent to it.
     #[inline]
     fn go_direct(&mut self, node: Option<usize>, conduct: Conduct) -> bool {
-        let is_plain = !conduct.is_stateful && self.multi.is_none();
+        let is_plain = !conduct.is_stateful && !conduct.awaits_replicas && self.multi.is_none();
         let node = node.filter(|&node| is_plain && self.lines.is_usable(node, conduct.writes));
         self.lines.current = node.unwrap_or(self.lines.current);
         node.is_some()

@@ -6,10 +6,10 @@
 
 namespace zedline {
 
-/// Receives the pushes of watches, a feed and subscriptions, on a connection of its own. It is independent of
-/// the client that made it, so another thread may have it. In a cluster, its keys must be on one shard.
+/// Receives the pushes of watches, a feed and subscriptions, on connections of its own. It is independent of
+/// the client that made it, so another thread may have it.
 ///
-/// If the connection is lost, `next` opens another and renews everything, with no silent gap: a watch sends its
+/// If a connection is lost, `next` opens another and renews what it had, with no silent gap: a watch sends its
 /// state again, a feed resumes or starts again with resets, and a subscription has `MessagesLostError`.
 class Listener {
 public:

@@ -85,30 +85,50 @@ func (b *batch) slot(c *call) (uint16, bool) {
 	return hashSlot(b.frames[c.keyStart:c.keyEnd]), c.keyEnd != 0
 }
 
-// leadingSlot is the slot of the first unsettled call that has a key. Without any it is 0, so that the pages
-// of a scan come from one node.
-func (b *batch) leadingSlot() uint16 {
+// leadingSlot is the slot of the watched keys, or else of the first unsettled call that has a key.
+func (b *batch) leadingSlot() (uint16, bool) {
 	if slot, isWatching := b.watchedSlot.Get(); isWatching {
-		return slot
+		return slot, true
 	}
 	for i := range b.calls {
 		if c := &b.calls[i]; !c.isSettled && c.keyEnd != 0 {
-			slot, _ := b.slot(c)
-			return slot
+			return b.slot(c)
 		}
 	}
-	return 0
+	return 0, false
 }
 
-// selectPart chooses the unsettled calls, or those of them that belong.
+// next returns the first unsettled call, or nil.
+func (b *batch) next() *call {
+	for i := range b.calls {
+		if c := &b.calls[i]; !c.isSettled {
+			return c
+		}
+	}
+	return nil
+}
+
+// selectPart chooses the unsettled calls, or those of them that belong. A WaitForReplicas is sent alone, when
+// the requests before it have run on whichever shards.
 func (b *batch) selectPart(belongs func(*call) bool) {
 	b.part = b.part[:0]
 	for i := range b.calls {
-		if c := &b.calls[i]; !c.isSettled && (belongs == nil || belongs(c)) {
+		c := &b.calls[i]
+		switch {
+		case c.isSettled:
+		case b.awaitsReplicas(c):
+			if c == b.next() {
+				b.part = append(b.part, i)
+			}
+			return
+		case belongs == nil || belongs(c):
 			b.part = append(b.part, i)
 		}
 	}
 }
+
+// awaitsReplicas reports whether every shard must answer a call. In a transaction only its own shard does.
+func (b *batch) awaitsReplicas(c *call) bool { return c.id == idWaitForReplicas && !b.isAtomic }
 
 func (b *batch) partFrames() []byte {
 	if len(b.part) == len(b.calls) {
@@ -131,13 +151,13 @@ func (b *batch) isPartRepeatable() bool {
 	return true
 }
 
-func (b *batch) isSettled() bool {
+func (b *batch) isSettled() bool { return b.next() == nil }
+
+// unsettle opens all calls again.
+func (b *batch) unsettle() {
 	for i := range b.calls {
-		if !b.calls[i].isSettled {
-			return false
-		}
+		b.calls[i].isSettled = false
 	}
-	return true
 }
 
 // accept settles a call with its result. It fails if that is no reply that the request can have.
@@ -165,6 +185,15 @@ func (c *call) fail(err error) {
 // failRest settles the calls that are still open as not having run.
 func (b *batch) failRest(err error) {
 	for i := range b.calls {
+		if c := &b.calls[i]; !c.isSettled {
+			c.fail(err)
+		}
+	}
+}
+
+// failPart settles the open calls of the part as not having run.
+func (b *batch) failPart(err error) {
+	for _, i := range b.part {
 		if c := &b.calls[i]; !c.isSettled {
 			c.fail(err)
 		}

@@ -48,6 +48,9 @@ func DialCluster(ctx context.Context, urls []string, config Config) (*Client, er
 	if err != nil {
 		return nil, err
 	}
+	if c.router.staysLocal {
+		return nil, fmt.Errorf("%w: a cluster's nodes are reached over TCP, and %s", ErrArgument, unencrypted)
+	}
 	c.router.isCluster.Store(true)
 	if err := c.router.refresh(ctx); err != nil {
 		c.router.close()
@@ -64,8 +67,9 @@ func newClient(urls []string, config Config) (*Client, error) {
 		// One encrypted URL stands for all nodes, as a setting would.
 		config.TLS = new(tls.Config)
 	}
-	c := &Client{router{refreshing: make(chan struct{}, 1)}}
+	c := &Client{router{hasOneURL: len(urls) == 1, refreshing: make(chan struct{}, 1)}}
 	c.router.isStale.Store(true)
+	c.router.staysLocal = config.Password != "" && config.TLS == nil
 	for _, url := range urls {
 		to, err := parseURL(url)
 		if err != nil {
@@ -74,6 +78,7 @@ func newClient(urls []string, config Config) (*Client, error) {
 		if c.router.config, err = config.complete(to); err != nil {
 			return nil, err
 		}
+		c.router.staysLocal = c.router.staysLocal && to.scheme != schemeTCP
 		c.router.first = cmp.Or(c.router.first, c.router.node(to))
 	}
 	return c, nil

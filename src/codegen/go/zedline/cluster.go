@@ -11,6 +11,8 @@ import (
 
 const slotCount = 16384
 
+const unencrypted = "the password would be sent unencrypted: add an sbe:// URL to allow that, or use TLS"
+
 // hashSlot is the CRC-16 of a key, or of its part within braces, as in Redis Cluster.
 func hashSlot(key []byte) uint16 {
 	if _, rest, isOpened := bytes.Cut(key, []byte("{")); isOpened {
@@ -33,12 +35,18 @@ type slotMap [slotCount]*pool
 // A router knows the servers, and which of them a request goes to.
 type router struct {
 	config Config
+	// staysLocal keeps the client away from the nodes that a cluster names. A local URL does not say whether they
+	// use TLS, so it is no permission to send them the password in plain text.
+	staysLocal bool
 	// first is the server of the first URL. It gets every request until there is a sign of a cluster.
 	first     *pool
 	isCluster atomic.Bool
 	primaries atomic.Pointer[slotMap]
 	isStale   atomic.Bool
 	isClosed  atomic.Bool
+	// homeSlot keeps requests without a key on one shard, as a scan needs: that of the only URL, or else of slot 0.
+	homeSlot  atomic.Uint32
+	hasOneURL bool
 	// refreshing is a lock that can be waited for with a context.
 	refreshing chan struct{}
 
@@ -74,25 +82,43 @@ func (r *router) route(ctx context.Context, b *batch) (*pool, error) {
 		b.selectPart(nil)
 		return r.first, nil
 	}
-	// If no node has a new map, the old one may still be right.
-	err := r.refresh(ctx)
-	primaries := r.primaries.Load()
+	primaries, err := r.currentMap(ctx)
 	if primaries == nil {
 		return nil, err
 	}
-	primary := primaries[b.leadingSlot()]
+	home := primaries[r.homeSlot.Load()]
+	primaryOf := func(slot uint16, hasKey bool) *pool {
+		if hasKey {
+			return primaries[slot]
+		}
+		return home
+	}
+	var primary *pool
+	if b.isAtomic || b.keepsConnection {
+		primary = primaryOf(b.leadingSlot())
+		b.selectPart(nil)
+	} else {
+		primary = primaryOf(b.slot(b.next()))
+		b.selectPart(func(c *call) bool { return primaryOf(b.slot(c)) == primary })
+	}
 	if primary == nil {
 		return nil, &ServerError{ErrClusterDown, "no node serves the slot"}
 	}
-	b.selectPart(func(c *call) bool {
-		slot, hasKey := b.slot(c)
-		return b.isAtomic || b.keepsConnection || !hasKey || primaries[slot] == primary
-	})
 	return primary, nil
+}
+
+// currentMap returns nil and the reason if there is no map at all. If no node has a new one, the old one may
+// still be right.
+func (r *router) currentMap(ctx context.Context) (*slotMap, error) {
+	err := r.refresh(ctx)
+	return r.primaries.Load(), err
 }
 
 // learn takes note of what went wrong with a node, which may be nil.
 func (r *router) learn(from *pool, problem error) {
+	if r.staysLocal {
+		return
+	}
 	var moved *redirection
 	if errors.As(problem, &moved) {
 		named, primaries := r.nodeAt(moved.Address), new(slotMap)
@@ -153,15 +179,9 @@ func (r *router) refresh(ctx context.Context) (err error) {
 }
 
 func (r *router) takeMap(ctx context.Context, from *pool) error {
-	c, err := from.acquire(ctx, false, true)
-	if err != nil {
-		return err
-	}
 	var b batch
 	b.encodeSlotMap()
-	err = c.exchangeAll(ctx, &b, min(r.config.ConnectTimeout, clusterConnectTimeout))
-	from.release(c, false, b.isSettled())
-	if err != nil {
+	if err := from.ask(ctx, &b, min(r.config.ConnectTimeout, clusterConnectTimeout)); err != nil {
 		return err
 	}
 	holders, err := decodeFrame(&b.reader, b.reply, decodeSlotMapReply)
@@ -174,6 +194,9 @@ func (r *router) takeMap(ctx context.Context, from *pool) error {
 			return malformed("the slot map names no node")
 		}
 		node := r.nodeAt(holder.Address)
+		if node == r.first && r.hasOneURL {
+			r.homeSlot.Store(uint32(holder.LastSlot))
+		}
 		for slot := holder.FirstSlot; holder.IsPrimary && slot <= holder.LastSlot; slot++ {
 			primaries[slot] = node
 		}

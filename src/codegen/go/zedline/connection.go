@@ -121,6 +121,12 @@ func (c *connection) nextFrame(ctx context.Context, silence time.Duration) ([]by
 	}
 }
 
+// hasFrame reports whether nextFrame would return without reading.
+func (c *connection) hasFrame() bool {
+	frame, err := firstFrame(c.inbox[c.start:c.end])
+	return frame != nil || err != nil
+}
+
 // makeRoom grows the inbox with what has arrived, and never by what a frame claims.
 func (c *connection) makeRoom() {
 	unread := c.inbox[c.start:c.end]

@@ -110,41 +110,27 @@ func pairsToMap(pairs []Pair) map[string]string {
 // decodeSuccess is for a request that is answered by OkReply or NullReply.
 func decodeSuccess(r *reader) bool { return templateOf(r.frame) != idNullReply }
 
-// Each of these returns its type's null value for a field that the block is too short to have.
-
-func (f block) uint8(at int) uint8 {
-	if len(f) <= at {
-		return math.MaxUint8
+// field returns the bytes of a field. If the block is too short to have it, they are all ones, which is the null
+// value of every unsigned type.
+func (f block) field(at, size int) []byte {
+	if len(f) < at+size {
+		return allOnes[:size]
 	}
-	return f[at]
+	return f[at : at+size]
 }
 
-func (f block) uint16(at int) uint16 {
-	if len(f) < at+2 {
-		return math.MaxUint16
-	}
-	return binary.LittleEndian.Uint16(f[at:])
-}
+var allOnes = [8]byte{255, 255, 255, 255, 255, 255, 255, 255}
 
-func (f block) uint32(at int) uint32 {
-	if len(f) < at+4 {
-		return math.MaxUint32
-	}
-	return binary.LittleEndian.Uint32(f[at:])
-}
-
-func (f block) uint64(at int) uint64 {
-	if len(f) < at+8 {
-		return math.MaxUint64
-	}
-	return binary.LittleEndian.Uint64(f[at:])
-}
+func (f block) uint8(at int) uint8   { return f.field(at, 1)[0] }
+func (f block) uint16(at int) uint16 { return binary.LittleEndian.Uint16(f.field(at, 2)) }
+func (f block) uint32(at int) uint32 { return binary.LittleEndian.Uint32(f.field(at, 4)) }
+func (f block) uint64(at int) uint64 { return binary.LittleEndian.Uint64(f.field(at, 8)) }
 
 func (f block) int64(at int) int64 {
 	if len(f) < at+8 {
 		return math.MinInt64
 	}
-	return int64(binary.LittleEndian.Uint64(f[at:]))
+	return int64(f.uint64(at))
 }
 
 // A uint64's null value has the bits of a NaN.

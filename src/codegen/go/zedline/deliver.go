@@ -36,6 +36,8 @@ func (r *router) deliver(ctx context.Context, b *batch) error {
 			wasResent = true
 		case hasFailed:
 			b.abandon(problem)
+		case r.staysLocal && errors.Is(problem, ErrMoved):
+			b.failPart(&ServerError{ErrInvalid, "another node of the cluster is needed, but " + unencrypted})
 		case isTransient(problem) || isUnreachable && r.isCluster.Load():
 			err = retries.pause(ctx, r.config.FailoverTimeout, problem)
 		default:
@@ -45,8 +47,29 @@ func (r *router) deliver(ctx context.Context, b *batch) error {
 	return b.firstError()
 }
 
+// prepare delivers requests that set up the state of one connection, and returns that connection.
+func (r *router) prepare(ctx context.Context, b *batch) (*connection, error) {
+	// Such state ends with its connection, so setting it up again does no harm.
+	for i := range b.calls {
+		b.calls[i].isRepeatable = true
+	}
+	b.keepsConnection = true
+	err := r.deliver(ctx, b)
+	if err == nil {
+		return b.kept, nil
+	}
+	if b.kept != nil {
+		b.kept.pool.release(b.kept, false, false)
+	}
+	return nil, err
+}
+
 // attempt sends one part. hasFailed means that the problem came after sending, so the part may have run.
 func (r *router) attempt(ctx context.Context, b *batch, isResend bool) (node *pool, problem error, hasFailed bool) {
+	if next := b.next(); b.awaitsReplicas(next) && r.isCluster.Load() {
+		node, problem = r.waitOnEveryShard(ctx, b, next)
+		return node, problem, false
+	}
 	if node, problem = r.route(ctx, b); problem != nil {
 		return nil, problem, false
 	}
@@ -64,9 +87,7 @@ func (r *router) attempt(ctx context.Context, b *batch, isResend bool) (node *po
 	node.release(c, takesTurn, failure == nil && !b.keepsConnection)
 	if b.keepsConnection {
 		// What did succeed has ended with the connection.
-		for i := range b.calls {
-			b.calls[i].isSettled = false
-		}
+		b.unsettle()
 	}
 	if failure != nil {
 		return node, failure, true

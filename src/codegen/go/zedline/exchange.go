@@ -87,6 +87,7 @@ func (c *connection) readTransaction(ctx context.Context, b *batch, timeout time
 		}
 	}
 	var moved *redirection
+	slot, hasKey := b.leadingSlot()
 	switch template := templateOf(frame); {
 	case template == idExecReply:
 		return nil, c.readResults(ctx, b, frame, timeout)
@@ -94,7 +95,7 @@ func (c *connection) readTransaction(ctx context.Context, b *batch, timeout time
 		refusal = ErrConflict
 	case refusal == nil:
 		return nil, malformed("it does not answer Exec")
-	case errors.As(refusal, &moved) && moved.Slot != b.leadingSlot():
+	case errors.As(refusal, &moved) && hasKey && moved.Slot != slot:
 		refusal = &ServerError{ErrCrossSlot, "the keys of a transaction must share a slot"}
 	case isTransient(refusal):
 		return refusal, nil

@@ -2,22 +2,27 @@ package zedline
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 )
 
-// interests is what a listener has asked for, and so renews on a new connection.
+// interests is what a listener has asked for. Each has the connection that its pushes come on, which is nil from
+// its loss until its renewal.
 type interests struct {
 	watches  map[string]watchInterest
 	feedKeys []string
 	// feedAfter is the feed's position if that was its last push, and otherwise empty.
 	feedAfter     string
+	feedOn        *connection
 	subscriptions map[subscription]struct{}
+	subscribedOn  *connection
 }
 
 type watchInterest struct {
 	take    uint64
 	options ZwatchOptions
+	on      *connection
 }
 
 type subscription struct {
@@ -29,7 +34,24 @@ func newInterests() interests {
 	return interests{watches: map[string]watchInterest{}, subscriptions: map[subscription]struct{}{}}
 }
 
-func (i *interests) hasKeys() bool { return len(i.watches) > 0 || len(i.feedKeys) > 0 }
+func (i *interests) areSubscriptionsLost() bool {
+	return len(i.subscriptions) > 0 && i.subscribedOn == nil
+}
+
+// lose notes that a connection has closed.
+func (i *interests) lose(c *connection) {
+	for key, watch := range i.watches {
+		if watch.on == c {
+			i.watches[key] = watchInterest{watch.take, watch.options, nil}
+		}
+	}
+	if i.feedOn == c {
+		i.feedOn = nil
+	}
+	if i.subscribedOn == c {
+		i.subscribedOn = nil
+	}
+}
 
 func (i *interests) note(push Push) {
 	switch push := push.(type) {
@@ -40,34 +62,68 @@ func (i *interests) note(push Push) {
 	}
 }
 
-func (i *interests) renew(b *batch) {
-	for each := range i.subscriptions {
-		b.encodeSubscribe([]string{each.channel}, SubscribeOptions{ArePatterns: each.isPattern})
+// renew asks again for what was lost. Each key goes to its own shard, as a reshard may have parted them.
+func (l *Listener) renew(ctx context.Context) (err error) {
+	i := &l.interests
+	if err = l.renewSubscriptions(ctx); err != nil {
+		return err
 	}
 	for key, watch := range i.watches {
-		b.encodeZwatch(key, watch.take, watch.options)
+		if watch.on == nil {
+			if err = l.watch(ctx, key, watch.take, watch.options); err != nil {
+				return err
+			}
+		}
 	}
-	// Last, so that none of its pushes has arrived if the batch is sent again with the same position.
-	if len(i.feedKeys) > 0 {
-		b.encodeZfeed(i.feedKeys, ZfeedOptions{After: i.feedAfter})
+	if len(i.feedKeys) > 0 && i.feedOn == nil {
+		i.feedOn, err = l.request(ctx, func(b *batch) { b.encodeZfeed(i.feedKeys, ZfeedOptions{After: i.feedAfter}) })
 	}
+	return err
+}
+
+func (l *Listener) renewSubscriptions(ctx context.Context) (err error) {
+	if !l.interests.areSubscriptionsLost() {
+		return nil
+	}
+	// The connection may yet fail, so messages during the renewal belong to the gap that is about to be reported.
+	b := &batch{onPush: func([]byte) error { return nil }}
+	for each := range l.interests.subscriptions {
+		b.encodeSubscribe([]string{each.channel}, SubscribeOptions{ArePatterns: each.isPattern})
+	}
+	l.interests.subscribedOn, err = l.open(ctx, b)
+	return err
+}
+
+func (l *Listener) watch(ctx context.Context, key string, take uint64, options ZwatchOptions) error {
+	on, err := l.request(ctx, func(b *batch) { b.encodeZwatch(key, take, options) })
+	if err != nil {
+		return err
+	}
+	if earlier := l.interests.watches[key].on; earlier != on {
+		l.cancel(ctx, earlier, func(b *batch) { b.encodeZunwatch(key) })
+	}
+	l.interests.watches[key] = watchInterest{take, options, on}
+	return nil
+}
+
+// onlyOptions returns the options that a method was given.
+func onlyOptions[T any](options []T) (T, error) {
+	var checked batch
+	chosen := atMostOne(&checked, options)
+	return chosen, checked.rejection
 }
 
 // Zwatch has the first take entries of a set pushed as a [WatchPush], now and whenever they change.
 func (l *Listener) Zwatch(ctx context.Context, key string, take uint64, options ...ZwatchOptions) error {
+	chosen, err := onlyOptions(options)
+	if err != nil {
+		return err
+	}
 	if err := l.lockUrgently(ctx); err != nil {
 		return err
 	}
 	defer l.unlock()
-	var chosen ZwatchOptions
-	err := l.request(ctx, func(b *batch) {
-		chosen = atMostOne(b, options)
-		b.encodeZwatch(key, take, chosen)
-	})
-	if err == nil {
-		l.interests.watches[key] = watchInterest{take, chosen}
-	}
-	return err
+	return l.watch(ctx, key, take, chosen)
 }
 
 // Zunwatch ends the watch of a set, and drops its unread pushes.
@@ -76,8 +132,9 @@ func (l *Listener) Zunwatch(ctx context.Context, key string) error {
 		return err
 	}
 	defer l.unlock()
+	on := l.interests.watches[key].on
 	delete(l.interests.watches, key)
-	l.cancel(ctx, func(b *batch) { b.encodeZunwatch(key) })
+	l.cancel(ctx, on, func(b *batch) { b.encodeZunwatch(key) })
 	l.dropUnread(func(push Push) bool {
 		watch, isWatch := push.(WatchPush)
 		return isWatch && watch.Key == key
@@ -92,13 +149,13 @@ func (l *Listener) Zfeed(ctx context.Context, keys []string, options ...ZfeedOpt
 	}
 	defer l.unlock()
 	l.endFeed(ctx)
-	err := l.request(ctx, func(b *batch) {
+	on, err := l.request(ctx, func(b *batch) {
 		chosen := atMostOne(b, options)
 		l.interests.feedAfter = chosen.After
 		b.encodeZfeed(keys, chosen)
 	})
 	if err == nil {
-		l.interests.feedKeys = slices.Clone(keys)
+		l.interests.feedKeys, l.interests.feedOn = slices.Clone(keys), on
 	}
 	return err
 }
@@ -114,10 +171,8 @@ func (l *Listener) Zunfeed(ctx context.Context) error {
 }
 
 func (l *Listener) endFeed(ctx context.Context) {
-	if len(l.interests.feedKeys) > 0 {
-		l.interests.feedKeys = nil
-		l.cancel(ctx, (*batch).encodeZunfeed)
-	}
+	l.cancel(ctx, l.interests.feedOn, (*batch).encodeZunfeed)
+	l.interests.feedKeys, l.interests.feedOn = nil, nil
 	l.dropUnread(func(push Push) bool {
 		switch push.(type) {
 		case FeedResetPush, FeedChangesPush, FeedPositionPush:
@@ -130,15 +185,20 @@ func (l *Listener) endFeed(ctx context.Context) {
 // Subscribe has the messages of some channels pushed as a [MessagePush]. It returns the number of the
 // listener's subscriptions.
 func (l *Listener) Subscribe(ctx context.Context, channels []string, options ...SubscribeOptions) (int, error) {
+	chosen, err := onlyOptions(options)
+	if err != nil {
+		return 0, err
+	}
 	if err := l.lockUrgently(ctx); err != nil {
 		return 0, err
 	}
 	defer l.unlock()
-	var chosen SubscribeOptions
-	err := l.request(ctx, func(b *batch) {
-		chosen = atMostOne(b, options)
-		b.encodeSubscribe(channels, chosen)
-	})
+	encode := func(b *batch) { b.encodeSubscribe(channels, chosen) }
+	if len(l.interests.subscriptions) == 0 {
+		l.interests.subscribedOn, err = l.request(ctx, encode)
+	} else if err = l.addSubscriptions(ctx, encode); errors.Is(err, ErrConnection) {
+		err = l.addSubscriptions(ctx, encode)
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -148,12 +208,19 @@ func (l *Listener) Subscribe(ctx context.Context, channels []string, options ...
 	return len(l.interests.subscriptions), nil
 }
 
+// addSubscriptions keeps them all on one connection, so that a loss leaves one gap.
+func (l *Listener) addSubscriptions(ctx context.Context, encode func(*batch)) error {
+	if err := l.renewSubscriptions(ctx); err != nil {
+		return err
+	}
+	return l.send(ctx, l.interests.subscribedOn, encode)
+}
+
 // Unsubscribe ends some subscriptions, or with no channels all of that kind. It returns the number that are left.
 func (l *Listener) Unsubscribe(ctx context.Context, options ...UnsubscribeOptions) (int, error) {
-	var checked batch
-	chosen := atMostOne(&checked, options)
-	if checked.rejection != nil {
-		return 0, checked.rejection
+	chosen, err := onlyOptions(options)
+	if err != nil {
+		return 0, err
 	}
 	if err := l.lockUrgently(ctx); err != nil {
 		return 0, err
@@ -163,15 +230,14 @@ func (l *Listener) Unsubscribe(ctx context.Context, options ...UnsubscribeOption
 		isNamed := len(chosen.Channels) == 0 || slices.Contains(chosen.Channels, each.channel)
 		return isNamed && each.isPattern == chosen.ArePatterns
 	})
-	l.cancel(ctx, func(b *batch) { b.encodeUnsubscribe(chosen) })
+	l.cancel(ctx, l.interests.subscribedOn, func(b *batch) { b.encodeUnsubscribe(chosen) })
 	return len(l.interests.subscriptions), nil
 }
 
 // cancel tells the server of an interest that has ended. If that fails, closing the connection does as well.
-func (l *Listener) cancel(ctx context.Context, encode func(*batch)) {
-	b := &batch{onPush: l.keep}
-	if encode(b); l.connection != nil && l.connection.exchangeAll(ctx, b, l.router.config.Timeout) != nil {
-		l.disconnect()
+func (l *Listener) cancel(ctx context.Context, on *connection, encode func(*batch)) {
+	if on != nil && l.send(ctx, on, encode) != nil {
+		l.disconnect(on)
 	}
 }
 

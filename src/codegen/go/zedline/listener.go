@@ -21,22 +21,23 @@ type arrival struct {
 	bytes int
 }
 
-// Listener receives the pushes of watches, a feed and subscriptions, on a connection of its own. It is safe for
-// concurrent use, so one goroutine may subscribe while another waits in Next. In a cluster, its keys must be
-// on one shard.
+// Listener receives the pushes of watches, a feed and subscriptions, on connections of its own. It is safe for
+// concurrent use, so one goroutine may subscribe while another waits in Next.
 //
-// If the connection is lost, Next opens another and renews everything, with no silent gap: a watch sends its
+// If a connection is lost, Next opens another and renews what it had, with no silent gap: a watch sends its
 // state again, a feed resumes or starts again with resets, and a subscription has [ErrMessagesLost].
 type Listener struct {
 	router *router
 	// turn is the lock of the fields below it, which can be waited for with a context.
 	turn        chan struct{}
-	connection  *connection
-	interests   interests
-	unread      []arrival
-	unreadBytes int
-	isClosed    bool
-	reader      reader
+	connections []*connection
+	// needsRenewal is whether a connection has closed since everything was last renewed.
+	needsRenewal bool
+	interests    interests
+	unread       []arrival
+	unreadBytes  int
+	isClosed     bool
+	reader       reader
 
 	mutex sync.Mutex
 	// urgent counts the requests that wait for the turn. yield makes Next give it up.
@@ -88,7 +89,7 @@ func (l *Listener) All(ctx context.Context) iter.Seq2[Push, error] {
 // Close ends all that the listener listens to. A waiting Next returns [ErrClosed].
 func (l *Listener) Close() error {
 	if l.lockUrgently(context.Background()) == nil {
-		l.disconnect()
+		l.disconnectAll()
 		l.isClosed, l.unread = true, nil
 		l.unlock()
 	}
@@ -102,7 +103,7 @@ func (l *Listener) lock(ctx context.Context) error {
 		return ctx.Err()
 	}
 	if l.isClosed || l.router.isClosed.Load() {
-		l.disconnect()
+		l.disconnectAll()
 		l.unlock()
 		return ErrClosed
 	}
@@ -129,7 +130,7 @@ func (l *Listener) lockUrgently(ctx context.Context) error {
 // nextOrYield returns neither a push nor an error if the caller should try again.
 func (l *Listener) nextOrYield(ctx context.Context) (Push, error) {
 	// A gap is reported once the subscriptions are renewed, so that no message is missed after the report.
-	if len(l.unread) > 0 && (l.unread[0].push != nil || l.connection != nil) {
+	if len(l.unread) > 0 && (l.unread[0].push != nil || !l.interests.areSubscriptionsLost()) {
 		first := l.unread[0]
 		l.unread[0], l.unread, l.unreadBytes = arrival{}, l.unread[1:], l.unreadBytes-first.bytes
 		if first.push == nil {
@@ -150,27 +151,6 @@ func (l *Listener) nextOrYield(ctx context.Context) (Push, error) {
 	return nil, nil
 }
 
-// receive reconnects, or waits for one push. A connection that breaks is no error yet.
-func (l *Listener) receive(ctx context.Context) error {
-	if l.connection == nil {
-		return l.reconnect(ctx, nil)
-	}
-	frame, err := l.connection.nextFrame(ctx, 0)
-	if err != nil && errors.Is(err, ctx.Err()) {
-		return err
-	}
-	if err == nil {
-		err = l.keep(frame)
-	}
-	if err != nil {
-		l.disconnect()
-	}
-	if errors.Is(err, ErrConnection) {
-		return nil
-	}
-	return err
-}
-
 // keep queues a push that has arrived.
 func (l *Listener) keep(frame []byte) error {
 	if !isPush(templateOf(frame)) {
@@ -188,68 +168,4 @@ func (l *Listener) keep(frame []byte) error {
 		l.unread, l.unreadBytes = append(l.unread, arrival{push, len(frame)}), l.unreadBytes+len(frame)
 	}
 	return err
-}
-
-func (l *Listener) disconnect() {
-	if l.connection == nil {
-		return
-	}
-	l.connection.pool.release(l.connection, false, false)
-	l.connection = nil
-	if len(l.interests.subscriptions) > 0 && (len(l.unread) == 0 || l.unread[len(l.unread)-1].push != nil) {
-		l.unread = append(l.unread, arrival{})
-	}
-}
-
-// reconnect opens a connection, renews the interests, and then sends what encode writes.
-func (l *Listener) reconnect(ctx context.Context, encode func(*batch)) error {
-	b := &batch{keepsConnection: true, onPush: func(frame []byte) error {
-		// This connection may yet fail, so its messages belong to the gap that is about to be reported.
-		if templateOf(frame) == idMessagePush {
-			return nil
-		}
-		return l.keep(frame)
-	}}
-	l.interests.renew(b)
-	if encode != nil {
-		encode(b)
-	} else if len(b.calls) == 0 {
-		b.encodePing()
-	}
-	for i := range b.calls {
-		b.calls[i].isRepeatable = true
-	}
-	err := l.router.deliver(ctx, b)
-	if l.connection = b.kept; err != nil {
-		l.disconnect()
-	}
-	return err
-}
-
-// request sends what encode writes. The caller has the turn.
-func (l *Listener) request(ctx context.Context, encode func(*batch)) error {
-	for isLastAttempt := false; ; isLastAttempt = true {
-		b := &batch{onPush: l.keep}
-		if encode(b); b.rejection != nil || ctx.Err() != nil {
-			return errors.Join(b.rejection, ctx.Err())
-		}
-		// The first key decides which node of a cluster the listener connects to.
-		choosesNode := b.last().keyEnd != 0 && !l.interests.hasKeys()
-		if l.connection == nil {
-			if choosesNode {
-				return l.reconnect(ctx, encode)
-			}
-			if err := l.reconnect(ctx, nil); err != nil {
-				return err
-			}
-		}
-		err := l.connection.exchangeAll(ctx, b, l.router.config.Timeout)
-		if b.isSettled() && !(choosesNode && isTransient(err)) {
-			return err
-		}
-		l.disconnect()
-		if isLastAttempt || !errors.Is(err, ErrConnection) && !isTransient(err) {
-			return err
-		}
-	}
 }

@@ -102,16 +102,13 @@ func (c *Client) Watch(ctx context.Context, keys ...string) (*Transaction, error
 	b := newBatch()
 	defer b.recycle()
 	b.encodeWatch(keys)
-	slot := b.leadingSlot()
-	b.last().isRepeatable, b.keepsConnection = true, true
-	if err := c.router.deliver(ctx, b); err != nil {
-		if b.kept != nil {
-			b.kept.pool.release(b.kept, false, false)
-		}
+	slot, _ := b.leadingSlot()
+	watching, err := c.router.prepare(ctx, b)
+	if err != nil {
 		return nil, err
 	}
 	t := c.Transaction()
-	t.watching, t.watchedSlot = b.kept, slot
+	t.watching, t.watchedSlot = watching, slot
 	return t, nil
 }
 

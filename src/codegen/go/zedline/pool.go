@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 )
 
 // A pool has the connections to one server.
@@ -48,6 +49,17 @@ func (p *pool) acquire(ctx context.Context, takesTurn, mustBeLive bool) (*connec
 		p.forget(c)
 	}
 	return p.dial(ctx, takesTurn)
+}
+
+// ask sends a request of the client's own to this server, whatever its answer. It returns the first error.
+func (p *pool) ask(ctx context.Context, b *batch, timeout time.Duration) error {
+	c, err := p.acquire(ctx, false, true)
+	if err != nil {
+		return err
+	}
+	err = c.exchangeAll(ctx, b, timeout)
+	p.release(c, false, b.isSettled())
+	return err
 }
 
 // dial is called with the mutex, and releases it.

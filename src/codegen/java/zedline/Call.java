@@ -31,10 +31,15 @@ final class Call<T> extends Exchange implements Pending<T> {
         }
         failure = Refusals.in(reply);
         if (failure == null) {
-            result = reader.read(reply);
-            isAnswered = true;
+            succeed(reader.read(reply));
         }
         return true;
+    }
+
+    void succeed(T value) {
+        result = value;
+        failure = null;
+        isAnswered = true;
     }
 
     @Override

@@ -24,7 +24,7 @@ public final class Client extends Commands implements AutoCloseable {
     private final Pushes pushes;
 
     private Client(Config config) {
-        var topology = new Topology(config.addresses, config.peerScheme());
+        var topology = new Topology(config);
         pool = new Pool(config, topology);
         pushes = new Pushes(config, topology);
     }

@@ -199,6 +199,14 @@ public final class Config {
         return tls != null || has(Address.Scheme.TLS) ? Address.Scheme.TLS : Address.Scheme.TCP;
     }
 
+    /**
+     * Whether the client must keep away from the nodes that a cluster names. A local URL does not say whether they use
+     * TLS, so it is no permission to send them the password in plain text.
+     */
+    boolean staysLocal() {
+        return password.size() > 0 && peerScheme() == Address.Scheme.TCP && !has(Address.Scheme.TCP);
+    }
+
     private boolean has(Address.Scheme scheme) {
         return addresses.stream().anyMatch(address -> address.scheme() == scheme);
     }

@@ -2,6 +2,7 @@ package zedline;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import zedline_sbe.WaitForReplicasEncoder;
 
 /** Bytes that go to one node as a whole, and take its replies: a request, or a transaction. */
 abstract class Exchange {
@@ -39,12 +40,21 @@ abstract class Exchange {
     /** Takes the next reply, and returns whether it was the last. */
     abstract boolean accept(Frame reply);
 
+    /** Whether it is a WaitForReplicas, which every shard must answer. */
+    final boolean awaitsReplicas() {
+        return blockNanos > 0 && view().getShort(Frame.TEMPLATE_ID_AT) == WaitForReplicasEncoder.TEMPLATE_ID;
+    }
+
+    final ByteBuffer view() {
+        return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+    }
+
     /** The hash slot of its keys, or {@link #NO_KEY}. */
     final int slot() {
         if (keyAt == NO_KEY) {
             return NO_KEY;
         }
-        int length = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt(keyAt);
+        int length = view().getInt(keyAt);
         return Topology.slot(bytes, keyAt + Integer.BYTES, keyAt + Integer.BYTES + length);
     }
 }

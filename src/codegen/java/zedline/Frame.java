@@ -16,6 +16,7 @@ final class Frame {
     static final short ENCODING = (short) 0xEB50;
     static final int ENCODING_AT = 4;
     static final int HEADER_AT = 6;
+    static final int TEMPLATE_ID_AT = HEADER_AT + MessageHeaderDecoder.templateIdEncodingOffset();
     static final int BODY_AT = HEADER_AT + MessageHeaderDecoder.ENCODED_LENGTH;
     static final int MIN_BYTES = BODY_AT + Long.BYTES;
 

@@ -12,7 +12,6 @@ import zedline_sbe.MessageHeaderEncoder;
 abstract class RequestWriter {
     private static final int MAX_FRAME_BYTES = 512 << 20;
     private static final int MAX_KEPT_BYTES = 1 << 20;
-    private static final int TEMPLATE_ID_AT = Frame.HEADER_AT + MessageHeaderEncoder.templateIdEncodingOffset();
 
     /** Whether a request may be sent again if it is unknown whether it ran. */
     enum Repeat {
@@ -38,7 +37,7 @@ abstract class RequestWriter {
     }
 
     final int templateId() {
-        return Short.toUnsignedInt(buffer.getShort(TEMPLATE_ID_AT, LITTLE_ENDIAN));
+        return Short.toUnsignedInt(buffer.getShort(Frame.TEMPLATE_ID_AT, LITTLE_ENDIAN));
     }
 
     final long blockNanos() {

@@ -9,7 +9,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import zedline_sbe.WaitForReplicasEncoder;
 
 /**
  * Delivers requests over at most one connection to each node. It reconnects, follows redirects, and decides what may
@@ -53,6 +55,22 @@ final class Router {
 
     /** Leaves every exchange with its replies or its failure. */
     void deliver(List<? extends Exchange> exchanges) {
+        // A WaitForReplicas is sent alone, when the requests before it have run on whichever shards.
+        int start = 0;
+        for (int i = 0; i < exchanges.size(); i++) {
+            if (exchanges.get(i).awaitsReplicas()) {
+                deliverStage(exchanges.subList(start, i));
+                deliverStage(exchanges.subList(i, i + 1));
+                start = i + 1;
+            }
+        }
+        deliverStage(start == 0 ? exchanges : exchanges.subList(start, exchanges.size()));
+    }
+
+    private void deliverStage(List<? extends Exchange> exchanges) {
+        if (exchanges.isEmpty()) {
+            return;
+        }
         if (Thread.currentThread().isInterrupted()) {
             // It could not wait for a reply, so a write would be left in doubt.
             exchanges.forEach(each -> each.failure = new ConnectionException("the thread was interrupted", null));
@@ -79,6 +97,9 @@ final class Router {
         if (topology.isStale()) {
             refreshMap();
         }
+        if (exchanges.get(0).awaitsReplicas()) {
+            return attemptOnEveryShard(exchanges.get(0));
+        }
         // Another thread may change the map meanwhile, which must not split a slot between two nodes.
         Map<Integer, Address> chosen = new LinkedHashMap<>();
         Map<Address, List<Exchange>> parts = new LinkedHashMap<>();
@@ -92,6 +113,41 @@ final class Router {
         List<Exchange> again = new ArrayList<>();
         parts.forEach((node, part) -> again.addAll(attempt(node, part)));
         return again;
+    }
+
+    @SuppressWarnings("unchecked") // The result of a WaitForReplicas is a Long.
+    private List<Exchange> attemptOnEveryShard(Exchange wait) {
+        try {
+            ((Call<Long>) wait).succeed(fewestReplicas(wait));
+            return List.of();
+        } catch (ZedlineException e) {
+            wait.failure = e;
+            // A primary that has become a replica answers Invalid.
+            if (!(e instanceof ConnectionException || e instanceof InvalidException || isPassing(e))) {
+                return List.of();
+            }
+            topology.suspect(null);
+            return List.of(wait);
+        }
+    }
+
+    /** Asks each shard's primary in turn, all within the request's one time limit. */
+    private long fewestReplicas(Exchange wait) {
+        long replicas = wait.view().getLong(Frame.BODY_AT + WaitForReplicasEncoder.replicasEncodingOffset());
+        long deadline = Deadline.after(wait.blockNanos);
+        long fewest = Long.MAX_VALUE;
+        for (Address node : topology.shards()) {
+            long millis = TimeUnit.NANOSECONDS.toMillis(Deadline.remaining(deadline)) + 1;
+            var options = new WaitForReplicasOptions().blockMs(wait.blockNanos == Deadline.FOREVER ? 0 : millis);
+            Call<Long> call = requests.waitForReplicas(replicas, options).toCall(Replies::integerReply);
+            try {
+                connectionTo(node).exchange(List.of(call), config.timeoutNanos, pushes);
+            } catch (IOException e) {
+                throw ConnectionException.of(node, e);
+            }
+            fewest = Math.min(fewest, call.get());
+        }
+        return fewest;
     }
 
     private List<Exchange> attempt(Address node, List<? extends Exchange> exchanges) {
@@ -146,6 +202,10 @@ final class Router {
         var hasLaterRun = new BitSet(Topology.SLOTS + 1);
         for (int i = sent.size() - 1; i >= 0; i--) {
             Exchange each = sent.get(i);
+            if (each.failure instanceof MovedException && topology.staysLocal && each.pinnedTo == null) {
+                each.failure = new InvalidException(
+                        "another node of the cluster is needed, but " + Topology.UNENCRYPTED);
+            }
             boolean isMisdirected = each.failure instanceof MovedException || isPassing(each.failure);
             // Unlike the other two refusals, Loading is no sign of a cluster.
             if (isMisdirected && (topology.isCluster() || !(each.failure instanceof LoadingException))) {

@@ -7,6 +7,11 @@ import java.util.List;
 /** Which node serves which keys, as far as is known. All of a client's connections share it. */
 final class Topology {
     static final int SLOTS = 16384;
+    static final String UNENCRYPTED =
+            "the password would be sent unencrypted: add an sbe:// URL to allow that, or use TLS";
+
+    /** See {@link Config#staysLocal}. Such a client is never in cluster mode. */
+    final boolean staysLocal;
 
     private final List<Address> seeds;
     /** How to reach the nodes that maps and redirects name. */
@@ -23,9 +28,13 @@ final class Topology {
 
     private volatile boolean isStale;
 
-    Topology(List<Address> seeds, Address.Scheme peerScheme) {
-        this.seeds = seeds;
-        this.peerScheme = peerScheme;
+    Topology(Config config) {
+        seeds = config.addresses;
+        peerScheme = config.peerScheme();
+        staysLocal = config.staysLocal();
+        if (staysLocal && seeds.size() > 1) {
+            throw new IllegalArgumentException("a cluster's nodes are reached over TCP, and " + UNENCRYPTED);
+        }
         nodes = new ArrayList<>(seeds);
         home = seeds.get(0);
         if (seeds.size() > 1) {
@@ -80,8 +89,27 @@ final class Topology {
         return primaries[slot] != null ? primaries[slot] : nodes.get(0);
     }
 
+    /** Each shard's primary. */
+    synchronized List<Address> shards() {
+        List<Address> distinct = new ArrayList<>();
+        Address previous = null;
+        for (Address primary : primaries) {
+            if (primary == null) {
+                throw new ClusterDownException("a shard has no primary");
+            }
+            if (primary != previous && !distinct.contains(primary)) {
+                distinct.add(primary);
+            }
+            previous = primary;
+        }
+        return distinct;
+    }
+
     /** Notes that a node of a cluster has failed, so that a new map is wanted, and from another node if possible. */
     synchronized void suspect(Address node) {
+        if (staysLocal) {
+            return;
+        }
         if (primaries == null) {
             primaries = new Address[SLOTS];
         }

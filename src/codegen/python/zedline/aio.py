@@ -1,56 +1,35 @@
 """The asyncio client, its pipelines and its transactions."""
 
 import asyncio
-import ssl
-from collections.abc import AsyncIterator, Generator, Iterable
+from collections.abc import AsyncIterator, Generator
 from types import TracebackType
 from typing import Any, Generic, Self, TypeVar
 
 from . import frames, requests, wire
 from .aio_connection import Asyncio
+from .base import BaseClient
 from .batches import Batch, Guard, raised, settle
 from .commands import AsyncCommands
 from .delivery import deliver
-from .nodes import Lane, Nodes
+from .nodes import Lane
 from .pushes import FeedPush, Pushes, Source
-from .records import Hello, MessagePush, WatchPush
-from .transport import DEFAULT_URL
-from .values import Text
+from .records import MessagePush, WatchPush
 
 P = TypeVar("P")
 
 _MAX_SPARE_LANES = 16
 
 
-class AsyncClient(AsyncCommands):
+class AsyncClient(BaseClient, AsyncCommands):
     """A client for asyncio, which connects in `async with` or when it is awaited. Its errors are `Client`'s.
 
     Tasks share one connection to each node, and their requests are pipelined. Blocking calls, watched keys
     and pushes have connections of their own. A call that is cancelled may still run.
     """
 
-    def __init__(
-        self,
-        url: str | Iterable[str] = DEFAULT_URL,
-        *,
-        user: Text = "",
-        password: Text = "",
-        name: Text = "",
-        tls: ssl.SSLContext | None = None,
-        timeout: float | None = None,
-        replica_reads: bool = False,
-    ) -> None:
-        """Takes the arguments of `Client`."""
-        self._nodes = Nodes(
-            Asyncio(),
-            url,
-            user=user,
-            password=password,
-            name=name,
-            tls=tls,
-            timeout=timeout,
-            replica_reads=replica_reads,
-        )
+    _runtime = Asyncio()
+
+    def _set_up(self) -> None:
         self._pushes = Pushes(self._nodes)
         self._spare_lanes: list[Lane] = []
 
@@ -63,11 +42,6 @@ class AsyncClient(AsyncCommands):
 
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
-
-    @property
-    def server(self) -> Hello:
-        """What the server said when the client last connected."""
-        return self._nodes.server
 
     async def close(self) -> None:
         """Closes the connections. Calls that still wait fail."""

@@ -1,65 +1,34 @@
 """The blocking client, its pipelines and its transactions."""
 
-import ssl
 import threading
 import weakref
-from collections.abc import Coroutine, Iterable, Iterator
+from collections.abc import Coroutine, Iterator
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
 from . import errors, frames, requests, wire
+from .base import BaseClient
 from .batches import Batch, raised, settle
 from .commands import Commands, QueuedStatefulCommands
 from .connection import Blocking, run
-from .nodes import Nodes
 from .pushes import FeedPush
-from .records import Hello, MessagePush, WatchPush
+from .records import MessagePush, WatchPush
 from .session import Session
-from .transport import DEFAULT_URL
-from .values import Pending, Text
+from .values import Pending
 
 T = TypeVar("T")
 
 
-class Client(Commands):
+class Client(BaseClient, Commands):
     """A client of a server or a cluster, with a method for each request. Threads that share it take turns.
 
     A refused request raises a subclass of `ServerError`, and a failed connection `OSError`. The next call
     connects again. A write is never sent twice: if its reply is lost, it raises `OutcomeUnknownError`.
     """
 
-    def __init__(
-        self,
-        url: str | Iterable[str] = DEFAULT_URL,
-        *,
-        user: Text = "",
-        password: Text = "",
-        name: Text = "",
-        tls: ssl.SSLContext | None = None,
-        timeout: float | None = None,
-        replica_reads: bool = False,
-    ) -> None:
-        """Connects and authenticates.
+    _runtime = Blocking()
 
-        Args:
-            url: `sbe://HOST:PORT`, `sbes://HOST:PORT` for TLS, or `unix:PATH`; or several nodes of a cluster.
-            user: Who to authenticate as; empty for the default user.
-            password: The password, if the server asks for one.
-            name: A name for CLIENT LIST.
-            tls: For `sbes://`; by default the certificate is verified against the system's authorities.
-            timeout: How many seconds the server may stay silent, beyond the wait of a blocking call.
-            replica_reads: Whether a replica that `url` names may answer reads, which may then be stale.
-        """
-        self._nodes = Nodes(
-            Blocking(),
-            url,
-            user=user,
-            password=password,
-            name=name,
-            tls=tls,
-            timeout=timeout,
-            replica_reads=replica_reads,
-        )
+    def _set_up(self) -> None:
         self._session = Session(self._nodes)
         self._turn = threading.Lock()
         run(self._nodes.start())
@@ -71,11 +40,6 @@ class Client(Commands):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    @property
-    def server(self) -> Hello:
-        """What the server said when the client last connected."""
-        return self._nodes.server
 
     def close(self) -> None:
         """Closes the connections, and wakes a thread that waits on one."""

@@ -3,11 +3,12 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from math import inf
+from itertools import groupby
+from math import ceil, inf
 from typing import Any
 
 from . import errors, frames, requests, wire
-from .nodes import Lane, may_pass
+from .nodes import Lane, ask, may_pass
 from .transport import Address, BrokenError, Connection
 
 RETRY_PAUSE_SECONDS = 0.05
@@ -30,6 +31,8 @@ async def deliver(
         waits: How many seconds the server may hold one of them.
         is_atomic: Whether they are a transaction, with its `Multi` and `Exec`.
     """
+    if waits and not is_atomic and any(map(_awaits_replicas, batch)):
+        return await _deliver_in_stages(lane, batch)
     nodes, timeout = lane.nodes, timeout_for(lane, waits)
     if nodes.is_cluster or (connection := lane.usable(address := nodes.owner(None))) is None:
         return await _Delivery(lane, batch, timeout, is_atomic).finish(range(len(batch)))
@@ -69,6 +72,54 @@ def has_run_unguarded(transaction: list[Any]) -> bool:
     """Whether these outcomes show that `Multi` was refused, and a request behind it then ran by itself."""
     multi, *rest = transaction
     return isinstance(multi, Exception) and not all(isinstance(outcome, Exception) for outcome in rest)
+
+
+def _awaits_replicas(frame: bytes) -> bool:
+    return wire.template_id(frame) == requests.WAIT_FOR_REPLICAS
+
+
+async def _deliver_in_stages(lane: Lane, batch: list[bytes]) -> list[Any]:
+    """A `WaitForReplicas` is sent only when the requests before it have run, on whichever shards."""
+    outcomes: list[Any] = []
+    for awaits_replicas, group in groupby(batch, _awaits_replicas):
+        stage = list(group)
+        if awaits_replicas:
+            outcomes += [await _wait_for_replicas(lane, frame) for frame in stage]
+        else:
+            outcomes += await deliver(lane, stage, waits=max(map(frames.waiting_seconds, stage)))
+    return outcomes
+
+
+async def _wait_for_replicas(lane: Lane, frame: bytes) -> Any:
+    nodes = lane.nodes
+    if not nodes.is_cluster:
+        timeout = timeout_for(lane, frames.waiting_seconds(frame))
+        return (await _Delivery(lane, [frame], timeout, is_atomic=False).finish([0]))[0]
+    deadline = inf
+    while True:
+        await nodes.settle_doubts()
+        try:
+            return await _fewest_replicas(lane, frame)
+        except (OSError, errors.Error) as failure:
+            # A primary that has become a replica answers `Invalid`.
+            is_transient = may_pass(failure) or isinstance(failure, errors.InvalidError)
+            if not is_transient or nodes.is_closed or time.monotonic() >= deadline:
+                return failure
+        nodes.doubt(None)
+        deadline = min(deadline, time.monotonic() + nodes.patience)
+        await nodes.runtime.sleep(RETRY_PAUSE_SECONDS)
+
+
+async def _fewest_replicas(lane: Lane, frame: bytes) -> int:
+    """Asks each shard's primary in turn, all within the request's one time limit."""
+    replicas = int.from_bytes(frame[wire.FIELDS_AT : wire.FIELDS_AT + 8], "little")
+    deadline, counts = time.monotonic() + frames.waiting_seconds(frame), list[int]()
+    for address in lane.nodes.shards():
+        connection = await lane.connection(address)
+        left = max(deadline - time.monotonic(), 0.001)
+        request = requests.wait_for_replicas(replicas, ceil(left * 1000) if left < _FOREVER_SECONDS else 0)
+        counts += await ask(connection, [request], timeout_for(lane, left))
+    return min(counts)
 
 
 def _failures(unanswered: list[bytes], cause: Exception) -> list[Any]:
@@ -141,7 +192,11 @@ class _Delivery:
         for index in reversed(part):
             outcome, slot = self._outcomes[index], self._slot(index)
             if isinstance(outcome, errors.MovedError):
-                self._redirected[index] = self._nodes.follow(outcome)
+                try:
+                    self._redirected[index] = self._nodes.follow(outcome)
+                except errors.InvalidError as refusal:
+                    self._outcomes[index] = refusal
+                    continue
             elif type(outcome) in REFUSALS:
                 self._nodes.doubt(address)
             else:

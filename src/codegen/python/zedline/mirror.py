@@ -11,7 +11,7 @@ from typing import Self
 from . import errors, requests
 from .batches import raised
 from .connection import Blocking, run
-from .nodes import CONNECT_TIMEOUT_SECONDS, Nodes, may_pass
+from .nodes import CONNECT_TIMEOUT_SECONDS, Login, Nodes, may_pass
 from .pushes import Feed, FeedPush
 from .records import FeedChangesPush, FeedPositionPush, FeedResetPush
 from .schema import SetKind
@@ -108,9 +108,7 @@ class Mirror:
         """Connects as `Client` does, and returns once the sets are copied. A failure until then is raised."""
         if keys is None or isinstance(keys, str | bytes):
             raise TypeError("keys must be a list of keys")
-        self._nodes = Nodes(
-            Blocking(), url, user=user, password=password, name=name, tls=tls, timeout=CONNECT_TIMEOUT_SECONDS
-        )
+        self._nodes = Nodes(Blocking(), url, Login(user, password, name), tls, CONNECT_TIMEOUT_SECONDS)
         # The mirror tries again by itself: within the caller's time-out, and from its own position.
         self._nodes.patience = 0
         self._feed = Feed(self._nodes, renews=False)

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from . import errors, requests
@@ -21,6 +22,18 @@ PATIENCE_SECONDS = 15.0
 _CLUSTER_CONNECT_TIMEOUT_SECONDS = 2.0
 _CLUSTER_TIMEOUT_SECONDS = 5.0
 
+_UNENCRYPTED = "the password would be sent unencrypted: add an sbe:// URL to allow that, or use TLS"
+
+
+@dataclass
+class Login:
+    """What each new connection starts with. Requests such as `auth` change it."""
+
+    user: Text
+    password: Text = field(repr=False)
+    name: Text
+    replica_reads: bool = False
+
 
 class Nodes:
     """A client's settings and its slot map. Every connection is opened here."""
@@ -32,13 +45,9 @@ class Nodes:
         self,
         runtime: Runtime,
         urls: str | Iterable[str],
-        *,
-        user: Text = "",
-        password: Text = "",
-        name: Text = "",
-        tls: ssl.SSLContext | None = None,
-        timeout: float | None = None,
-        replica_reads: bool = False,
+        login: Login,
+        tls: ssl.SSLContext | None,
+        timeout: float | None,
     ) -> None:
         self._seeds = [Address.parse(url) for url in ([urls] if isinstance(urls, str) else urls)]
         schemes = {seed.scheme for seed in self._seeds}
@@ -47,9 +56,11 @@ class Nodes:
         self._tls = tls or (ssl.create_default_context() if "sbes" in schemes else None)
         if self._tls is not None and "sbe" in schemes:
             raise ValueError("TLS is asked for, but sbe:// is not encrypted: use sbes://")
-        self.runtime = runtime
-        self.user, self.password, self.name, self.replica_reads = user, password, name, replica_reads
+        self.runtime, self.login = runtime, login
+        self._may_send_password = self._tls is not None or "sbe" in schemes
         self.is_cluster = len(self._seeds) > 1
+        if self.is_cluster and login.password and not self._may_send_password:
+            raise ValueError(f"a cluster's nodes are reached over TCP, and {_UNENCRYPTED}")
         self.timeout = timeout or (_CLUSTER_TIMEOUT_SECONDS if self.is_cluster else None)
         self.patience = PATIENCE_SECONDS
         """How long a call goes on looking for a primary."""
@@ -60,6 +71,8 @@ class Nodes:
         # The next to ask for a map comes first.
         self._known = list(self._seeds)
         self._primaries: list[Address | None] = [None] * SLOTS
+        # The distinct primaries of the latest map; empty if it lacks one.
+        self._shards: list[Address] = []
         self._map_is_in_doubt = self.is_cluster
         self._map_lock = runtime.lock()
 
@@ -82,6 +95,14 @@ class Nodes:
         if self.is_closed:
             raise ConnectionError("the client is closed")
 
+    def check_password(self, password: Text) -> None:
+        """Raises unless a password may go to the nodes that a cluster names.
+
+        A local URL does not say whether they use TLS, so it is no permission for plain text.
+        """
+        if password and not self._may_send_password:
+            raise errors.InvalidError(f"another node of the cluster is needed, but {_UNENCRYPTED}")
+
     def owner(self, slot: int | None) -> Address:
         """Where to send a request. Those without a key stay with one shard, also through a failover."""
         if slot is None and len(self._seeds) == 1:
@@ -89,16 +110,18 @@ class Nodes:
         return self._primaries[slot or 0] or self._known[0]
 
     def follow(self, redirect: errors.MovedError) -> Address:
-        """Notes a redirect, and returns the node that it names."""
+        """Notes a redirect and returns the node that it names, or raises why it cannot be followed."""
         slot, _, host_and_port = str(redirect).partition(" ")
         address = self._primaries[int(slot)] = self._address(host_and_port)
         self.is_cluster = self._map_is_in_doubt = True
+        if address not in self._shards:
+            self._shards = []
         return address
 
-    def doubt(self, address: Address) -> None:
-        """Notes that a node has failed or refused, so that the next map comes from another."""
+    def doubt(self, address: Address | None) -> None:
+        """Has the map fetched again, and from another node than the one that has failed, if that is known."""
         self._map_is_in_doubt = True
-        self._known.sort(key=address.__eq__)
+        self._known.sort(key=lambda each: each == address)
 
     async def settle_doubts(self) -> None:
         """Fetches a new map if one is needed. If no node has one, the old one must do."""
@@ -112,21 +135,27 @@ class Nodes:
     async def primaries(self) -> list[str]:
         """The URL of each shard's primary, from a new map."""
         await self._fetch_map()
-        if None in self._primaries:
+        return [address.url() for address in self.shards()]
+
+    def shards(self) -> list[Address]:
+        """Each shard's primary, by the latest map."""
+        if not self._shards:
             raise errors.ClusterDownError("a shard has no primary")
-        return [address.url() for address in dict.fromkeys(self._primaries) if address]
+        return self._shards
 
     async def connect(self, address: Address, listener: Listener | None) -> Connection:
         """Opens a connection and authenticates."""
         timeout = self.timeout or CONNECT_TIMEOUT_SECONDS
         if self.is_cluster:
             timeout = min(timeout, _CLUSTER_CONNECT_TIMEOUT_SECONDS)
-        greeting = [requests.hello(self.user, self.password, self.name)]
-        greeting += [requests.replica_reads(allow=True)] * self.replica_reads
+        if address not in self._seeds:
+            self.check_password(self.login.password)
+        greeting = [requests.hello(self.login.user, self.login.password, self.login.name)]
+        greeting += [requests.replica_reads(allow=True)] * self.login.replica_reads
         self.check_open()
         connection = await self.runtime.connect(address, self._tls, timeout, listener)
         try:
-            self.server = (await _ask(connection, greeting, timeout))[0]
+            self.server = (await ask(connection, greeting, timeout))[0]
             if self.server.schema_version < SCHEMA_VERSION:
                 raise errors.Error("the server is older than this client: generate the client from it")
             self.check_open()
@@ -142,7 +171,7 @@ class Nodes:
                 # A connection of its own, since one in use may be waiting or in a transaction.
                 with closing(await self.connect(address, None)) as connection:
                     timeout = self.timeout or _CLUSTER_TIMEOUT_SECONDS
-                    self._adopt((await _ask(connection, [requests.slot_map()], timeout))[0])
+                    self._adopt((await ask(connection, [requests.slot_map()], timeout))[0])
                 return
             except (OSError, errors.ServerError) as failure:
                 self.doubt(address)
@@ -150,15 +179,18 @@ class Nodes:
                     raise
 
     def _adopt(self, holders: list[SlotHolder]) -> None:
-        self._primaries, self._map_is_in_doubt = [None] * SLOTS, False
         named = [self._address(holder.address.decode()) for holder in holders]
+        self._primaries, self._map_is_in_doubt = [None] * SLOTS, False
         for (first, last, is_primary, _), address in zip(holders, named, strict=True):
             if is_primary:
                 self._primaries[first : last + 1] = [address] * (last + 1 - first)
+        primaries = (address for holder, address in zip(holders, named, strict=True) if holder.is_primary)
+        self._shards = list(dict.fromkeys(primaries)) if all(self._primaries) else []
         still_known = [each for each in self._known if each in named or each in self._seeds]
         self._known = list(dict.fromkeys(still_known + named))
 
     def _address(self, host_and_port: str) -> Address:
+        self.check_password(self.login.password)
         host, _, port = host_and_port.rpartition(":")
         return Address("sbe" if self._tls is None else "sbes", host.strip("[]"), int(port))
 
@@ -214,7 +246,7 @@ def may_pass(failure: Exception) -> bool:
     return isinstance(failure, OSError | errors.MovedError | errors.ClusterDownError | errors.LoadingError)
 
 
-async def _ask(connection: Connection, frames: list[bytes], timeout: float) -> list[Any]:
+async def ask(connection: Connection, frames: list[bytes], timeout: float | None) -> list[Any]:
     """An exchange that raises whatever goes wrong."""
     try:
         answers = await connection.exchange(frames, timeout)

@@ -11,6 +11,7 @@ from .nodes import Nodes
 from .pushes import Pushes
 from .transport import Connection
 
+_AUTHENTICATES = {requests.HELLO, requests.AUTH}
 _USES_WATCHED_KEYS = {requests.WATCH, requests.UNWATCH, requests.MULTI, requests.RESET}
 _ENDS_TRANSACTION = {requests.EXEC, requests.DISCARD, requests.RESET}
 
@@ -68,6 +69,8 @@ class Session:
         kind = wire.template_id(frame)
         if source := self.pushes.sources.get(kind):
             return await source.change(frame)
+        if kind in _AUTHENTICATES and self.nodes.is_cluster:
+            self.nodes.check_password(frames.strings(frame)[-1][1])
         if kind in _USES_WATCHED_KEYS:
             await self._claim_watched_keys()
         if self._queueing_on is not None:
@@ -102,13 +105,13 @@ class Session:
         nodes, current = self.nodes, self._queueing_on or self.nodes.main.latest
         match kind:
             case requests.HELLO:
-                nodes.user, nodes.password, nodes.name = frames.strings(frame)[-1]
+                nodes.login.user, nodes.login.password, nodes.login.name = frames.strings(frame)[-1]
             case requests.AUTH:
-                nodes.user, nodes.password = frames.strings(frame)[-1]
+                nodes.login.user, nodes.login.password = frames.strings(frame)[-1]
             case requests.REPLICA_READS:
-                nodes.replica_reads = bool(frame[wire.FIELDS_AT])
+                nodes.login.replica_reads = bool(frame[wire.FIELDS_AT])
             case requests.RESET:
-                self._guard.connection, nodes.replica_reads = None, False
+                self._guard.connection, nodes.login.replica_reads = None, False
                 for source in self.pushes.sources.values():
                     source.clear()
             case requests.QUIT:

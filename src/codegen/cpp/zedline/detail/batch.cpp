@@ -28,12 +28,16 @@ std::uint16_t Batch::slot_of(const Call& call) const {
     return static_cast<std::uint16_t>(crc % slot_count);
 }
 
-std::uint16_t Batch::leading_slot() const {
-    if (watched_slot) return *watched_slot;
+std::optional<std::uint16_t> Batch::leading_slot() const {
+    if (watched_slot) return watched_slot;
     for (const auto& call : calls) {
         if (!call.is_settled && call.has_key()) return slot_of(call);
     }
-    return 0;
+    return std::nullopt;
+}
+
+Call& Batch::next() {
+    return *std::find_if(calls.begin(), calls.end(), [](const Call& call) { return !call.is_settled; });
 }
 
 std::string_view Batch::part_frames() {
@@ -72,6 +76,12 @@ void Batch::settle(Call& call, std::exception_ptr error) {
 void Batch::fail_rest(const std::exception_ptr& error) {
     for (auto& call : calls) {
         if (!call.is_settled) settle(call, error);
+    }
+}
+
+void Batch::fail_part(const std::exception_ptr& error) {
+    for (const auto place : part) {
+        if (!calls[place].is_settled) settle(calls[place], error);
     }
 }
 

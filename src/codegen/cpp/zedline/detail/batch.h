@@ -77,16 +77,30 @@ struct Batch {
 
     [[nodiscard]] std::uint16_t slot_of(const Call& call) const;
 
-    /// The slot of the first unsettled call that has a key. Without any it is 0, so that the pages of a scan
-    /// come from one node.
-    [[nodiscard]] std::uint16_t leading_slot() const;
+    /// The slot of the watched keys, or else of the first unsettled call that has a key.
+    [[nodiscard]] std::optional<std::uint16_t> leading_slot() const;
 
-    /// Makes the unsettled calls that belong the part.
+    /// Whether every shard must answer a call. In a transaction only its own shard does.
+    [[nodiscard]] bool awaits_replicas(const Call& call) const {
+        return !is_atomic && Frame{call.frame.in(frames)}.template_id() == wait_for_replicas_id;
+    }
+
+    /// The first unsettled call. There must be one.
+    [[nodiscard]] Call& next();
+
+    /// Sets `part` to the unsettled calls that satisfy the predicate. A WaitForReplicas is sent alone, when the
+    /// requests before it have run on whichever shards.
     template <class Predicate>
     void select_part(Predicate belongs) {
         part.clear();
         for (std::size_t place = 0; place < calls.size(); ++place) {
-            if (!calls[place].is_settled && belongs(calls[place])) part.push_back(place);
+            const auto& call = calls[place];
+            if (call.is_settled) continue;
+            if (awaits_replicas(call)) {
+                if (&call == &next()) part.push_back(place);
+                return;
+            }
+            if (belongs(call)) part.push_back(place);
         }
     }
 
@@ -109,6 +123,9 @@ struct Batch {
 
     /// Settles the calls that are still open as not having run.
     void fail_rest(const std::exception_ptr& error);
+
+    /// Settles the open calls of the part as not having run.
+    void fail_part(const std::exception_ptr& error);
 
     /// Settles the batch after its part was sent and the connection failed.
     void abandon(const Broken& reason);

@@ -19,7 +19,7 @@ Transaction Client::transaction() { return {router_, nullptr, 0}; }
 
 Transaction Client::watch(List<std::string_view> keys) {
     detail::encode_watch(batch(), keys);
-    const auto slot = batch_->leading_slot();
+    const auto slot = batch_->leading_slot().value_or(0);
     return {router_, router_->prepare(*batch_), slot};
 }
 

@@ -191,7 +191,7 @@ std::optional<Refusal> Connection::read_transaction(Batch& batch, Patience timeo
         batch.fail_rest(std::make_exception_ptr(ConflictError("a watched key changed")));
     } else if (!refusal) {
         throw_malformed("it does not answer Exec");
-    } else if (!refusal->address.empty() && refusal->slot != batch.leading_slot()) {
+    } else if (!refusal->address.empty() && refusal->slot != batch.leading_slot().value_or(refusal->slot)) {
         batch.fail_rest(std::make_exception_ptr(CrossSlotError("the keys of a transaction must share a slot")));
     } else if (refusal->is_transient()) {
         return refusal;

@@ -83,6 +83,8 @@ public:
         hear_doorbell();
     }
 
+    [[nodiscard]] int descriptor() const override { return socket_.get(); }
+
 private:
     void wake_server() {
         // A full socket wakes the server too, and a closed one is noticed by reading.

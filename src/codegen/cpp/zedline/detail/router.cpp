@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::chrono::milliseconds retry_pause{50}, cluster_timeout{5000}, cluster_connect_timeout{2000};
 
+constexpr const char* unencrypted = "the password would be sent unencrypted: add an sbe:// URL to allow that";
+
 /// For a HOST:PORT that a server has named.
 Endpoint named_endpoint(const std::string& address, std::size_t slot) {
     try {
@@ -32,9 +34,15 @@ bool Retrier::pause(std::chrono::milliseconds patience) {
     return true;
 }
 
-Router::Router(List<std::string_view> urls, Config config) : config_(std::move(config)), is_cluster_(urls.size() > 1) {
+Router::Router(List<std::string_view> urls, Config config)
+    : config_(std::move(config)), has_one_url_(urls.size() == 1), is_cluster_(!has_one_url_) {
     if (urls.size() == 0) throw std::invalid_argument("no URL is given");
     for (std::size_t at = 0; at < urls.size(); ++at) node_at(Endpoint::parse(urls[at]));
+    const auto is_tcp = [](const auto& node) { return node->endpoint.scheme == Endpoint::Scheme::Tcp; };
+    stays_local_ = !config_.password.empty() && std::none_of(nodes_.begin(), nodes_.end(), is_tcp);
+    if (stays_local_ && is_cluster_) {
+        throw std::invalid_argument(std::string("a cluster's nodes are reached over TCP, and ") + unencrypted);
+    }
     try {
         if (is_cluster_) {
             config_.timeout = config_.timeout.value_or(cluster_timeout);
@@ -48,7 +56,11 @@ Router::Router(List<std::string_view> urls, Config config) : config_(std::move(c
     }
 }
 
-Router::Router(const Router& other) : config_(other.config_), is_cluster_(other.is_cluster_) {
+Router::Router(const Router& other)
+    : config_(other.config_),
+      has_one_url_(other.has_one_url_),
+      is_cluster_(other.is_cluster_),
+      stays_local_(other.stays_local_) {
     for (const auto& node : other.nodes_) node_at(node->endpoint);
 }
 
@@ -60,6 +72,10 @@ void Router::deliver(Batch& batch, std::unique_ptr<Connection>* kept) {
         std::unique_ptr<Connection> connection;
         std::exception_ptr problem;
         try {
+            if (is_cluster_ && batch.awaits_replicas(batch.next())) {
+                wait_on_every_shard(batch, batch.next());
+                continue;
+            }
             node = &route(batch, batch.is_atomic || kept != nullptr);
             connection = borrow(*node, was_resent || !batch.is_part_repeatable());
             const auto refusal = connection->exchange(batch, config_.timeout);
@@ -73,6 +89,11 @@ void Router::deliver(Batch& batch, std::unique_ptr<Connection>* kept) {
                 batch.unsettle();
             }
             if (!refusal) continue;
+            if (stays_local_ && !refusal->address.empty()) {
+                const auto why = std::string("another node of the cluster is needed, but ") + unencrypted;
+                batch.fail_part(std::make_exception_ptr(InvalidError(why)));
+                continue;
+            }
             learn(*refusal, *node);
             problem = refusal->error();
         } catch (const Broken& reason) {
@@ -114,18 +135,55 @@ Router::Node& Router::route(Batch& batch, bool is_indivisible) {
         batch.select_all();
         return *nodes_.front();
     }
+    update_map();
+    const auto primary_of = [&](const Call& call) {
+        return primaries_[call.has_key() ? batch.slot_of(call) : home_slot_];
+    };
+    Node* primary = is_indivisible ? primaries_[batch.leading_slot().value_or(home_slot_)] : primary_of(batch.next());
+    if (primary == nullptr) throw ClusterDownError("no node serves the slot");
+    batch.select_part([&](const Call& call) { return is_indivisible || primary_of(call) == primary; });
+    return *primary;
+}
+
+/// Asks each primary in turn, all within the request's one time limit, and settles it with the lowest count.
+void Router::wait_on_every_shard(Batch& batch, Call& wait) {
+    update_map();
+    const auto replicas = little_endian<std::uint64_t>(&wait.frame.in(batch.frames)[min_frame_bytes]);
+    const auto start = Clock::now();
+    std::vector<Node*> asked;
+    std::string lowest;
+    for (Node* node : primaries_) {
+        if (node == nullptr) throw ClusterDownError("a shard has no primary");
+        if (std::find(asked.begin(), asked.end(), node) != asked.end()) continue;
+        asked.push_back(node);
+        const auto spent = std::chrono::floor<std::chrono::milliseconds>(Clock::now() - start);
+        Batch question;
+        encode_wait_for_replicas(question, replicas, {.block = wait.wait == forever ? forever : wait.wait - spent});
+        try {
+            ask(*node, question, config_.timeout);
+        } catch (const InvalidError&) {
+            throw ClusterDownError("a primary has become a replica");
+        }
+        const auto reply = reply_to(question, 0);
+        if (lowest.empty() || decode_integer_reply(reply) < decode_integer_reply({lowest})) lowest = reply.bytes;
+    }
+    batch.accept(wait, {lowest});
+}
+
+/// Sends a request of the router's own to one node, and throws its error.
+void Router::ask(Node& node, Batch& question, Patience timeout) {
+    auto connection = borrow(node, true);
+    connection->exchange_all(question, timeout);
+    give_back(std::move(connection));
+}
+
+void Router::update_map() {
     try {
         if (is_stale_) refresh();
     } catch (const std::runtime_error&) {
         // If no node has a new map, the old one may still be right.
         if (primaries_.empty()) throw;
     }
-    Node* primary = primaries_[batch.leading_slot()];
-    if (primary == nullptr) throw ClusterDownError("no node serves the slot");
-    batch.select_part([&](const Call& call) {
-        return is_indivisible || !call.has_key() || primaries_[batch.slot_of(call)] == primary;
-    });
-    return *primary;
 }
 
 std::unique_ptr<Connection> Router::borrow(Node& node, bool must_be_live) {
@@ -154,7 +212,7 @@ void Router::learn(const Refusal& refusal, Node& from) {
         std::erase(informants_, named);
         informants_.insert(informants_.begin(), named);
     }
-    if (refusal.code != ErrorCode::Loading) is_cluster_ = true;
+    if (refusal.code != ErrorCode::Loading && !stays_local_) is_cluster_ = true;
 }
 
 /// Has the next attempt start from a new map, for which this node is asked last.
@@ -178,12 +236,11 @@ void Router::refresh() {
 void Router::take_map(Node& from) {
     Batch batch;
     encode_slot_map(batch);
-    auto connection = borrow(from, true);
-    connection->exchange_all(batch, std::min(config_.connect_timeout, cluster_connect_timeout));
-    give_back(std::move(connection));
+    ask(from, batch, std::min(config_.connect_timeout, cluster_connect_timeout));
     std::vector<Node*> primaries(slot_count);
     for (const auto& holder : decode_slot_map_reply(reply_to(batch, 0))) {
         Node* node = &node_at(named_endpoint(holder.address, holder.last_slot));
+        if (has_one_url_ && node == nodes_.front().get()) home_slot_ = holder.last_slot;
         for (auto slot = holder.first_slot; holder.is_primary && slot <= holder.last_slot; ++slot) {
             primaries[slot] = node;
         }

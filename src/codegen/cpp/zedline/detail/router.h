@@ -45,6 +45,9 @@ private:
 
     void deliver(Batch& batch, std::unique_ptr<Connection>* kept);
     Node& route(Batch& batch, bool is_indivisible);
+    void wait_on_every_shard(Batch& batch, Call& wait);
+    void ask(Node& node, Batch& question, Patience timeout);
+    void update_map();
     std::unique_ptr<Connection> borrow(Node& node, bool must_be_live);
     Node& node_at(const Endpoint& endpoint);
     void learn(const Refusal& refusal, Node& from);
@@ -59,8 +62,14 @@ private:
     std::vector<Node*> informants_;
     /// Each slot's primary, or null. It is empty until there is a map.
     std::vector<Node*> primaries_;
-    bool is_cluster_ = false;
+    /// Keeps requests without a key on one shard, as a scan needs: that of the only URL, or else of slot 0.
+    std::uint16_t home_slot_ = 0;
+    bool has_one_url_;
+    bool is_cluster_;
     bool is_stale_ = true;
+    /// Keeps the client away from the nodes that a cluster names. A local URL does not say whether they use TLS,
+    /// so it is no permission to send them the password in plain text.
+    bool stays_local_ = false;
 };
 
 }  // namespace zedline::detail

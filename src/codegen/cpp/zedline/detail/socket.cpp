@@ -43,6 +43,8 @@ public:
 
     bool wait(bool is_sending, Patience patience) override { return wait_for_socket(socket_, is_sending, patience); }
 
+    [[nodiscard]] int descriptor() const override { return socket_.get(); }
+
 private:
     Descriptor socket_;
 };
@@ -157,6 +159,13 @@ bool wait_for_socket(const Descriptor& socket, bool is_sending, Patience patienc
         if (waited >= *patience) return false;
         left = *patience - waited;
     }
+}
+
+void wait_for_any(const std::vector<int>& descriptors, std::chrono::milliseconds limit) {
+    std::vector<pollfd> wanted;
+    wanted.reserve(descriptors.size());
+    for (const int each : descriptors) wanted.push_back({each, POLLIN, 0});
+    ::poll(wanted.data(), wanted.size(), static_cast<int>(limit.count()));
 }
 
 std::unique_ptr<Transport> socket_transport(Descriptor socket) { return std::make_unique<Socket>(std::move(socket)); }

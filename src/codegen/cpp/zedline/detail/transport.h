@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace zedline::detail {
 
@@ -39,6 +40,8 @@ public:
     virtual bool wait(bool is_sending, Patience patience) = 0;
     /// Makes `receive` notice if the server has left. It is cheap enough to call before each write.
     virtual void check_liveness() {}
+    /// The descriptor of its socket.
+    [[nodiscard]] virtual int descriptor() const = 0;
 };
 
 /// Owns a file descriptor.
@@ -75,6 +78,9 @@ Descriptor connect_socket(const Endpoint& to, std::chrono::milliseconds timeout)
 
 /// Waits until a socket can be read, or written if `is_sending`. Returns false if it gave up.
 bool wait_for_socket(const Descriptor& socket, bool is_sending, Patience patience);
+
+/// Waits until one of the sockets can be read, for at most that long. It may return early.
+void wait_for_any(const std::vector<int>& descriptors, std::chrono::milliseconds limit);
 
 std::unique_ptr<Transport> socket_transport(Descriptor socket);
 
