@@ -24,7 +24,7 @@ pub struct Add {
 }
 
 impl Add {
-    /// To a set of whatever kind it has. A missing key becomes an ordinary set, which rounds large integers.
+    /// To a set of whatever kind it has. A missing key becomes an ordinary set, whose scores are doubles.
     pub const ANY_KIND: Self =
         Self { kind: None, condition: Condition::Always, count_changed: false, expires_in_ms: None };
 

@@ -71,7 +71,7 @@ impl<'a> Select<'a> {
         self
     }
 
-    /// Passes over `skip` of a range of scores or members, then takes at most `take`.
+    /// Skips `skip` entries of a range of scores or members, then takes at most `take`.
     pub fn limit(mut self, skip: u64, take: u64) -> Self {
         match &mut self.0 {
             Ok(Selection::Score { limit, .. } | Selection::Lex { limit, .. }) => {
@@ -295,7 +295,7 @@ impl Lists {
         }))
     }
 
-    /// ZADD. With integers it states the kind, since the ordinary set that ZADD creates would round them.
+    /// ZADD. With integers it states the kind, since the ordinary set that ZADD creates cannot hold them all.
     #[inline]
     pub fn add<'a, N: Number>(
         &'a self,

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::answer::Answer;
 use super::blocking::block_on;
-use super::conduct::Conduct;
 use super::config::no_seeds;
+use super::flags::RequestFlags;
 use super::routing::{self, Router};
 use super::session::Session;
 use super::{Client, Commands, Config, ErrorCode, Result};
@@ -16,7 +16,7 @@ use crate::protocol::{self, Request, SLOTS};
 /// alone, and has [`primaries`](Self::primaries) for those. Its typed methods are those of [`Commands`].
 ///
 /// A call goes to the primary of its keys, and waits out a failover. It is never run twice: if a connection fails
-/// after a write has left, its [outcome is unknown](super::Error::is_outcome_unknown), and the next call finds the
+/// after a write was sent, its [outcome is unknown](super::Error::is_outcome_unknown), and the next call finds the
 /// new primary.
 ///
 /// ```no_run
@@ -100,7 +100,7 @@ impl Commands for ClusterClient {
 
     fn request<A: Answer>(&mut self, request: Result<Request<'_>, protocol::Error>) -> Result<A::Value<'_>> {
         let advice = "this names no key, so no one node can answer it: send it to each of `primaries()`";
-        let is_routable = |it: &Request<'_>| it.first_key().is_some() || Conduct::of(it).awaits_replicas;
+        let is_routable = |it: &Request<'_>| it.first_key().is_some() || RequestFlags::of(it).awaits_replicas;
         let request = request
             .and_then(|it| Some(it).filter(is_routable).ok_or_else(|| protocol::Error::invalid(advice)));
         self.client().request::<A>(request)

@@ -57,7 +57,7 @@ pub(super) struct Login {
     pub replica_reads: Option<bool>,
 }
 
-/// The time-outs with which a frozen node of a cluster is given up.
+/// The timeouts with which a frozen node of a cluster is given up.
 const CLUSTER_TIMEOUT: Duration = Duration::from_secs(5);
 const CLUSTER_CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 

@@ -6,7 +6,7 @@ use std::os::fd::BorrowedFd;
 use std::task::{Context, Poll, ready};
 
 use super::answer::{Answer, Any};
-use super::conduct::Conduct;
+use super::flags::RequestFlags;
 use super::inbox::{Inbox, MAX_IDLE_BYTES, Wanted};
 use super::parcel::{Form, Parcel, frame_ranges};
 use super::{Error, Pipeline, Result, socket};
@@ -51,7 +51,7 @@ pub struct Batch {
     /// Where they start in the output.
     offset: usize,
     form: Form,
-    pub conduct: Conduct,
+    pub flags: RequestFlags,
 }
 
 /// Appends a request, unless the server would close the connection for its size.
@@ -101,7 +101,7 @@ impl<T: Transport + ?Sized> Connection<T> {
         (self.transport, self.is_sending, self.inbox) = Default::default();
     }
 
-    /// Closes it if the server has, so that a write goes to a new connection and is not left in doubt. This takes a
+    /// Closes it if the server has, so that a write goes to a new connection and has a known outcome. This takes a
     /// system call, so it looks only once in a few milliseconds.
     #[inline]
     pub fn close_if_abandoned(&mut self) {
@@ -127,34 +127,34 @@ impl<T: Transport + ?Sized> Connection<T> {
 
     #[inline]
     pub fn queue(&mut self, request: &Request<'_>) -> Result<Batch> {
-        self.queue_for::<Any>(request, Conduct::of(request))
+        self.queue_for::<Any>(request, RequestFlags::of(request))
     }
 
     #[inline]
-    pub fn queue_for<A: Answer>(&mut self, request: &Request<'_>, conduct: Conduct) -> Result<Batch> {
+    pub fn queue_for<A: Answer>(&mut self, request: &Request<'_>, flags: RequestFlags) -> Result<Batch> {
         let (id, offset) = (self.next_id, self.prepare_output()?);
         encode::<A>(request, id, &mut self.output)?;
         self.next_id += 1;
-        Ok(Batch { ids: id..id + 1, offset, form: Form::Single, conduct })
+        Ok(Batch { ids: id..id + 1, offset, form: Form::Single, flags })
     }
 
     pub fn queue_pipeline(&mut self, pipeline: &Pipeline) -> Result<Batch> {
         let (first_id, offset) = (self.next_id, self.prepare_output()?);
         pipeline.append_to(&mut self.output, first_id)?;
         self.next_id += pipeline.len() as u64;
-        Ok(Batch { ids: first_id..self.next_id, offset, form: Form::Pipeline, conduct: pipeline.conduct() })
+        Ok(Batch { ids: first_id..self.next_id, offset, form: Form::Pipeline, flags: pipeline.flags() })
     }
 
     /// Queues a pipeline between `Multi` and `Exec`, whose reply is collected after the pipeline's own.
     pub fn queue_transaction(&mut self, pipeline: &Pipeline) -> Result<Batch> {
-        let conduct = pipeline.atomic_conduct()?;
+        let flags = pipeline.atomic_flags()?;
         let offset = self.queue(&Request::Control(Control::Multi))?.offset;
         let first_id = self.queue_pipeline(pipeline)?.ids.start;
         self.queue(&Request::Control(Control::Exec))?;
-        Ok(Batch { ids: first_id..self.next_id, offset, form: Form::Transaction, conduct })
+        Ok(Batch { ids: first_id..self.next_id, offset, form: Form::Transaction, flags })
     }
 
-    pub fn queue_parcel(&mut self, &Parcel { ref frames, form, conduct }: &Parcel) -> Result<Batch> {
+    pub fn queue_parcel(&mut self, &Parcel { ref frames, form, flags }: &Parcel) -> Result<Batch> {
         let offset = self.prepare_output()?;
         if form == Form::Transaction {
             self.queue(&Request::Control(Control::Multi))?;
@@ -165,14 +165,14 @@ impl<T: Transport + ?Sized> Connection<T> {
             header::set_correlation_id(&mut self.output[start + frame.start..], self.next_id);
             self.next_id += 1;
         }
-        Ok(Batch { ids: first_id..self.next_id, offset, form, conduct })
+        Ok(Batch { ids: first_id..self.next_id, offset, form, flags })
     }
 
     /// The requests of the last batch, even if they have been sent or the connection has closed.
-    pub fn repack(&self, &Batch { offset, form, conduct, .. }: &Batch) -> Parcel {
+    pub fn repack(&self, &Batch { offset, form, flags, .. }: &Batch) -> Parcel {
         let frames = &self.output[offset..];
         let multi = frame_ranges(frames).next().filter(|_| form == Form::Transaction).unwrap_or_default();
-        Parcel { frames: frames[multi.end..].to_vec(), form, conduct }
+        Parcel { frames: frames[multi.end..].to_vec(), form, flags }
     }
 
     /// Starts to wait for a batch's replies.
@@ -232,11 +232,11 @@ impl<T: Transport + ?Sized> Connection<T> {
                 _ => break,
             }
         }
-        // A failure recurs. What came before it goes first, as it may give the reason.
+        // A send error will recur on the next poll. Deliver what arrived first, since it may say why.
         if has_received { Poll::Ready(Ok(())) } else { sending }
     }
 
-    /// Writes once. A failure recurs when the replies are polled, after those that came before it.
+    /// Writes once. An error is reported again when the replies are polled, after those that have arrived.
     #[inline]
     pub fn poll_send(&mut self, context: &mut Context<'_>) -> Poll<Result<()>> {
         let transport = self.transport.as_deref_mut().ok_or_else(closed)?;

@@ -14,7 +14,7 @@ pub enum Error {
     Io(io::Error),
 }
 
-/// What a failed connection has cost. It is the payload of an `io::Error`.
+/// What was lost with a failed connection. It is the payload of an `io::Error`.
 #[derive(Clone, Debug)]
 enum Loss {
     /// With the cause.
@@ -44,7 +44,7 @@ impl Error {
         }
     }
 
-    /// Whether a write had left and got no reply, so that it may or may not have run. If a connection fails
+    /// Whether a write was sent and got no reply, so that it may or may not have run. If a connection fails
     /// without this, the call has changed nothing. It does not apply to requests that were queued with `send`.
     pub fn is_outcome_unknown(&self) -> bool {
         matches!(self.loss(), Some(Loss::Outcome(_)))
@@ -64,7 +64,7 @@ impl Error {
         let kind = match &self {
             _ if self.is_outcome_unknown() => return self,
             Self::Io(error) => error.kind(),
-            // The server's farewell, which does not say what became of the request.
+            // The server's reason for closing the connection, which does not say what became of the request.
             Self::Server(_) => io::ErrorKind::ConnectionAborted,
         };
         Self::Io(io::Error::new(kind, Loss::Outcome(self.to_string())))
@@ -74,8 +74,8 @@ impl Error {
         Self::Io(io::Error::new(io::ErrorKind::ConnectionReset, Loss::Messages))
     }
 
-    /// Whether the request has not run, and another node or a later moment may serve it.
-    pub(super) fn is_detour(&self) -> bool {
+    /// Whether the request has not run, and may succeed later or on another node.
+    pub(super) fn is_temporary_refusal(&self) -> bool {
         matches!(self.code(), Some(ErrorCode::Moved | ErrorCode::ClusterDown | ErrorCode::Loading))
     }
 
@@ -86,9 +86,9 @@ impl Error {
 
     /// Whether trying again could end differently. It would not after a malformed reply, a certificate that is not
     /// trusted, a bad setting, or more pushes than can be kept.
-    pub(super) fn may_pass(&self) -> bool {
+    pub(super) fn is_transient(&self) -> bool {
         use io::ErrorKind::{InvalidData, InvalidInput, OutOfMemory};
-        let Self::Io(error) = self else { return self.is_detour() };
+        let Self::Io(error) = self else { return self.is_temporary_refusal() };
         !matches!(error.kind(), InvalidData | InvalidInput | OutOfMemory)
     }
 

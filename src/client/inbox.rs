@@ -87,10 +87,10 @@ pub fn check(frame: &[u8]) -> Result<()> {
     if is_refusal(frame) { decode(frame, &Bump::new()).map(drop) } else { Ok(()) }
 }
 
-/// The refusal in a frame, if it is one that another node or a later moment may lift.
+/// The refusal in a frame, if the request may succeed later or on another node.
 #[inline]
-pub fn detour(frame: &[u8]) -> Option<Error> {
-    check(frame).err().filter(Error::is_detour)
+pub fn temporary_refusal(frame: &[u8]) -> Option<Error> {
+    check(frame).err().filter(Error::is_temporary_refusal)
 }
 
 impl Inbox {
@@ -105,7 +105,7 @@ impl Inbox {
 
     #[cold]
     fn make_room(&mut self) {
-        // Moving only once half is spent keeps the copying linear.
+        // Compacting only when half the buffer is consumed keeps the total copying linear.
         if self.kept > 0 && self.kept >= self.end / 2 {
             self.bytes.copy_within(self.kept..self.end, 0);
             (self.kept, self.next, self.end) = (0, self.next - self.kept, self.end - self.kept);
@@ -118,7 +118,7 @@ impl Inbox {
         self.end += bytes;
     }
 
-    /// Starts collecting the replies to these requests. Replies to earlier ones are passed over.
+    /// Starts collecting the replies to these requests. Replies to earlier ones are discarded.
     #[inline]
     pub fn expect(&mut self, ids: Range<u64>, follows_exec: bool) {
         self.release();
@@ -180,8 +180,9 @@ impl Inbox {
     }
 
     #[inline]
-    pub fn has_detour(&self) -> bool {
-        self.has_refusal && (0..self.offsets.len()).any(|at| self.check(at).is_err_and(|it| it.is_detour()))
+    pub fn has_temporary_refusal(&self) -> bool {
+        self.has_refusal
+            && (0..self.offsets.len()).any(|at| self.check(at).is_err_and(|it| it.is_temporary_refusal()))
     }
 
     /// The frame of each expected reply.
@@ -235,7 +236,7 @@ impl Inbox {
         }))
     }
 
-    /// Files the next frame as a push or an awaited reply, or passes over it. False if there is none yet.
+    /// Files the next frame as a push or an awaited reply, or discards it. False if there is none yet.
     #[inline]
     fn sort_frame(&mut self) -> Result<bool> {
         let Some(place) = self.take_frame()? else { return Ok(false) };
@@ -272,7 +273,7 @@ impl Inbox {
         Ok(true)
     }
 
-    /// Keeps a push for later. An error that answers no request is the server's farewell.
+    /// Keeps a push for later. An error that answers no request is why the server closes the connection.
     #[cold]
     fn keep_unprompted(&mut self, place: Range<usize>) -> Result<()> {
         let frame = &self.bytes[place];

@@ -13,7 +13,7 @@ use crate::protocol::{Control, Request};
 pub trait Line: Sized {
     type Transport: Transport + ?Sized;
 
-    /// Opens the transport. Its time-out starts as `Config::connect_timeout`.
+    /// Opens the transport. Its timeout starts as `Config::connect_timeout`.
     async fn open(config: &Config) -> Result<Self>;
 
     fn set_timeout(&mut self, timeout: Option<Duration>);
@@ -54,7 +54,7 @@ pub struct Place {
 }
 
 impl Place {
-    /// That of a connection which is not open.
+    /// Matches no open connection.
     pub const LOST: Self = Self { node: 0, serial: 0 };
 }
 
@@ -129,7 +129,7 @@ impl<L: Line> Carrier for Lines<L> {
 
     async fn exchange(&mut self, node: usize, parcel: Parcel) -> Result<ReplyFrames, Failure> {
         let may_connect = !self.router.is_fixed() || self.last_serial == 0;
-        if !self.is_usable(node, parcel.conduct.writes) && may_connect {
+        if !self.is_usable(node, parcel.flags.writes) && may_connect {
             let line = connect(self.router.config(node)).await.map_err(Failure::unsent)?;
             self.last_serial += 1;
             self.lines.resize_with(self.lines.len().max(node + 1), || None);

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::answer::Answer;
-use super::conduct::Conduct;
 use super::connection::encode;
+use super::flags::RequestFlags;
 use super::{Pipeline, Result};
 use crate::protocol::limits::SizeLimit;
 use crate::protocol::{Control, Request};
@@ -27,7 +27,7 @@ pub enum Form {
 pub struct Parcel {
     pub frames: Vec<u8>,
     pub form: Form,
-    pub conduct: Conduct,
+    pub flags: RequestFlags,
 }
 
 impl Parcel {
@@ -35,18 +35,18 @@ impl Parcel {
         // Enough for most requests, so that encoding allocates once.
         let mut frames = Vec::with_capacity(128);
         encode::<A>(request, 0, &mut frames)?;
-        Ok(Self { frames, form: Form::Single, conduct: Conduct::of(request) })
+        Ok(Self { frames, form: Form::Single, flags: RequestFlags::of(request) })
     }
 
     pub fn of_pipeline(pipeline: &Pipeline) -> Result<Self> {
-        Ok(Self { frames: pipeline.frames()?.to_vec(), form: Form::Pipeline, conduct: pipeline.conduct() })
+        Ok(Self { frames: pipeline.frames()?.to_vec(), form: Form::Pipeline, flags: pipeline.flags() })
     }
 
     pub fn of_transaction(pipeline: &Pipeline) -> Result<Self> {
-        let conduct = pipeline.atomic_conduct()?;
+        let flags = pipeline.atomic_flags()?;
         let mut frames = pipeline.frames()?.to_vec();
         encode::<()>(&Request::Control(Control::Exec), 0, &mut frames)?;
-        Ok(Self { frames, form: Form::Transaction, conduct })
+        Ok(Self { frames, form: Form::Transaction, flags })
     }
 }
 

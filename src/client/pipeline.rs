@@ -2,8 +2,8 @@ use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::answer::{self, Answer};
-use super::conduct::Conduct;
 use super::connection::encode;
+use super::flags::RequestFlags;
 use super::inbox::Inbox;
 use super::parcel::ReplyFrames;
 use super::{Commands, Error, Result};
@@ -32,7 +32,7 @@ pub struct Pipeline {
     starts: Vec<usize>,
     /// Why the first request that cannot be sent cannot. Then none is.
     error: Option<protocol::Error>,
-    conduct: Conduct,
+    flags: RequestFlags,
     /// Whether it has a request that would not wait for the end of a transaction.
     escapes_transaction: bool,
 }
@@ -94,7 +94,14 @@ impl Pipeline {
     fn reusing(frames: Vec<u8>, starts: Vec<usize>) -> Self {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         let serial = SERIAL.fetch_add(1, Ordering::Relaxed);
-        Self { serial, frames, starts, error: None, conduct: Conduct::default(), escapes_transaction: false }
+        Self {
+            serial,
+            frames,
+            starts,
+            error: None,
+            flags: RequestFlags::default(),
+            escapes_transaction: false,
+        }
     }
 
     /// Empties it and voids its tickets, but keeps its memory.
@@ -124,17 +131,17 @@ impl Pipeline {
         self.error.clone().map_or(Ok(&self.frames), |error| Err(error.into()))
     }
 
-    pub(super) fn conduct(&self) -> Conduct {
-        self.conduct
+    pub(super) fn flags(&self) -> RequestFlags {
+        self.flags
     }
 
-    /// Its conduct as a transaction, in which nothing blocks; an error if it cannot be one.
-    pub(super) fn atomic_conduct(&self) -> Result<Conduct> {
+    /// Its flags as a transaction, in which nothing blocks; an error if it cannot be one.
+    pub(super) fn atomic_flags(&self) -> Result<RequestFlags> {
         if self.escapes_transaction {
             let text = "a transaction cannot hold MULTI, EXEC, DISCARD, WATCH, RESET or QUIT";
             return Err(protocol::Error::invalid(text).into());
         }
-        self.frames().map(|_| Conduct { may_block: false, ..self.conduct })
+        self.frames().map(|_| RequestFlags { may_block: false, ..self.flags })
     }
 
     pub(super) fn append_to(&self, out: &mut Vec<u8>, first_id: u64) -> Result<()> {
@@ -160,7 +167,7 @@ impl Commands for Pipeline {
     fn request<A: Answer>(&mut self, request: Result<Request<'_>, protocol::Error>) -> Ticket<A> {
         self.starts.push(self.frames.len());
         let encoded = request.and_then(|request| {
-            self.conduct = self.conduct.and(Conduct::of(&request));
+            self.flags = self.flags.and(RequestFlags::of(&request));
             self.escapes_transaction |= request.in_transaction() == InTransaction::Runs;
             encode::<A>(&request, 0, &mut self.frames)
         });

@@ -95,7 +95,7 @@ impl Registrations {
     /// The requests that renew those of a kind whose connections are lost.
     pub fn renewals(&self, wanted: Wanted, is_lost: impl Fn(Place) -> bool) -> Result<Parcel> {
         let mut parcel = Parcel::default();
-        parcel.conduct.is_stateful = true;
+        parcel.flags.is_stateful = true;
         let frames = &mut parcel.frames;
         match wanted {
             Wanted::WatchPush => {

@@ -29,7 +29,7 @@ impl AsyncRing {
         Ok(Self { ring: Ring::new(socket, greeting, config)?, is_full: false, idle_since: None })
     }
 
-    /// Ready once the socket has closed. Until then, it sees to it that the task runs when the ring is ready.
+    /// Ready once the socket has closed. Until then, it arranges to wake the task when the ring is ready.
     fn poll_end(&mut self, context: &mut Context<'_>) -> Poll<()> {
         while let Poll::Ready(outcome) = self.poll_doorbell(context) {
             if !outcome.is_ok_and(|received| received > 0) {

@@ -32,7 +32,7 @@ pub fn settings(config: &Config) -> io::Result<(Arc<ClientConfig>, ServerName<'s
     Ok((Arc::new(builder.with_root_certificates(roots).with_no_client_auth()), name))
 }
 
-/// OpenSSL's defaults make certificates that only OpenSSL accepts, and rustls has no words for that.
+/// OpenSSL's defaults make certificates that only OpenSSL accepts, and rustls's error does not say why.
 fn explain(error: rustls::Error) -> io::Error {
     let invalid = |text| io::Error::new(io::ErrorKind::InvalidData, text);
     match error {

@@ -1,5 +1,5 @@
 //! What generators need to know about a message and SBE cannot say. It stands in the message as processing
-//! instructions, which sbe-tool and its XSD pass over. The head of the schema describes them.
+//! instructions, which sbe-tool and its XSD ignore. The head of the schema describes them.
 
 use roxmltree::Node;
 
@@ -30,7 +30,7 @@ pub struct Annotations {
     pub push: Option<(String, Vec<String>)>,
     /// A group, and another whose entries each own an equal share of it.
     pub divides: Option<(String, String)>,
-    /// Each a group, and a field of another group that says how many of its entries each of those owns.
+    /// Pairs of a group and a count field of another group, whose entries each own that many of its entries.
     pub counts: Vec<(String, String)>,
 }
 

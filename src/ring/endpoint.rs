@@ -69,7 +69,7 @@ pub struct Endpoint<M = Mapping> {
     /// Lines before this may be written, as far as is known.
     writable: u64,
     /// Whether anything was published since the peer was last checked for sleep.
-    has_news: bool,
+    has_published: bool,
 }
 
 #[cold]
@@ -94,7 +94,7 @@ impl<W: Word, M: Deref<Target = [W]>> Endpoint<M> {
             written: 0,
             cleared,
             writable,
-            has_news: false,
+            has_published: false,
         })
     }
 
@@ -116,7 +116,7 @@ impl<W: Word, M: Deref<Target = [W]>> Endpoint<M> {
     fn publish(&mut self, record: &[u8]) {
         let at = self.index(self.peer, self.written);
         self.written += record_lines(record.len()) as u64;
-        // The reader goes straight on to the next line, and must not take what that held for a length.
+        // The reader reads the next line at once, and must not mistake its old contents for a length.
         self.clear(self.written);
         let (whole, tail) = record.as_chunks::<WORD_BYTES>();
         let words = &self.words[at..=at + record.len().div_ceil(WORD_BYTES)];
@@ -125,8 +125,8 @@ impl<W: Word, M: Deref<Target = [W]>> Endpoint<M> {
             word.set(tail.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte)), Relaxed);
         }
         words[0].set(record.len() as u64, Release);
-        self.has_news = true;
-        // Done now, this spares a next record of one line the wait for a second line.
+        self.has_published = true;
+        // Clearing one line ahead takes that cache miss off the next record's critical path.
         if self.written + 1 < self.writable {
             self.clear(self.written + 1);
         }
@@ -173,10 +173,10 @@ impl<W: Word, M: Deref<Target = [W]>> Endpoint<M> {
             *bytes = word.get(Relaxed).to_le_bytes();
         }
         self.read += record_lines(length) as u64;
-        // So a writer whose records have all been read always has most of the ring.
+        // Published every quarter lap, so a writer whose records have all been read sees most of the ring free.
         if self.read - self.read_published > self.ring_lines / 4 {
             self.words[self.own.lines_read].set(self.read, Release);
-            (self.read_published, self.has_news) = (self.read, true);
+            (self.read_published, self.has_published) = (self.read, true);
         }
         Ok(length)
     }
@@ -188,11 +188,11 @@ impl<W: Word, M: Deref<Target = [W]>> Endpoint<M> {
             || interest.room && self.has_room().unwrap_or(true)
     }
 
-    /// Whether the peer sleeps and has news. Ask after sending or receiving, and ring the doorbell if so.
+    /// Whether the peer is asleep and has something new. Ask after sending or receiving, and ring the doorbell if so.
     #[inline]
     #[must_use]
     pub fn must_wake_peer(&mut self) -> bool {
-        if !std::mem::take(&mut self.has_news) {
+        if !std::mem::take(&mut self.has_published) {
             return false;
         }
         // Pairs with the fence in `fall_asleep`: either the peer sees the news, or this sees it asleep.
@@ -213,7 +213,7 @@ impl<W: Word, M: Deref<Target = [W]>> Endpoint<M> {
         true
     }
 
-    /// Spares the peer ringing the doorbell.
+    /// Clears the sleep flag, so that the peer need not ring the doorbell.
     pub fn wake_up(&mut self) {
         self.words[self.own.asleep].replace(0);
     }

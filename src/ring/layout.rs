@@ -61,7 +61,7 @@ pub const fn file_words(ring_lines: usize) -> usize {
     RINGS_AT + 2 * ring_lines * LINE_WORDS
 }
 
-/// The reverse, if there is one.
+/// The lines of each ring in a file of this size; `None` if no layout has that size.
 pub fn ring_lines(words: usize) -> Option<usize> {
     let lines = words.checked_sub(RINGS_AT)? / (2 * LINE_WORDS);
     (lines.is_power_of_two() && lines >= MIN_RING_LINES && file_words(lines) == words).then_some(lines)

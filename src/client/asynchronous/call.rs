@@ -27,7 +27,7 @@ impl<'c, A: Answer> Future for Call<'c, A> {
     }
 }
 
-/// Waits for the replies to a plan, and tidies up if it is dropped first.
+/// Waits for the replies to a plan. If it is dropped first, it withdraws or abandons the requests.
 pub struct Exchange<'c>(State<'c>);
 
 enum State<'c> {

@@ -31,7 +31,7 @@ impl AsyncLine {
     }
 
     pub fn poll_replies(&mut self, context: &mut Context<'_>, batch: &Batch) -> Poll<Result<()>> {
-        if batch.conduct.may_block {
+        if batch.flags.may_block {
             self.connection.poll_replies(context)
         } else {
             self.poll_with_timeout(context, Link::poll_replies)
@@ -41,7 +41,7 @@ impl AsyncLine {
     /// Stops waiting for a batch. If the server would go on to take an entry for nobody, or the connection would be
     /// in a state that is not known, it closes.
     pub fn abandon(&mut self, batch: &Batch) {
-        if batch.conduct.may_block || batch.conduct.is_stateful {
+        if batch.flags.may_block || batch.flags.is_stateful {
             self.connection.close();
         }
     }
@@ -54,7 +54,7 @@ impl AsyncLine {
         poll_fn(|context| self.poll_with_timeout(context, &poll)).await
     }
 
-    /// Polls the connection, and closes it if no byte has moved either way for the whole time-out.
+    /// Polls the connection, and closes it if no byte has moved either way for the whole timeout.
     fn poll_with_timeout(
         &mut self,
         context: &mut Context<'_>,

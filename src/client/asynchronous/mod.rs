@@ -11,7 +11,7 @@ use call::Exchange;
 use line::{AsyncLine, Link};
 
 use super::answer::{self, Answer, MessagePush, Push};
-use super::conduct::Conduct;
+use super::flags::RequestFlags;
 use super::inbox::Wanted;
 use super::routing::Router;
 use super::session::Session;
@@ -23,7 +23,7 @@ use crate::sbe::Response;
 /// [`Client`](super::Client). [`SharedClient`](super::SharedClient) serves many tasks.
 ///
 /// Any of its futures may be dropped. A request that was never polled is not sent; one that was may still
-/// run, and its reply is passed over. Dropping a blocking pop closes the connection, so that the server does
+/// run, and its reply is discarded. Dropping a blocking pop closes the connection, so that the server does
 /// not go on to take an entry for nobody.
 ///
 #[doc = example!()]
@@ -98,7 +98,7 @@ impl AsyncClient {
 
     /// Queues a request, on the terms of [`Client::send`](super::Client::send).
     pub fn send(&mut self, request: &Request<'_>) -> Result<()> {
-        self.session.raw_line(Conduct::of(request))?.connection.queue(request).map(drop)
+        self.session.raw_line(RequestFlags::of(request))?.connection.queue(request).map(drop)
     }
 
     /// Writes the queued requests. Replies that arrive meanwhile are kept.

@@ -10,9 +10,9 @@ use tokio::time::{Instant, Sleep};
 
 use crate::client::connection::Transport;
 
-/// Expires when a wait has gone on for the whole time-out without a byte moving.
+/// Expires when a wait has gone on for the whole timeout without a byte moving.
 pub struct SilenceTimer {
-    /// The time-out, if there is one, and a timer that all calls reuse.
+    /// The timeout, if there is one, and a timer that all calls reuse.
     limit: Option<(Duration, Pin<Box<Sleep>>)>,
     /// The connection's count of bytes when the timer was set; `None` if this wait has not set it.
     set_at_bytes: Option<u64>,
@@ -31,7 +31,7 @@ impl SilenceTimer {
     pub fn poll_expired(&mut self, context: &mut Context<'_>, bytes_moved: u64) -> Poll<()> {
         let Some((timeout, sleep)) = &mut self.limit else { return Poll::Pending };
         if self.set_at_bytes.replace(bytes_moved) != Some(bytes_moved) {
-            // For a time-out that the clock cannot reach, `sleep` has chosen a deadline decades away.
+            // For a timeout that the clock cannot reach, `sleep` has chosen a deadline decades away.
             let deadline = Instant::now().checked_add(*timeout).unwrap_or(sleep.deadline());
             sleep.as_mut().reset(deadline);
         }

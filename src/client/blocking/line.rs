@@ -20,10 +20,10 @@ impl BlockingLine {
     #[inline]
     pub fn await_replies(&mut self, batch: &Batch) -> Result<()> {
         self.connection.expect(batch);
-        self.finish_within(self.timeout.filter(|_| !batch.conduct.may_block), Link::poll_replies)
+        self.finish_within(self.timeout.filter(|_| !batch.flags.may_block), Link::poll_replies)
     }
 
-    /// Polls until ready, and closes the connection if the server is silent for the whole time-out.
+    /// Polls until ready, and closes the connection if the server is silent for the whole timeout.
     #[inline]
     pub fn finish(&mut self, poll: impl Fn(&mut Link, &mut Context<'_>) -> Poll<Result<()>>) -> Result<()> {
         self.finish_within(self.timeout, poll)

@@ -8,8 +8,8 @@ pub(super) use line::{BlockingLine, block_on};
 use rustix::event::{PollFd, PollFlags};
 
 use super::answer::{self, Answer, MessagePush, Push};
-use super::conduct::Conduct;
 use super::connection::Batch;
+use super::flags::RequestFlags;
 use super::inbox::{Inbox, Wanted};
 use super::parcel::Parcel;
 use super::routing::Router;
@@ -53,7 +53,8 @@ impl Client {
     }
 
     /// Runs a pipeline atomically; `None`, with nothing run, if a [watched](Commands::watch) key changed or the
-    /// connection that watched it was lost. If the server refuses to queue a request, nothing runs and that refusal is the error.
+    /// connection that watched it was lost. If the server refuses to queue a request, nothing runs and that refusal is
+    /// the error.
     ///
     #[doc = example!()]
     /// # use zedline::client::{Client, Commands, Pipeline};
@@ -108,12 +109,12 @@ impl Client {
     /// of that connection, as `Multi` or `Auth` does, the client never opens another.
     #[inline]
     pub fn send(&mut self, request: &Request<'_>) -> Result<()> {
-        self.session.raw_line(Conduct::of(request))?.connection.queue(request).map(drop)
+        self.session.raw_line(RequestFlags::of(request))?.connection.queue(request).map(drop)
     }
 
     /// Like [`send`](Self::send), for each request of a pipeline.
     pub fn send_all(&mut self, pipeline: &Pipeline) -> Result<()> {
-        self.session.raw_line(pipeline.conduct())?.connection.queue_pipeline(pipeline).map(drop)
+        self.session.raw_line(pipeline.flags())?.connection.queue_pipeline(pipeline).map(drop)
     }
 
     /// Writes the queued requests. Replies that arrive meanwhile are kept.

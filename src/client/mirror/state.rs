@@ -73,7 +73,7 @@ impl State {
         self.retry_at = Instant::now() + self.pause;
         self.pause = LONGEST_PAUSE.min(2 * self.pause);
         // A limit here is that on connections, since the same feed was accepted before.
-        if !error.may_pass() && error.code() != Some(ErrorCode::Limit) {
+        if !error.is_transient() && error.code() != Some(ErrorCode::Limit) {
             return Err(error);
         }
         self.failure = Some(error);

@@ -37,20 +37,20 @@ pub trait Carrier {
 pub struct Failure {
     pub error: Error,
     /// Whether the server may have received some of it.
-    pub has_left: bool,
+    pub was_sent: bool,
 }
 
 impl Failure {
     pub fn unsent(error: Error) -> Self {
-        Self { error, has_left: false }
+        Self { error, was_sent: false }
     }
 
     pub fn sent(error: Error) -> Self {
-        Self { error, has_left: true }
+        Self { error, was_sent: true }
     }
 }
 
-/// What came of sending a whole job to a node.
+/// The outcome of sending a whole job to a node.
 pub struct Attempt {
     pub node: usize,
     pub outcome: Result<ReplyFrames, Failure>,
@@ -81,11 +81,11 @@ pub async fn deliver<C: Carrier>(carrier: &mut C, job: &mut Job, mut made: Optio
             Some(attempt) => (attempt, (0..job.items.len()).collect()),
             None => attempt(carrier, job).await,
         };
-        let Some(setback) = carrier.with_router(|router| job.settle(router, node, &share, outcome))? else {
+        let Some(problem) = carrier.with_router(|router| job.settle(router, node, &share, outcome))? else {
             continue;
         };
-        match carrier.with_router(|router| retries.next_pause(router, &setback)) {
-            None => return job.give_up(node, setback),
+        match carrier.with_router(|router| retries.next_pause(router, &problem)) {
+            None => return job.give_up(node, problem),
             Some(Duration::ZERO) => {}
             Some(pause) => C::pause(pause).await,
         }
@@ -100,7 +100,7 @@ async fn attempt(carrier: &mut impl Carrier, job: &Job) -> (Attempt, Vec<usize>)
     let outcome = match mapped {
         Ok(()) => {
             let parcel = job.pack(&share);
-            let is_wait = parcel.conduct.awaits_replicas && !job.is_indivisible();
+            let is_wait = parcel.flags.awaits_replicas && !job.is_indivisible();
             if is_wait && carrier.with_router(|router| router.is_cluster()) {
                 return (replicas::wait_on_every_shard(carrier, &parcel).await, share);
             }
@@ -130,7 +130,7 @@ async fn ask_for_map<T>(
 ) -> Result<T> {
     let question = Parcel::of_request::<()>(&Request::Control(Control::SlotMap))?;
     let mut failure = None;
-    for node in carrier.with_router(|router| router.informants()) {
+    for node in carrier.with_router(|router| router.map_sources()) {
         let outcome = carrier.exchange(node, question.clone()).await.map_err(|failure| failure.error);
         let answer = outcome.and_then(|replies| {
             let scratch = Bump::new();
@@ -139,7 +139,7 @@ async fn ask_for_map<T>(
         match answer {
             Ok(answer) => return Ok(answer),
             // A refusal, as of the password, says more than that a later node is down.
-            Err(error) => failure = failure.filter(|first: &Error| !first.may_pass()).or(Some(error)),
+            Err(error) => failure = failure.filter(|first: &Error| !first.is_transient()).or(Some(error)),
         }
     }
     Err(failure.expect("there is a seed"))
@@ -150,7 +150,7 @@ fn decode_map<'a>(reply: &'a [u8], scratch: &'a Bump) -> Result<Map<'a>> {
     match inbox::decode(reply, scratch) {
         Ok(Response::SlotMap(map)) => Ok(Ok(map.holders)),
         Ok(_) => Err(Error::malformed("it is not a slot map")),
-        Err(error) if error.code().is_none() || error.is_detour() => Err(error),
+        Err(error) if error.code().is_none() || error.is_temporary_refusal() => Err(error),
         Err(refusal) => Ok(Err(refusal)),
     }
 }
@@ -158,18 +158,18 @@ fn decode_map<'a>(reply: &'a [u8], scratch: &'a Bump) -> Result<Map<'a>> {
 #[derive(Default)]
 struct Retries {
     count: u32,
-    first_setback: Option<Instant>,
+    first_problem: Option<Instant>,
 }
 
 impl Retries {
     /// How long to wait before trying again; `None` to give up.
-    fn next_pause(&mut self, router: &Router, setback: &Error) -> Option<Duration> {
+    fn next_pause(&mut self, router: &Router, problem: &Error) -> Option<Duration> {
         self.count += 1;
-        let waited = self.first_setback.get_or_insert_with(Instant::now).elapsed();
-        if router.is_fixed() || !setback.may_pass() {
+        let waited = self.first_problem.get_or_insert_with(Instant::now).elapsed();
+        if router.is_fixed() || !problem.is_transient() {
             None
-        } else if !router.may_fail_over() && !setback.is_detour() {
-            let has_timed_out = matches!(setback, Error::Io(error) if error.kind() == ErrorKind::TimedOut);
+        } else if !router.may_fail_over() && !problem.is_temporary_refusal() {
+            let has_timed_out = matches!(problem, Error::Io(error) if error.kind() == ErrorKind::TimedOut);
             (self.count == 1 && !has_timed_out).then_some(Duration::ZERO)
         } else if self.count <= PROMPT_RETRIES {
             Some(Duration::ZERO)

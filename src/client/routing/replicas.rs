@@ -50,12 +50,12 @@ fn arguments(wait: &Parcel) -> Result<(u64, Option<Duration>)> {
     let scratch = Bump::new();
     let &Request::Control(Control::WaitForReplicas { replicas, block_ms }) = decode(&wait.frames, &scratch)?
     else {
-        unreachable!("its conduct says that it waits for replicas")
+        unreachable!("its flags say that it waits for replicas")
     };
     Ok((replicas, (block_ms > 0).then(|| Duration::from_millis(block_ms))))
 }
 
-fn primaries(router: &mut Router, _informant: usize, map: Map<'_>) -> Result<Vec<u16>> {
+fn primaries(router: &mut Router, _source: usize, map: Map<'_>) -> Result<Vec<u16>> {
     let mut by_slot = router.primaries_in(map?);
     by_slot.dedup();
     let mut nodes: Vec<_> =

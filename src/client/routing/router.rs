@@ -153,8 +153,8 @@ impl Router {
         self.primary_by_slot.get(usize::from(slot)).copied().flatten().map(usize::from)
     }
 
-    /// Follows a redirect for its one slot, and doubts the whole map after any other setback.
-    pub fn handle_setback(&mut self, node: usize, error: &Error) {
+    /// Updates one slot after a redirect, and invalidates the whole map after any other error.
+    pub fn handle_error(&mut self, node: usize, error: &Error) {
         if self.is_fixed() || self.nodes.len() == 1 && self.stays_local() {
             return;
         }
@@ -174,7 +174,7 @@ impl Router {
     }
 
     /// The nodes in the order in which to ask them for the map.
-    pub fn informants(&self) -> Vec<usize> {
+    pub fn map_sources(&self) -> Vec<usize> {
         let mut nodes: Vec<_> = (0..self.nodes.len()).collect();
         nodes.sort_by_key(|&node| (Some(node) == self.suspect, node != self.reachable));
         nodes

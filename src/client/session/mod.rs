@@ -4,8 +4,8 @@
 mod state;
 
 use super::answer::{self, Answer};
-use super::conduct::Conduct;
 use super::connection::Batch;
+use super::flags::RequestFlags;
 use super::inbox::{self, Inbox, Wanted};
 use super::lines::{Line, Lines, Place};
 use super::parcel::{Parcel, ReplyFrames};
@@ -80,9 +80,9 @@ impl<L: Line> Session<L> {
 
     #[inline]
     pub fn plan<A: Answer>(&mut self, request: &Request<'_>) -> Result<Plan> {
-        let conduct = Conduct::of(request);
-        if self.go_direct(self.lines.router.node_for(request), conduct) {
-            return self.line()?.connection_mut().queue_for::<A>(request, conduct).map(Plan::Direct);
+        let flags = RequestFlags::of(request);
+        if self.go_direct(self.lines.router.node_for(request), flags) {
+            return self.line()?.connection_mut().queue_for::<A>(request, flags).map(Plan::Direct);
         }
         Self::plan_route::<A>(request)
     }
@@ -93,14 +93,14 @@ impl<L: Line> Session<L> {
     }
 
     pub fn plan_pipeline(&mut self, pipeline: &Pipeline) -> Result<Plan> {
-        if self.go_direct(self.lines.router.only_node(), pipeline.conduct()) {
+        if self.go_direct(self.lines.router.only_node(), pipeline.flags()) {
             return self.line()?.connection_mut().queue_pipeline(pipeline).map(Plan::Direct);
         }
         Parcel::of_pipeline(pipeline).map(Plan::Routed)
     }
 
     pub fn plan_transaction(&mut self, pipeline: &Pipeline) -> Result<Plan> {
-        if !self.is_watching() && self.go_direct(self.lines.router.only_node(), pipeline.conduct()) {
+        if !self.is_watching() && self.go_direct(self.lines.router.only_node(), pipeline.flags()) {
             return self.line()?.connection_mut().queue_transaction(pipeline).map(Plan::Direct);
         }
         Parcel::of_transaction(pipeline).map(Plan::Routed)
@@ -108,9 +108,9 @@ impl<L: Line> Session<L> {
 
     /// Makes `node` current if a call can simply be sent to it.
     #[inline]
-    fn go_direct(&mut self, node: Option<usize>, conduct: Conduct) -> bool {
-        let is_plain = !conduct.is_stateful && !conduct.awaits_replicas && self.multi.is_none();
-        let node = node.filter(|&node| is_plain && self.lines.is_usable(node, conduct.writes));
+    fn go_direct(&mut self, node: Option<usize>, flags: RequestFlags) -> bool {
+        let is_plain = !flags.is_stateful && !flags.awaits_replicas && self.multi.is_none();
+        let node = node.filter(|&node| is_plain && self.lines.is_usable(node, flags.writes));
         self.lines.current = node.unwrap_or(self.lines.current);
         node.is_some()
     }
@@ -118,7 +118,7 @@ impl<L: Line> Session<L> {
     /// Whether a direct call has the replies that its caller should get, in [`inbox`](Self::inbox).
     #[inline]
     pub fn is_settled(&mut self, outcome: &Result<()>) -> bool {
-        outcome.is_ok() && self.line().is_ok_and(|line| !line.connection().inbox.has_detour())
+        outcome.is_ok() && self.line().is_ok_and(|line| !line.connection().inbox.has_temporary_refusal())
     }
 
     #[inline]
@@ -149,8 +149,8 @@ impl<L: Line> Session<L> {
     /// The line for requests whose replies the caller will read itself. The session cannot follow what they do to
     /// the connection, so after one that is stateful it keeps to that connection for good.
     #[inline]
-    pub fn raw_line(&mut self, conduct: Conduct) -> Result<&mut L> {
-        if conduct.is_stateful {
+    pub fn raw_line(&mut self, flags: RequestFlags) -> Result<&mut L> {
+        if flags.is_stateful {
             self.fix()?;
         }
         self.line()
@@ -184,9 +184,9 @@ impl<L: Line> Session<L> {
             // Pushes that were sent before their end may still be read.
             self.push_nodes = vec![self.lines.current];
         }
-        // Each node comes first in its turn, so that a busy one does not starve the others.
+        // Rotate the nodes, so that a busy one does not starve the others.
         self.push_nodes.rotate_left(1);
-        // Only now, so that a reader which catches up by other means misses nothing from then on.
+        // Reported only after the renewal, so a reader that then catches up by other means misses nothing.
         if wanted == Wanted::Message && std::mem::take(&mut self.registrations.has_lost_messages) {
             return Err(Error::messages_lost());
         }
@@ -195,8 +195,8 @@ impl<L: Line> Session<L> {
 
     /// Decides whether a wait for pushes goes on after a node's connection has failed.
     pub async fn survive(&mut self, node: usize, error: Error) -> Result<()> {
-        self.lines.router.handle_setback(node, &error);
-        if self.lines.router.is_fixed() || self.push_places.1.is_empty() || !error.may_pass() {
+        self.lines.router.handle_error(node, &error);
+        if self.lines.router.is_fixed() || self.push_places.1.is_empty() || !error.is_transient() {
             return Err(error);
         }
         L::pause(RETRY_PAUSE).await;

@@ -3,8 +3,8 @@
 use bumpalo::Bump;
 
 use super::Session;
-use crate::client::conduct::new_name;
 use crate::client::config::Login;
+use crate::client::flags::new_name;
 use crate::client::lines::{Line, Place};
 use crate::client::parcel::{Form, Parcel, ReplyFrames};
 use crate::client::pushes::Registrations;
@@ -50,11 +50,12 @@ impl<L: Line> Session<L> {
             Binding::Lost => return Err(lost_transaction()),
             Binding::Only(Place { node, .. }, slot) => {
                 let replies = self.exchange_once(node, &job.parcel).await?;
-                let detour = replies.last().and_then(|exec| inbox::detour(exec)).filter(|_| is_transaction);
-                if let Some(detour) = detour {
-                    self.lines.router.handle_setback(node, &detour);
+                let refusal =
+                    replies.last().and_then(|exec| inbox::temporary_refusal(exec)).filter(|_| is_transaction);
+                if let Some(refusal) = refusal {
+                    self.lines.router.handle_error(node, &refusal);
                     // The keys are watched on a node that does not serve the transaction.
-                    let is_crossed = detour.redirect().is_some_and(|(moved, _)| Some(moved) != slot);
+                    let is_crossed = refusal.redirect().is_some_and(|(moved, _)| Some(moved) != slot);
                     return if is_crossed { Err(crossed_slots()) } else { Ok(conflict(&job)) };
                 }
                 job.answer_all(node, replies);
@@ -66,8 +67,8 @@ impl<L: Line> Session<L> {
 
     async fn exchange_once(&mut self, node: usize, parcel: &Parcel) -> Result<ReplyFrames> {
         self.lines.exchange_if_open(node, parcel).await.map_err(|failure| {
-            self.lines.router.handle_setback(node, &failure.error);
-            let may_have_run = failure.has_left && parcel.conduct.writes;
+            self.lines.router.handle_error(node, &failure.error);
+            let may_have_run = failure.was_sent && parcel.flags.writes;
             if may_have_run { failure.error.with_unknown_outcome() } else { failure.error }
         })
     }
@@ -171,7 +172,7 @@ impl<L: Line> Session<L> {
         }
     }
 
-    /// Has all other connections, and later ones, log in as the one at `place` now is.
+    /// Records a change of login at `place`, and closes the other connections so that they log in again.
     fn change_login(&mut self, place: Place, change: impl Fn(&mut Login)) {
         self.lines.router.configs_mut().iter_mut().for_each(|config| change(&mut config.login));
         self.lines.close_if(|other| other != place);

@@ -53,7 +53,7 @@ impl Hub {
     pub async fn deliver(&self, parcel: Parcel, node: Option<usize>) -> Result<ReplyFrames> {
         let (parcel, made) = match node {
             Some(node) => match self.lane(node)?.exchange(parcel).await? {
-                (_, Ok(replies)) if replies.iter().all(|it| inbox::detour(it).is_none()) => {
+                (_, Ok(replies)) if replies.iter().all(|it| inbox::temporary_refusal(it).is_none()) => {
                     return Ok(replies);
                 }
                 (parcel, outcome) => (parcel, Some(Attempt { node, outcome })),

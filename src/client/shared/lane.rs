@@ -20,15 +20,15 @@ const MAX_CALLS: usize = 1024;
 /// With fewer replies than this in a turn, the extra write would cost more than it gains.
 const MIN_REPLIES_PER_TURN: usize = 16;
 
-/// What came of a parcel, and the parcel back in case it must be sent again.
+/// The parcel, in case it must be sent again, and its replies.
 pub type Outcome = (Parcel, Result<ReplyFrames, Failure>);
 
-struct Order {
+struct QueuedCall {
     parcel: Parcel,
     caller: oneshot::Sender<Outcome>,
 }
 
-impl Order {
+impl QueuedCall {
     fn finish(self, outcome: Result<ReplyFrames, Failure>) {
         // The caller may have given up.
         let _ = self.caller.send((self.parcel, outcome));
@@ -37,10 +37,10 @@ impl Order {
 
 /// The task and its connection end when the connection fails, or when the last clone of this is dropped.
 #[derive(Clone)]
-pub struct Lane(mpsc::Sender<Order>);
+pub struct Lane(mpsc::Sender<QueuedCall>);
 
 impl Lane {
-    /// Starts to connect. Calls can be queued at once, and share the fate of this one attempt.
+    /// Starts to connect. Calls can be queued at once, and all fail if this one attempt does.
     pub fn open(config: Config) -> Self {
         let (sender, queue) = mpsc::channel(MAX_CALLS);
         tokio::spawn(run(config, queue));
@@ -53,15 +53,15 @@ impl Lane {
 
     pub async fn exchange(&self, parcel: Parcel) -> Result<Outcome> {
         let (caller, outcome) = oneshot::channel();
-        if let Err(mpsc::error::SendError(order)) = self.0.send(Order { parcel, caller }).await {
-            return Ok((order.parcel, Err(Failure::unsent(closed()))));
+        if let Err(mpsc::error::SendError(call)) = self.0.send(QueuedCall { parcel, caller }).await {
+            return Ok((call.parcel, Err(Failure::unsent(closed()))));
         }
         let stopped = || Error::io(std::io::ErrorKind::Other, "the runtime of the connection has shut down");
         outcome.await.map_err(|_| stopped().with_unknown_outcome())
     }
 }
 
-async fn run(config: Config, mut queue: mpsc::Receiver<Order>) {
+async fn run(config: Config, mut queue: mpsc::Receiver<QueuedCall>) {
     let (mut unsent, mut sent) = (Vec::new(), VecDeque::new());
     let ending = match lines::connect::<AsyncLine>(&config).await {
         Ok(line) => {
@@ -73,20 +73,20 @@ async fn run(config: Config, mut queue: mpsc::Receiver<Order>) {
     let Err(error) = ending else { return };
     // First, so that a caller who tries again opens a new lane.
     queue.close();
-    sent.into_iter().for_each(|(order, _)| order.finish(Err(Failure::sent(error.duplicate()))));
-    unsent.into_iter().for_each(|order| order.finish(Err(Failure::unsent(error.duplicate()))));
-    while let Some(order) = queue.recv().await {
-        order.finish(Err(Failure::unsent(error.duplicate())));
+    sent.into_iter().for_each(|(call, _)| call.finish(Err(Failure::sent(error.duplicate()))));
+    unsent.into_iter().for_each(|call| call.finish(Err(Failure::unsent(error.duplicate()))));
+    while let Some(call) = queue.recv().await {
+        call.finish(Err(Failure::unsent(error.duplicate())));
     }
 }
 
 struct Driver<'a> {
     line: AsyncLine,
-    queue: &'a mut mpsc::Receiver<Order>,
+    queue: &'a mut mpsc::Receiver<QueuedCall>,
     /// Taken from the queue, and not yet given to the connection.
-    unsent: &'a mut Vec<Order>,
+    unsent: &'a mut Vec<QueuedCall>,
     /// In the order of their replies. The connection expects those of the first.
-    sent: &'a mut VecDeque<(Order, Batch)>,
+    sent: &'a mut VecDeque<(QueuedCall, Batch)>,
 }
 
 impl Driver<'_> {
@@ -130,12 +130,12 @@ impl Driver<'_> {
             self.line.connection.close_if_abandoned();
         }
         self.line.connection.transport().map_err(|_| Error::hung_up())?;
-        for order in self.unsent.drain(..).filter(|order| !order.caller.is_closed()) {
-            let batch = self.line.connection.queue_parcel(&order.parcel)?;
+        for call in self.unsent.drain(..).filter(|call| !call.caller.is_closed()) {
+            let batch = self.line.connection.queue_parcel(&call.parcel)?;
             if self.sent.is_empty() {
                 self.line.expect(&batch);
             }
-            self.sent.push_back((order, batch));
+            self.sent.push_back((call, batch));
         }
         Ok(())
     }
@@ -150,13 +150,13 @@ impl Driver<'_> {
             }
             share -= 1;
             ready!(self.line.poll_replies(context, batch))?;
-            let (order, _) = self.sent.pop_front().expect("it is the first");
-            order.finish(Ok(self.line.connection.inbox.copy_replies()));
+            let (call, _) = self.sent.pop_front().expect("it is the first");
+            call.finish(Ok(self.line.connection.inbox.copy_replies()));
             if let Some((_, next)) = self.sent.front() {
                 self.line.expect(next);
             }
         }
-        // Nothing is owed, so all that can come is a farewell or the end.
+        // No reply is due, so the server can only send a final error or close the connection.
         ready!(self.line.connection.poll_message(context, Wanted::Any))?;
         self.line.connection.inbox.check(0)?;
         Poll::Ready(Err(Error::malformed("it answers no request")))

@@ -74,7 +74,7 @@ impl SharedClient {
     pub async fn transact(&mut self, pipeline: &Pipeline) -> Result<Option<Replies<'static>>> {
         let parcel = Parcel::of_transaction(pipeline)?;
         let is_watching = self.own.lock().await.as_ref().is_some_and(|own| own.session.is_watching());
-        let replies = if is_watching && !parcel.conduct.is_exclusive {
+        let replies = if is_watching && !parcel.flags.is_exclusive {
             self.deliver_on_own(parcel).await?
         } else {
             self.deliver(parcel, None)?.await?
@@ -114,16 +114,16 @@ impl SharedClient {
 
     /// Chooses the connection for a parcel, which is `request` if it is only one.
     fn deliver(&self, parcel: Parcel, request: Option<&Request<'_>>) -> Result<Delivery> {
-        if parcel.conduct.is_exclusive {
+        if parcel.flags.is_exclusive {
             let text =
                 "this would change a connection that other tasks share: use `Config`, or an `AsyncClient`";
             return Err(protocol::Error::invalid(text).into());
         }
-        if parcel.conduct.is_stateful {
+        if parcel.flags.is_stateful {
             return Ok(self.deliver_on_own(parcel));
         }
         let hub = Arc::clone(&self.hub);
-        if parcel.conduct.may_block {
+        if parcel.flags.may_block {
             return Ok(Box::pin(async move {
                 let mut client = hub.borrow_client();
                 let replies = client.session.deliver(parcel, None).await;

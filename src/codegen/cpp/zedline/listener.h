@@ -35,9 +35,9 @@ public:
     /// Ends some subscriptions, or with no channels all of that kind. Returns the number that are left.
     std::size_t unsubscribe(const UnsubscribeOptions& options = {});
 
-    /// The next push, or nothing if the time-out passes first. It throws `ConnectionError` if the server cannot be
+    /// The next push, or nothing if the timeout passes first. It throws `ConnectionError` if the server cannot be
     /// reached by then, or within the `failover_timeout`, and can be called again. Connecting and waiting out a
-    /// cluster's failover have their own limits, and may take it past the time-out.
+    /// cluster's failover have their own limits, and may take it past the timeout.
     std::optional<Push> next(std::chrono::milliseconds timeout = forever);
 
 private:

@@ -44,14 +44,14 @@ private:
     detail::Frame frame_;
 };
 
-/// The correlation id of a request that was taken, or nothing under back pressure: then poll, and try again.
+/// The correlation id of a request that was taken, or nothing under backpressure: then poll, and try again.
 template <class>
 using Offered = std::optional<std::uint64_t>;
 
 /// One connection for a thread that has a duty cycle. Its methods send without waiting, and `poll` hands over
 /// the replies in the same order. Once its buffers have grown, it allocates nothing.
 ///
-/// It repeats nothing, has no time-out, and leaves redirects to the handler. After `poll` has thrown, the next
+/// It repeats nothing, has no timeout, and leaves redirects to the handler. After `poll` has thrown, the next
 /// request waits to open a new connection, which has no watches, feed or subscriptions. If keys were watched or
 /// requests queued, each request from `multi` up to `exec` or `discard` throws `ConflictError` and is not sent.
 class PollingClient : public Commands<PollingClient, Offered>, public ConnectionCommands<PollingClient, Offered> {

@@ -18,7 +18,7 @@ class Score {
 public:
     constexpr Score(double value) : real_(value) {}
 
-    /// A set of doubles rounds an integer.
+    /// A set of doubles refuses an integer that it would round.
     template <std::integral Integer>
         requires(!std::same_as<Integer, bool>)
     constexpr Score(Integer value) : real_(static_cast<double>(value)), integer_(static_cast<std::int64_t>(value)) {

@@ -47,7 +47,7 @@ type batch struct {
 	mayBlock  bool
 	// isAtomic means that the first call is Multi and the last is Exec.
 	isAtomic bool
-	// watchedSlot is that of a transaction's watched keys, which then leads.
+	// watchedSlot is the slot of a transaction's watched keys, which decides its node.
 	watchedSlot Optional[uint16]
 	// keepsConnection means that all calls go over one connection, which is then left in kept.
 	keepsConnection bool
@@ -153,7 +153,7 @@ func (b *batch) isPartRepeatable() bool {
 
 func (b *batch) isSettled() bool { return b.next() == nil }
 
-// unsettle opens all calls again.
+// unsettle marks every call as unanswered again.
 func (b *batch) unsettle() {
 	for i := range b.calls {
 		b.calls[i].isSettled = false

@@ -107,7 +107,7 @@ func runOptional[T any](ctx context.Context, c *Client, b *batch, decode func(*r
 	return value, ok, err
 }
 
-// run is for a result whose zero value stands for null, if it can be that at all.
+// run is runOptional for a result that is never null, or whose zero value means null.
 func run[T any](ctx context.Context, c *Client, b *batch, decode func(*reader) T) (T, error) {
 	value, _, err := runOptional(ctx, c, b, decode)
 	return value, err

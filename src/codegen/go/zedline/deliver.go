@@ -73,7 +73,7 @@ func (r *router) attempt(ctx context.Context, b *batch, isResend bool) (node *po
 	if node, problem = r.route(ctx, b); problem != nil {
 		return nil, problem, false
 	}
-	// Calls that hold a connection for long must not keep out those that would end their wait.
+	// Blocking calls bypass MaxConnections, or they could starve the calls that would unblock them.
 	takesTurn := !b.mayBlock && !b.keepsConnection
 	c, problem := node.acquire(ctx, takesTurn, isResend || !b.isPartRepeatable())
 	if problem != nil {
@@ -86,7 +86,7 @@ func (r *router) attempt(ctx context.Context, b *batch, isResend bool) (node *po
 	}
 	node.release(c, takesTurn, failure == nil && !b.keepsConnection)
 	if b.keepsConnection {
-		// What did succeed has ended with the connection.
+		// The state that the successful requests set up is lost with the connection.
 		b.unsettle()
 	}
 	if failure != nil {

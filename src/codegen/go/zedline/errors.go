@@ -23,7 +23,7 @@ var (
 	ErrOutcomeUnknown = errors.New("zedline: the request may or may not have run")
 	// ErrPending is the result of a request whose pipeline has not been executed.
 	ErrPending = errors.New("zedline: the request has not been sent")
-	// ErrTimeout means that a time-out of the [Config] passed.
+	// ErrTimeout means that a timeout of the [Config] passed.
 	ErrTimeout = errors.New("zedline: the server stayed silent")
 )
 

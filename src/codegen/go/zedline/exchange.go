@@ -60,7 +60,7 @@ func (c *connection) readReplies(ctx context.Context, b *batch, timeout time.Dur
 			return nil, err
 		}
 		if deferred != nil && each.keyEnd != 0 {
-			// Sent again, earlier requests for this slot would run out of order.
+			// Retrying earlier requests for this slot would now run them out of order.
 			slot, _ := b.slot(each)
 			for _, overtaken := range deferred[slot] {
 				overtaken.fail(overtaken.err)

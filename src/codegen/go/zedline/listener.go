@@ -112,7 +112,7 @@ func (l *Listener) lock(ctx context.Context) error {
 
 func (l *Listener) unlock() { <-l.turn }
 
-// lockUrgently takes the turn from a Next that waits.
+// lockUrgently takes the lock, and interrupts a Next that is waiting with it.
 func (l *Listener) lockUrgently(ctx context.Context) error {
 	l.mutex.Lock()
 	l.urgent++

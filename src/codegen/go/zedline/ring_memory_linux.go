@@ -35,8 +35,8 @@ type ringMemory struct {
 	cleared uint64
 	// The lines before writable may be written, as far as is known.
 	writable uint64
-	// hasNews is whether anything was published since the server was last checked for sleep.
-	hasNews bool
+	// hasPublished is whether anything was published since the server was last checked for sleep.
+	hasPublished bool
 }
 
 func newRingMemory(shared []byte) (ringMemory, error) {
@@ -74,12 +74,12 @@ func (m *ringMemory) write(rest []byte) ([]byte, error) {
 		length := min(uint64(len(rest)), m.longestRecord(m.written, m.writable-m.written-1))
 		at := m.requestAt(m.written)
 		m.written += recordLines(length)
-		// The server goes straight on to the next line, and must not take what that held for a length.
+		// The server reads the next line at once, and must not mistake its old contents for a length.
 		m.clear(m.written)
 		copy(m.shared[at+wordBytes:], rest[:length])
 		m.word(at).Store(length)
-		rest, m.hasNews = rest[length:], true
-		// Done while the server works, this spares the next record the wait for those lines.
+		rest, m.hasPublished = rest[length:], true
+		// Clearing ahead while the server works takes those cache misses off the next record's critical path.
 		for line := m.written + 1; line < min(m.written+3, m.writable); line++ {
 			m.clear(line)
 		}
@@ -87,7 +87,7 @@ func (m *ringMemory) write(rest []byte) ([]byte, error) {
 	return nil, nil
 }
 
-// clear needs no atomic store, as the server looks at the line only after a later one.
+// clear needs no atomic store, as the server reads the line only after a later atomic store publishes it.
 func (m *ringMemory) clear(line uint64) {
 	if line >= m.cleared {
 		*(*[wordBytes]byte)(m.shared[m.requestAt(line):]) = [wordBytes]byte{}
@@ -123,15 +123,15 @@ func (m *ringMemory) readRecord(room []byte) (int, error) {
 	m.read += recordLines(length)
 	if m.read-m.readPublished > m.lines/4 {
 		m.word(repliesReadAt).Store(m.read)
-		m.readPublished, m.hasNews = m.read, true
+		m.readPublished, m.hasPublished = m.read, true
 	}
 	return int(length), nil
 }
 
-// mustWakeServer reports whether the server sleeps and has news. Go's atomics are sequentially consistent,
+// mustWakeServer reports whether to ring the doorbell. Go's atomics are sequentially consistent,
 // so either the server sees the news or this sees it asleep.
 func (m *ringMemory) mustWakeServer() bool {
-	hadNews := m.hasNews
-	m.hasNews = false
-	return hadNews && m.word(serverAsleepAt).Load() != 0 && m.word(serverAsleepAt).Swap(0) != 0
+	hadPublished := m.hasPublished
+	m.hasPublished = false
+	return hadPublished && m.word(serverAsleepAt).Load() != 0 && m.word(serverAsleepAt).Swap(0) != 0
 }

@@ -25,7 +25,7 @@ const (
 // Float returns the score that is a double.
 func Float(value float64) Score { return Score{math.Float64bits(value), floatScore} }
 
-// Int returns the score that is exactly an integer. A set of doubles rounds it.
+// Int returns the score that is exactly an integer. A set of doubles refuses one that it would round.
 func Int(value int64) Score { return Score{uint64(value), intScore} }
 
 // Float64 returns the nearest double, or NaN for the zero Score.

@@ -136,13 +136,13 @@ func readWithin(ctx context.Context, conn net.Conn, silence time.Duration, read 
 	return ErrTimeout
 }
 
-// Bytes that nobody asked for are the server's farewell too: an error, or the end of TLS.
+// Unrequested bytes also mean that the server is closing: they are a final error, or TLS's close_notify.
 func (s *socket) hasEnded() bool { return isReadable(s.raw) }
 
 func (s *socket) interrupt() { _ = s.raw.Close() }
 
 func (s *socket) close() {
-	// Frames say where they end, so closing without TLS's farewell hides nothing, and it never waits.
+	// Frames say where they end, so closing without TLS's close_notify hides nothing, and it never waits.
 	s.interrupt()
 	_ = s.finishSending()
 }

@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// maxSocketSpin is so short that a spin need not watch the context or the time-out.
+	// maxSocketSpin is so short that a spin need not watch the context or the timeout.
 	maxSocketSpin = 100 * time.Microsecond
-	// maxSpinBackoff is the most waits that go straight to sleep after a spin in vain.
+	// maxSpinBackoff is the most waits that go straight to sleep after a failed spin.
 	maxSpinBackoff = 256
 )
 
@@ -21,7 +21,7 @@ var (
 )
 
 // A spinner polls a socket for a moment before its goroutine sleeps, since waking takes longer than a nearby
-// server needs to answer. Each spin in vain doubles the waits until the next, so a distant server costs few.
+// server needs to answer. Each failed spin doubles the backoff, so a distant server costs little CPU.
 type spinner struct {
 	limit          time.Duration
 	backoff, skips int

@@ -39,7 +39,7 @@ public final class Config {
      *
      * @param url {@code sbe://HOST:PORT}, {@code sbes://HOST:PORT} for TLS, {@code unix:PATH} or {@code ring:PATH}
      * @param otherNodes the URLs of more nodes of the same cluster, in case the first is down
-     * @throws IllegalArgumentException if a URL has none of these forms, or {@code sbe://} is mixed with {@code sbes://}
+     * @throws IllegalArgumentException if a URL is malformed, or {@code sbe://} is mixed with {@code sbes://}
      */
     public Config(String url, String... otherNodes) {
         addresses = Stream.concat(Stream.of(url), Stream.of(otherNodes)).map(Address::parse).toList();
@@ -220,7 +220,7 @@ public final class Config {
 
     private static long positive(Duration timeout) {
         if (timeout.isZero()) {
-            throw new IllegalArgumentException("nothing can succeed within a time-out of zero");
+            throw new IllegalArgumentException("nothing can succeed within a timeout of zero");
         }
         return Deadline.nanos(timeout);
     }

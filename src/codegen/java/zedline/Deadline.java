@@ -2,16 +2,16 @@ package zedline;
 
 import java.time.Duration;
 
-/** Time-outs in nanoseconds, and deadlines on the clock of {@link System#nanoTime}. */
+/** Timeouts in nanoseconds, and deadlines on the clock of {@link System#nanoTime}. */
 final class Deadline {
-    /** A time-out of over seventy years. A few of these can be added without overflow. */
+    /** A timeout of over seventy years. A few of these can be added without overflow. */
     static final long FOREVER = Long.MAX_VALUE / 4;
 
     private Deadline() {}
 
     static long nanos(Duration timeout) {
         if (timeout.isNegative()) {
-            throw new IllegalArgumentException("a time-out cannot be negative: " + timeout);
+            throw new IllegalArgumentException("a timeout cannot be negative: " + timeout);
         }
         return timeout.compareTo(Duration.ofNanos(FOREVER)) < 0 ? timeout.toNanos() : FOREVER;
     }

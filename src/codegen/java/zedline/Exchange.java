@@ -11,11 +11,11 @@ abstract class Exchange {
     final byte[] bytes;
     /** Where in the bytes a key's length is, or {@link #NO_KEY}. */
     final int keyAt;
-    /** How long the server may take on top of the time-out. */
+    /** How long the server may take on top of the timeout. */
     final long blockNanos;
     /** Whether it is safe to send again if it is unknown whether it ran. */
     boolean isRepeatable;
-    /** Whether that has been done, since it is done only once. */
+    /** Whether it has been resent, which happens at most once. */
     boolean wasRepeated;
     /** The only connection that it may use, if it depends on the state of one. */
     Connection pinnedTo;

@@ -52,7 +52,7 @@ final class Ring {
     /** The lines before this may be written, as far as is known. */
     private long writable;
     /** Whether anything was published since the server was last checked for sleep. */
-    private boolean hasNews;
+    private boolean hasPublished;
 
     /** Maps the file that the server named, having made sure that no other file could be written to instead. */
     Ring(String path, long nonce) throws IOException {
@@ -82,13 +82,13 @@ final class Ring {
             int length = (int) Math.min(source.remaining(), maxLength(written, writable - written - 1));
             int at = offset(REQUESTS, written);
             written += linesOf(length);
-            // The server goes straight on to the next line, and must not take what that held for a length.
+            // The server reads the next line at once, and must not mistake its old contents for a length.
             clear(written);
             memory.put(at + Long.BYTES, source.array(), source.position(), length);
             WORD.setRelease(memory, at, (long) length);
             source.position(source.position() + length);
-            hasNews = true;
-            // Done now, this spares a next record of one line the wait for a second line.
+            hasPublished = true;
+            // Clearing one line ahead takes that cache miss off the next record's critical path.
             if (written + 1 < writable) {
                 clear(written + 1);
             }
@@ -112,7 +112,7 @@ final class Ring {
         if (read - readPublished > lines / 4) {
             WORD.setRelease(memory, REPLY_LINES_READ, read);
             readPublished = read;
-            hasNews = true;
+            hasPublished = true;
         }
         return (int) length;
     }
@@ -122,12 +122,12 @@ final class Ring {
         return (long) WORD.getAcquire(memory, offset(replies, read)) != 0 || isWriting && hasRoom();
     }
 
-    /** Whether the server sleeps and has news. Ask after writing or reading, and wake it if so. */
+    /** Whether the server is asleep and has something new. Ask after writing or reading, and wake it if so. */
     boolean mustWakeServer() {
-        if (!hasNews) {
+        if (!hasPublished) {
             return false;
         }
-        hasNews = false;
+        hasPublished = false;
         // Either the server sees the news before it sleeps, or this sees it asleep.
         VarHandle.fullFence();
         return (long) WORD.getOpaque(memory, SERVER_ASLEEP) != 0

@@ -43,7 +43,7 @@ final class Router {
             return;
         }
         ZedlineException failure = refreshMap();
-        if (failure != null && !isPassing(failure)) {
+        if (failure != null && !isTransient(failure)) {
             throw failure;
         }
     }
@@ -123,7 +123,7 @@ final class Router {
         } catch (ZedlineException e) {
             wait.failure = e;
             // A primary that has become a replica answers Invalid.
-            if (!(e instanceof ConnectionException || e instanceof InvalidException || isPassing(e))) {
+            if (!(e instanceof ConnectionException || e instanceof InvalidException || isTransient(e))) {
                 return List.of();
             }
             topology.suspect(null);
@@ -157,7 +157,7 @@ final class Router {
             connection = pinned != null ? stillOpen(pinned, exchanges) : connectionFor(node, exchanges);
         } catch (ZedlineException e) {
             exchanges.forEach(each -> each.failure = e);
-            if (pinned != null || !topology.isCluster() || !(e instanceof ConnectionException || isPassing(e))) {
+            if (pinned != null || !topology.isCluster() || !(e instanceof ConnectionException || isTransient(e))) {
                 return List.of();
             }
             topology.suspect(node);
@@ -186,7 +186,7 @@ final class Router {
         }
         var failure = ConnectionException.of(node, cause);
         var unknown = new OutcomeUnknownException(failure);
-        // A time-out is a kind of interruption. After either, the caller has waited as long as it wants to.
+        // This covers a timeout as well as an interrupt. After either, the caller does not want to wait longer.
         boolean repeats = !(cause instanceof InterruptedIOException);
         for (Exchange each : unanswered) {
             each.failure = each.isRepeatable ? failure : unknown;
@@ -198,7 +198,7 @@ final class Router {
 
     private List<Exchange> toRetry(Address node, List<? extends Exchange> sent, int answered, boolean repeatsRest) {
         List<Exchange> again = new ArrayList<>();
-        // A write that is refused stays so if a later request for its slot has run, as it would overtake that.
+        // A refused request is not retried if a later one for its slot has run, as that would reorder them.
         var hasLaterRun = new BitSet(Topology.SLOTS + 1);
         for (int i = sent.size() - 1; i >= 0; i--) {
             Exchange each = sent.get(i);
@@ -206,7 +206,7 @@ final class Router {
                 each.failure = new InvalidException(
                         "another node of the cluster is needed, but " + Topology.UNENCRYPTED);
             }
-            boolean isMisdirected = each.failure instanceof MovedException || isPassing(each.failure);
+            boolean isMisdirected = each.failure instanceof MovedException || isTransient(each.failure);
             // Unlike the other two refusals, Loading is no sign of a cluster.
             if (isMisdirected && (topology.isCluster() || !(each.failure instanceof LoadingException))) {
                 topology.suspect(node);
@@ -222,8 +222,8 @@ final class Router {
         return again;
     }
 
-    /** Whether a refusal is one that a server or a cluster gets over by itself. */
-    private static boolean isPassing(ZedlineException failure) {
+    /** Whether a refusal is temporary, so that a retry may succeed. */
+    private static boolean isTransient(ZedlineException failure) {
         return failure instanceof ClusterDownException || failure instanceof LoadingException;
     }
 

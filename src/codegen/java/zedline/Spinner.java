@@ -5,12 +5,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * Polls a socket for a moment before its thread sleeps, since waking takes longer than a nearby server needs to
- * answer. Each spin in vain doubles the waits until the next, so a distant server costs few.
+ * answer. Each failed spin doubles the backoff, so a distant server costs little CPU.
  */
 final class Spinner {
-    /** Beside a longer wait, the time to wake matters little. */
+    /** For a longer wait, the wake-up latency no longer matters. */
     private static final long MAX_NANOS = 100_000;
-    /** The most waits that go straight to sleep after a spin in vain. */
+    /** The most waits that go straight to sleep after a failed spin. */
     private static final int MAX_BACKOFF = 256;
     /** Half of the processors are left to other work. */
     private static final int MAX_SPINNING = Runtime.getRuntime().availableProcessors() / 2;

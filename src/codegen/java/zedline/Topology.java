@@ -23,7 +23,7 @@ final class Topology {
     /** Where requests without a key go. */
     private volatile Address home;
 
-    /** Keeps those on one shard through a failover, as a scan needs: that of the only seed, or else of slot 0. */
+    /** Keeps keyless requests on one shard through a failover, as a scan needs: the only seed's, or slot 0's. */
     private int homeSlot;
 
     private volatile boolean isStale;

@@ -43,7 +43,7 @@ def settle(pending: list[Pending[Any]], outcomes: list[Any], *, raise_on_error: 
         if isinstance(outcome, Exception) and (raise_on_error or not isinstance(outcome, errors.ServerError)):
             failures.append(outcome)
     if failures:
-        raise min(failures, key=_mildness)
+        raise min(failures, key=_priority)
     return outcomes
 
 
@@ -54,7 +54,8 @@ def raised(outcome: Any) -> Any:
     return outcome
 
 
-def _mildness(failure: Exception) -> tuple[bool, bool]:
+def _priority(failure: Exception) -> tuple[bool, bool]:
+    """Sorts an unknown outcome first, then other connection failures, then refusals."""
     return not isinstance(failure, errors.OutcomeUnknownError), isinstance(failure, errors.ServerError)
 
 
@@ -104,7 +105,7 @@ class Guard:
         if has_run_unguarded(outcomes):
             raise errors.OutcomeUnknownError(f"the requests ran outside a transaction: {outcomes[0]}")
         if failures := [each for each in outcomes if isinstance(each, Exception)]:
-            raise min(failures, key=_mildness)
+            raise min(failures, key=_priority)
         raise errors.WatchError("a watched key changed")
 
     def _check_guarded(self, outcomes: list[Any], *, has_writes: bool) -> None:

@@ -58,7 +58,7 @@ class BlockingConnection(Connection):
             while len(answers) < len(frames):
                 self._receive()
         except BaseException as cause:
-            # After a time-out or an interrupt, the next reply would be that of an earlier request.
+            # After a timeout or an interrupt, the next reply would be that of an earlier request.
             self.close()
             if not isinstance(cause, Exception):
                 raise
@@ -153,7 +153,7 @@ class Blocking:
         time.sleep(seconds)
 
     def lock(self) -> AbstractAsyncContextManager[Any]:
-        """There are no tasks to keep apart."""
+        """No lock is needed, as there are no concurrent tasks."""
         return nullcontext()
 
     def signal(self) -> BlockingSignal:

@@ -8,7 +8,7 @@ from math import ceil, inf
 from typing import Any
 
 from . import errors, frames, requests, wire
-from .nodes import Lane, ask, may_pass
+from .nodes import Lane, ask, is_transient
 from .transport import Address, BrokenError, Connection
 
 RETRY_PAUSE_SECONDS = 0.05
@@ -16,7 +16,7 @@ RETRY_PAUSE_SECONDS = 0.05
 REFUSALS = frozenset({errors.MovedError, errors.ClusterDownError, errors.LoadingError})
 """The request did not run, and may do so elsewhere or later."""
 
-# Longer than any wait that is meant to end, and short enough for a socket's time-out.
+# Longer than any wait that is meant to end, and short enough for a socket's timeout.
 _FOREVER_SECONDS = 20 * 86400
 
 
@@ -97,15 +97,15 @@ async def _wait_for_replicas(lane: Lane, frame: bytes) -> Any:
         return (await _Delivery(lane, [frame], timeout, is_atomic=False).finish([0]))[0]
     deadline = inf
     while True:
-        await nodes.settle_doubts()
+        await nodes.refresh_map()
         try:
             return await _fewest_replicas(lane, frame)
         except (OSError, errors.Error) as failure:
             # A primary that has become a replica answers `Invalid`.
-            is_transient = may_pass(failure) or isinstance(failure, errors.InvalidError)
-            if not is_transient or nodes.is_closed or time.monotonic() >= deadline:
+            can_retry = is_transient(failure) or isinstance(failure, errors.InvalidError)
+            if not can_retry or nodes.is_closed or time.monotonic() >= deadline:
                 return failure
-        nodes.doubt(None)
+        nodes.invalidate_map(None)
         deadline = min(deadline, time.monotonic() + nodes.patience)
         await nodes.runtime.sleep(RETRY_PAUSE_SECONDS)
 
@@ -149,7 +149,7 @@ class _Delivery:
         attempts, deadline = 0, inf
         while waiting:
             if self._nodes.is_cluster:
-                await self._nodes.settle_doubts()
+                await self._nodes.refresh_map()
             again: list[int] = []
             for address, part in self._parts(waiting).items():
                 again += await self._attempt(address, part)
@@ -167,7 +167,7 @@ class _Delivery:
         """Notes what one node said, and returns the requests to send again."""
         again: list[int] = []
         if cause is not None:
-            self._nodes.doubt(address)
+            self._nodes.invalidate_map(address)
             lost = part if self._is_atomic else part[len(answers) :]
             lost_frames = [self._batch[index] for index in lost]
             is_harmless = not any(map(is_write, lost_frames))
@@ -186,7 +186,7 @@ class _Delivery:
         return sorted({*again, *self._refused(address, part, set(again))})
 
     def _refused(self, address: Address, part: Sequence[int], repeated: set[int]) -> list[int]:
-        """Those of a part that were refused, and can still run in their order."""
+        """The requests of a part that were refused, and that can be retried without reordering a slot."""
         refused: list[int] = []
         overtaken: set[int | None] = set()
         for index in reversed(part):
@@ -198,7 +198,7 @@ class _Delivery:
                     self._outcomes[index] = refusal
                     continue
             elif type(outcome) in REFUSALS:
-                self._nodes.doubt(address)
+                self._nodes.invalidate_map(address)
             else:
                 if index not in repeated and slot is not None and not self._is_atomic:
                     overtaken.add(slot)
@@ -231,10 +231,11 @@ class _Delivery:
         try:
             connection = self._lane.usable(address) or await self._lane.connection(address)
         except (OSError, errors.Error) as failure:
-            self._nodes.doubt(address)
+            self._nodes.invalidate_map(address)
             for index in part:
                 self._outcomes[index] = failure
-            return part if self._nodes.is_cluster and may_pass(failure) and not self._nodes.is_closed else []
+            can_retry = self._nodes.is_cluster and is_transient(failure) and not self._nodes.is_closed
+            return part if can_retry else []
         try:
             answers = await connection.exchange([self._batch[index] for index in part], self._timeout)
         except BrokenError as broken:

@@ -12,7 +12,7 @@ _NULL_BLOCK_MS = 2**64 - 1
 
 
 def traits(frame: bytes) -> wire.Traits:
-    """Those of a frame's kind of request."""
+    """The traits of a frame's request type."""
     return TRAITS[wire.template_id(frame)]
 
 

@@ -11,7 +11,7 @@ from typing import Self
 from . import errors, requests
 from .batches import raised
 from .connection import Blocking, run
-from .nodes import CONNECT_TIMEOUT_SECONDS, Login, Nodes, may_pass
+from .nodes import CONNECT_TIMEOUT_SECONDS, Login, Nodes, is_transient
 from .pushes import Feed, FeedPush
 from .records import FeedChangesPush, FeedPositionPush, FeedResetPush
 from .schema import SetKind
@@ -109,7 +109,7 @@ class Mirror:
         if keys is None or isinstance(keys, str | bytes):
             raise TypeError("keys must be a list of keys")
         self._nodes = Nodes(Blocking(), url, Login(user, password, name), tls, CONNECT_TIMEOUT_SECONDS)
-        # The mirror tries again by itself: within the caller's time-out, and from its own position.
+        # The mirror tries again by itself: within the caller's timeout, and from its own position.
         self._nodes.patience = 0
         self._feed = Feed(self._nodes, renews=False)
         self._sets = {_encoded(key): MirroredSet() for key in keys}
@@ -160,7 +160,7 @@ class Mirror:
                 self._disconnect()
                 self.failure, self._retry_at = failure, time.monotonic() + self._pause
                 self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
-                if self._nodes.is_closed or not _may_pass(failure):
+                if self._nodes.is_closed or not _is_transient(failure):
                     raise
             except BaseException:
                 # An interrupt may have lost a push, so go on from the last position.
@@ -193,9 +193,9 @@ class Mirror:
         self._staged.clear()
 
 
-def _may_pass(failure: Exception) -> bool:
+def _is_transient(failure: Exception) -> bool:
     """A limit here is that on connections, since the same feed was accepted before."""
-    return may_pass(failure) or isinstance(failure, errors.LimitError)
+    return is_transient(failure) or isinstance(failure, errors.LimitError)
 
 
 def _encoded(text: Text) -> bytes:

@@ -66,14 +66,14 @@ class Nodes:
         """How long a call goes on looking for a primary."""
         self.is_closed = False
         self.lanes: set[Lane] = set()
-        """Those that may have connections."""
+        """The lanes that may have open connections."""
         self.main = Lane(self)
         # The next to ask for a map comes first.
         self._known = list(self._seeds)
         self._primaries: list[Address | None] = [None] * SLOTS
         # The distinct primaries of the latest map; empty if it lacks one.
         self._shards: list[Address] = []
-        self._map_is_in_doubt = self.is_cluster
+        self._map_is_stale = self.is_cluster
         self._map_lock = runtime.lock()
 
     async def start(self) -> None:
@@ -113,24 +113,24 @@ class Nodes:
         """Notes a redirect and returns the node that it names, or raises why it cannot be followed."""
         slot, _, host_and_port = str(redirect).partition(" ")
         address = self._primaries[int(slot)] = self._address(host_and_port)
-        self.is_cluster = self._map_is_in_doubt = True
+        self.is_cluster = self._map_is_stale = True
         if address not in self._shards:
             self._shards = []
         return address
 
-    def doubt(self, address: Address | None) -> None:
-        """Has the map fetched again, and from another node than the one that has failed, if that is known."""
-        self._map_is_in_doubt = True
+    def invalidate_map(self, address: Address | None) -> None:
+        """Marks the slot map as stale. The node that failed, if it is known, is asked last for the next."""
+        self._map_is_stale = True
         self._known.sort(key=lambda each: each == address)
 
-    async def settle_doubts(self) -> None:
-        """Fetches a new map if one is needed. If no node has one, the old one must do."""
-        if self._map_is_in_doubt:
+    async def refresh_map(self) -> None:
+        """Fetches a new map if one is needed. If no node has one, the old one stays."""
+        if self._map_is_stale:
             async with self._map_lock:
                 with suppress(OSError, errors.ServerError):
-                    if self._map_is_in_doubt:
+                    if self._map_is_stale:
                         await self._fetch_map()
-                self._map_is_in_doubt = False
+                self._map_is_stale = False
 
     async def primaries(self) -> list[str]:
         """The URL of each shard's primary, from a new map."""
@@ -174,13 +174,13 @@ class Nodes:
                     self._adopt((await ask(connection, [requests.slot_map()], timeout))[0])
                 return
             except (OSError, errors.ServerError) as failure:
-                self.doubt(address)
-                if address is candidates[-1] or not may_pass(failure):
+                self.invalidate_map(address)
+                if address is candidates[-1] or not is_transient(failure):
                     raise
 
     def _adopt(self, holders: list[SlotHolder]) -> None:
         named = [self._address(holder.address.decode()) for holder in holders]
-        self._primaries, self._map_is_in_doubt = [None] * SLOTS, False
+        self._primaries, self._map_is_stale = [None] * SLOTS, False
         for (first, last, is_primary, _), address in zip(holders, named, strict=True):
             if is_primary:
                 self._primaries[first : last + 1] = [address] * (last + 1 - first)
@@ -239,7 +239,7 @@ class Lane:
             self.nodes.lanes.discard(self)
 
 
-def may_pass(failure: Exception) -> bool:
+def is_transient(failure: Exception) -> bool:
     """Whether trying again later could help."""
     if isinstance(failure, ssl.SSLCertVerificationError):
         return False

@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 from . import errors, frames, replies, requests, wire
 from .batches import raised
 from .delivery import RETRY_PAUSE_SECONDS, deliver, deliver_over, timeout_for
-from .nodes import Lane, Nodes, may_pass
+from .nodes import Lane, Nodes, is_transient
 from .records import FeedChangesPush, FeedPositionPush, FeedResetPush, MessagePush, WatchPush
 from .transport import Connection, Listener
 
@@ -71,7 +71,7 @@ class Source(ABC, Generic[T, P]):
                 self._pop()
 
     def wake(self) -> None:
-        """Has those who wait see that the client is closed."""
+        """Wakes the waiting readers, so that they see that the client is closed."""
         self._signal.notify()
 
     async def _renew_patiently(self, deadline: float) -> None:
@@ -83,7 +83,7 @@ class Source(ABC, Generic[T, P]):
                 if not isinstance(failure, Exception):
                     self._lane.close()
                     raise
-                if time.monotonic() >= deadline or self._nodes.is_closed or not may_pass(failure):
+                if time.monotonic() >= deadline or self._nodes.is_closed or not is_transient(failure):
                     raise
                 await self._nodes.runtime.sleep(RETRY_PAUSE_SECONDS)
 
@@ -264,4 +264,4 @@ class Pushes:
             requests.SUBSCRIBE: self.subscriptions,
             requests.UNSUBSCRIBE: self.subscriptions,
         }
-        """Which takes each request."""
+        """The source that handles each request, by its template id."""

@@ -101,7 +101,7 @@ class Session:
         return outcome
 
     def _remember(self, kind: int, frame: bytes) -> None:
-        """Has later connections start as this one now is."""
+        """Records a change of login, so that later connections repeat it."""
         nodes, current = self.nodes, self._queueing_on or self.nodes.main.latest
         match kind:
             case requests.HELLO:

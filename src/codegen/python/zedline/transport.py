@@ -21,7 +21,7 @@ DEFAULT_PORT = 7379
 DEFAULT_URL = f"sbe://127.0.0.1:{DEFAULT_PORT}"
 CHUNK_BYTES = 64 << 10
 
-# A server cannot go away and come back in less, so a busy connection need not be checked.
+# A server cannot restart faster than this, so a busy connection needs no liveness check.
 _IDLE_SECONDS = 0.002
 _URL_FORMS = "expected sbe://HOST:PORT, sbes://HOST:PORT or unix:PATH"
 # A frame's length, its encoding, and the two bytes of its template id.

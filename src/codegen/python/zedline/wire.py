@@ -39,7 +39,7 @@ VERSION_AT = BODY_AT - 2
 """Where a frame's version is. Those of version 1 have no twins."""
 
 CORRELATION_ID = 1
-"""That of every request, since replies come in order. An error with another is about the connection."""
+"""Every request uses it, since replies come in order. An error with another id is about the connection."""
 
 _NULL_TWIN = -(2**63)
 _GROUP = Struct("<HI")
@@ -134,7 +134,7 @@ def texts(items: Texts) -> Iterable[Text]:
 
 def pairs(items: Mapping[str, V] | Mapping[bytes, V] | Iterable[tuple[Text, V]]) -> Iterable[tuple[Text, V]]:
     """The items of a mapping, or the pairs as they are."""
-    # A `dict` is recognised much sooner than a `Mapping`.
+    # `isinstance` is much faster for `dict` than for `Mapping`.
     return items.items() if isinstance(items, (dict, Mapping)) else map(_pair, items)
 
 

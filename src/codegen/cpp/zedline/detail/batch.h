@@ -130,7 +130,7 @@ struct Batch {
     /// Settles the batch after its part was sent and the connection failed.
     void abandon(const Broken& reason);
 
-    /// Opens all calls again.
+    /// Marks every call as unanswered again.
     void unsettle();
 
     /// Throws the first call's error, or before that an unknown outcome, which must not be missed.
@@ -142,7 +142,7 @@ struct Batch {
     std::uint64_t first_id = 1;
     /// Whether the first call is Multi and the last is Exec.
     bool is_atomic = false;
-    /// The slot of a transaction's watched keys, which then leads.
+    /// The slot of a transaction's watched keys, which decides its node.
     std::optional<std::uint16_t> watched_slot;
     /// Takes the pushes that arrive between the replies.
     std::function<void(Frame)> on_push;

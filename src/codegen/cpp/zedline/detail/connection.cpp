@@ -86,7 +86,7 @@ std::size_t Connection::receive() {
     return received;
 }
 
-Frame Connection::next_frame(Patience patience) {
+Frame Connection::next_frame(Timeout patience) {
     for (;;) {
         if (const auto frame = buffered_frame(); !frame.bytes.empty()) return frame;
         if (!unsent_.empty()) unsent_.remove_prefix(transport_->send(unsent_));
@@ -104,14 +104,14 @@ Frame Connection::poll_frame() {
 bool Connection::has_ended() {
     try {
         transport_->check_liveness();
-        // Bytes that nobody asked for are the server's farewell.
+        // Unrequested bytes are the server's reason for closing the connection.
         return receive() > 0;
     } catch (const Broken&) {
         return true;
     }
 }
 
-std::optional<Refusal> Connection::exchange(Batch& batch, Patience timeout) {
+std::optional<Refusal> Connection::exchange(Batch& batch, Timeout timeout) {
     unsent_ = batch.part_frames();
     unsent_.remove_prefix(transport_->send(unsent_));
     auto refusal = batch.is_atomic ? read_transaction(batch, timeout) : read_replies(batch, timeout);
@@ -119,15 +119,15 @@ std::optional<Refusal> Connection::exchange(Batch& batch, Patience timeout) {
     return refusal;
 }
 
-void Connection::exchange_all(Batch& batch, Patience timeout) {
+void Connection::exchange_all(Batch& batch, Timeout timeout) {
     batch.select_all();
     if (const auto refusal = exchange(batch, timeout)) batch.fail_rest(refusal->error());
     batch.throw_first_error();
 }
 
-Frame Connection::next_reply(Batch& batch, std::size_t place, Patience timeout) {
+Frame Connection::next_reply(Batch& batch, std::size_t place, Timeout timeout) {
     if (const auto wait = batch.calls[place].wait; timeout && wait.count() > 0) {
-        timeout = wait > forever - *timeout ? Patience() : *timeout + wait;
+        timeout = wait > forever - *timeout ? Timeout() : *timeout + wait;
     }
     for (;;) {
         const auto frame = next_frame(timeout);
@@ -145,7 +145,7 @@ Frame Connection::next_reply(Batch& batch, std::size_t place, Patience timeout) 
     }
 }
 
-std::optional<Refusal> Connection::read_replies(Batch& batch, Patience timeout) {
+std::optional<Refusal> Connection::read_replies(Batch& batch, Timeout timeout) {
     std::optional<Refusal> first_refusal;
     // The calls that wait to be sent again, by slot.
     std::unique_ptr<std::multimap<std::uint16_t, Call*>> deferred;
@@ -164,7 +164,7 @@ std::optional<Refusal> Connection::read_replies(Batch& batch, Patience timeout) 
             deferred->emplace(batch.slot_of(call), &call);
         }
         if (deferred && call.is_settled && call.has_key()) {
-            // Sent again, earlier requests for this slot would run out of order.
+            // Retrying earlier requests for this slot would now run them out of order.
             const auto [first, last] = deferred->equal_range(batch.slot_of(call));
             for (auto each = first; each != last; ++each) batch.settle(*each->second, each->second->error);
             deferred->erase(first, last);
@@ -173,7 +173,7 @@ std::optional<Refusal> Connection::read_replies(Batch& batch, Patience timeout) 
     return first_refusal;
 }
 
-std::optional<Refusal> Connection::read_transaction(Batch& batch, Patience timeout) {
+std::optional<Refusal> Connection::read_transaction(Batch& batch, Timeout timeout) {
     const auto last = batch.calls.size() - 1;
     std::optional<Refusal> refusal;
     Frame frame;
@@ -201,7 +201,7 @@ std::optional<Refusal> Connection::read_transaction(Batch& batch, Patience timeo
     return std::nullopt;
 }
 
-void Connection::read_results(Batch& batch, Frame exec, Patience timeout) {
+void Connection::read_results(Batch& batch, Frame exec, Timeout timeout) {
     const auto last = batch.calls.size() - 1;
     if (decode_exec_reply(exec) != last - 1) throw_malformed("a transaction has the wrong number of replies");
     // It has run, so it must not be sent again, even if all that is unanswered are reads.

@@ -16,16 +16,16 @@ public:
 
     /// Sends the batch's part while it reads the replies, so a pipeline of any size completes. Calls with a
     /// transient refusal stay open, and it returns the first such refusal.
-    std::optional<Refusal> exchange(Batch& batch, Patience timeout);
+    std::optional<Refusal> exchange(Batch& batch, Timeout timeout);
 
     /// Settles a batch that belongs on this connection and no other, and throws its first error.
-    void exchange_all(Batch& batch, Patience timeout);
+    void exchange_all(Batch& batch, Timeout timeout);
 
     /// Whether the server is known to have closed this idle connection.
     bool has_ended();
 
     /// The next frame, which is well-formed and valid until the next call. Empty if nothing moved for that long.
-    Frame next_frame(Patience patience);
+    Frame next_frame(Timeout patience);
 
     /// The same without waiting.
     Frame poll_frame();
@@ -36,10 +36,10 @@ private:
     void greet(const Config& config);
     Frame buffered_frame();
     std::size_t receive();
-    Frame next_reply(Batch& batch, std::size_t place, Patience timeout);
-    std::optional<Refusal> read_replies(Batch& batch, Patience timeout);
-    std::optional<Refusal> read_transaction(Batch& batch, Patience timeout);
-    void read_results(Batch& batch, Frame exec, Patience timeout);
+    Frame next_reply(Batch& batch, std::size_t place, Timeout timeout);
+    std::optional<Refusal> read_replies(Batch& batch, Timeout timeout);
+    std::optional<Refusal> read_transaction(Batch& batch, Timeout timeout);
+    void read_results(Batch& batch, Frame exec, Timeout timeout);
 
     Endpoint endpoint_;
     std::unique_ptr<Transport> transport_;

@@ -159,7 +159,8 @@ struct Listener::State {
                 if (each.on == nullptr) watch(key, each.take, each.options);
             }
             if (!feed_keys.empty() && feed_on == nullptr) {
-                feed_on = request([&](detail::Batch& to) { detail::encode_zfeed(to, feed_keys, {.after = feed_after}); });
+                feed_on = request(
+                    [&](detail::Batch& batch) { detail::encode_zfeed(batch, feed_keys, {.after = feed_after}); });
             }
             if (connections.empty()) request(detail::encode_ping);
         } catch (...) {
@@ -173,7 +174,7 @@ struct Listener::State {
         if (connections.size() == 1) return read(*connections.front(), limit);
         std::vector<int> descriptors;
         while (descriptors.size() < connections.size()) {
-            // Each comes first in its turn, so that a busy one does not starve the others.
+            // Rotate the connections, so that a busy one does not starve the others.
             std::rotate(connections.begin(), connections.begin() + 1, connections.end());
             if (read(*connections.front(), std::nullopt)) return true;
             descriptors.push_back(connections.front()->transport().descriptor());

@@ -127,7 +127,9 @@ detail::Frame PollingClient::next_frame() {
         state.flush(state.connection->transport());
         const auto frame = state.connection->poll_frame();
         if (frame.bytes.empty()) {
-            if (++state.empty_polls % State::polls_per_liveness_check == 0) state.connection->transport().check_liveness();
+            if (++state.empty_polls % State::polls_per_liveness_check == 0) {
+                state.connection->transport().check_liveness();
+            }
         } else if (!detail::is_push(frame)) {
             state.answered = std::max(state.answered, frame.correlation_id());
             state.empty_polls = 0;

@@ -32,7 +32,7 @@ public:
         message.correlationId(batch_.first_id + batch_.calls.size());
     }
 
-    /// Has the key that was just written route the request, unless an earlier one does.
+    /// Routes the request by the key that was just written, unless it has an earlier key.
     void route(std::uint64_t end, std::string_view key) {
         if (key_.start == 0) key_ = {frame_.start + end - key.size(), key.size()};
     }

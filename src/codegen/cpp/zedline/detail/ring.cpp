@@ -70,7 +70,7 @@ public:
         return received;
     }
 
-    bool wait(bool is_sending, Patience patience) override {
+    bool wait(bool is_sending, Timeout patience) override {
         return spin_briefly(is_sending) || wait_long(is_sending, patience);
     }
 
@@ -94,7 +94,7 @@ private:
     void hear_doorbell() {
         std::array<char, 64> room{};
         auto received = ::recv(socket_.get(), room.data(), room.size(), 0);
-        // An old ring of the bell may stand before the end.
+        // A leftover wake-up byte may come before the end of the stream.
         if (received > 0) received = ::recv(socket_.get(), room.data(), room.size(), 0);
         if (received == 0 || (received < 0 && errno != EAGAIN && errno != EINTR)) has_ended_ = true;
     }
@@ -107,7 +107,7 @@ private:
         return false;
     }
 
-    [[gnu::cold]] bool wait_long(bool is_sending, Patience patience) {
+    [[gnu::cold]] bool wait_long(bool is_sending, Timeout patience) {
         using std::chrono::floor, std::chrono::microseconds, std::chrono::milliseconds;
         const auto start = Clock::now();
         for (microseconds spun{0}; spun < spin_; spun = floor<microseconds>(Clock::now() - start)) {

@@ -53,7 +53,7 @@ public:
         if (read_ - read_published_ > lines_ / 4) {
             word(replies_read_at).store(read_, std::memory_order_release);
             read_published_ = read_;
-            has_news_ = true;
+            has_published_ = true;
         }
         return length;
     }
@@ -63,9 +63,9 @@ public:
         return word(reply_at(read_)).load(std::memory_order_relaxed) != 0 || (is_sending && has_room());
     }
 
-    /// Whether the server sleeps and has news. Ask after writing or reading, and ring the doorbell if so.
+    /// Whether the server is asleep and has something new. Ask after writing or reading, and ring the doorbell if so.
     bool must_wake_server() {
-        if (!std::exchange(has_news_, false)) return false;
+        if (!std::exchange(has_published_, false)) return false;
         // Either the server sees the news, or this sees it asleep.
         std::atomic_thread_fence(std::memory_order_seq_cst);
         const auto asleep = word(server_asleep_at);
@@ -110,12 +110,12 @@ private:
     void publish(std::string_view record) {
         const auto at = request_at(written_);
         written_ += record_lines(record.size());
-        // The server goes straight on to the next line, and must not take what that held for a length.
+        // The server reads the next line at once, and must not mistake its old contents for a length.
         clear(written_);
         copy(words_ + at + 1, record.data(), record.size());
         word(at).store(record.size(), std::memory_order_release);
-        has_news_ = true;
-        // Done now, this spares a next record of one line the wait for a second line.
+        has_published_ = true;
+        // Clearing one line ahead takes that cache miss off the next record's critical path.
         if (written_ + 1 < writable_) clear(written_ + 1);
     }
 
@@ -146,7 +146,7 @@ private:
     /// The lines before this may be written, as far as is known.
     std::uint64_t writable_;
     /// Whether anything was published since the server was last checked for sleep.
-    bool has_news_ = false;
+    bool has_published_ = false;
 };
 
 }  // namespace zedline::detail

@@ -84,7 +84,7 @@ void Router::deliver(Batch& batch, std::unique_ptr<Connection>* kept) {
             } else if (!refusal) {
                 *kept = std::move(connection);
             } else {
-                // What did succeed ends with the connection.
+                // The state that the successful requests set up is lost with the connection.
                 connection.reset();
                 batch.unsettle();
             }
@@ -97,7 +97,7 @@ void Router::deliver(Batch& batch, std::unique_ptr<Connection>* kept) {
             learn(*refusal, *node);
             problem = refusal->error();
         } catch (const Broken& reason) {
-            doubt(node);
+            invalidate_map(node);
             if (kept != nullptr) batch.unsettle();
             if (connection) {
                 if (was_resent || reason.is_timeout || !batch.is_part_repeatable()) return batch.abandon(reason);
@@ -108,7 +108,7 @@ void Router::deliver(Batch& batch, std::unique_ptr<Connection>* kept) {
             if (!is_cluster_) return batch.fail_rest(problem);
         } catch (const ServerError& error) {
             // Hello was refused, or there is no map or no primary.
-            doubt(node);
+            invalidate_map(node);
             problem = std::current_exception();
             if (!Refusal{error.code(), {}}.is_transient()) return batch.fail_rest(problem);
         }
@@ -171,7 +171,7 @@ void Router::wait_on_every_shard(Batch& batch, Call& wait) {
 }
 
 /// Sends a request of the router's own to one node, and throws its error.
-void Router::ask(Node& node, Batch& question, Patience timeout) {
+void Router::ask(Node& node, Batch& question, Timeout timeout) {
     auto connection = borrow(node, true);
     connection->exchange_all(question, timeout);
     give_back(std::move(connection));
@@ -200,34 +200,34 @@ Router::Node& Router::node_at(const Endpoint& endpoint) {
         if (node->endpoint.scheme == endpoint.scheme && node->endpoint.address == endpoint.address) return *node;
     }
     nodes_.push_back(std::make_unique<Node>(Node{endpoint}));
-    return *informants_.emplace_back(nodes_.back().get());
+    return *map_sources_.emplace_back(nodes_.back().get());
 }
 
 void Router::learn(const Refusal& refusal, Node& from) {
-    doubt(&from);
+    invalidate_map(&from);
     if (!refusal.address.empty()) {
         Node* named = &node_at(named_endpoint(refusal.address, refusal.slot));
         primaries_.resize(slot_count);
         primaries_[refusal.slot] = named;
-        std::erase(informants_, named);
-        informants_.insert(informants_.begin(), named);
+        std::erase(map_sources_, named);
+        map_sources_.insert(map_sources_.begin(), named);
     }
     if (refusal.code != ErrorCode::Loading && !stays_local_) is_cluster_ = true;
 }
 
-/// Has the next attempt start from a new map, for which this node is asked last.
-void Router::doubt(Node* node) {
+/// Marks the slot map as stale. This node is asked last for the next one.
+void Router::invalidate_map(Node* node) {
     is_stale_ = true;
-    if (std::erase(informants_, node) > 0) informants_.push_back(node);
+    if (std::erase(map_sources_, node) > 0) map_sources_.push_back(node);
 }
 
 void Router::refresh() {
-    for (auto left = informants_.size();; --left) {
-        Node* node = informants_.front();
+    for (auto left = map_sources_.size();; --left) {
+        Node* node = map_sources_.front();
         try {
             return take_map(*node);
         } catch (const std::runtime_error&) {
-            doubt(node);
+            invalidate_map(node);
             if (left == 1) throw;
         }
     }

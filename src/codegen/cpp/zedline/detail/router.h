@@ -46,12 +46,12 @@ private:
     void deliver(Batch& batch, std::unique_ptr<Connection>* kept);
     Node& route(Batch& batch, bool is_indivisible);
     void wait_on_every_shard(Batch& batch, Call& wait);
-    void ask(Node& node, Batch& question, Patience timeout);
+    void ask(Node& node, Batch& question, Timeout timeout);
     void update_map();
     std::unique_ptr<Connection> borrow(Node& node, bool must_be_live);
     Node& node_at(const Endpoint& endpoint);
     void learn(const Refusal& refusal, Node& from);
-    void doubt(Node* node);
+    void invalidate_map(Node* node);
     void refresh();
     void take_map(Node& from);
 
@@ -59,7 +59,7 @@ private:
     /// The first is that of the first URL. It gets every request until there is a sign of a cluster.
     std::vector<std::unique_ptr<Node>> nodes_;
     /// The order in which they are asked for the map.
-    std::vector<Node*> informants_;
+    std::vector<Node*> map_sources_;
     /// Each slot's primary, or null. It is empty until there is a map.
     std::vector<Node*> primaries_;
     /// Keeps requests without a key on one shard, as a scan needs: that of the only URL, or else of slot 0.

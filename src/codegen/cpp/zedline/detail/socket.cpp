@@ -41,7 +41,7 @@ public:
         return received < 0 ? 0 : static_cast<std::size_t>(received);
     }
 
-    bool wait(bool is_sending, Patience patience) override { return wait_for_socket(socket_, is_sending, patience); }
+    bool wait(bool is_sending, Timeout patience) override { return wait_for_socket(socket_, is_sending, patience); }
 
     [[nodiscard]] int descriptor() const override { return socket_.get(); }
 
@@ -145,7 +145,7 @@ Descriptor connect_socket(const Endpoint& to, std::chrono::milliseconds timeout)
     return connect_to(reinterpret_cast<const sockaddr*>(&address), sizeof address, timeout);
 }
 
-bool wait_for_socket(const Descriptor& socket, bool is_sending, Patience patience) {
+bool wait_for_socket(const Descriptor& socket, bool is_sending, Timeout patience) {
     using std::chrono::milliseconds;
     pollfd wanted{socket.get(), static_cast<short>(is_sending ? POLLIN | POLLOUT : POLLIN), 0};
     const auto start = patience ? Clock::now() : Clock::time_point();

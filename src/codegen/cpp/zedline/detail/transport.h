@@ -14,7 +14,7 @@ namespace zedline::detail {
 
 using Clock = std::chrono::steady_clock;
 /// How long to wait; empty for no limit.
-using Patience = std::optional<std::chrono::milliseconds>;
+using Timeout = std::optional<std::chrono::milliseconds>;
 
 /// The room that `receive` needs: the longest record of a ring.
 inline constexpr std::size_t min_room = 4096;
@@ -37,7 +37,7 @@ public:
     /// Returns how many bytes had arrived. `size` is at least `min_room`.
     virtual std::size_t receive(char* room, std::size_t size) = 0;
     /// Waits until there may be bytes to receive, or room if `is_sending`. Returns false if it gave up.
-    virtual bool wait(bool is_sending, Patience patience) = 0;
+    virtual bool wait(bool is_sending, Timeout patience) = 0;
     /// Makes `receive` notice if the server has left. It is cheap enough to call before each write.
     virtual void check_liveness() {}
     /// The descriptor of its socket.
@@ -77,7 +77,7 @@ struct Endpoint {
 Descriptor connect_socket(const Endpoint& to, std::chrono::milliseconds timeout);
 
 /// Waits until a socket can be read, or written if `is_sending`. Returns false if it gave up.
-bool wait_for_socket(const Descriptor& socket, bool is_sending, Patience patience);
+bool wait_for_socket(const Descriptor& socket, bool is_sending, Timeout patience);
 
 /// Waits until one of the sockets can be read, for at most that long. It may return early.
 void wait_for_any(const std::vector<int>& descriptors, std::chrono::milliseconds limit);

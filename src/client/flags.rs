@@ -2,9 +2,9 @@
 
 use crate::protocol::{Control, Request, Topic};
 
-/// The traits of one request, or of several together.
+/// The properties of one request, or the union of those of several.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Conduct {
+pub struct RequestFlags {
     /// Whether running it twice could differ from running it once.
     pub writes: bool,
     /// Whether the server may hold back its reply, and all later ones, for any time.
@@ -19,7 +19,7 @@ pub struct Conduct {
     pub awaits_replicas: bool,
 }
 
-impl Conduct {
+impl RequestFlags {
     #[inline]
     pub fn of(request: &Request<'_>) -> Self {
         match request {
