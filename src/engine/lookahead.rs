@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::keyspace::Stream;
-use super::{Engine, Record, Stored};
+use super::{Engine, Hash, Record, Stored};
 use crate::memory::same_bytes;
 use crate::protocol::policy::{Prefetch, Target};
 use crate::protocol::{Entry, Request, Write};
@@ -32,7 +32,7 @@ impl Engine {
     #[inline]
     pub fn look_ahead<'r, 'a: 'r>(&self, requests: impl Iterator<Item = &'r Request<'a>>) {
         let mut keys = ArrayVec::<&[u8], MAX_KEYS>::new();
-        let mut wants = ArrayVec::<(usize, Prefetch<'_>), LOOKAHEAD>::new();
+        let mut wants = ArrayVec::<(usize, Prefetch<'_>), MAX_KEYS>::new();
         for request in requests {
             let Some((key, prefetch)) = first_touch(request) else { continue };
             if keys.last().is_none_or(|last| !same_bytes(last, key)) {
@@ -40,7 +40,12 @@ impl Engine {
             }
             match prefetch {
                 Prefetch::Value => {}
-                Prefetch::Key(key) => keys.push(key),
+                Prefetch::Key(key) => {
+                    keys.push(key);
+                    if let Request::Write(Write::MoveMember { member, .. }) = *request {
+                        wants.extend([2, 1].map(|back| (keys.len() - back, Prefetch::Member(member))));
+                    }
+                }
                 _ => wants.push((keys.len() - 1, prefetch)),
             }
         }
@@ -63,25 +68,26 @@ impl Engine {
     }
 
     fn look_ahead_in(&self, key: &[u8], wants: &[(usize, Prefetch<'_>)]) {
-        let value = self.keyspace.peek(key).map(Record::value);
-        match value {
-            Some(Stored::Hash(hash)) => {
-                let name = |&(_, want)| if let Prefetch::Field(name) = want { Some(name) } else { None };
-                hash.look_ahead(&wants.iter().filter_map(name).collect::<ArrayVec<_, LOOKAHEAD>>());
-            }
-            Some(Stored::Set(set)) => {
-                let member =
-                    |&(_, want)| if let Prefetch::Member(member) = want { Some(member) } else { None };
-                set.look_ahead(&wants.iter().filter_map(member).collect::<ArrayVec<_, LOOKAHEAD>>());
-            }
-            _ => {
-                let target =
-                    |&(_, want)| if let Prefetch::InSet(target) = want { Some(target) } else { None };
-                value
-                    .and_then(Stored::sorted_set)
-                    .inspect(|set| set.look_ahead(wants.iter().filter_map(target)));
+        let Some(value) = self.keyspace.peek(key).map(Record::value) else { return };
+        if let Some(set) = value.sorted_set() {
+            let target = |&(_, want)| if let Prefetch::InSet(target) = want { Some(target) } else { None };
+            set.look_ahead(wants.iter().filter_map(target));
+        } else if let Some(hash) = value.as_hash() {
+            self.look_ahead_in_hash(hash, wants);
+        }
+    }
+
+    fn look_ahead_in_hash(&self, hash: &Hash, wants: &[(usize, Prefetch<'_>)]) {
+        let (mut names, mut draws, mut any_removes) = (ArrayVec::<_, LOOKAHEAD>::new(), 0, false);
+        for &(_, want) in wants.iter().take(LOOKAHEAD) {
+            match want {
+                Prefetch::Field(name) | Prefetch::Member(name) => names.push(name),
+                Prefetch::Random { removes } => (draws, any_removes) = (draws + 1, any_removes | removes),
+                _ => {}
             }
         }
+        hash.look_ahead(&names);
+        hash.look_ahead_at_draws(self.random.borrow().clone(), draws, any_removes);
     }
 
     fn look_ahead_across(&self, keys: &[&[u8]], wants: &[(usize, Prefetch<'_>)]) {
@@ -97,13 +103,20 @@ impl Engine {
             Stream::look_ahead_at_many(&streams);
         }
         let mut targets = ArrayVec::<_, LOOKAHEAD>::new();
+        let mut fields = ArrayVec::<_, MAX_KEYS>::new();
         for &(key, want) in wants {
             match (records[key].map(|record| (record, record.value().sorted_set())), want) {
                 (Some((_, Some(set))), Prefetch::InSet(target)) => targets.push((set, target)),
                 (Some((record, _)), Prefetch::Expiry) => self.keyspace.prefetch_expiry(record),
+                (Some((record, _)), Prefetch::Field(name) | Prefetch::Member(name)) => {
+                    fields.extend(record.value().as_hash().map(|hash| (hash, name)));
+                }
                 _ => {}
             }
         }
         SortedSet::look_ahead_at_many(&targets);
+        if !fields.is_empty() {
+            Hash::look_ahead_at_many(&fields);
+        }
     }
 }

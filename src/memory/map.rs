@@ -6,9 +6,6 @@ use arrayvec::ArrayVec;
 
 use super::{Index, Owners, Paged, Signature, prefetch, same_bytes};
 
-/// A page of a scan that is this short crowds no index, whatever its order.
-const MAX_UNSORTED_SLOTS: usize = 1024;
-
 /// How many removals away the one is that a removal loads for.
 const REMOVALS_AHEAD: u32 = 4;
 
@@ -106,11 +103,7 @@ impl<T: Keyed> Map<T> {
             self.items.iter().for_each(visit);
             return 0;
         }
-        let mut slots = self.index.scan(&page);
-        // They come in hash order, which would crowd one end of any index that the client puts them in.
-        if slots.len() > MAX_UNSORTED_SLOTS {
-            slots.sort_unstable_by_key(|&(id, _)| id);
-        }
+        let slots = self.index.scan(&page);
         slots.iter().take(256).for_each(|&(id, _)| prefetch(&self.items[id]));
         let items = slots.iter().map(|&(id, _)| &self.items[id]);
         items.filter(|item| page.contains(item.signature())).for_each(visit);

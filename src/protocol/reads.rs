@@ -82,7 +82,7 @@ declare_requests! {
     FieldLength { key: Bytes<'a>, field: Bytes<'a> } => field_length, as Hstrlen:
         Policy::reads(Proportionate, Field(field));
     RandomFields { key: Bytes<'a>, take: Option<i64>, with_values: bool } => random_fields, as Hrandfield:
-        Policy::reads(Proportionate, Value);
+        Policy::reads(Proportionate, if take.is_none() { Prefetch::Random { removes: false } } else { Value });
     ScanHash { key: Bytes<'a>, cursor: u64, page_size: u64, pattern: Bytes<'a>, names_only: bool }
         => scan_hash, as Hscan:
         Policy::reads(Unbounded, Value);
@@ -96,7 +96,7 @@ declare_requests! {
     AllMembers { key: Bytes<'a> } => all_members, as Smembers:
         Policy::reads(Proportionate, Value);
     SampleMembers { key: Bytes<'a>, take: Option<i64> } => sample_members, as Srandmember:
-        Policy::reads(Proportionate, Value);
+        Policy::reads(Proportionate, if take.is_none() { Prefetch::Random { removes: false } } else { Value });
     ScanMembers { key: Bytes<'a>, cursor: u64, page_size: u64, pattern: Bytes<'a> } => scan_members, as Sscan:
         Policy::reads(Unbounded, Value);
     CombineMembers { operation: Operation, keys: List<'a> } => combine_members, as Scombine:

@@ -122,7 +122,7 @@ declare_requests! {
     RemoveMembers { key: Bytes<'a>, members: List<'a> } => remove_members, as Srem:
         Policy::shrinks(Proportionate, ItsKeys, Prefetch::only(members, Member));
     PopMembers { key: Bytes<'a>, take: Option<u64> } => pop_members, as Spop:
-        Policy::shrinks(Proportionate, ItsKeys, Value);
+        Policy::shrinks(Proportionate, ItsKeys, Prefetch::Random { removes: true });
     MoveMember { key: Bytes<'a>, destination: Bytes<'a>, member: Bytes<'a> } => move_member, as Smove:
         Policy::shrinks(Proportionate, ItsKeys, Prefetch::Key(key));
     StoreMembers { destination: Bytes<'a>, operation: Operation, keys: List<'a> } => store_members, as ScombineStore:

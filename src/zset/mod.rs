@@ -194,9 +194,7 @@ impl SortedSet {
             self.iter().for_each(visit);
             return 0;
         }
-        let mut slots = set.members.scan(&page);
-        slots.sort_unstable_by_key(|&(id, fingerprint)| u64::from(id) << 8 | u64::from(fingerprint));
-        slots.dedup();
+        let slots = set.members.scan(&page);
         for slots in slots.chunks(2 * LOOKAHEAD) {
             slots.iter().for_each(|&(id, _)| set.prefetch_head(id));
             let candidates = slots.iter().flat_map(|&(id, fingerprint)| {

@@ -1,5 +1,6 @@
 //! Hashes, for the payloads that applications keep beside their sets.
 
+use arrayvec::ArrayVec;
 use bumpalo::Bump;
 
 use super::decimal::Decimal;
@@ -77,11 +78,13 @@ impl<'e, R: Reply> Reader<'e, R> {
     }
 
     pub fn random_fields(&mut self, key: &[u8], take: Option<i64>, with_values: bool) -> Outcome {
-        let (hash, mut random) = (self.hash(key)?, self.random());
+        let hash = self.hash(key)?;
         let Some(take) = take else {
-            self.reply.optional_bytes(hash.map(|hash| hash.random(&mut random).name).as_deref());
+            let name = hash.map(|hash| hash.random(&mut self.engine.random.borrow_mut()).name);
+            self.reply.optional_bytes(name.as_deref());
             return Ok(());
         };
+        let mut random = self.random();
         let (listing, count) = (FieldListing::Sample, take.unsigned_abs() as usize);
         let max_bytes = hash.map_or(0, Hash::max_text_bytes);
         match hash {
@@ -165,6 +168,21 @@ fn value_of<'a>(hash: Option<&'a Hash>, field: &[u8]) -> Option<Text<'a>> {
     hash?.get(field)
 }
 
+/// Sets fields, or with `if_absent` only the new ones, and returns how many are new.
+#[inline]
+fn insert_all(hash: &mut HashEditor<'_>, pairs: &[Pair<'_>], if_absent: bool) -> i64 {
+    let mut added = 0;
+    for pairs in pairs.chunks(LOOKAHEAD) {
+        if pairs.len() > 1 {
+            hash.look_ahead(&pairs.iter().map(|pair| pair.name).collect::<ArrayVec<_, LOOKAHEAD>>());
+        }
+        for &pair in pairs {
+            added += i64::from(!(if_absent && hash.get(pair.name).is_some()) && hash.insert(pair));
+        }
+    }
+    added
+}
+
 impl<R: Reply> Writer<'_, R> {
     /// Lets `change` work on the hash at `key`, an empty one if it is missing, and replies with its result.
     fn change_hash(
@@ -177,14 +195,17 @@ impl<R: Reply> Writer<'_, R> {
     }
 
     pub fn set_fields(&mut self, key: &[u8], pairs: &[Pair<'_>], if_absent: bool) -> Outcome {
-        self.change_hash(key, |hash| {
-            let mut set = |pair: Pair<'_>| !(if_absent && hash.get(pair.name).is_some()) && hash.insert(pair);
-            Ok(pairs.iter().filter(|&&pair| set(pair)).count() as i64)
-        })
+        self.change_hash(key, |hash| Ok(insert_all(hash, pairs, if_absent)))
     }
 
     pub fn remove_fields(&mut self, key: &[u8], fields: &[&[u8]]) -> Outcome {
-        self.change_hash(key, |hash| Ok(fields.iter().filter(|field| hash.remove(field)).count() as i64))
+        self.change_hash(key, |hash| {
+            let remove = |fields: &[&[u8]]| {
+                hash.look_ahead(fields);
+                fields.iter().filter(|field| hash.remove(field)).count() as i64
+            };
+            Ok(fields.chunks(LOOKAHEAD).map(remove).sum())
+        })
     }
 
     pub fn increment_field(&mut self, key: &[u8], field: &[u8], increment: i64) -> Outcome {
@@ -198,7 +219,7 @@ impl<R: Reply> Writer<'_, R> {
 
     pub fn set_fields_uncounted(&mut self, key: &[u8], pairs: &[Pair<'_>]) -> Outcome {
         self.engine.keyspace.edit_hash(key, self.now_ms, |hash| {
-            pairs.iter().for_each(|&pair| _ = hash.insert(pair));
+            insert_all(hash, pairs, false);
             self.reply.ok();
             Ok(())
         })

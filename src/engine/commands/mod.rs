@@ -11,9 +11,9 @@ mod intervals;
 mod keys;
 mod leases;
 mod lists;
-mod member_algebra;
-mod members;
 mod moves;
+mod plain_set_algebra;
+mod plain_sets;
 mod pop;
 mod read;
 mod sample;
@@ -26,7 +26,7 @@ mod write;
 
 use std::ops::{Deref, Range};
 
-pub use members::Drawn;
+pub use plain_sets::Drawn;
 
 use super::keyspace::{Hash, Keyspace, List, Set, SetEditor, Stream, check_kind};
 use super::{Engine, Outcome, Stored};

@@ -4,7 +4,7 @@ use crate::memory::same_bytes;
 use crate::protocol::parse_integer;
 
 /// Text that spells an integer in the one usual way is always an `Integer`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Atom<'a> {
     Bytes(&'a [u8]),
     Integer(i64),
@@ -21,6 +21,11 @@ impl<'a> Atom<'a> {
     #[inline(always)]
     pub fn read(bytes: &'a [u8], is_integer: bool) -> Self {
         if is_integer { Self::Integer(read_integer(bytes)) } else { Self::Bytes(bytes) }
+    }
+
+    #[inline(always)]
+    pub fn as_integer(self) -> Option<i64> {
+        if let Self::Integer(integer) = self { Some(integer) } else { None }
     }
 
     #[inline(always)]

@@ -41,6 +41,7 @@ pub use hash::{Fields, Hash};
 pub use leases::Leased;
 pub use list::{Elements, List};
 pub use record::{Record, Stored};
+pub(super) use set::Combined;
 pub use set::{Members, Set};
 pub use stream::{EntryFields, Stream, StreamEntries, StreamEntry};
 pub(super) use table::KeyId;
@@ -53,9 +54,8 @@ use crate::memory::remove_and_shrink;
 /// How much of a resize one slice of upkeep does, in changes that would have done the same.
 const SETTLE_CHANGES: usize = 64;
 
-/// How many keys [`Keyspace::random_key`] tries at random, and how many in a row after that.
+/// How many keys [`Keyspace::random_key`] tries at random before it sweeps them all.
 const RANDOM_KEY_TRIES: usize = 100;
-const RANDOM_KEY_SWEEP: usize = 1 << 16;
 
 /// Running totals.
 #[derive(Debug, Default)]
@@ -163,13 +163,12 @@ impl Keyspace {
         })
     }
 
-    /// Any key that exists. Its work is bounded, so it may find none while over 65,536 expired keys await their
-    /// deletion and nearly no others are left.
+    /// Any key that exists. It takes long only while nearly all keys have expired and await their deletion.
     pub fn random_key(&self, random: &mut fastrand::Rng, now_ms: i64) -> Option<&Record> {
         let len = Some(self.len()).filter(|&len| len > 0)?;
         let start = random.usize(..len);
         let tries = std::iter::repeat_with(|| random.usize(..len)).take(RANDOM_KEY_TRIES);
-        let ids = tries.chain((start..len).chain(0..start).take(RANDOM_KEY_SWEEP));
+        let ids = tries.chain(start..len).chain(0..start);
         ids.map(|id| self.record(id as KeyId)).find(|record| self.is_listed(record, now_ms))
     }
 

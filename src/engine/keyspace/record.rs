@@ -36,6 +36,16 @@ impl Stored {
         }
     }
 
+    /// The hash that it is, or that holds its members if it is a large plain set.
+    #[inline(always)]
+    pub(in crate::engine) fn as_hash(&self) -> Option<&Hash> {
+        match self {
+            Self::Hash(hash) => Some(hash),
+            Self::Set(set) => set.as_hash(),
+            _ => None,
+        }
+    }
+
     /// What TYPE calls it.
     pub fn type_name(&self) -> &'static str {
         match self {

@@ -64,6 +64,18 @@ fn body_size(head: u8, len: usize) -> usize {
     if head == LONG { len + 2 * LENGTH_BYTES } else { len }
 }
 
+/// Writes the lengths around a body for `len` bytes if its head calls for them, and returns the room between.
+#[inline(always)]
+fn frame(body: &mut [u8], head: u8, len: usize) -> &mut [u8] {
+    if head != LONG {
+        return body;
+    }
+    let length = u16::try_from(len).unwrap_or(WHOLE_STRIP).to_le_bytes();
+    body[..LENGTH_BYTES].copy_from_slice(&length);
+    body[LENGTH_BYTES + len..].copy_from_slice(&length);
+    &mut body[LENGTH_BYTES..][..len]
+}
+
 #[inline(always)]
 fn decode(head: u8, bytes: &[u8]) -> Atom<'_> {
     match head {
@@ -236,6 +248,25 @@ impl Strip {
         Self(SmallBytes::concat(bodies.chain(heads).chain((len > 0).then_some(&[len][..]))))
     }
 
+    /// Some atoms that fit a strip together, in one allocation.
+    pub fn of_atoms<'a>(atoms: impl Iterator<Item = Atom<'a>> + Clone) -> Self {
+        let elements = atoms.map(Element::of_atom);
+        let (len, size) = elements.clone().fold((0, 0), |(len, size), it| (len + 1, size + it.size()));
+        let mut strip = Self::default();
+        if len > 0 {
+            strip.0.resize(size + 1, |bytes| {
+                bytes[size] = u8::try_from(len).expect("they fit a strip");
+                let (mut bodies, heads) = bytes[..size].split_at_mut(size - len);
+                for (element, head) in elements.zip(heads) {
+                    let body = bodies.split_off_mut(..element.size() - 1).expect("it was counted");
+                    element.atom.write(frame(body, element.head, element.len()));
+                    *head = element.head;
+                }
+            });
+        }
+        strip
+    }
+
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.0.last().map_or(0, |&len| len.into())
@@ -323,12 +354,8 @@ impl Strip {
             new.into_iter().for_each(|(head, _)| bytes[head_at] = head);
             bytes[len_at] = len;
         });
-        let body = &mut self.0[start..middle_at];
-        let Some((LONG, bytes)) = new else { return body };
-        let length = u16::try_from(bytes).unwrap_or(WHOLE_STRIP);
-        assert!(length < WHOLE_STRIP || len == 1, "so long an atom is alone");
-        body[..LENGTH_BYTES].copy_from_slice(&length.to_le_bytes());
-        body[LENGTH_BYTES + bytes..].copy_from_slice(&length.to_le_bytes());
-        &mut body[LENGTH_BYTES..][..bytes]
+        let (head, bytes) = new.unwrap_or_default();
+        assert!(bytes < WHOLE_STRIP.into() || len == 1, "so long an atom is alone");
+        frame(&mut self.0[start..middle_at], head, bytes)
     }
 }

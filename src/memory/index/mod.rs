@@ -197,15 +197,16 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
         Page::at(cursor, keys, self.len, self.removals)
     }
 
-    /// The (id, fingerprint) slots that the keys of a page are among, one for each key.
+    /// The (id, fingerprint) slots that the keys of a page are among, each once.
     pub fn scan(&self, page: &Page) -> Vec<(u32, u8)> {
-        let mut slots = Vec::with_capacity(512);
+        let mut slots = Vec::with_capacity(256);
         self.table.scan(page, |fingerprint, id| slots.push((id, fingerprint)));
         if let Some(Resize { old, unmoved }) = self.resize.as_deref() {
             old.scan(page, |fingerprint, id| {
                 slots.extend(unmoved.contains(&id).then_some((id, fingerprint)))
             });
         }
+        scan::remove_repeats(&mut slots);
         slots
     }
 

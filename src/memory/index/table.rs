@@ -8,15 +8,14 @@
 //! to stop and a removal leaves no tombstone. Each count serves a quarter of the fingerprints, which keeps
 //! searches for missing keys short. Equal slots are interchangeable.
 
-use std::ops::Range;
-
+use super::scan::{CLASSES, Stripe};
 use super::{Page, Signature};
 use crate::memory::{Region, SetBits, matching_bytes, prefetch, prefetch_lines};
 
 const BUCKET_BYTES: usize = 64;
-const OVERFLOW_COUNTS: usize = 4;
+const OVERFLOW_COUNTS: usize = CLASSES as usize;
 /// How many stripes ahead a scan loads buckets.
-const STRIPES_AHEAD: usize = 8;
+const STRIPES_AHEAD: usize = 4;
 
 type Bucket = [u8; BUCKET_BYTES];
 
@@ -99,38 +98,31 @@ impl<const ID_BYTES: usize> Table<ID_BYTES> {
         Self::set_id(self.bucket_mut(at), slot, to);
     }
 
-    /// Visits, once each, the slots that a key of the page could be in.
+    /// Visits the slots that a key of the page could be in. Where stripes meet, it may visit one twice.
+    #[inline]
     pub fn scan(&self, page: &Page, mut visit: impl FnMut(u8, u32)) {
-        for bucket in self.buckets_of(page).into_iter().map(|at| &self.buckets()[at]) {
-            let used = SetBits(!Self::slots_with(bucket, 0).0 & ((1 << Self::SLOTS) - 1));
-            used.for_each(|slot| visit(bucket[slot], Self::id(bucket, slot)));
-        }
-    }
-
-    fn buckets_of(&self, page: &Page) -> Vec<usize> {
-        if page.stripes().len() >= self.buckets().len() {
-            return (0..self.buckets().len()).collect();
-        }
-        let load = |stripe: Range<u64>| {
-            prefetch_lines::<3>(self.buckets()[self.home(stripe.start as u32)].as_ptr());
+        let load = |stripe: Stripe| {
+            prefetch_lines::<8>(self.buckets()[self.home(stripe.positions.start as u32)].as_ptr());
         };
-        let (mut buckets, mut ahead) = (Vec::with_capacity(4 * page.stripes().len()), page.stripes());
+        let mut ahead = page.stripes();
         ahead.by_ref().take(STRIPES_AHEAD).for_each(load);
-        for stripe in page.stripes() {
+        for Stripe { positions, class } in page.stripes() {
             ahead.by_ref().take(1).for_each(load);
-            let mut at = self.home(stripe.start as u32);
-            let homes = self.home((stripe.end - 1) as u32) - at + 1;
+            let mut at = self.home(positions.start as u32);
+            let homes = self.home((positions.end - 1) as u32) - at + 1;
             for visited in 1..=self.buckets().len() {
-                buckets.push(at);
-                if visited >= homes && self.buckets()[at][Self::SLOTS..Self::IDS_AT] == [0; OVERFLOW_COUNTS] {
+                let bucket = &self.buckets()[at];
+                let classes = bucket.as_chunks::<16>().0[0].map(|fingerprint| fingerprint % CLASSES);
+                let used = !Self::slots_with(bucket, 0).0 & ((1 << Self::SLOTS) - 1);
+                for slot in SetBits(used & u64::from(matching_bytes(&classes, class))) {
+                    visit(bucket[slot], Self::id(bucket, slot));
+                }
+                if visited >= homes && bucket[Self::SLOTS + usize::from(class)] == 0 {
                     break;
                 }
                 at = self.after(at);
             }
         }
-        buckets.sort_unstable();
-        buckets.dedup();
-        buckets
     }
 
     #[inline]

@@ -56,7 +56,11 @@ pub struct Name<'a> {
 impl<'a> Name<'a> {
     #[inline(always)]
     pub fn of(text: &'a [u8]) -> Self {
-        let atom = Atom::of(text);
+        Self::of_atom(Atom::of(text))
+    }
+
+    #[inline(always)]
+    pub fn of_atom(atom: Atom<'a>) -> Self {
         let (signature, tag) = identify(atom);
         Self { atom, signature, tag }
     }
@@ -80,7 +84,12 @@ pub struct Draft<'a> {
 impl<'a> Draft<'a> {
     #[inline(always)]
     pub fn of(pair: Pair<'a>) -> Self {
-        let (name, value) = (Name::of(pair.name), Atom::of(pair.value));
+        Self::of_atoms((Atom::of(pair.name), Atom::of(pair.value)))
+    }
+
+    #[inline(always)]
+    pub fn of_atoms((name, value): (Atom<'a>, Atom<'a>)) -> Self {
+        let name = Name::of_atom(name);
         let (stored_name, name_kind) = match name.atom {
             Atom::Integer(integer) => (Atom::Integer(integer >> 8), INTEGER_NAME),
             bytes => (bytes, 0),
@@ -97,7 +106,7 @@ impl<'a> Draft<'a> {
         self.size.try_into().unwrap_or(LONG)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, room: &mut [u8]) {
         let (mut at, mut head) = (0, self.head);
         if self.size_byte() == LONG {
@@ -141,7 +150,7 @@ pub fn decode(field: &[u8], tag: u8) -> (Atom<'_>, Atom<'_>) {
 }
 
 /// The hash of a stored field's name.
-#[inline]
+#[inline(always)]
 pub fn signature_of(field: &[u8], tag: u8) -> Signature {
     let (head, rest) = split_head(field);
     match rest[..hash_size(head)].first_chunk() {

@@ -5,10 +5,9 @@ use arrayvec::ArrayVec;
 use super::MAX_ORDERED_FIELDS;
 use super::blocks::{BlockId, Blocks, NONE};
 use super::encoding::{Draft, Name};
-use super::packed::{Packed, Place};
+use super::packed::{Builder, Packed, Place};
 use crate::engine::keyspace::atom::Atom;
-use crate::memory::{Index, Owners, prefetch};
-use crate::zset::LOOKAHEAD;
+use crate::memory::{Index, Owners, Signature};
 
 /// With this many fields, a block's two columns fill one cache line.
 pub const BLOCK_FIELDS: usize = 32;
@@ -18,8 +17,6 @@ pub const COLUMNS_BYTES: usize = 2 * BLOCK_FIELDS + 2;
 /// A block this many eighths full joins a neighbour, if together they are within `MERGED_EIGHTHS`.
 const SPARSE_EIGHTHS: usize = 3;
 const MERGED_EIGHTHS: usize = 7;
-/// A hash this small stays in the processor's cache while it is used again and again.
-const CACHED_BYTES: usize = 128 << 10;
 
 pub struct Indexed {
     pub blocks: Blocks,
@@ -31,9 +28,23 @@ fn is_within(eighths: usize, fields: usize, bytes: usize) -> bool {
 }
 
 impl Indexed {
-    /// With no fields, and an index that suits `len`.
-    pub fn for_len(len: usize) -> Self {
-        Self { blocks: Blocks::default(), index: Index::for_len(len) }
+    /// Builds full blocks from `len` fields whose names all differ.
+    pub fn of_distinct<'a>(fields: impl Iterator<Item = (Atom<'a>, Atom<'a>)>, len: usize) -> Self {
+        let mut built = Self { blocks: Blocks::default(), index: Index::for_len(len + 1) };
+        let (mut block, mut signatures) = (Builder::default(), ArrayVec::<_, BLOCK_FIELDS>::new());
+        for field in fields {
+            let draft = Draft::of_atoms(field);
+            if !signatures.is_empty() && !is_within(8, signatures.len() + 1, block.size_with(&draft)) {
+                built.append_block(block.take(), signatures.drain(..));
+            }
+            built.index.prefetch(draft.name.signature);
+            signatures.push(draft.name.signature);
+            block.push(&draft);
+        }
+        if !signatures.is_empty() {
+            built.append_block(block.take(), signatures.drain(..));
+        }
+        built
     }
 
     /// A field's block, its place there, and its value.
@@ -68,7 +79,7 @@ impl Indexed {
     }
 
     /// Adds a new field after all others.
-    pub fn push(&mut self, draft: &Draft<'_>) {
+    fn push(&mut self, draft: &Draft<'_>) {
         self.add_after(self.blocks.last, draft);
     }
 
@@ -106,24 +117,6 @@ impl Indexed {
         true
     }
 
-    /// Loads what finding these names will read, in stages, so that their cache misses overlap.
-    #[inline]
-    pub fn look_ahead(&self, names: &[&[u8]]) {
-        if names.len() < 2 || self.blocks.stored_bytes <= CACHED_BYTES {
-            return;
-        }
-        let names: ArrayVec<_, LOOKAHEAD> = names.iter().take(LOOKAHEAD).map(|name| Name::of(name)).collect();
-        names.iter().for_each(|name| self.index.prefetch(name.signature));
-        let likely_block = |name: &Name<'_>| {
-            let block = &self.blocks.array[self.index.find(name.signature, Some)?];
-            prefetch(block);
-            Some((&block.fields, name.tag))
-        };
-        let blocks: ArrayVec<_, LOOKAHEAD> = names.iter().filter_map(likely_block).collect();
-        blocks.iter().for_each(|(fields, _)| fields.prefetch_end(COLUMNS_BYTES));
-        blocks.iter().for_each(|&(fields, tag)| fields.prefetch_tagged(tag));
-    }
-
     pub fn allocated_bytes(&self) -> usize {
         let blocks = self.blocks.array.allocated_bytes() + self.blocks.stored_bytes;
         size_of::<Self>() + blocks + self.index.allocated_bytes()
@@ -150,6 +143,11 @@ impl Indexed {
             let start = std::mem::replace(position, *position + self.fields(id).len());
             (start < MAX_ORDERED_FIELDS).then_some((id, start))
         })
+    }
+
+    fn append_block(&mut self, fields: Packed, signatures: impl Iterator<Item = Signature>) {
+        let id = self.blocks.insert_after(self.blocks.last, fields);
+        signatures.for_each(|signature| self.index.insert(signature, id));
     }
 
     /// Adds a new field at the end of a block, or in a new block after it.

@@ -5,6 +5,7 @@ mod blocks;
 mod capture;
 mod encoding;
 mod indexed;
+mod lookahead;
 mod packed;
 mod sample;
 #[cfg(test)]
@@ -13,7 +14,8 @@ mod tests;
 use blocks::{BlockId, Blocks, NONE};
 use encoding::{Draft, Name};
 use indexed::Indexed;
-use packed::{Packed, Slice};
+pub(super) use lookahead::mask;
+use packed::{Builder, Packed, Slice};
 
 use super::atom::Atom;
 use super::strip::{Atoms, Element, Strip};
@@ -53,6 +55,10 @@ pub struct Fields<'a> {
 impl<'a> Fields<'a> {
     fn of_packed(packed: &'a Packed) -> Self {
         Self { tiny: Atoms::default(), current: packed.all(), next: None, len: packed.len() }
+    }
+
+    fn atoms(mut self) -> impl Iterator<Item = (Atom<'a>, Atom<'a>)> {
+        std::iter::from_fn(move || self.next_atoms())
     }
 
     /// The next name and value, as they are stored.
@@ -106,6 +112,17 @@ impl Clone for Hash {
 }
 
 impl Hash {
+    /// A hash of empty values, for a set that is too large for a strip. The names must all differ.
+    pub(super) fn of_names(names: &[Atom<'_>]) -> Self {
+        let fields = names.iter().map(|&name| (name, Atom::Bytes(b"")));
+        let is_packed =
+            names.len() <= MAX_ORDERED_FIELDS && names.iter().all(|name| name.size() <= SHORT_BYTES);
+        Self(match is_packed {
+            true => Form::Packed(pack(fields)),
+            false => Form::Indexed(UnalignedBox::new(Indexed::of_distinct(fields, names.len()))),
+        })
+    }
+
     /// The number of fields.
     #[inline]
     pub fn len(&self) -> usize {
@@ -124,11 +141,16 @@ impl Hash {
     /// A field's value.
     #[inline]
     pub fn get(&self, name: &[u8]) -> Option<Text<'_>> {
-        Some(Text::of(match &self.0 {
-            Form::Tiny(strip) => strip.atoms().find_pair(&Element::of(name))?.1,
-            Form::Packed(packed) => packed.find(&Name::of(name))?.1,
-            Form::Indexed(indexed) => indexed.find(&Name::of(name))?.2,
-        }))
+        self.value_of(Atom::of(name)).map(Text::of)
+    }
+
+    #[inline(always)]
+    fn value_of(&self, name: Atom<'_>) -> Option<Atom<'_>> {
+        Some(match &self.0 {
+            Form::Tiny(strip) => strip.atoms().find_pair(&Element::of_atom(name))?.1,
+            Form::Packed(packed) => packed.find(&Name::of_atom(name))?.1,
+            Form::Indexed(indexed) => indexed.find(&Name::of_atom(name))?.2,
+        })
     }
 
     /// Every field.
@@ -229,14 +251,6 @@ impl Hash {
         }
     }
 
-    /// Starts loading up to [`LOOKAHEAD`](crate::zset::LOOKAHEAD) fields.
-    #[inline]
-    pub(crate) fn look_ahead(&self, names: &[&[u8]]) {
-        if let Form::Indexed(indexed) = &self.0 {
-            indexed.look_ahead(names);
-        }
-    }
-
     /// No less than the length of all its names and values.
     pub fn max_text_bytes(&self) -> usize {
         self.stored_bytes() + self.len() * 2 * MAX_DIGITS
@@ -291,16 +305,12 @@ impl Hash {
 
     #[cold]
     fn indexed_copy(&self) -> UnalignedBox<Indexed> {
-        let mut copy = UnalignedBox::new(Indexed::for_len(self.len() + 1));
-        self.iter().for_each(|field| copy.push(&Draft::of(field.pair())));
-        copy
+        UnalignedBox::new(Indexed::of_distinct(self.iter().atoms(), self.len()))
     }
 
     /// Turns a tiny hash into a packed one.
     fn add_tags(&mut self) {
-        let mut packed = Packed::default();
-        self.iter().for_each(|field| packed.push(&Draft::of(field.pair())));
-        self.0 = Form::Packed(packed);
+        self.0 = Form::Packed(pack(self.iter().atoms()));
     }
 
     /// The reverse, a little below the bound.
@@ -309,10 +319,7 @@ impl Hash {
         if let Form::Packed(packed) = &self.0
             && packed.size() <= MAX_TINY_BYTES * 3 / 4
         {
-            let mut strip = Strip::default();
-            let atoms = packed.all().flat_map(|(name, value)| [name, value]);
-            atoms.for_each(|atom| strip.insert(strip.len(), &Element::of_atom(atom)));
-            self.0 = Form::Tiny(strip);
+            self.0 = Form::Tiny(Strip::of_atoms(packed.all().flat_map(|(name, value)| [name, value])));
         }
     }
 
@@ -329,6 +336,12 @@ impl Hash {
             self.0 = Form::Packed(Packed::concat(&slices));
         }
     }
+}
+
+fn pack<'a>(fields: impl Iterator<Item = (Atom<'a>, Atom<'a>)>) -> Packed {
+    let mut builder = Builder::default();
+    fields.for_each(|field| builder.push(&Draft::of_atoms(field)));
+    builder.take()
 }
 
 /// Sets a field of a tiny hash, and returns whether it is new. `None` if the hash would be too large.

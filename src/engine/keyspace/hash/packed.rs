@@ -4,7 +4,7 @@
 //! | the fields | a tag for each | a size byte for each | their number u16 |
 //! ```
 //!
-//! A search compares 16 tags at a time, and adds up the sizes before a match to find its field. The columns
+//! A search compares 32 tags at a time, and adds up the sizes before a match to find its field. The columns
 //! come last, so that adding a field moves only them.
 
 use std::ops::Range;
@@ -16,6 +16,8 @@ use crate::memory::{SetBits, Signature, UnalignedBox, heap_size, matching_bytes,
 const COUNT_BYTES: usize = size_of::<u16>();
 /// A field's tag and its size byte.
 const COLUMN_BYTES: usize = 2;
+/// How many tags or sizes are read at once, which is all of a block's.
+const GROUP: usize = 32;
 
 /// It has no bytes at all before its first field.
 #[derive(Clone, Default)]
@@ -34,6 +36,62 @@ pub struct Slice<'a> {
     fields: &'a [u8],
     tags: &'a [u8],
     sizes: &'a [u8],
+}
+
+/// Collects fields for a [`Packed`], which then takes one allocation.
+#[derive(Default)]
+pub struct Builder {
+    fields: Vec<u8>,
+    tags: Vec<u8>,
+    sizes: Vec<u8>,
+}
+
+impl Builder {
+    /// The size of the result if `draft` were added.
+    #[inline]
+    pub fn size_with(&self, draft: &Draft<'_>) -> usize {
+        self.fields.len() + draft.size + COLUMN_BYTES * (self.tags.len() + 1) + COUNT_BYTES
+    }
+
+    #[inline]
+    pub fn push(&mut self, draft: &Draft<'_>) {
+        let start = self.fields.len();
+        self.fields.resize(start + draft.size, 0);
+        draft.write(&mut self.fields[start..]);
+        self.tags.push(draft.name.tag);
+        self.sizes.push(draft.size_byte());
+    }
+
+    /// Takes the fields, and keeps the buffers for the next ones.
+    pub fn take(&mut self) -> Packed {
+        let Self { fields, tags, sizes } = self;
+        let packed = Packed::concat(&[Slice { fields, tags, sizes }]);
+        [fields, tags, sizes].into_iter().for_each(Vec::clear);
+        packed
+    }
+}
+
+/// A mask with bit `i` set where `bytes[i]` is `wanted`.
+#[inline(always)]
+fn matching_in_group(bytes: &[u8; GROUP], wanted: u8) -> u64 {
+    let halves = bytes.as_chunks().0;
+    u64::from(matching_bytes(&halves[0], wanted)) | u64::from(matching_bytes(&halves[1], wanted)) << 16
+}
+
+/// Adds pairs of bytes side by side in a word, and then the word's four lanes.
+#[inline(always)]
+fn sum_of_bytes(bytes: &[u8; GROUP]) -> usize {
+    const LOW_BYTES: u64 = 0x00FF_00FF_00FF_00FF;
+    let words = bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word));
+    let lanes = words.map(|word| (word & LOW_BYTES) + (word >> 8 & LOW_BYTES)).sum::<u64>();
+    (lanes.wrapping_mul(0x0001_0001_0001_0001) >> 48) as usize
+}
+
+/// Starts loading a stored field's first 64 bytes.
+#[inline(always)]
+pub fn prefetch_field(field: &[u8]) {
+    prefetch(field.as_ptr());
+    prefetch(field.as_ptr().wrapping_add(field.len().min(64) - 1));
 }
 
 impl<'a> Slice<'a> {
@@ -124,14 +182,12 @@ impl Packed {
     /// A field's place and its value.
     #[inline(always)]
     pub fn find(&self, name: &Name<'_>) -> Option<(Place, Atom<'_>)> {
-        let all = self.all();
         self.find_tag(
             name.tag,
             #[inline(always)]
             |index| {
-                let start = all.offset(index);
-                let bytes = start..start + size_at(&all.fields[start..], all.sizes[index]);
-                let (found, value) = decode(&all.fields[bytes.clone()], name.tag);
+                let bytes = self.bytes_of(index);
+                let (found, value) = decode(&self.0[bytes.clone()], name.tag);
                 name.is(found).then_some((Place { index, bytes }, value))
             },
         )
@@ -140,23 +196,24 @@ impl Packed {
     /// The name and the value of the field at an index.
     #[inline]
     pub fn get(&self, index: usize) -> Option<(Atom<'_>, Atom<'_>)> {
-        (index < self.len()).then(|| self.all().split_at(index).1.next())?
+        let &tag = self.all().tags.get(index)?;
+        Some(decode(&self.0[self.bytes_of(index)], tag))
     }
 
-    /// Visits the fields whose signatures have this fingerprint.
-    #[inline]
-    pub fn for_each_with<'a>(
-        &'a self,
-        fingerprint: u8,
-        mut visit: impl FnMut(Signature, (Atom<'a>, Atom<'a>)),
-    ) {
-        let lowest_tag = if fingerprint == 1 { 0 } else { fingerprint };
-        for tag in lowest_tag..=fingerprint {
+    /// Visits the bytes and the tag of each field that has this fingerprint, without reading the bytes.
+    #[inline(always)]
+    pub fn for_each_with<'a>(&'a self, fingerprint: u8, mut visit: impl FnMut(&'a [u8], u8)) {
+        let mut tag = fingerprint;
+        loop {
             self.find_tag(tag, |index| {
-                let (field, _) = self.all().split_at(index).1.take_first()?;
-                visit(signature_of(field, tag), decode(field, tag));
+                visit(&self.0[self.bytes_of(index)], tag);
                 None::<()>
             });
+            // The fingerprint 1 also stands for the tag 0.
+            if tag != 1 {
+                return;
+            }
+            tag = 0;
         }
     }
 
@@ -212,26 +269,47 @@ impl Packed {
     }
 
     /// Starts loading the fields that have this tag.
-    #[inline]
+    #[inline(always)]
     pub fn prefetch_tagged(&self, tag: u8) {
-        let all = self.all();
         self.find_tag(tag, |index| {
-            let field = all.fields[all.offset(index)..].as_ptr();
-            prefetch(field);
-            prefetch(field.wrapping_add(all.sizes[index].min(64).into()));
+            self.prefetch_at(index);
             None::<()>
         });
+    }
+
+    /// Starts loading the field at an index, which must exist.
+    #[inline(always)]
+    pub fn prefetch_at(&self, index: usize) {
+        prefetch_field(&self.0[self.bytes_of(index)]);
+    }
+
+    /// Where the field at an index lies.
+    #[inline(always)]
+    fn bytes_of(&self, index: usize) -> Range<usize> {
+        let size_byte_at = self.size() - COUNT_BYTES - self.len() + index;
+        let start = self.sum_of_sizes(size_byte_at, index).unwrap_or_else(|| self.all().offset(index));
+        start..start + size_at(&self.0[start..], self.0[size_byte_at])
+    }
+
+    /// Adds the `count` size bytes before `end`, unless they are many or one is [`LONG`]. It masks a whole group,
+    /// since a loop whose length varies would be mispredicted.
+    #[inline(always)]
+    fn sum_of_sizes(&self, end: usize, count: usize) -> Option<usize> {
+        static MASKS: [[u8; GROUP]; 2] = [[0; GROUP], [u8::MAX; GROUP]];
+        let mask: &[u8; GROUP] = MASKS.as_flattened().get(count..)?.first_chunk()?;
+        let bytes: &[u8; GROUP] = self.0[..end].last_chunk()?;
+        let sizes: [u8; GROUP] = std::array::from_fn(|at| bytes[at] & mask[at]);
+        (matching_in_group(&sizes, LONG) == 0).then(|| sum_of_bytes(&sizes))
     }
 
     /// Offers the index of each field with this tag to `accept`, until it returns something.
     #[inline(always)]
     fn find_tag<T>(&self, tag: u8, mut accept: impl FnMut(usize) -> Option<T>) -> Option<T> {
-        let Slice { fields, tags, .. } = self.all();
-        for first in (0..tags.len()).step_by(16) {
-            let group = &tags[first..tags.len().min(first + 16)];
-            // The 16 bytes that end with the group; what comes before a short one is shifted out.
+        let (Slice { fields, tags, .. }, mut first) = (self.all(), 0);
+        for group in tags.chunks(GROUP) {
+            // The bytes that end with the group; what comes before a short one is shifted out.
             let matches = match self.0[..fields.len() + first + group.len()].last_chunk() {
-                Some(bytes) => u64::from(matching_bytes(bytes, tag)) >> (16 - group.len()),
+                Some(bytes) => matching_in_group(bytes, tag) >> (GROUP - group.len()),
                 None => group.iter().rev().fold(0, |matches, &own| matches << 1 | u64::from(own == tag)),
             };
             for index in SetBits(matches) {
@@ -239,6 +317,7 @@ impl Packed {
                     return Some(found);
                 }
             }
+            first += GROUP;
         }
         None
     }

@@ -2,12 +2,15 @@
 
 use fastrand::Rng;
 
+use super::blocks::BlockId;
+use super::encoding::{decode, signature_of};
 use super::indexed::{BLOCK_FIELDS, COLUMNS_BYTES, Indexed};
+use super::packed::prefetch_field;
 use super::{Field, Form, Hash};
-use crate::memory::{Owners, Page, prefetch};
+use crate::memory::{Owners, Page};
 
 /// How many blocks a scan loads at once.
-const SCAN_BATCH: usize = 32;
+const SCAN_BATCH: usize = 64;
 
 impl Hash {
     /// Any field of a hash that is not empty, each as likely as the others.
@@ -19,11 +22,8 @@ impl Hash {
                 atoms.next().zip(atoms.next())
             }
             Form::Packed(packed) => packed.get(random.usize(..packed.len())),
-            // Every block has the same chance for each of its places, and an empty place means another try.
-            Form::Indexed(indexed) => std::iter::repeat_with(|| {
-                indexed.fields(random.u32(..indexed.blocks.id_limit())).get(random.usize(..BLOCK_FIELDS))
-            })
-            .find_map(|field| field),
+            Form::Indexed(indexed) => std::iter::repeat_with(|| indexed.random_place(random))
+                .find_map(|(id, index)| indexed.fields(id).get(index)),
         };
         Field::of(atoms.expect("the index is in range"))
     }
@@ -44,21 +44,24 @@ impl Hash {
 }
 
 impl Indexed {
+    /// A block and an index in it. Every field has the same chance, if an unused index means another try.
+    #[inline(always)]
+    pub fn random_place(&self, random: &mut Rng) -> (BlockId, usize) {
+        (random.u32(..self.blocks.id_limit()), random.usize(..BLOCK_FIELDS))
+    }
+
     fn scan<'a>(&'a self, page: &Page, mut visit: impl FnMut(Field<'a>)) {
-        let mut slots = self.index.scan(page);
-        slots.sort_unstable();
-        slots.dedup();
-        for slots in slots.chunks(SCAN_BATCH) {
-            slots.iter().for_each(|&(id, _)| prefetch(&self.blocks.array[id]));
+        let mut candidates = Vec::with_capacity(2 * SCAN_BATCH);
+        for slots in self.index.scan(page).chunks(SCAN_BATCH) {
             slots.iter().for_each(|&(id, _)| self.fields(id).prefetch_end(COLUMNS_BYTES));
-            slots.iter().for_each(|&(id, fingerprint)| self.fields(id).prefetch_tagged(fingerprint));
             for &(id, fingerprint) in slots {
-                self.fields(id).for_each_with(fingerprint, |signature, atoms| {
-                    if page.contains(signature) {
-                        visit(Field::of(atoms));
-                    }
+                self.fields(id).for_each_with(fingerprint, |field, tag| {
+                    prefetch_field(field);
+                    candidates.push((field, tag));
                 });
             }
+            candidates.retain(|&(field, tag)| page.contains(signature_of(field, tag)));
+            candidates.drain(..).for_each(|(field, tag)| visit(Field::of(decode(field, tag))));
         }
     }
 }

@@ -10,6 +10,22 @@ use crate::memory::SmallBytes;
 pub struct Integers(SmallBytes<20>);
 
 impl Integers {
+    /// The set of some integers that all differ.
+    pub fn of_distinct(integers: &mut [i64]) -> Self {
+        integers.sort_unstable();
+        let ends = [integers.first(), integers.last()].into_iter().flatten();
+        let width = ends.map(|&end| Atom::Integer(end).size().next_power_of_two()).max().unwrap_or(1);
+        let (mut set, size) = (Self::default(), integers.len() * width);
+        set.0.resize(size + 1, |bytes| {
+            bytes
+                .chunks_exact_mut(width)
+                .zip(&*integers)
+                .for_each(|(cell, &it)| Atom::Integer(it).write(cell));
+            bytes[size] = width as u8;
+        });
+        set
+    }
+
     /// The bytes of each, for [`read_integer`].
     #[inline(always)]
     pub fn cells(&self) -> ChunksExact<'_, u8> {

@@ -1,10 +1,13 @@
 //! The value of a plain set's key: an array of integers or a strip while it is small, and beyond that a hash
 //! whose values are empty.
 
+mod algebra;
 mod integers;
 
 use std::slice::ChunksExact;
 
+pub use algebra::Combined;
+use arrayvec::ArrayVec;
 use fastrand::Rng;
 use integers::Integers;
 
@@ -46,6 +49,15 @@ impl<'a> Members<'a> {
     pub(super) fn of_fields(fields: Fields<'a>) -> Self {
         Self(Source::Large(fields))
     }
+
+    #[inline(always)]
+    fn next_atom(&mut self) -> Option<Atom<'a>> {
+        match &mut self.0 {
+            Source::Integers(cells) => Some(Atom::Integer(read_integer(cells.next()?))),
+            Source::Small(atoms) => atoms.next(),
+            Source::Large(fields) => Some(fields.next_atoms()?.0),
+        }
+    }
 }
 
 impl<'a> Iterator for Members<'a> {
@@ -53,11 +65,7 @@ impl<'a> Iterator for Members<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Text<'a>> {
-        Some(Text::of(match &mut self.0 {
-            Source::Integers(cells) => Atom::Integer(read_integer(cells.next()?)),
-            Source::Small(atoms) => atoms.next()?,
-            Source::Large(fields) => fields.next_atoms()?.0,
-        }))
+        self.next_atom().map(Text::of)
     }
 
     #[inline]
@@ -79,10 +87,24 @@ impl Default for Set {
 }
 
 fn as_integer(member: &[u8]) -> Option<i64> {
-    if let Atom::Integer(integer) = Atom::of(member) { Some(integer) } else { None }
+    Atom::of(member).as_integer()
 }
 
 impl Set {
+    /// The set of some members that all differ, in the smallest form that holds them.
+    fn of_distinct(members: &[Atom<'_>]) -> Self {
+        let strip_bytes = || members.iter().map(|&member| Element::of_atom(member).size()).sum::<usize>() + 1;
+        Self(if members.len() <= MAX_INTEGERS && members.iter().all(|member| member.as_integer().is_some()) {
+            let mut integers: ArrayVec<_, MAX_INTEGERS> =
+                members.iter().filter_map(|it| it.as_integer()).collect();
+            Form::Integers(Integers::of_distinct(&mut integers))
+        } else if members.len() <= MAX_SMALL_MEMBERS && strip_bytes() <= MAX_SMALL_BYTES {
+            Form::Small(Strip::of_atoms(members.iter().copied()))
+        } else {
+            Form::Large(UnalignedBox::new(Hash::of_names(members)))
+        })
+    }
+
     /// The number of members.
     #[inline]
     pub fn len(&self) -> usize {
@@ -192,7 +214,7 @@ impl Set {
 
     /// The hash that a large set is, which does its resizing, its capture and its freeing.
     #[inline(always)]
-    pub(super) fn as_hash(&self) -> Option<&Hash> {
+    pub(in crate::engine) fn as_hash(&self) -> Option<&Hash> {
         if let Form::Large(hash) = &self.0 { Some(hash) } else { None }
     }
 
@@ -229,12 +251,12 @@ impl Set {
 
     /// Moves to the next form, and adds a new member that did not suit this one.
     fn outgrow_with(&mut self, member: &[u8]) {
-        let next = match self.0 {
-            Form::Integers(_) if self.len() < MAX_SMALL_MEMBERS => Form::Small(Strip::default()),
-            _ => Form::Large(UnalignedBox::new(Hash::default())),
-        };
-        let old = std::mem::replace(self, Self(next));
-        old.iter().for_each(|member| _ = self.insert(&member));
-        self.insert(member);
+        *self = Self::of_distinct(&self.atoms().chain([Atom::of(member)]).collect::<Vec<_>>());
+    }
+
+    #[inline(always)]
+    fn atoms(&self) -> impl Iterator<Item = Atom<'_>> {
+        let mut members = self.iter();
+        std::iter::from_fn(move || members.next_atom())
     }
 }

@@ -19,6 +19,7 @@ use crate::protocol::{Pair, StreamId};
 
 /// The most that a LEB128 number takes.
 const NUMBER_BYTES: usize = 10;
+const SEARCH_PREFETCH_BYTES: usize = 2 << 10;
 
 #[derive(Clone, Default)]
 pub struct EntryBlock {
@@ -95,6 +96,8 @@ impl EntryBlock {
     /// For how many ids the test holds, if those come first.
     #[inline]
     pub fn count_where(&self, holds: impl Fn(StreamId) -> bool) -> usize {
+        // Each step of the search would wait for a cache line of its own.
+        self.entries.prefetch(SEARCH_PREFETCH_BYTES);
         let (mut count, mut unknown) = (0, self.entries.atoms());
         loop {
             let (lower, mut upper) = unknown.split_at(unknown.len() / 2);

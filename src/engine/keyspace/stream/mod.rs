@@ -7,7 +7,7 @@ use std::ops::{Range, RangeInclusive};
 use block::{EntryBlock, max_entry_bytes};
 pub use block::{EntryFields, StreamEntry};
 
-use super::rope::{LEVELS, Rope, Walk};
+use super::rope::{Block, LEVELS, Rope, Walk};
 use crate::protocol::{Order, Pair, StreamId};
 
 /// Entries with ascending ids, and the highest id that there has been.
@@ -104,8 +104,9 @@ impl Stream {
 
     /// The index of the entry that has an id.
     pub(super) fn index_of(&self, id: StreamId) -> Option<usize> {
-        let index = self.count_below(id);
-        (self.at(index..self.len().min(index + 1), Order::Ascending).next()?.id == id).then_some(index)
+        let (block, start) = self.entries.last_where(|block| block.first <= id)?;
+        let index = block.count_where(|other| other < id);
+        (block.decode(block.strip().atoms().get(index)?).id == id).then_some(start + index)
     }
 
     fn count_where(&self, holds: impl Fn(StreamId) -> bool) -> usize {

@@ -201,10 +201,12 @@ fn a_write_within_a_string_keeps_its_expiry_and_its_limit() {
 fn a_random_key_is_found_among_expired_ones() {
     let (mut keyspace, mut random) = (Keyspace::default(), Rng::with_seed(3));
     assert!(keyspace.random_key(&mut random, 0).is_none());
-    for number in 0..5000 {
+    for number in 0..200_000 {
         let expiry = Some(if number == 77 { 20 } else { 10 });
         keyspace.put(&element(number), Stored::String(Box::default()), expiry, 0);
     }
-    assert_eq!(keyspace.random_key(&mut random, 15).map(Record::key), Some(&element(77)[..]));
+    for _ in 0..10 {
+        assert_eq!(keyspace.random_key(&mut random, 15).map(Record::key), Some(&element(77)[..]));
+    }
     assert!(keyspace.random_key(&mut random, 25).is_none());
 }

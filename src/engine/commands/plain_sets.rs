@@ -107,11 +107,13 @@ impl<R: Reply> Reader<'_, R> {
     }
 
     pub fn sample_members(&mut self, key: &[u8], take: Option<i64>) -> Outcome {
-        let (set, mut random) = (self.find::<Set>(key)?, self.random());
+        let set = self.find::<Set>(key)?;
         let Some(take) = take else {
-            self.reply.optional_bytes(set.map(|set| set.random(&mut random)).as_deref());
+            self.reply
+                .optional_bytes(set.map(|set| set.random(&mut self.engine.random.borrow_mut())).as_deref());
             return Ok(());
         };
+        let mut random = self.random();
         let (count, max_bytes) = (take.unsigned_abs() as usize, set.map_or(0, Set::max_text_bytes));
         match set {
             Some(set) if take < 0 => list_items(
