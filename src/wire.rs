@@ -4,7 +4,8 @@ use std::ops::Deref;
 
 use crate::gateway::{RespVersion, RespWriter};
 use crate::protocol::{
-    Bucket, Collection, Entry, Error, FieldListing, Listing, Reply, Score, Shaped, Standing, Stats, Value,
+    Bucket, Collection, Container, Entry, Error, FieldListing, Listing, Reply, Score, Shaped, Standing,
+    Stats, Value,
 };
 use crate::sbe::{SbeWriter, check_doubles};
 
@@ -80,6 +81,8 @@ impl Reply for Replier<'_> {
         fn entries['a](listing: Listing<'_>, entries: impl ExactSizeIterator<Item = Entry<'a>>);
         fn begin_range(len: usize, member_bytes: usize, with_scores: bool, are_integers: bool);
         fn continue_range['a](entries: impl Iterator<Item = Entry<'a>>, with_scores: bool);
+        fn begin_items(container: Container, len: usize, total_bytes: impl FnOnce() -> usize);
+        fn continue_items[T: Deref<Target = [u8]>](items: impl Iterator<Item = T>);
         fn standings(standings: impl ExactSizeIterator<Item = Standing>);
         fn stats(stats: Stats, quantiles: impl ExactSizeIterator<Item = Option<Score>>);
         fn buckets(buckets: &[Bucket], quantiles: &[Score]);

@@ -8,8 +8,8 @@ use std::ops::Deref;
 use digits::{Prefix, Text};
 
 use crate::protocol::{
-    Appender, Bucket, Collection, Entry, Error, FieldListing, Listing, Reply, Score, Shaped, Standing, Stats,
-    Value,
+    Appender, Bucket, Collection, Container, Entry, Error, FieldListing, Listing, Reply, Score, Shaped,
+    Standing, Stats, Value,
 };
 use crate::sbe::message::BucketsReply;
 
@@ -287,6 +287,18 @@ impl Reply for RespWriter<'_> {
             true => self.put_entries(entries, self.is_resp3(), self.is_resp3()),
             false => Appender::put_each(self.out, entries.map(|entry| entry.member), put_bulk),
         }
+    }
+
+    fn begin_items(&mut self, container: Container, len: usize, _total_bytes: impl FnOnce() -> usize) {
+        match container {
+            Container::Map => self.map_header(len / 2),
+            Container::Set if self.is_resp3() => self.header(b'~', len),
+            _ => self.header(b'*', len),
+        }
+    }
+
+    fn continue_items<T: Deref<Target = [u8]>>(&mut self, items: impl Iterator<Item = T>) {
+        Appender::put_each(self.out, items, |out, item| put_bulk(out, &item));
     }
 
     fn standings(&mut self, standings: impl ExactSizeIterator<Item = Standing>) {

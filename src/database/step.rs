@@ -97,6 +97,18 @@ impl<'a> Step<'a> {
         self.0.engine.begin_range(key, selection, with_scores, self.0.now_ms, reply)
     }
 
+    /// The same for a read of a whole hash or plain set, or of a range of a list.
+    #[inline]
+    pub fn begin_listing(
+        &self,
+        key: &[u8],
+        read: &Read<'_>,
+        reply: &mut impl Reply,
+    ) -> Result<Option<RangeStream>, Error> {
+        self.keyspace_for(key);
+        self.0.engine.begin_listing(key, read, self.0.now_ms, reply)
+    }
+
     /// Writes about `bytes` more of a reply. Returns `None` if all the data has been replaced since.
     pub fn continue_range(
         &self,

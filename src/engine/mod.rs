@@ -4,8 +4,8 @@
 mod commands;
 mod glob;
 mod keyspace;
+mod long_replies;
 mod lookahead;
-mod stream;
 
 use std::cell::RefCell;
 
@@ -17,7 +17,7 @@ pub use keyspace::{
     Keyspace, KeyspaceStats, Leased, List, Members, Piece, Record, Set, Sink, Stored, Stream, StreamEntries,
     StreamEntry, Text,
 };
-pub use stream::RangeStream;
+pub use long_replies::RangeStream;
 
 use crate::protocol::{Error, Read, Reply, Request, Write, run_read, run_write};
 use crate::zset::SortedSet;

@@ -43,7 +43,7 @@ pub(crate) use reads::read_messages;
 pub(crate) use reads::run_read;
 pub use reply::{Bucket, Lookup, Standing};
 #[doc(hidden)]
-pub use reply::{Collection, FieldListing, Listing, Reply, Stats};
+pub use reply::{Collection, Container, FieldListing, Listing, Reply, Stats};
 pub use request::{Combination, Control, Eval, NewEntry, Pair, Request, SetString, Source};
 pub use score::{Entry, Score, ScoreText};
 #[cfg(feature = "server")]

@@ -3,7 +3,7 @@ use std::ops::Deref;
 use super::{Entry, Error, Pair, Score, Shaped, Value};
 
 /// Where a reply goes. Commands state what they mean; each protocol decides how that looks.
-/// Except for a long range, one call is one whole reply, streamed straight into the send buffer.
+/// Except for a long range or list, one call is one whole reply, streamed straight into the send buffer.
 pub trait Reply {
     /// Done.
     fn ok(&mut self);
@@ -49,6 +49,10 @@ pub trait Reply {
     fn begin_range(&mut self, len: usize, member_bytes: usize, with_scores: bool, are_integers: bool);
     /// The next entries of that reply.
     fn continue_range<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, with_scores: bool);
+    /// Starts a reply of `len` byte strings that is too long to write at once. Only SBE asks for their total size.
+    fn begin_items(&mut self, container: Container, len: usize, total_bytes: impl FnOnce() -> usize);
+    /// The next byte strings of that reply.
+    fn continue_items<T: Deref<Target = [u8]>>(&mut self, items: impl Iterator<Item = T>);
     /// Tie-aware ranks.
     fn standings(&mut self, standings: impl ExactSizeIterator<Item = Standing>);
     /// Statistics of a score range.
@@ -123,6 +127,17 @@ pub enum Collection<'a> {
     Page { cursor: u64 },
     /// Elements popped from one of several keys; `single` if no count was given.
     Popped { key: &'a [u8], single: bool },
+}
+
+/// What holds the byte strings of a long reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Container {
+    /// They are in order.
+    List,
+    /// They all differ, and are in no order.
+    Set,
+    /// They are names and values by turns.
+    Map,
 }
 
 /// Which of a hash's fields a reply has.

@@ -5,8 +5,8 @@ use super::frame::{GROUP_HEADER_BYTES, LENGTH_BYTES, set_length};
 use super::message::{self, Message};
 use super::twin;
 use crate::protocol::{
-    Appender, Bucket, Collection, Entry, Error, FieldListing, Listing, Reply, Score, Shaped, Standing, Stats,
-    Value,
+    Appender, Bucket, Collection, Container, Entry, Error, FieldListing, Listing, Reply, Score, Shaped,
+    Standing, Stats, Value,
 };
 
 /// Appends replies to a send buffer as SBE frames.
@@ -329,6 +329,20 @@ impl Reply for SbeWriter<'_> {
         let are_integers = entries.peek().is_some_and(|entry| entry.score.is_integer());
         let outcome = put_scored(self.out, entries, are_integers, are_integers && self.reads_twins);
         debug_assert!(outcome.is_ok(), "a long range is checked before it begins");
+    }
+
+    fn begin_items(&mut self, container: Container, len: usize, total_bytes: impl FnOnce() -> usize) {
+        let start = self.out.len();
+        match container {
+            Container::Map => self.fill((message::PairsReply { pairs: &[] }, true), None, len / 2, |_| {}),
+            _ => self.fill((message::MembersReply { members: &[] }, true), None, len, |_| {}),
+        }
+        let length = self.out.len() - start + len * LENGTH_BYTES + total_bytes();
+        set_length(&mut self.out[start..], length);
+    }
+
+    fn continue_items<T: Deref<Target = [u8]>>(&mut self, items: impl Iterator<Item = T>) {
+        Appender::put_each(self.out, items, |out, item| put_data(out, &item));
     }
 
     fn standings(&mut self, standings: impl ExactSizeIterator<Item = Standing>) {

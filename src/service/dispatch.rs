@@ -43,6 +43,16 @@ impl Event<'_> {
                 let Parts { streams, sessions, .. } = self.parts;
                 streams.begin(client, (key, selection, *with_scores), &self.step, sessions, reply)
             }
+            Ok(Request::Read(
+                read @ (Read::AllMembers { key }
+                | Read::AllFields { key }
+                | Read::FieldNames { key }
+                | Read::FieldValues { key }
+                | Read::Elements { key, .. }),
+            )) if !is_muted && !is_subscriber => {
+                let Parts { streams, sessions, .. } = self.parts;
+                streams.begin_listing(client, (key, read), &self.step, sessions, reply)
+            }
             Ok(Request::Control(control)) => return self.run_control(client, call.command, control, reply),
             Ok(request) => self.execute(client, request, Author::Alone, reply),
             Err(error) => Err(error.clone()),

@@ -8,7 +8,7 @@ use super::{ClientId, Outcome};
 use crate::database::Step;
 use crate::engine::RangeStream;
 use crate::protocol::policy::Changes;
-use crate::protocol::{Request, Selection, Write};
+use crate::protocol::{Read, Request, Selection, Write};
 use crate::wire::Replier;
 
 const SLICE_BYTES: usize = 192 << 10;
@@ -48,14 +48,42 @@ impl Streams {
         sessions: &mut Sessions,
         reply: &mut Replier<'_>,
     ) -> Outcome {
-        let Some(mut rest) = step.begin_range(key, selection, with_scores, reply)? else { return Ok(()) };
+        if let Some(rest) = step.begin_range(key, selection, with_scores, reply)? {
+            self.start(client, (key, rest), step, sessions, reply);
+        }
+        Ok(())
+    }
+
+    /// The same for a read of a whole hash or plain set, or of a range of a list.
+    pub fn begin_listing(
+        &mut self,
+        client: ClientId,
+        (key, read): (&[u8], &Read<'_>),
+        step: &Step<'_>,
+        sessions: &mut Sessions,
+        reply: &mut Replier<'_>,
+    ) -> Outcome {
+        if let Some(rest) = step.begin_listing(key, read, reply)? {
+            self.start(client, (key, rest), step, sessions, reply);
+        }
+        Ok(())
+    }
+
+    /// Writes a long reply's first slice, and keeps the rest for later turns.
+    fn start(
+        &mut self,
+        client: ClientId,
+        (key, mut rest): (&[u8], RangeStream),
+        step: &Step<'_>,
+        sessions: &mut Sessions,
+        reply: &mut Replier<'_>,
+    ) {
         step.continue_range(key, &mut rest, SLICE_BYTES, reply);
         if !rest.is_finished() {
             self.readers.entry(key.into()).or_default().push(client);
             self.replies.insert(client, (key.into(), rest));
             sessions.edit(client).set_activity(Activity::Streaming);
         }
-        Ok(())
     }
 
     /// Keeps a streaming client's output from running dry.

@@ -31,6 +31,73 @@ fn popping_at_random_takes_each_member_once_and_replays() {
 }
 
 #[test]
+fn a_long_listing_goes_in_slices_and_shows_the_moment_when_it_began() {
+    const LEN: usize = 30_000;
+    let item = |n: usize| if n.is_multiple_of(3) { n.to_string() } else { format!("an-item-named-{n}") };
+    let (items, pairs) = (numbers(LEN, item), numbers(LEN, |n| format!("{} {}", item(n), item(n + 1))));
+    on_both_protocols(|world, wire| {
+        let (reader, writer) = (world.connect(wire), world.connect(Wire::Resp3));
+        world.run(writer, &format!("SADD s {items}; RPUSH l {items}; HSET h {pairs}"));
+        for (read, change) in [
+            ("SMEMBERS s", "SPOP s 100"),
+            ("LRANGE l 7 -9", "LPOP l 100"),
+            ("HGETALL h", "HDEL h 0 3 6"),
+            ("HKEYS h", "HSET h new field"),
+            ("HVALS h", "DEL h"),
+        ] {
+            // A transaction's replies are written whole.
+            world.send(reader, &format!("MULTI; {read}; EXEC"));
+            let whole = world.receive(reader).pop().unwrap().items.pop().unwrap();
+            assert!(world.call(reader, &words_of(read)) == whole, "{read}");
+            world.send(reader, read);
+            let first_slice = world.unsent_bytes(reader);
+            world.run(writer, change);
+            assert!(first_slice < world.unsent_bytes(reader), "{read}");
+            assert!(world.receive(reader) == [whole], "{read}");
+        }
+        for read in ["SMEMBERS l", "HGETALL s", "LRANGE s 0 -1"] {
+            assert!(world.run(reader, read).contains("WRONGTYPE"), "{read}");
+        }
+    });
+}
+
+#[test]
+fn plain_sets_of_every_form_combine_as_sets_do() {
+    let mut world = World::default();
+    let client = world.connect(Wire::Resp3);
+    let names: [fn(usize) -> String; 3] =
+        [|n| (n as i64 * 70_000 - 300).to_string(), |n| format!("m{n}"), |n| format!("m{n:0200}")];
+    let sizes = [[3, 9, 4], [40, 100, 20], [120, 128, 2], [400, 500, 300], [5000, 700, 20]];
+    for (name, sizes) in names.into_iter().flat_map(|name| sizes.map(|sizes| (name, sizes))) {
+        let sets = [0, 1, 2].map(|key| (0..sizes[key]).map(|n| name(n * (key + 1))).collect::<BTreeSet<_>>());
+        for (key, set) in sets.iter().enumerate() {
+            world.run(client, &format!("DEL k{key}; SADD k{key} {}", Vec::from_iter(set.clone()).join(" ")));
+        }
+        for keys in [&[0][..], &[0, 1], &[1, 0], &[0, 1, 2], &[0, 2, 2, 2]] {
+            let fold = |combine: fn(&BTreeSet<String>, &BTreeSet<String>) -> BTreeSet<String>| {
+                keys[1..].iter().fold(sets[keys[0]].clone(), |result, &key| combine(&result, &sets[key]))
+            };
+            let keys = numbers(keys.len(), |nth| format!("k{}", keys[nth]));
+            let results = [
+                ("SUNION", fold(|a, b| a | b)),
+                ("SINTER", fold(|a, b| a & b)),
+                ("SDIFF", fold(|a, b| a - b)),
+            ];
+            for (command, expected) in results {
+                world.check(client, &format!("{command}STORE out {keys} => {}", expected.len()));
+                // Intersecting with the stored result looks each member up in it.
+                for read in [format!("{command} {keys}"), "SINTER out out".to_owned()] {
+                    let mut found: Vec<_> =
+                        world.call(client, &words_of(&read)).items.into_iter().map(|it| it.text).collect();
+                    found.sort();
+                    assert!(found.iter().eq(expected.iter().map(String::as_bytes)), "{read} of {sizes:?}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
 fn samples_reach_every_item_and_repeat_only_when_asked() {
     for size in [30, 600] {
         let mut world = World::default();

@@ -200,7 +200,7 @@ impl Record {
     }
 
     #[inline]
-    pub(super) fn is_live(&self, now_ms: i64) -> bool {
+    pub(in crate::engine) fn is_live(&self, now_ms: i64) -> bool {
         now_ms <= self.expires_ms
     }
 }

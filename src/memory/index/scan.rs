@@ -250,10 +250,10 @@ mod tests {
     #[test]
     fn repeated_slots_go_from_short_and_long_pages() {
         for len in [0, 200, 5000] {
-            let distinct: Vec<_> = (0..len).map(|number| (number / 3, number as u8 % 3)).collect();
+            let distinct: Vec<_> = (0..len).map(|number| (number / 3, (number % 3) as u8)).collect();
             let mut slots = distinct.repeat(2);
             remove_repeats(&mut slots);
-            assert_eq!(slots, distinct);
+            assert!(slots == distinct, "{len}");
         }
     }
 

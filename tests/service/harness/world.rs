@@ -120,6 +120,11 @@ impl World {
         self.send_bytes(client, &bytes.collect::<Vec<_>>());
     }
 
+    /// The size of the replies that are written for a client, and not yet taken.
+    pub fn unsent_bytes(&mut self, client: Client) -> usize {
+        self.service.output(self.links[client.0].id).len()
+    }
+
     /// Takes all that the service will send a client by now.
     pub fn receive_bytes(&mut self, client: Client) -> Vec<u8> {
         let (id, mut bytes) = (self.links[client.0].id, Vec::new());

@@ -4,6 +4,7 @@
 mod blocks;
 mod capture;
 mod encoding;
+mod fields;
 mod indexed;
 mod lookahead;
 mod packed;
@@ -11,14 +12,14 @@ mod sample;
 #[cfg(test)]
 mod tests;
 
-use blocks::{BlockId, Blocks, NONE};
 use encoding::{Draft, Name};
+pub use fields::Fields;
 use indexed::Indexed;
 pub(super) use lookahead::mask;
-use packed::{Builder, Packed, Slice};
+use packed::{Builder, Packed};
 
 use super::atom::Atom;
-use super::strip::{Atoms, Element, Strip};
+use super::strip::{Element, Strip};
 use super::text::{Field, MAX_DIGITS, Text};
 use crate::memory::{UnalignedBox, prefetch_value};
 use crate::protocol::Pair;
@@ -41,59 +42,6 @@ enum Form {
     Packed(Packed),
     Indexed(UnalignedBox<Indexed>),
 }
-
-/// Consecutive fields of a hash.
-#[derive(Clone)]
-pub struct Fields<'a> {
-    tiny: Atoms<'a>,
-    current: Slice<'a>,
-    /// The block that follows, if they go on in others.
-    next: Option<(&'a Blocks, BlockId)>,
-    len: usize,
-}
-
-impl<'a> Fields<'a> {
-    fn of_packed(packed: &'a Packed) -> Self {
-        Self { tiny: Atoms::default(), current: packed.all(), next: None, len: packed.len() }
-    }
-
-    fn atoms(mut self) -> impl Iterator<Item = (Atom<'a>, Atom<'a>)> {
-        std::iter::from_fn(move || self.next_atoms())
-    }
-
-    /// The next name and value, as they are stored.
-    #[inline(always)]
-    pub(super) fn next_atoms(&mut self) -> Option<(Atom<'a>, Atom<'a>)> {
-        self.len = self.len.checked_sub(1)?;
-        loop {
-            if let Some(atoms) = self.current.next() {
-                return Some(atoms);
-            }
-            let Some((blocks, id)) = self.next else { return self.tiny.next().zip(self.tiny.next()) };
-            let block = &blocks.array[id];
-            // Blocks are scattered over the heap, where the processor cannot guess the next.
-            if block.next != NONE {
-                blocks.array[block.next].fields.prefetch_end(2 << 10);
-            }
-            (self.current, self.next) = (block.fields.all(), Some((blocks, block.next)));
-        }
-    }
-}
-
-impl<'a> Iterator for Fields<'a> {
-    type Item = Field<'a>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Field<'a>> {
-        self.next_atoms().map(Field::of)
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.len, Some(self.len))
-    }
-}
-
-impl ExactSizeIterator for Fields<'_> {}
 
 impl Default for Hash {
     fn default() -> Self {
@@ -156,14 +104,9 @@ impl Hash {
     /// Every field.
     pub fn iter(&self) -> Fields<'_> {
         match &self.0 {
-            Form::Tiny(strip) => {
-                Fields { tiny: strip.atoms(), current: Slice::default(), next: None, len: self.len() }
-            }
+            Form::Tiny(strip) => Fields::of_strip(strip),
             Form::Packed(packed) => Fields::of_packed(packed),
-            Form::Indexed(indexed) => {
-                let next = Some((&indexed.blocks, indexed.blocks.first));
-                Fields { tiny: Atoms::default(), current: Slice::default(), next, len: self.len() }
-            }
+            Form::Indexed(indexed) => Fields::of_blocks(&indexed.blocks, indexed.blocks.first, self.len()),
         }
     }
 

@@ -1,12 +1,12 @@
-//! Reading some of a hash's fields: one at random, or a page of a scan.
+//! Reading some of a hash's fields: one at random, a page of a scan, or a slice of a long reply.
 
 use fastrand::Rng;
 
-use super::blocks::BlockId;
+use super::blocks::{BlockId, NONE};
 use super::encoding::{decode, signature_of};
 use super::indexed::{BLOCK_FIELDS, COLUMNS_BYTES, Indexed};
 use super::packed::prefetch_field;
-use super::{Field, Form, Hash};
+use super::{Field, Fields, Form, Hash};
 use crate::memory::{Owners, Page};
 
 /// How many blocks a scan loads at once.
@@ -40,6 +40,23 @@ impl Hash {
         }
         self.iter().for_each(visit);
         0
+    }
+
+    /// Where [`blocks_from`](Self::blocks_from) starts, if the hash has blocks.
+    pub(crate) fn first_block(&self) -> Option<BlockId> {
+        if let Form::Indexed(indexed) = &self.0 { Some(indexed.blocks.first) } else { None }
+    }
+
+    /// At least `count` fields in whole blocks, or all that are left, and the block that follows them. Any change
+    /// to the hash makes a block's id meaningless.
+    pub(crate) fn blocks_from(&self, first: BlockId, count: usize) -> Option<(Fields<'_>, BlockId)> {
+        let Form::Indexed(indexed) = &self.0 else { return None };
+        let (mut len, mut next) = (0, first);
+        while len < count && next != NONE {
+            len += indexed.fields(next).len();
+            next = indexed.blocks.array[next].next;
+        }
+        Some((Fields::of_blocks(&indexed.blocks, first, len), next))
     }
 }
 
