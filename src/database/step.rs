@@ -358,7 +358,8 @@ impl<'a> Step<'a> {
             visibility.show_record(sequence);
             match write.policy().changes {
                 policy::Changes::Everything => visibility.note_flush(sequence),
-                _ => Request::Write(*write).for_each_key(|key| visibility.note_write(key, sequence)),
+                _ => Request::Write(*write)
+                    .for_each_key(|key| visibility.note_write(key, sequence, log.committed())),
             }
         }
         (outcome, true)
