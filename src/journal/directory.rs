@@ -213,7 +213,13 @@ impl Source for File {
 
     #[cfg(target_os = "linux")]
     fn evict_from_cache(&self) {
-        let _ = rustix::fs::fadvise(self, 0, None, rustix::fs::Advice::DontNeed);
+        // One call for a large file would keep other threads from this core for milliseconds.
+        const STEP_BYTES: usize = 2 << 20;
+        let len = std::num::NonZero::new(STEP_BYTES as u64);
+        for offset in (0..self.size().unwrap_or(0)).step_by(STEP_BYTES) {
+            let _ = rustix::fs::fadvise(self, offset, len, rustix::fs::Advice::DontNeed);
+            std::thread::yield_now();
+        }
     }
 }
 

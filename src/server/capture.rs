@@ -4,6 +4,10 @@ use tokio::sync::MutexGuard;
 
 use super::{Shared, clock};
 use crate::engine::Captures;
+use crate::service::Service;
+
+/// A sweep lets clients run after about this long. The cost of a byte depends on the data, so it goes by time.
+const SLICE_NS: u64 = 100_000;
 
 /// The right to run one capture. A task that has begun it must sweep it to its end, even if nobody wants it
 /// any more.
@@ -33,13 +37,18 @@ impl CaptureTurn<'_> {
         mut backpressure: impl AsyncFnMut(),
     ) -> u64 {
         let (service, mut longest_ns) = (&self.shared.service, 0);
-        let mut run_slice = |captures: Captures<'_>| {
+        let mut run_slice = |service: &mut Service| {
             let started_ns = clock::stopwatch();
-            let has_more = advance(captures);
-            longest_ns = longest_ns.max(clock::stopwatch() - started_ns);
-            has_more
+            loop {
+                let has_more = advance(service.captures());
+                let elapsed_ns = clock::stopwatch() - started_ns;
+                if !has_more || elapsed_ns >= SLICE_NS {
+                    longest_ns = longest_ns.max(elapsed_ns);
+                    return has_more;
+                }
+            }
         };
-        while run_slice(service.borrow_mut().captures()) {
+        while run_slice(&mut service.borrow_mut()) {
             tokio::task::yield_now().await;
             backpressure().await;
         }

@@ -7,7 +7,7 @@ use std::pin::pin;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::clock;
+use super::{clock, scheduling};
 use crate::memory::Tally;
 use crate::service::Service;
 
@@ -99,6 +99,7 @@ impl ServiceCell {
         poll_fn(|context| {
             let outcome = tasks.as_mut().poll(context);
             self.guard.take();
+            scheduling::yield_if_due();
             outcome
         })
         .await

@@ -13,6 +13,7 @@ mod listener;
 mod lock;
 mod metrics;
 mod reload;
+mod scheduling;
 mod spin;
 mod storage;
 mod threads;

@@ -10,6 +10,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::lock::ServiceLock;
+use super::scheduling::{self, Priority};
 use super::spin::{self, Spin};
 use super::worker::sockets::Calls;
 use super::worker::{self, Worker};
@@ -32,8 +33,14 @@ pub struct Threads {
     _end: DropGuard,
 }
 
+/// A runtime for the calling thread, which will serve clients.
 pub fn new_runtime() -> io::Result<Runtime> {
-    runtime::Builder::new_current_thread().enable_all().on_thread_start(spin::unpin).build()
+    scheduling::set_priority(Priority::Foreground);
+    runtime::Builder::new_current_thread()
+        .enable_all()
+        .on_thread_start(spin::unpin)
+        .on_thread_unpark(scheduling::note_wake)
+        .build()
 }
 
 impl Threads {

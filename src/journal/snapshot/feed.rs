@@ -23,6 +23,8 @@ use crate::protocol::SetKind;
 
 /// With this much unwritten, the thread that owns the data waits for the disk.
 const MAX_BACKLOG_BYTES: usize = 32 << 20;
+/// The most that one call of [`Feed::advance`] aims to encode.
+const STEP_BYTES: usize = 16 << 10;
 
 /// The front end of one snapshot. It must be advanced to its end, also if its writer has failed.
 pub struct Feed(Arc<Mutex<Encoder>>);
@@ -38,8 +40,8 @@ struct Encoder {
 }
 
 impl Feed {
-    /// A size for chunks that keeps both the calls to the system and the slices of work short.
-    pub const CHUNK_BYTES: usize = 256 << 10;
+    /// A size for chunks at which system calls are few, and each is too short to keep other threads from its core.
+    pub const CHUNK_BYTES: usize = 128 << 10;
 
     /// Starts a snapshot of the keyspace as it is now, for a disk.
     pub fn begin(
@@ -90,9 +92,9 @@ impl Feed {
         (Self(encoder), back_end)
     }
 
-    /// Encodes about one more chunk, and returns whether there is more to do.
+    /// Encodes a little more, and returns whether there is more to do.
     pub fn advance(&self, mut captures: Captures<'_>) -> bool {
-        let budget_bytes = self.0.lock().chunk_bytes;
+        let budget_bytes = self.0.lock().chunk_bytes.min(STEP_BYTES);
         let has_more = captures.advance(budget_bytes);
         if !has_more {
             let encoder = &mut *self.0.lock();

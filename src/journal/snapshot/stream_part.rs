@@ -5,7 +5,7 @@
 //! value; or it is 0, and only values follow, for the names of the previous entry.
 
 use super::format::{Fields, STREAM_PART, put_bytes, put_elements, put_number};
-use crate::engine::{EntryFields, StreamEntries};
+use crate::engine::{EntryFields, StreamEntries, Text};
 use crate::protocol::{Pair, StreamId};
 
 /// Longer names are stated each time, so that a small file cannot stand for a huge stream.
@@ -15,30 +15,42 @@ pub fn put_stream_part(out: &mut Vec<u8>, serial: u64, entries: StreamEntries<'_
     out.push(STREAM_PART);
     put_number(out, serial);
     put_elements(out, entries.len(), |out| {
-        let (mut previous_ms, mut previous) = (0, None);
+        // The names that the next entry may leave out.
+        let (mut previous_ms, mut names) = (0, Vec::new());
         for entry in entries {
             put_number(out, entry.id.ms - std::mem::replace(&mut previous_ms, entry.id.ms));
             put_number(out, entry.id.sequence);
-            let repeats =
-                previous.replace(entry.fields()).is_some_and(|it| repeats_names(it, entry.fields()));
-            put_number(out, if repeats { 0 } else { entry.fields().len() as u64 });
-            for field in entry.fields() {
-                if !repeats {
-                    put_bytes(out, &field.name);
-                }
-                put_bytes(out, &field.value);
+            let start = out.len();
+            if !put_values(out, entry.fields(), &names) {
+                out.truncate(start);
+                put_fields(out, entry.fields(), &mut names);
             }
         }
     });
 }
 
-fn repeats_names(previous: EntryFields<'_>, fields: EntryFields<'_>) -> bool {
-    let mut bytes = 0;
-    previous.len() == fields.len()
-        && previous.zip(fields).all(|(previous, field)| {
-            bytes += field.name.len();
-            *previous.name == *field.name && bytes <= MAX_REPEATED_NAME_BYTES
+/// Appends only the values. Returns false, perhaps part of the way through, unless the fields have these names.
+fn put_values(out: &mut Vec<u8>, fields: EntryFields<'_>, names: &[Text<'_>]) -> bool {
+    put_number(out, 0);
+    fields.len() == names.len()
+        && fields.zip(names).all(|(field, name)| {
+            put_bytes(out, &field.value);
+            *field.name == **name
         })
+}
+
+/// Appends names and values, and keeps the names in `names` if they are short enough to be left out next time.
+fn put_fields<'a>(out: &mut Vec<u8>, fields: EntryFields<'a>, names: &mut Vec<Text<'a>>) {
+    put_number(out, fields.len() as u64);
+    names.clear();
+    for field in fields {
+        put_bytes(out, &field.name);
+        put_bytes(out, &field.value);
+        names.push(field.name);
+    }
+    if names.iter().map(|name| name.len()).sum::<usize>() > MAX_REPEATED_NAME_BYTES {
+        names.clear();
+    }
 }
 
 /// A part whose entries have not been read.

@@ -1,7 +1,6 @@
 //! An export's own thread: it spools the snapshot, and then cuts that, or an RDB file made of it, into parts.
 
 use std::io::{self, ErrorKind, Write};
-use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use tokio::sync::mpsc::{Receiver, Sender, channel};
@@ -10,7 +9,7 @@ use super::Spool;
 use crate::dump::{self, Losses, rdb};
 use crate::journal::snapshot::Chunks;
 use crate::memory::Buffer;
-use crate::server::spin;
+use crate::server::scheduling::{self, Priority};
 
 const PART_BYTES: usize = 256 << 10;
 
@@ -21,7 +20,7 @@ pub enum Format {
     Rdb,
 }
 
-/// What the thread has to tell, in this order.
+/// What the thread reports, in this order.
 pub enum Output {
     /// The snapshot is spooled, and has this size.
     Captured { bytes: u64 },
@@ -33,12 +32,11 @@ pub enum Output {
 pub fn spawn(chunks: Chunks, spool: Spool, format: Format) -> Result<Receiver<Result<Output>>> {
     let (outputs, receiver) = channel(1);
     let run = move || {
-        spin::unpin();
         if let Err(error) = send(chunks, spool, format, &outputs) {
             let _ = outputs.blocking_send(Err(error));
         }
     };
-    thread::Builder::new().name("export".into()).spawn(run).context("cannot start a thread")?;
+    scheduling::spawn("export", Priority::Background, run).context("cannot start a thread")?;
     Ok(receiver)
 }
 
@@ -50,6 +48,7 @@ fn send(
 ) -> Result<()> {
     while chunks.pass_next(|bytes, _| spool.append(bytes))? {
         ensure!(!outputs.is_closed(), "the receiver has left");
+        scheduling::yield_if_due();
     }
     drop(chunks);
     let snapshot = spool.contents()?;

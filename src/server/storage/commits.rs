@@ -10,14 +10,14 @@ use tokio::sync::{Notify, oneshot};
 use tokio::task::{JoinHandle, spawn_local};
 
 use super::StorageHandle;
-use super::threads::{self, Role};
 use crate::journal::log::Writer;
+use crate::server::scheduling::{self, Priority};
 use crate::service::Histogram;
 
-/// The longest that a written record waits for its sync to begin.
+/// With `--durability write`, the longest that a record waits for its sync to begin.
 const SYNC_INTERVAL: Duration = Duration::from_millis(900);
 /// The longest that a sync waits for other clients' writes to join it.
-const GROUP_PATIENCE: Duration = Duration::from_micros(200);
+const GROUP_COMMIT_DELAY: Duration = Duration::from_micros(200);
 
 impl StorageHandle {
     /// Has `listener` called with the last record that is safe here, in place of telling the service.
@@ -29,7 +29,9 @@ impl StorageHandle {
     pub(super) fn start_log(&self, writer: Writer) -> Result<JoinHandle<Result<()>>> {
         let (handle, commits, (end, ended)) = (self.clone(), Arc::clone(&self.0.commits), oneshot::channel());
         let durations = Arc::clone(&self.files().commit_durations);
-        threads::spawn(Role::Log, move || _ = end.send(write_log(writer, &commits, &durations)))?;
+        scheduling::spawn("log", Priority::Foreground, move || {
+            _ = end.send(write_log(writer, &commits, &durations))
+        })?;
         Ok(spawn_local(async move {
             let mut ended = pin!(ended);
             let outcome = loop {
@@ -46,7 +48,7 @@ impl StorageHandle {
     }
 
     fn follow_commits(&self) {
-        // Clients that wait for replies make no more blocks for a snapshot to save, and fill no more disk.
+        // Backpressure: holding replies back slows the writers, so that the snapshot or the survey can catch up.
         if !self.0.snapshots.is_far_behind() && !self.is_awaiting_room() {
             self.deliver_commit();
         }
@@ -71,10 +73,10 @@ fn write_log(mut writer: Writer, commits: &Notify, durations: &Mutex<Histogram>)
     let (log, mut sync_at) = (Arc::clone(writer.log()), None::<Instant>);
     loop {
         if sync_at.is_none() {
-            log.wait_for_group(GROUP_PATIENCE);
+            log.wait_for_group(GROUP_COMMIT_DELAY);
         }
-        let patience = sync_at.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
-        log.wait_for_work(patience);
+        let timeout = sync_at.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
+        log.wait_for_work(timeout);
         let (started, committed) = (Instant::now(), log.committed());
         let must_sync = sync_at.is_some_and(|at| at <= started);
         let on_commit = || {

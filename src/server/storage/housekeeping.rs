@@ -17,9 +17,10 @@ use crate::server::clock;
 const MIN_LOG_BYTES: u64 = 64 << 20;
 /// A shorter log is replayed too quickly for a snapshot to be worth delaying a stop.
 const MIN_LOG_BYTES_AT_STOP: u64 = 1 << 20;
-/// A write such as ZUNIONSTORE counts as a byte of log for each so much time that it took.
+/// A write such as ZUNIONSTORE is small in the log but slow to replay, so its running time counts as log too.
 const BULK_WRITE_NS_PER_BYTE: u64 = 64;
-/// Other programs fill and free the disk too, and deleted data leaves memory some time after its commit.
+/// The disk is measured this often even with no writes: other programs fill and free it too, and deleted data
+/// leaves memory some time after its commit.
 const SURVEY_INTERVAL: Duration = Duration::from_secs(1);
 /// How far the log grows between surveys, at the least and at the most.
 const MIN_SURVEY_BYTES: u64 = 32 << 10;
@@ -60,10 +61,10 @@ impl Housekeeping {
 }
 
 impl StorageHandle {
-    pub(super) async fn keep_house(self) {
+    pub(super) async fn run_housekeeping(self) {
         while !self.0.shared.stop.is_cancelled() {
             // A snapshot that is being made or installed surveys the disk when it ends.
-            if let Ok(_turn) = self.0.turn.try_lock() {
+            if let Ok(_lock) = self.0.files_lock.try_lock() {
                 self.survey().await;
                 if self.is_save_due() && !self.0.shared.stop.is_cancelled() {
                     drop(self.start_save());
@@ -83,7 +84,7 @@ impl StorageHandle {
         }
     }
 
-    /// Whether writes are about to be refused for want of room, which work in progress may well bring.
+    /// Whether the disk is about to refuse writes, while a survey or a snapshot that may make room is under way.
     pub(super) fn is_awaiting_room(&self) -> bool {
         let (housekeeping, position) = (&self.0.housekeeping, self.0.log.position());
         position >= housekeeping.short_of_room_at.get()
@@ -99,7 +100,7 @@ impl StorageHandle {
         housekeeping.wake.notify_one();
     }
 
-    /// The caller must hold the turn.
+    /// Measures the disk's free room and shares it out. The caller must hold `files_lock`.
     async fn survey(&self) {
         let (state, usage) = (&*self.0, self.usage());
         let (log, directory, measured_at) =
@@ -186,7 +187,7 @@ impl StorageHandle {
         self.replay_bytes() >= worthwhile_bytes || self.has_shrunk()
     }
 
-    /// Whether the last snapshot is mostly data that is gone, and replacing it would not make that irrevocable.
+    /// Whether the last snapshot is mostly deleted data, and history has room to keep it once it is replaced.
     fn has_shrunk(&self) -> bool {
         let (housekeeping, saved, usage) = (&self.0.housekeeping, self.0.snapshots.saved(), self.usage());
         let is_emptied = saved.keys > 0 && self.keys() == 0;

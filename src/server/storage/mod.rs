@@ -4,7 +4,6 @@ mod commits;
 mod housekeeping;
 mod install;
 mod snapshots;
-mod threads;
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::future::poll_fn;
@@ -73,7 +72,7 @@ struct State {
     /// The last commit that was passed on.
     delivered: Cell<u64>,
     /// Held by whoever makes or installs a snapshot, or shares out the disk's room.
-    turn: Mutex<()>,
+    files_lock: Mutex<()>,
     snapshots: snapshots::Snapshots,
     housekeeping: housekeeping::Housekeeping,
 }
@@ -85,7 +84,7 @@ pub async fn open(options: &StorageOptions, shared: &Rc<Shared>) -> Result<Stora
         Durability::Write => Some(recover(options, Commit::Written, shared).await?),
         Durability::None => None,
     });
-    spawn_local(run_errands(Rc::clone(shared), storage.handle()));
+    spawn_local(serve_requests(Rc::clone(shared), storage.handle()));
     Ok(storage)
 }
 
@@ -132,11 +131,11 @@ async fn recover(
         commits: Arc::default(),
         listener: RefCell::default(),
         delivered: Cell::new(recovery.sequence),
-        turn: Mutex::new(()),
+        files_lock: Mutex::new(()),
         snapshots: snapshots::Snapshots::new(recovery.snapshot_keys),
         housekeeping: housekeeping::Housekeeping::new(options.keep_history),
     }));
-    spawn_local(handle.clone().keep_house());
+    spawn_local(handle.clone().run_housekeeping());
     let log_task = handle.start_log(writer)?;
     Ok((handle, log_task))
 }
@@ -171,13 +170,12 @@ fn report(recovery: &Recovery, dir: &Path, keys: usize, elapsed_ms: i64) {
     );
 }
 
-async fn run_errands(shared: Rc<Shared>, handle: Option<StorageHandle>) {
+/// Carries out SAVE, BGSAVE and SHUTDOWN for the service.
+async fn serve_requests(shared: Rc<Shared>, handle: Option<StorageHandle>) {
     loop {
-        match (
-            poll_fn(|context| shared.service.borrow_mut().persistence_mut().poll_request(context.waker()))
-                .await,
-            &handle,
-        ) {
+        let request =
+            poll_fn(|context| shared.service.borrow_mut().persistence_mut().poll_request(context.waker()));
+        match (request.await, &handle) {
             (StorageRequest::Save(clients), Some(handle)) => handle.save_for(clients),
             (StorageRequest::Save(_), None) => unreachable!("the service refuses to save without files"),
             (StorageRequest::Stop, _) => shared.stop.cancel(),
@@ -197,7 +195,7 @@ impl Storage {
         if !log_task.is_finished() {
             handle.save_before_stop().await;
         }
-        let _turn = handle.0.turn.lock().await;
+        let _lock = handle.0.files_lock.lock().await;
         handle.0.log.close();
         let ended = log_task.await?;
         handle.prune_history().await;

@@ -12,14 +12,14 @@ use tokio::sync::{Notify, oneshot};
 use tokio::task::{JoinHandle, spawn_local};
 
 use super::StorageHandle;
-use super::threads::{self, Role};
 use crate::journal::log::Log;
 use crate::journal::snapshot::{Feed, Saved, Writer};
-use crate::journal::{Claim, Disk, Name};
+use crate::journal::{Claim, Directory, Disk, Name};
 use crate::memory::data_bytes;
 use crate::protocol::{Error, ErrorCode, Value};
 use crate::server::capture::CaptureTurn;
 use crate::server::clock;
+use crate::server::scheduling::{self, Priority};
 use crate::service::ClientId;
 
 /// With this much unwritten, the sweep pauses; with the larger amount, so do commits.
@@ -40,7 +40,7 @@ pub struct Snapshots {
 }
 
 impl Snapshots {
-    /// Follows the loading of a snapshot with so many keys.
+    /// Starts from the snapshot that recovery has loaded, which had this many keys.
     pub fn new(keys: usize) -> Self {
         Self { feed: RefCell::default(), saved: Cell::new(Extent { keys, data_bytes: data_bytes() as u64 }) }
     }
@@ -81,19 +81,19 @@ impl StorageHandle {
 
     /// Spares the next start a long replay. A failure loses nothing, as the log has it all.
     pub(super) async fn save_before_stop(&self) {
-        drop(self.0.turn.lock().await);
+        drop(self.0.files_lock.lock().await);
         let choice = self.0.shared.service.borrow().persistence().save_on_stop;
         if choice.unwrap_or_else(|| self.is_save_worthwhile_at_stop()) {
             let _ = self.snapshot().await;
         }
     }
 
-    /// A task of its own, as a capture must be finished even if nobody waits for it any more.
+    /// Spawns a task, because a capture must be finished even if nobody waits for it any more.
     pub(super) fn start_save(&self) -> JoinHandle<Result<(u64, File)>> {
         self.files().pending_saves += 1;
         let handle = self.clone();
         spawn_local(async move {
-            let _turn = handle.0.turn.lock().await;
+            let _lock = handle.0.files_lock.lock().await;
             let saved = handle.save().await.context("the snapshot failed, and the log is kept");
             if let Err(error) = &saved {
                 handle.files().failed_saves += 1;
@@ -101,16 +101,11 @@ impl StorageHandle {
             }
             handle.survey_after_snapshot().await;
             handle.files().pending_saves -= 1;
-            let Saved { generation, header, .. } = saved?;
-            let file = File::open(handle.0.directory.path_of(Name::Snapshot(generation)))?;
-            // With a segment that is no older than it, it can be told from a copy that replaces it later.
-            let segment = File::open(handle.0.directory.path_of(Name::Log(generation)));
-            let _ = segment.and_then(|segment| segment.set_modified(SystemTime::now()));
-            Ok((header.sequence, file))
+            saved
         })
     }
 
-    async fn save(&self) -> Result<Saved> {
+    async fn save(&self) -> Result<(u64, File)> {
         let turn = self.0.shared.capture_turn().await;
         let (state, started_ms, progress) = (&*self.0, clock::now_ms(), Arc::new(Notify::new()));
         let (mark, log) = (self.mark(), Arc::clone(&state.log));
@@ -123,17 +118,20 @@ impl StorageHandle {
         writer.draw_on(Arc::clone(log.spare()), claim);
         let (end, ended) = oneshot::channel();
         let listeners = [Arc::clone(&progress), Arc::clone(&state.commits)];
-        let spawned = threads::spawn(Role::Snapshot, move || {
-            crate::server::spin::unpin();
+        let directory = Arc::clone(&state.directory);
+        let spawned = scheduling::spawn("snapshot", Priority::Background, move || {
             let notify = || listeners.iter().for_each(|listener| listener.notify_one());
-            let saved = write_snapshot(writer, &generation, notify);
-            saved.iter().for_each(|saved| retire_before(&log, saved.generation));
+            let saved = write_snapshot(writer, &generation, notify).map(|saved| {
+                retire_before(&log, saved.generation);
+                touch_segment(&directory, saved.generation);
+                (saved, File::open(directory.path_of(Name::Snapshot(saved.generation))))
+            });
             let _ = end.send(saved);
             notify();
         });
         self.sweep(turn, &progress).await;
         spawned?;
-        let saved = ended.await??;
+        let (saved, file) = ended.await??;
         self.note_snapshot(mark, saved.bytes);
         let (mut files, elapsed_ms) = (self.files(), clock::now_ms() - started_ms);
         (files.saves, files.last_save_ms) = (files.saves + 1, Some(elapsed_ms));
@@ -142,7 +140,7 @@ impl StorageHandle {
             Name::Snapshot(saved.generation),
             saved.bytes
         );
-        Ok(saved)
+        Ok((saved.header.sequence, file?))
     }
 
     async fn sweep(&self, turn: CaptureTurn<'_>, progress: &Notify) {
@@ -185,11 +183,17 @@ pub struct Mark {
     extent: Extent,
 }
 
-/// The snapshot of `generation` is good even if this fails, and the next one tries again.
+/// Turns the replaced files into history. The new snapshot is good even if this fails, and the next one tries again.
 pub(super) fn retire_before(log: &Log, generation: u64) {
     if let Err(error) = log.retire_before(generation) {
-        tracing::warn!("cannot put away the files before {}: {error}", Name::Snapshot(generation));
+        tracing::warn!("cannot move the files before {} into history: {error}", Name::Snapshot(generation));
     }
+}
+
+/// Makes a snapshot's segment the newer file, so that a start can tell if a copy has replaced the snapshot since.
+fn touch_segment(directory: &Directory, generation: u64) {
+    let segment = File::open(directory.path_of(Name::Log(generation)));
+    let _ = segment.and_then(|segment| segment.set_modified(SystemTime::now()));
 }
 
 fn write_snapshot(
@@ -199,6 +203,7 @@ fn write_snapshot(
 ) -> Result<Saved> {
     while writer.step()? {
         on_progress();
+        scheduling::yield_if_due();
     }
     Ok(writer.publish(generation.recv().context("the log has stopped")??)?)
 }

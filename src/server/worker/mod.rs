@@ -22,6 +22,7 @@ use input::Spares;
 use sockets::{Calls, Sockets};
 
 use super::lock::ServiceLock;
+use super::scheduling;
 use super::spin::Spin;
 use crate::memory::release_empty_pages;
 
@@ -60,6 +61,7 @@ impl Worker {
             }
             let is_spinning = self.spin.keeps_awake(is_active);
             if self.serve_rings(is_spinning) || is_spinning || self.spin.never_sleeps() {
+                scheduling::yield_if_due();
                 // The runtime polls its own sockets and timers, and runs this thread's other tasks.
                 tokio::task::yield_now().await;
             } else {
