@@ -1,11 +1,12 @@
 //! What the server holds for those who receive an export, and that they hold up nobody else.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::{Duration, Instant};
 
 use zedline::client::Client;
 use zedline::protocol::{Control, Request};
 
-use crate::support::{Server, ZEDLINE, eventually};
+use crate::support::{Server, ZEDLINE};
 use crate::sync::{begin_dump, finish_dump};
 use crate::{Site, assert_says, digest};
 
@@ -55,16 +56,14 @@ fn stopped_receivers_hold_up_no_write_snapshot_or_export() {
 }
 
 #[test]
-fn an_export_past_the_limit_waits_for_an_earlier_one_to_end() {
-    let site = Site::new();
+fn an_export_past_the_limit_takes_the_place_of_a_stalled_one() {
+    let (site, started) = (Site::new(), Instant::now());
     site.run("SET key value");
-    let mut idle = occupy_all_exports(&site.server);
-    let mut export = site.command("export out.rdb").stderr(Stdio::null()).spawn().unwrap();
-    eventually(|| site.run("CLIENT LIST").matches("cmd=sync").count() == 17);
-    digest(&site.server);
-    assert!(export.try_wait().unwrap().is_none());
-    idle.pop();
-    assert!(export.wait().unwrap().success());
+    let mut stalled = occupy_all_exports(&site.server);
+    site.zedline("export out.rdb").unwrap();
+    assert!(started.elapsed() < Duration::from_secs(60), "that is a receiver's time while no export waits");
+    let is_dropped = |client: &mut Client| client.call(&Request::Control(Control::ExportPart)).is_err();
+    assert!(stalled.iter_mut().any(is_dropped));
 }
 
 #[test]

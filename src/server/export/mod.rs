@@ -1,5 +1,5 @@
-//! Makes what clients ask of a capture. An export is captured at full speed into a [`Spool`], and sent from
-//! there at its receiver's pace, so a slow receiver holds up nobody.
+//! Serves exports and digests. An export is captured at full speed into a [`Spool`], and sent from there at its
+//! receiver's pace, so a slow receiver holds up no client and no snapshot.
 
 mod sender;
 mod spool;
@@ -11,14 +11,14 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use sender::{Format, Output};
 use spool::{Places, Spool};
-use tokio::sync::Semaphore;
 use tokio::sync::mpsc::Receiver;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::spawn_local;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::capture::CaptureTurn;
 use super::{Shared, clock};
@@ -30,12 +30,15 @@ use crate::service::{Demand, ExportId, Product, Service};
 
 /// Each holds a thread and a spool. Further ones wait, and hold nothing meanwhile.
 const MAX_RUNNING_EXPORTS: usize = 16;
-/// A receiver that takes no part for this long loses its export.
+/// A receiver that takes no part for this long loses its export. The shorter time applies while other exports
+/// wait to start, so that stalled receivers cannot starve them.
 const RECEIVER_TIMEOUT: Duration = Duration::from_secs(60);
+const CONTENDED_RECEIVER_TIMEOUT: Duration = Duration::from_secs(5);
+const STALL_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 /// With this much waiting to be spooled, the sweep pauses.
 const SWEEP_BACKLOG_BYTES: usize = 4 << 20;
-/// Hashing every element takes several times as long as copying it.
-const DIGEST_SLICE_BYTES: usize = 32 << 10;
+/// How much a digest hashes between two looks at the clock.
+const DIGEST_STEP_BYTES: usize = 8 << 10;
 
 /// Starts serving exports and digests.
 pub fn start(shared: &Rc<Shared>) {
@@ -44,8 +47,13 @@ pub fn start(shared: &Rc<Shared>) {
         let data_dir = service.persistence().files.as_ref().map(|files| files.dir.as_path());
         Arc::new(Places::new(data_dir, service.settings().max_buffered_bytes / 2))
     };
-    let (permits, queue) = (Semaphore::new(MAX_RUNNING_EXPORTS), Default::default());
-    let exporter = Rc::new(Exporter { shared: Rc::clone(shared), places, permits, queue });
+    let exporter = Rc::new(Exporter {
+        shared: Rc::clone(shared),
+        places,
+        permits: Semaphore::new(MAX_RUNNING_EXPORTS),
+        permit_queue: Default::default(),
+        capture_queue: Default::default(),
+    });
     spawn_local(async move {
         let service = &exporter.shared.service;
         loop {
@@ -68,13 +76,25 @@ struct Exporter {
     shared: Rc<Shared>,
     places: Arc<Places>,
     permits: Semaphore,
-    queue: tokio::sync::Mutex<()>,
+    /// Locked by the first export that waits for a permit.
+    permit_queue: tokio::sync::Mutex<()>,
+    /// Locked by the first export that waits for the capture.
+    capture_queue: tokio::sync::Mutex<()>,
 }
 
 impl Exporter {
+    async fn permit(&self) -> SemaphorePermit<'_> {
+        let _first_in_queue = self.permit_queue.lock().await;
+        self.permits.acquire().await.expect("the semaphore is never closed")
+    }
+
+    fn receiver_timeout(&self) -> Duration {
+        if self.permit_queue.try_lock().is_ok() { RECEIVER_TIMEOUT } else { CONTENDED_RECEIVER_TIMEOUT }
+    }
+
     /// Only one export at a time waits for the capture, so the server's own snapshots wait for two at most.
     async fn capture_turn(&self) -> CaptureTurn<'_> {
-        let _first_in_queue = self.queue.lock().await;
+        let _first_in_queue = self.capture_queue.lock().await;
         self.shared.capture_turn().await
     }
 }
@@ -95,13 +115,13 @@ impl Job {
         let (sequence, digest) = (self.service().sequence(), Arc::new(Mutex::new(Digest::default())));
         let sink = Arc::clone(&digest);
         turn.begin(|mut captures| captures.begin(Arc::new(move |piece| sink.lock().add(piece))));
-        turn.sweep(|mut captures| captures.advance(DIGEST_SLICE_BYTES), async || {}).await;
+        turn.sweep(|mut captures| captures.advance(DIGEST_STEP_BYTES), async || {}).await;
         self.service().handle_digest(self.id, sequence, digest.lock().value());
         Some(())
     }
 
     async fn export(&self, key: Option<&[u8]>, format: Format) -> Option<()> {
-        let _permit = self.unless_gone(self.exporter.permits.acquire()).await?;
+        let _permit = self.unless_gone(self.exporter.permit()).await?;
         let turn = self.unless_gone(self.exporter.capture_turn()).await?;
         let header = Header::new(self.service().sequence(), clock::now_ms());
         let (feed, chunks) = turn.begin(|captures| match key {
@@ -138,10 +158,7 @@ impl Job {
             match outputs.recv().await.context("its thread has stopped")?? {
                 Output::Captured { bytes } => self.service().handle_export_captured(self.id, bytes),
                 Output::Part { bytes, is_last } => {
-                    let wanted = timeout(RECEIVER_TIMEOUT, self.demand(Demand::Part)).await.ok();
-                    wanted.with_context(|| {
-                        format!("its receiver has taken nothing for {RECEIVER_TIMEOUT:?}")
-                    })?;
+                    self.await_receiver().await?;
                     self.service().handle_export_part(self.id, &bytes, is_last);
                     if is_last {
                         return Ok(());
@@ -149,6 +166,16 @@ impl Job {
                 }
             }
         }
+    }
+
+    /// Waits until the receiver wants its next part, and fails if it has stalled.
+    async fn await_receiver(&self) -> Result<()> {
+        let started = Instant::now();
+        while timeout(STALL_CHECK_INTERVAL, self.demand(Demand::Part)).await.is_err() {
+            let limit = self.exporter.receiver_timeout();
+            ensure!(started.elapsed() < limit, "its receiver has taken nothing for {limit:?}");
+        }
+        Ok(())
     }
 
     /// Drops `work` if the client leaves first.

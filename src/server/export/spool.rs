@@ -78,7 +78,7 @@ impl Spool {
         }
     }
 
-    /// The next store that takes what there is, and then `more`.
+    /// Copies the contents, and then `more`, to the next store that has room for them.
     fn move_on(&mut self, more: &[u8]) -> io::Result<Store> {
         let (old, len) = (self.contents()?, self.len + more.len());
         // A write that failed may have left some of its bytes.
