@@ -32,7 +32,7 @@ pub struct Key<'a> {
     /// In Unix milliseconds.
     pub expiry_ms: Option<i64>,
     pub extras: Extras,
-    /// A stream's. For anything else it is the least.
+    /// A stream's last id. For anything else it is [`StreamId::MIN`].
     pub last_id: StreamId,
 }
 
@@ -67,7 +67,7 @@ pub trait Sink {
 
     fn item(&mut self, item: Item<'_>) -> Result<()>;
 
-    /// If not, it may be given only the keys.
+    /// Whether it needs the items. If not, it may be given only the keys.
     fn wants_items(&self) -> bool {
         true
     }
@@ -141,8 +141,8 @@ pub fn pour(file: &[u8], sink: &mut impl Sink) -> Result<()> {
     }
 }
 
-/// Gives a sink that wants them the items that `read` finds in each part. That returns `None` if the part is
-/// malformed, or as soon as the function that takes the items does.
+/// Gives a sink the items of each part, if it wants them. `read` passes one part's items to its second argument,
+/// and returns `None` if the part is malformed or the sink has failed.
 fn pour_parts<Part>(
     parts: impl Iterator<Item = Part>,
     sink: &mut impl Sink,

@@ -1,6 +1,6 @@
 //! How the disk's room is shared between the log, the next snapshot, the reserve and history.
 //!
-//! Only a snapshot makes the log needless, so a log that took the snapshot's room could never be deleted.
+//! The log can be deleted only once a snapshot has replaced it, so it must always leave room for that snapshot.
 
 use super::Room;
 use super::spare::MIN_RESERVE_BYTES;
@@ -42,7 +42,7 @@ impl Usage {
         self.log_bytes >= self.half_of_slack(available_bytes).max(self.min_log_bytes() / 2)
     }
 
-    /// A quarter of the volume, and no more than history leaves free beyond the next snapshot.
+    /// The most that history may take: a quarter of the volume, or half of what the next snapshot would leave.
     pub fn history_share(&self, room: Room, history_bytes: u64) -> u64 {
         self.half_of_slack(room.free_bytes.saturating_add(history_bytes)).min(room.total_bytes / 4)
     }
@@ -54,7 +54,7 @@ impl Usage {
         wanted.min(room.total_bytes / 16).clamp(MIN_RESERVE_BYTES, MAX_RESERVE_BYTES)
     }
 
-    /// Half, since a byte of log may also add a byte to the next snapshot.
+    /// Half of the room that the next snapshot would leave. Half, since a byte of log may also add a byte to the next snapshot.
     fn half_of_slack(&self, available_bytes: u64) -> u64 {
         available_bytes.saturating_sub(self.next_snapshot_bytes()) / 2
     }

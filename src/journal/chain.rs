@@ -6,8 +6,8 @@ use super::{Flaw, Header, Link, Name};
 #[derive(Debug, Default)]
 pub struct Chain {
     snapshot: Option<Header>,
-    /// Whether a segment has named that snapshot. Those after it name later ones, which may have failed.
-    is_tied: bool,
+    /// Whether a segment's link has named that snapshot. Later links name later snapshots, which may have failed.
+    is_linked: bool,
     /// The salt of the last segment.
     previous: u32,
     /// What the last segment's link is, or would be if it had one.
@@ -34,15 +34,15 @@ impl Chain {
     /// Adds a segment, given the last record that has been read.
     pub fn extend(&mut self, segment: &Header, sequence: u64) -> Result<(), Mismatch> {
         let flaw = |what: String| Err(Mismatch::Segment(Flaw::new(0, what)));
-        let is_tied = self.is_tied
+        let is_linked = self.is_linked
             || match segment.link {
                 Some(link) => link.snapshot == self.link.snapshot,
                 // A segment of format 1 names no snapshot, and was never written after one of a later format.
                 None => self.snapshot.is_none_or(|snapshot| snapshot.format == 1),
             };
-        if !is_tied && self.snapshot.is_some() {
+        if !is_linked && self.snapshot.is_some() {
             return Err(Mismatch::Snapshot);
-        } else if !is_tied {
+        } else if !is_linked {
             return flaw(format!("it follows a snapshot, and {} is missing", Name::Snapshot(1)));
         } else if segment.sequence != sequence {
             let follows = segment.sequence;
@@ -50,11 +50,11 @@ impl Chain {
                 "it follows record {follows}, but the files before it end with record {sequence}"
             ));
         } else if self.previous != 0
-            && segment.link.map_or(self.is_tied, |link| link.previous != self.previous)
+            && segment.link.map_or(self.is_linked, |link| link.previous != self.previous)
         {
             return flaw("it does not continue the segment before it".into());
         }
-        self.is_tied = segment.link.is_some();
+        self.is_linked = segment.link.is_some();
         self.link.previous = std::mem::replace(&mut self.previous, segment.salt);
         Ok(())
     }

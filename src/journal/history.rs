@@ -79,8 +79,8 @@ impl History {
         let known_end = self.spans.lock().old.back().map(|span| span.generations.end);
         let (mut added, mut end, mut bytes) = (Vec::new(), live, 0);
         for generation in (known_end.unwrap_or(1)..live).rev() {
-            let Some(segment_bytes) = self.shelve(Name::OldLog(generation))? else { break };
-            bytes += segment_bytes + self.shelve(Name::OldSnapshot(generation))?.unwrap_or(0);
+            let Some(segment_bytes) = self.evict_and_measure(Name::OldLog(generation))? else { break };
+            bytes += segment_bytes + self.evict_and_measure(Name::OldSnapshot(generation))?.unwrap_or(0);
             if let Some(start_ms) = start_ms(&*self.disk, generation)? {
                 let generations = generation..std::mem::replace(&mut end, generation);
                 added.push(Span { generations, start_ms, bytes: std::mem::take(&mut bytes) });
@@ -106,8 +106,8 @@ impl History {
             .try_for_each(|name| self.disk.remove(&name.to_string()))
     }
 
-    /// The size of a file that will probably never be read again, if it exists.
-    fn shelve(&self, name: Name) -> io::Result<Option<u64>> {
+    /// Drops a file, which will probably never be read again, from the page cache. Returns its size if it exists.
+    fn evict_and_measure(&self, name: Name) -> io::Result<Option<u64>> {
         let Some(file) = self.disk.find(name)? else { return Ok(None) };
         file.evict_from_cache();
         file.size().map(Some)

@@ -91,7 +91,8 @@ impl Recovery {
         self.snapshot.map_or(1, |saved| saved.generation)
     }
 
-    /// The last process may have died before it synced the directory, so that comes before any deleting.
+    /// Deletes unfinished files, and makes a segment if there is none. The last process may have died before it
+    /// synced, so the files that were loaded are synced before the older ones become history.
     fn tidy(&self, disk: &Arc<dyn Disk>, segment: Option<Segment>) -> std::io::Result<(Segment, Spare)> {
         let _ = disk.remove(&Name::NewSnapshot.to_string());
         // Files that were just copied here may be only in the system's memory.

@@ -34,7 +34,7 @@ struct Span {
     segments: Vec<OpenFile>,
     /// When the next span starts, and whether its data came from elsewhere instead of from this span.
     next: Option<(i64, bool)>,
-    /// Whether a span after the next starts early enough to hold the time too.
+    /// Whether a span after the next holds the time too, because the clock was set back.
     recurs: bool,
 }
 
@@ -92,7 +92,7 @@ impl Span {
             Some((&generation, &next_ms)) if generation == end => {
                 span.next = Some((next_ms, is_fresh(disk, end)?))
             }
-            // The log ends here only if nothing is later, as otherwise the server may have just deleted the rest.
+            // If there are later files, this is a gap: the server may have just deleted the missing segment.
             _ if has_later_segment(disk, end)? || next.is_some() => return Err(missing(Name::Log(end))),
             _ => {}
         }

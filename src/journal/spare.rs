@@ -20,20 +20,22 @@ const RELEASE_BYTES: u64 = 32 << 10;
 pub enum Claim {
     /// A write that may add data. It gets none, and is refused until the reserve is whole.
     Growth,
-    /// A write that cannot, one of a transaction that was admitted whole, or a snapshot. It gets most.
+    /// A write that only removes data, a write of a transaction that was admitted whole, or a snapshot. It gets
+    /// all but the end of the reserve.
     Removal,
-    /// A flush or a snapshot of no keys, which together can empty any directory; or a record that must not be lost.
+    /// A flush or a snapshot of no keys, which together can empty any directory, or a record that must not be
+    /// lost. It gets all.
     Rescue,
 }
 
 impl Claim {
-    /// That of writes other than a flush.
+    /// The claim of writes other than a flush.
     #[inline]
     pub fn of_writes(may_grow: bool) -> Self {
         if may_grow { Self::Growth } else { Self::Removal }
     }
 
-    /// That of a snapshot. One that may not fit must leave the room for a flush, however often it is tried.
+    /// The claim of a snapshot. One that has keys may not fit, so it must leave the room that a flush needs.
     pub fn of_snapshot(keys: usize) -> Self {
         if keys == 0 { Self::Rescue } else { Self::Removal }
     }

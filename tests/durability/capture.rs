@@ -7,7 +7,7 @@ use zedline::journal::snapshot::{Feed, Loader};
 
 use crate::node::{KINDS, Node, dump, member, random_write};
 
-/// The bytes of a snapshot, before each slice of which `meanwhile` runs.
+/// Makes a snapshot and returns its bytes. `meanwhile` runs before each slice.
 pub fn save(node: &mut Node, sequence: u64, mut meanwhile: impl FnMut(&mut Node)) -> Vec<u8> {
     let (feed, chunks) = Feed::begin_chunks(node.service.captures(), Header::new(sequence, 0), 8 << 10);
     let bytes = std::thread::spawn(move || chunks.into_bytes());

@@ -20,7 +20,7 @@ pub const WRITES: [&str; 5] = [
     "ZREM z b",
 ];
 
-/// A segment as a kill leaves it, less its zeros; and where each record ends, with the data by then.
+/// A segment as a kill leaves it, without its trailing zeros. Also each record's end offset, with the data after it.
 pub fn segment() -> (Vec<u8>, Vec<(usize, Vec<u8>)>) {
     let disk = FakeDisk::new(0);
     let mut rig = Rig::start(&disk);

@@ -24,7 +24,7 @@ impl Node {
         Self { service, now_ms, client }
     }
 
-    /// Runs commands that are parted by `;`, with their words parted by blanks.
+    /// Runs commands that are separated by `;`, with spaces between their words.
     pub fn send(&mut self, line: &str) {
         let commands = line.split(';').map(|command| encode(&command.split(' ').collect::<Vec<_>>()));
         let input = commands.collect::<Vec<_>>().concat();
@@ -35,7 +35,7 @@ impl Node {
         }
     }
 
-    /// The replies that may leave.
+    /// The replies that no longer wait for a commit.
     pub fn receive(&mut self) -> String {
         let output = self.service.output(self.client).to_vec();
         self.service.handle_sent(self.client, output.len());

@@ -145,7 +145,7 @@ fn a_torn_tail_is_reported_and_damage_stops_the_start_until_salvaged() {
     assert_eq!(fs::read(&log).unwrap(), bytes);
 }
 
-/// A new replica would take data as of record 0 for none, and count as in sync without it.
+/// Record 0 means no data to a new replica, which would count as in sync without copying any.
 #[test]
 fn keys_from_a_damaged_snapshot_are_salvaged_as_of_a_record() {
     let (dir, elsewhere) = (tempdir().unwrap(), tempdir().unwrap());

@@ -1,4 +1,4 @@
-//! A server on a fake disk, which does each thing to its end before the next.
+//! A server on a fake disk, which finishes each operation before it starts the next.
 
 use std::sync::Arc;
 

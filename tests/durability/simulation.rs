@@ -25,7 +25,7 @@ const STOPPED_SCRIPT: &str = "EVAL redis.call('incr','n')redis.call('del','k0','
     redis.call('xadd','xk0','maxlen',1,'*','f','v')redis.call('append','sk0','a')\
     redis.call('set','undone',('x'):rep(70000))return(('x'):rep(2^30)) 0";
 
-/// What outlasts the server.
+/// The state that survives a restart of the server.
 struct World {
     rng: Rng,
     disk: FakeDisk,
@@ -42,7 +42,7 @@ struct World {
     seen: Seen,
 }
 
-/// Counts that show the simulation to reach what it is meant to.
+/// Counts of the rare cases, to check that the simulation reaches each.
 #[derive(Debug, Default)]
 struct Seen {
     torn_tails: usize,
@@ -143,7 +143,7 @@ impl World {
         self.seen.restores += usize::from(self.disk.without_faults(restore));
     }
 
-    /// What a server starts with, it can show at once, so that must never be lost either.
+    /// Clients can read recovered data at once, so that must never be lost either.
     fn rewind(&mut self, sequence: u64, data: Vec<u8>) {
         self.history = BTreeMap::from([(sequence, data)]);
         (self.acknowledged, self.promised) = (sequence, sequence);

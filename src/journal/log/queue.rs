@@ -19,12 +19,13 @@ use crate::memory::Buffer;
 
 /// With this much queued the disk is far behind, and appending waits for it.
 const MAX_QUEUED_BYTES: usize = 16 << 20;
-/// Fewer records in flight than this are not worth waiting for, and so many bytes are worth a sync at once.
+/// A group commit waits for more records only if this many were in flight during the last commit.
 const MIN_GROUP_RECORDS: usize = 4;
+/// With this much queued, it waits no longer.
 const GROUP_BYTES: usize = 8 << 10;
 const SMALL_WRITE_BYTES: usize = 4 << 10;
 
-/// Something for the writer to do once it has the records before. A reply is the new generation.
+/// Something for the writer to do after the records that were queued before it. A reply is the new generation.
 pub(super) enum Order {
     Rotate { snapshot: Header, claim: Claim, reply: Sender<io::Result<u64>> },
     Replace { path: PathBuf, snapshot: Header, reply: Sender<io::Result<u64>> },
@@ -36,14 +37,17 @@ struct Queue {
     /// Each order with the records before it.
     orders: VecDeque<(Buffer, Order)>,
     records: Buffer,
-    /// Records since the writer's last batch, those in that batch, and how many it waits for.
+    /// The records that are queued.
     count: usize,
+    /// The records in the writer's last batch.
     taken: usize,
+    /// The records that the writer waits for.
     wanted: usize,
     is_writer_asleep: bool,
     is_closed: bool,
-    /// The latest time of a record since the last order, and of one before that which is in no snapshot yet.
+    /// The latest time of a record in the current segment.
     latest_ms: i64,
+    /// The same for the earlier segments that no snapshot has replaced yet.
     latest_unsaved_ms: i64,
 }
 
@@ -52,8 +56,8 @@ impl Queue {
         self.count >= self.wanted || self.records.len() >= GROUP_BYTES || !self.orders.is_empty()
     }
 
-    /// Returns the latest time of a record since the last snapshot.
-    fn end_span(&mut self) -> i64 {
+    /// Notes that a segment ends here, and returns the latest time of a record since the last snapshot.
+    fn end_segment(&mut self) -> i64 {
         self.latest_unsaved_ms = self.latest_unsaved_ms.max(std::mem::take(&mut self.latest_ms));
         self.latest_unsaved_ms
     }
@@ -174,17 +178,17 @@ impl Log {
     /// capture begins. The reply is the segment's generation, once all before it is on disk.
     pub fn rotate(&self, applied: u64, now_ms: i64, claim: Claim) -> (Header, Receiver<io::Result<u64>>) {
         let ((reply, generation), mut queue) = (channel(), self.lock());
-        // Even if the clock was set back, a restore must see from a snapshot's time that it has later writes.
-        let snapshot = Header::new(applied.max(self.sequence()), now_ms.max(queue.end_span()));
+        // A restore picks a snapshot by its time, so that must not precede any of its writes, even if the clock was set back.
+        let snapshot = Header::new(applied.max(self.sequence()), now_ms.max(queue.end_segment()));
         self.order(queue, Order::Rotate { snapshot, claim, reply });
         (snapshot, generation)
     }
 
-    /// Makes the synced snapshot at `path`, which is moved into the directory, all the data there is.
+    /// Moves the synced snapshot at `path` into the directory, where it replaces all the data.
     /// The reply is its generation. After an error the log is as it was, or its writer has failed.
     pub fn replace(&self, path: PathBuf, snapshot: Header) -> Receiver<io::Result<u64>> {
         let ((reply, generation), mut queue) = (channel(), self.lock());
-        queue.end_span();
+        queue.end_segment();
         self.order(queue, Order::Replace { path, snapshot, reply });
         generation
     }
@@ -200,24 +204,24 @@ impl Log {
         self.order(self.lock(), Order::Close);
     }
 
-    /// Waits until the writer has something to do, or for `patience`.
-    pub fn wait_for_work(&self, patience: Duration) {
-        self.wait_for_records(self.lock(), 1, patience);
+    /// Waits until the writer has something to do, or for `timeout`.
+    pub fn wait_for_work(&self, timeout: Duration) {
+        self.wait_for_records(self.lock(), 1, timeout);
     }
 
-    /// After a commit, waits until as many records are queued as were in flight during it, or for `patience`.
+    /// After a commit, waits until as many records are queued as were in flight during it, or for `timeout`.
     /// Many clients with a small write each then share fewer syncs, and a lone client never waits.
-    pub fn wait_for_group(&self, patience: Duration) {
+    pub fn wait_for_group(&self, timeout: Duration) {
         let queue = self.lock();
         let in_flight = queue.taken + queue.count;
         if in_flight >= MIN_GROUP_RECORDS {
-            self.wait_for_records(queue, in_flight, patience);
+            self.wait_for_records(queue, in_flight, timeout);
         }
     }
 
-    fn wait_for_records(&self, mut queue: MutexGuard<'_, Queue>, wanted: usize, patience: Duration) {
+    fn wait_for_records(&self, mut queue: MutexGuard<'_, Queue>, wanted: usize, timeout: Duration) {
         queue.wanted = wanted;
-        drop(self.has_work.wait_timeout_while(queue, patience, |queue| {
+        drop(self.has_work.wait_timeout_while(queue, timeout, |queue| {
             queue.is_writer_asleep = !queue.has_enough();
             queue.is_writer_asleep
         }));

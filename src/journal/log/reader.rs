@@ -80,7 +80,7 @@ impl<'a> Reader<'a> {
         self.from(offset).first_chunk().map(Head).filter(|head| head.is_intact(self.header.salt))
     }
 
-    /// Decides about what follows the last intact record. A crash can lose any sectors of what was not yet
+    /// Decides whether what follows is a torn tail or damage. A crash can lose any sectors of what was not yet
     /// synced, so intact records further on prove damage only if they say that this place was synced.
     fn judge_tail(&mut self) -> Result<(), Flaw> {
         let end = self.offset + len_without_zeros(self.from(self.offset));
@@ -108,7 +108,7 @@ impl<'a> Reader<'a> {
             || (self.offset / SECTOR_BYTES..record_end.div_ceil(SECTOR_BYTES)).any(is_blank)
     }
 
-    /// Whether what follows has no likeness to the next record.
+    /// Whether what follows has neither the first byte nor the sequence number of the next record.
     fn is_no_record(&self) -> bool {
         self.from(self.offset).first_chunk().map(Head).is_none_or(|head| {
             head.0[0] != FIRST_BYTE && !(self.sequence..=self.sequence + 1).contains(&head.sequence())

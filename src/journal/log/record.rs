@@ -27,7 +27,7 @@ pub struct Record<'a> {
 }
 
 impl Record<'_> {
-    /// Appends it, short of what [`seal_records`] fills in.
+    /// Appends it, with zeros for the fields that [`seal_records`] fills in.
     #[inline]
     pub fn encode(&self, out: &mut Vec<u8>) {
         let start = (self.frames.len() as u64) << 8 | u64::from(FIRST_BYTE);

@@ -17,9 +17,11 @@ pub struct Segment {
     pub generation: u64,
     /// The last record written.
     pub sequence: u64,
-    /// The offsets up to which it has records, is synced, and has been written to at all.
+    /// Where its records end.
     pub end: u64,
+    /// How much of it is on disk.
     pub synced: u64,
+    /// Where the zeros that were written ahead end.
     touched: u64,
     pub salt: u32,
 }

@@ -33,7 +33,7 @@ struct Tail {
 }
 
 impl Space {
-    /// No room yet, after the last record of `segment`.
+    /// Starts with no room allocated beyond the last record of `segment`.
     pub fn new(segment: &Segment, spare: Arc<Spare>) -> Self {
         Self {
             limit: segment.end.into(),

@@ -16,7 +16,7 @@ pub fn stream_records(
     mut visit: impl FnMut(usize, Record<'_>) -> Result<bool, Flaw>,
 ) -> io::Result<Result<(), Flaw>> {
     let (mut offset, mut sequence, mut window_bytes) = (Header::BYTES, header.sequence, WINDOW_BYTES);
-    let mut doubted = None;
+    let mut last_flaw_offset = None;
     loop {
         let start = Reader::window_start(offset);
         let window = file.read(start as u64, window_bytes)?;
@@ -34,8 +34,8 @@ pub fn stream_records(
         match ended {
             Ok(()) if is_at_end => return Ok(Ok(())),
             Ok(()) if reader.offset == offset => window_bytes *= 2,
-            // A record that was being written during the copy looks damaged, but not twice.
-            Err(flaw) if doubted.replace(flaw.offset) == Some(flaw.offset) => return Ok(Err(flaw)),
+            // A record that was being written during the copy looks damaged, so only a second failure counts.
+            Err(flaw) if last_flaw_offset.replace(flaw.offset) == Some(flaw.offset) => return Ok(Err(flaw)),
             Ok(()) | Err(_) => {}
         }
         (offset, sequence) = (reader.offset, reader.sequence);

@@ -14,7 +14,7 @@ use crate::memory::Buffer;
 /// How much room is allocated ahead of the last record.
 const MIN_AHEAD_BYTES: u64 = 64 << 10;
 const MAX_AHEAD_BYTES: u64 = 16 << 20;
-/// Bounds how long a sync can hold up commits that do not need it.
+/// In [`Commit::Written`], it syncs at least this often, so that no one sync holds up later commits for long.
 const MAX_UNSYNCED_BYTES: u64 = 8 << 20;
 const MAX_IDLE_BUFFER_BYTES: usize = 1 << 20;
 
@@ -47,7 +47,7 @@ impl Writer {
         commit: Commit,
         latest_ms: i64,
     ) -> Self {
-        // Without its reserve the log takes only removals, so a full disk is no reason not to start.
+        // A full disk must not stop the start. Without its reserve the log still takes removals.
         let _ = spare.refill();
         let log = Arc::new(Log::new(&segment, spare, latest_ms));
         let writer = Self { disk, log, commit, position: segment.end, segment, records: Buffer::default() };
@@ -117,7 +117,7 @@ impl Writer {
         self.log.space.allocate_ahead(self.position, ahead / 2);
     }
 
-    /// Goes on in a new segment. After the inner error, it can go on in the old one.
+    /// Starts a new segment. The inner error leaves the old one in use, and the outer one ends the log.
     fn rotate(&mut self, snapshot: Header, claim: Claim) -> Result<io::Result<u64>> {
         let link = Link { snapshot: snapshot.salt, previous: self.segment.salt };
         let published = self.prepare(self.segment.sequence, link, claim).and_then(|segment| {
@@ -130,8 +130,8 @@ impl Writer {
         }
     }
 
-    /// Once the snapshot has its name, recovery ignores every older file. Until its segment has one too,
-    /// that unnamed segment shows that nobody just copied the snapshot in.
+    /// Installs a snapshot. Once that has its name, recovery ignores every older file. Its segment is prepared
+    /// first, so that after a crash recovery can tell it from a snapshot that somebody copied in by mistake.
     fn replace(&mut self, path: &Path, snapshot: Header) -> Result<io::Result<u64>> {
         let link = Link { snapshot: snapshot.salt, previous: 0 };
         let segment = match self.prepare(snapshot.sequence, link, Claim::Rescue) {

@@ -28,12 +28,12 @@ enum Unfinished<'a> {
     SortedSet { found: Gathered<'a, Run<'a>>, builder: Builder, are_tokens: bool },
 }
 
-/// Checks all but that no sorted set has a member twice, which only a faulty writer could bring about.
+/// Checks everything except that a sorted set's members are distinct, which only a faulty writer could break.
 pub struct Loader<'a> {
     reader: Reader<'a>,
     /// The snapshot's header.
     pub header: Header,
-    /// Tokens that are whole, with their keys, which may not be yet.
+    /// Lease tokens with their keys. They wait for the end of the file, since their sets may come after them.
     built_tokens: Vec<(&'a [u8], SortedSet)>,
     unfinished: Option<Unfinished<'a>>,
     entries: Vec<Row<'a>>,

@@ -17,7 +17,7 @@ use super::texts::Texts;
 use crate::journal::{Flaw, Header};
 use crate::protocol::{SetKind, StreamId};
 
-/// What one step of a [`Reader`] has come to.
+/// The result of one step of a [`Reader`].
 pub enum Found<'a> {
     /// Nothing whole yet.
     Nothing,
@@ -62,7 +62,7 @@ pub struct Gathered<'a, Part> {
     pub key: Key<'a>,
     /// A sorted set's kind. For anything else it is ordinary.
     pub kind: SetKind,
-    /// A stream's last id. For anything else it is the least.
+    /// A stream's last id. For anything else it is [`StreamId::MIN`].
     pub last_id: StreamId,
     /// The number of elements.
     pub len: u64,

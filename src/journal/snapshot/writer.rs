@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Chunks;
 use crate::journal::{Claim, Disk, DiskFile, Header, Name, Spare};
 
-/// Writing back as it goes keeps the final sync short, and with it the log's syncs that queue behind.
+/// Write-back starts after each this many bytes. That keeps the final sync short, which the log's syncs queue behind.
 const WRITEBACK_BYTES: u64 = 2 << 20;
 
 /// A complete snapshot.
