@@ -14,6 +14,7 @@ import mmap
 import multiprocessing
 import os
 import re
+import signal
 import socket
 import struct
 import subprocess
@@ -258,8 +259,6 @@ def started(zedline: Path, scenario: str, items: int, report: Report) -> Iterato
                 probe.process.kill()
         finally:
             server.kill()
-    # Deleting the files must not disturb the next scenario.
-    os.sync()
 
 
 def idle(bench: Bench) -> None:
@@ -404,6 +403,8 @@ def main() -> None:
     options, report = parser.parse_args(), Report()
     if options.items <= 0 or options.items % (50 * BATCH):
         parser.error(f"--items must be a multiple of {50 * BATCH}")
+    # This way a `timeout` too stops the server and deletes its files.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     for name, run in SCENARIOS.items():
         if re.search(options.scenario, name, re.IGNORECASE):
             with started(options.zedline.resolve(), name, options.items, report) as bench:
