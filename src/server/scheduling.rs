@@ -10,10 +10,14 @@ use std::{io, thread};
 use super::{clock, spin};
 
 const YIELD_INTERVAL_NS: u64 = 200_000;
+/// A yield that lasts longer than this has given the core to another program, which keeps it for a whole tick.
+/// Doing that again and again would cost much of the thread's share, so it then stops yielding for a while.
+const LONG_YIELD_NS: u64 = 1_000_000;
+const BACKOFF_NS: u64 = 100_000_000;
 
 thread_local! {
-    /// When this thread last woke or yielded.
-    static RUNNING_SINCE_NS: Cell<u64> = const { Cell::new(0) };
+    /// When this thread should next yield, if it is still awake.
+    static YIELD_AT_NS: Cell<u64> = const { Cell::new(0) };
 }
 
 /// Whether replies wait for a thread.
@@ -21,7 +25,8 @@ thread_local! {
 pub enum Priority {
     /// They do, so it runs as soon as it wakes.
     Foreground,
-    /// They do not, so it preempts nobody when it wakes. It may use any core, whatever `--cpu` says.
+    /// They do not, so it preempts nobody when it wakes, and should yield after each short piece of work. It may
+    /// use any core, whatever `--cpu` says.
     Background,
 }
 
@@ -44,16 +49,19 @@ pub fn set_priority(priority: Priority) {
 
 /// Records that this thread has just woken.
 pub fn note_wake() {
-    RUNNING_SINCE_NS.set(clock::stopwatch());
+    YIELD_AT_NS.set(YIELD_AT_NS.get().max(clock::stopwatch() + YIELD_INTERVAL_NS));
 }
 
-/// Lets any thread that is queued on this core run, if this one has been busy for a while. The caller must not
-/// hold the service's lock.
+/// Lets any thread that is queued on this core run, if this one has been busy for a while. The caller serves
+/// clients, and must not hold the service's lock.
 #[inline]
 pub fn yield_if_due() {
-    if clock::stopwatch().saturating_sub(RUNNING_SINCE_NS.get()) > YIELD_INTERVAL_NS {
+    let started_ns = clock::stopwatch();
+    if started_ns >= YIELD_AT_NS.get() {
         thread::yield_now();
-        note_wake();
+        let now_ns = clock::stopwatch();
+        YIELD_AT_NS
+            .set(now_ns + if now_ns > started_ns + LONG_YIELD_NS { BACKOFF_NS } else { YIELD_INTERVAL_NS });
     }
 }
 

@@ -203,7 +203,7 @@ fn write_snapshot(
 ) -> Result<Saved> {
     while writer.step()? {
         on_progress();
-        scheduling::yield_if_due();
+        std::thread::yield_now();
     }
     Ok(writer.publish(generation.recv().context("the log has stopped")??)?)
 }
