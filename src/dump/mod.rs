@@ -80,7 +80,7 @@ pub trait Sink {
 
 /// Gives a sink the keys of a snapshot, but not the keys and members that had expired when it was begun, nor
 /// lease tokens.
-pub fn pour(file: &[u8], sink: &mut impl Sink) -> Result<()> {
+pub fn emit(file: &[u8], sink: &mut impl Sink) -> Result<()> {
     let mut reader = Reader::new(file).map_err(damaged)?;
     let (now_ms, mut rows) = (reader.header.time_ms, Vec::new());
     loop {
@@ -96,20 +96,20 @@ pub fn pour(file: &[u8], sink: &mut impl Sink) -> Result<()> {
             }
             Found::Hash(hash) => {
                 sink.begin(plain_key(hash.key, Kind::Hash), hash.len)?;
-                pour_parts(hash.parts, sink, &reader, |part, give| {
+                emit_parts(hash.parts, sink, &reader, |part, give| {
                     part.try_for_each(|field| give(Item::Field(field)))
                 })?;
             }
             Found::List(value) | Found::Set(value) => {
                 sink.begin(plain_key(value.key, kind), value.len)?;
-                pour_parts(value.parts, sink, &reader, |part, give| {
+                emit_parts(value.parts, sink, &reader, |part, give| {
                     part.try_for_each(|element| give(Item::Element(element)))
                 })?;
             }
             Found::Stream(stream) => {
                 let (last_id, mut newest) = (stream.last_id, StreamId::MIN);
                 sink.begin(Key { last_id, ..plain_key(stream.key, Kind::Stream) }, stream.len)?;
-                pour_parts(stream.parts, sink, &reader, |part, give| {
+                emit_parts(stream.parts, sink, &reader, |part, give| {
                     part.try_for_each(&mut newest, last_id, |id, fields| {
                         give(Item::StreamEntry { id, fields })
                     })
@@ -143,7 +143,7 @@ pub fn pour(file: &[u8], sink: &mut impl Sink) -> Result<()> {
 
 /// Gives a sink the items of each part, if it wants them. `read` passes one part's items to its second argument,
 /// and returns `None` if the part is malformed or the sink has failed.
-fn pour_parts<Part>(
+fn emit_parts<Part>(
     parts: impl Iterator<Item = Part>,
     sink: &mut impl Sink,
     reader: &Reader<'_>,
@@ -232,15 +232,15 @@ mod tests {
         all.put(b"c", |_| expiring(99));
         keyspace.put(b"some", Stored::SortedSet(some), None, 0);
         keyspace.put(b"all", Stored::SortedSet(all), None, 0);
-        let mut poured_at = |now_ms| {
+        let mut emitted_at = |now_ms| {
             let (feed, chunks) =
                 Feed::begin_chunks(keyspace.captures(), Header::new(0, now_ms), Feed::CHUNK_BYTES);
             while feed.advance(keyspace.captures()) {}
             let mut lines = Vec::<String>::new();
-            pour(&chunks.into_bytes().unwrap(), &mut lines).unwrap();
+            emit(&chunks.into_bytes().unwrap(), &mut lines).unwrap();
             lines
         };
-        assert_eq!(poured_at(100), ["'some' 2 false", "'a'", "'b'"]);
-        assert_eq!(poured_at(101), ["'some' 1 true", "'b'"]);
+        assert_eq!(emitted_at(100), ["'some' 2 false", "'a'", "'b'"]);
+        assert_eq!(emitted_at(101), ["'some' 1 true", "'b'"]);
     }
 }

@@ -60,8 +60,7 @@ pub fn moment() -> i64 {
     moment
 }
 
-/// A number from INFO's Persistence section.
+/// A number from INFO.
 pub fn info(client: &mut Resp, field: &str) -> i64 {
-    let section = String::from_utf8(client.call(&["INFO", "persistence"])).unwrap();
-    section.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':')).unwrap().parse().unwrap()
+    client.info(field).parse().unwrap()
 }

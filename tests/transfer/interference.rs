@@ -5,19 +5,24 @@ use std::io::{self, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
+use std::sync::mpsc::channel;
 
 use rustix::process::Signal;
 
 use crate::export::contents;
-use crate::receivers::occupy_all_exports;
 use crate::support::{ZEDLINE, eventually, send_signal};
 use crate::{Site, assert_says, fill, outcome};
 
 /// It is in every value to import, so it is first sent after the check.
 const MARK: &str = "from-the-file";
 
-/// Runs an import through a proxy, which calls `interfere` before it forwards the first value.
-fn import_with(site: &Site, line: &str, interfere: impl FnOnce() + Send) -> Result<String, String> {
+/// Gives `run` a command that connects through a proxy, which calls `interfere` before it forwards [`MARK`].
+fn through_proxy<T>(
+    site: &Site,
+    line: &str,
+    interfere: impl FnOnce() + Send,
+    run: impl FnOnce(&mut Command) -> T,
+) -> T {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (url, server) = (format!("sbe://{}", listener.local_addr().unwrap()), &site.server.sbe);
     let forward = move || -> io::Result<u64> {
@@ -38,10 +43,12 @@ fn import_with(site: &Site, line: &str, interfere: impl FnOnce() + Send) -> Resu
     };
     std::thread::scope(|scope| {
         scope.spawn(forward);
-        outcome(
-            Command::new(ZEDLINE).args(line.split(' ')).args(["--connect", &url]).current_dir(&site.folder),
-        )
+        run(Command::new(ZEDLINE).args(line.split(' ')).args(["--connect", &url]).current_dir(&site.folder))
     })
+}
+
+fn import_with(site: &Site, line: &str, interfere: impl FnOnce() + Send) -> Result<String, String> {
+    through_proxy(site, line, interfere, outcome)
 }
 
 #[test]
@@ -100,15 +107,16 @@ fn an_export_that_is_stopped_leaves_no_file() {
     site.run("SET key value");
     site.zedline("export first.rdb").unwrap();
     assert_eq!(site.path("first.rdb").metadata().unwrap().permissions().mode() & 0o777, 0o600);
-    // An export that waits for its turn has already created its file.
-    let _idle = occupy_all_exports(&site.server);
-    let exports = || site.run("CLIENT LIST").matches("cmd=sync").count();
     for signal in [Signal::TERM, Signal::KILL] {
-        let before = exports();
-        let mut export = site.command("export second.rdb").spawn().unwrap();
-        eventually(|| exports() > before);
-        send_signal(&export, signal);
-        assert!(!export.wait().unwrap().success());
+        // An export has created its file by the time that it asks for the key.
+        let ((ask, asked), (end, ended)) = (channel(), channel::<()>());
+        let hold = move || _ = (ask.send(()), ended.recv());
+        through_proxy(&site, &format!("export second.rdb --key {MARK}"), hold, move |command| {
+            let (mut export, _end) = (command.spawn().unwrap(), end);
+            asked.recv().unwrap();
+            send_signal(&export, signal);
+            assert!(!export.wait().unwrap().success());
+        });
         assert_eq!(fs::read_dir(&site.folder).unwrap().count(), 1);
     }
 }

@@ -21,7 +21,7 @@ fn store_megabytes(server: &Server, byte: u8) {
 }
 
 /// Begins as many exports as a server runs at once.
-pub fn occupy_all_exports(server: &Server) -> Vec<Client> {
+fn occupy_all_exports(server: &Server) -> Vec<Client> {
     let begin = |_| {
         let mut client = Client::connect(&server.url()).unwrap();
         client.call(&Request::Control(Control::ExportAll)).unwrap();

@@ -136,7 +136,7 @@ impl Export {
     ) -> Result<Contents> {
         download(server, self.key(), file)?;
         let snapshot = map_file(file)?;
-        dump::pour((*snapshot).as_ref(), &mut Counted { summary, sink })?;
+        dump::emit((*snapshot).as_ref(), &mut Counted { summary, sink })?;
         if let Some(key) = self.key() {
             ensure!(summary.keys() == 1, "the server has no key {}", quoted(key));
         }

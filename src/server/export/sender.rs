@@ -48,7 +48,7 @@ fn send(
 ) -> Result<()> {
     while chunks.pass_next(|bytes, _| spool.append(bytes))? {
         ensure!(!outputs.is_closed(), "the receiver has left");
-        scheduling::yield_if_due();
+        std::thread::yield_now();
     }
     drop(chunks);
     let snapshot = spool.contents()?;
@@ -56,7 +56,7 @@ fn send(
     // A refusal can be sent only before the dump is announced.
     if matches!(format, Format::Rdb) {
         let mut losses = Losses::default();
-        dump::pour(snapshot, &mut losses)?;
+        dump::emit(snapshot, &mut losses)?;
         losses.refuse()?;
     }
     parts.send(Output::Captured { bytes: snapshot.len() as u64 })?;
@@ -64,7 +64,7 @@ fn send(
         Format::Snapshot => parts.write_all(snapshot)?,
         Format::Rdb => {
             let mut writer = rdb::Writer::new(&mut parts)?;
-            dump::pour(snapshot, &mut writer)?;
+            dump::emit(snapshot, &mut writer)?;
             writer.finish()?;
         }
     }
