@@ -57,7 +57,9 @@ declare_requests! {
         key: Bytes<'a>, entries: &'a [NewEntry<'a>], kind: Option<SetKind>, condition: Condition,
         count_changed: bool, increment: bool, expires_in_ms: Option<u64>
     } => insert, as Zinsert:
-        Policy::grows(Proportionate, ItsKeys, Prefetch::only(entries, |entry| InSet(Target::Add(entry.entry()))));
+        Policy::grows(Proportionate, ItsKeys, Prefetch::only(entries, |entry| {
+            InSet(if increment { Target::Increment(entry.entry()) } else { Target::Add(entry.entry()) })
+        }));
 
     Move { key: Bytes<'a>, destination: Bytes<'a>, end: End, take: u64, block_ms: Option<u64> } => move_first, as Zmove: {
         let work = if take > 1 { SlowToReplay } else { Proportionate };
