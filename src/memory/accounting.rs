@@ -1,3 +1,5 @@
+//! The global allocator, which counts the bytes in use and returns free pages to the system.
+
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
 use std::marker::PhantomData;

@@ -6,7 +6,7 @@ use arrayvec::ArrayVec;
 
 use super::{Index, Owners, Paged, Signature, prefetch, same_bytes};
 
-/// How many removals away the one is that a removal loads for.
+/// The distance, in removals, between the stages of prefetching in `swap_remove`.
 const REMOVALS_AHEAD: u32 = 4;
 
 /// An item of a [`Map`].
@@ -77,7 +77,7 @@ impl<T: Keyed> Map<T> {
         if id != last {
             self.index.repoint(self.items[id].signature(), last, id);
         }
-        // Removals come in runs, and each moves the last item: load what the coming ones will need.
+        // Removals come in runs, and each moves the last item: prefetch what the coming ones will need.
         if let Some(ahead) = last.checked_sub(3 * REMOVALS_AHEAD) {
             prefetch(&self.items[ahead]);
             prefetch(self.items[ahead + REMOVALS_AHEAD].key().as_ptr());
@@ -87,7 +87,7 @@ impl<T: Keyed> Map<T> {
         item
     }
 
-    /// For each key, the item that most likely has it, going by the hash alone. All of them are loaded together.
+    /// For each key, the item that most likely has it, going by the hash alone. All of them are prefetched together.
     #[inline]
     pub fn look_ahead<const N: usize>(&self, keys: &[&[u8]]) -> ArrayVec<Option<&T>, N> {
         let signatures: ArrayVec<_, N> = keys.iter().map(|key| Signature::of(key)).collect();

@@ -1,3 +1,5 @@
+//! A vector in pages.
+
 use std::ops::{Index, IndexMut};
 
 /// Less capacity than this is not worth giving back.
@@ -72,7 +74,7 @@ impl<T, const PAGE_ITEMS: usize> Paged<T, PAGE_ITEMS> {
             + size_of_val(&self.pages[..])
     }
 
-    /// Starts loading the first items.
+    /// Prefetches the first items.
     #[inline]
     pub fn prefetch_start(&self) {
         super::prefetch(self.short.as_ptr());

@@ -1,3 +1,5 @@
+//! Zeroed memory, from the heap or mapped directly.
+
 use std::alloc::{self, Layout};
 use std::ops::{Deref, DerefMut};
 use std::ptr::{self, NonNull};
@@ -16,7 +18,7 @@ const CACHE_LINE_BYTES: usize = 64;
 /// Zeroed bytes that start on a cache line. A large region is mapped directly, so that it goes back to
 /// the system as soon as it is dropped.
 ///
-/// It asks for no huge pages. Looking ahead hides most of what they would save, and in a virtual machine
+/// It asks for no huge pages. Prefetching hides most of what they would save, and in a virtual machine
 /// the first touch of one can stall for milliseconds.
 pub struct Region {
     start: NonNull<u8>,
@@ -43,7 +45,7 @@ impl Region {
         self.start
     }
 
-    /// Has the system back `bytes` from `offset` on now, in one call rather than a fault for each page.
+    /// Faults in `bytes` from `offset` on, in one system call rather than a page fault for each page.
     /// Returns where that ended.
     pub fn populate(&mut self, offset: usize, bytes: usize) -> usize {
         let offset = offset.min(self.len) / PAGE_BYTES * PAGE_BYTES;

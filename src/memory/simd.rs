@@ -27,7 +27,7 @@ fn matching_bytes_in_words(bytes: &[u8; 16], wanted: u8) -> u16 {
     })
 }
 
-/// Asks for the cache line at `address`, which need not be valid.
+/// Prefetches the cache line at `address`, which need not be valid.
 #[inline]
 pub fn prefetch<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
@@ -43,13 +43,13 @@ pub fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
-/// Asks for `N` cache lines from `start` on, which need not be valid.
+/// Prefetches `N` cache lines from `start` on, which need not be valid.
 #[inline(always)]
 pub fn prefetch_lines<const N: usize>(start: *const u8) {
     (0..N).for_each(|line| prefetch(start.wrapping_add(64 * line)));
 }
 
-/// Asks for every cache line of `bytes`, and perhaps for the one after.
+/// Prefetches every cache line of `bytes`, and perhaps for the one after.
 #[inline(always)]
 pub fn prefetch_bytes(bytes: &[u8]) {
     let Range { start, end } = bytes.as_ptr_range();
@@ -60,7 +60,7 @@ pub fn prefetch_bytes(bytes: &[u8]) {
     }
 }
 
-/// Asks for every cache line of a value.
+/// Prefetches every cache line of a value.
 #[inline]
 pub fn prefetch_value<T>(value: &T) {
     let start = std::ptr::from_ref(value).cast::<u8>();

@@ -1,4 +1,4 @@
-//! Standard maps keep their room when they empty.
+//! Shrinking a standard map, which otherwise keeps its capacity as it empties.
 
 use foldhash::HashMap;
 

@@ -1,5 +1,5 @@
-//! Reads a set as it stood at one moment while it goes on changing: a block is handed over just before its
-//! first change, or when the sweep reaches it.
+//! Reads a set as it stood at one moment while it goes on changing, by copy-on-write: a block is handed over
+//! just before its first change, or when the sweep reaches it.
 
 use super::arena::{Arena, BlockId};
 use super::{Entries, Form, SortedSet};

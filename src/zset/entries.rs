@@ -1,3 +1,5 @@
+//! Iterating over a range of ranks, with the next block prefetched.
+
 use std::ops::Range;
 
 use super::arena::BlockId;
@@ -59,7 +61,7 @@ impl<'a> Entries<'a> {
         );
     }
 
-    /// Whether they may be more than doubles and members, from the blocks' headers.
+    /// Whether any may have an integer score, a value or an expiry, going by the blocks' headers.
     pub fn has_packed_cells(mut self) -> bool {
         while !self.block.layout.format.is_packed() {
             if self.step_loading(Indexed::prefetch_head).is_none() {
@@ -69,7 +71,7 @@ impl<'a> Entries<'a> {
         true
     }
 
-    /// Visits each block with the entries of it that are meant, for reading their cells.
+    /// Visits each block with its part of the range, prefetching only the cells.
     #[inline(always)]
     pub(super) fn for_each_cells(mut self, mut visit: impl FnMut(Block<'a>, Range<usize>)) {
         let mut ahead = (self.id, 0);
@@ -84,8 +86,8 @@ impl<'a> Entries<'a> {
         }
     }
 
-    /// Cells are read so quickly that loading them must start several blocks ahead. This takes the last block
-    /// asked for and how far ahead that is, and leaves them as they will be after the next step.
+    /// Cells are read so quickly that they must be prefetched several blocks ahead. `id` is the last block that
+    /// was prefetched, and `lead` is how many blocks ahead it is; both are updated for the next step.
     #[inline(never)]
     fn prefetch_cells(&self, (id, lead): &mut (BlockId, usize)) {
         let bytes = self.block.layout.with_count(FULL.entries).members_at();
@@ -119,7 +121,7 @@ impl<'a> Entries<'a> {
         if self.order == Order::Ascending { self.here.next() } else { self.here.next_back() }
     }
 
-    /// The fast way through: the block's layout stays in registers.
+    /// Faster than repeated calls of `next`, since the block's layout stays in registers.
     #[inline(always)]
     fn fold_indexes<B>(mut self, mut folded: B, mut visit: impl FnMut(B, &Block<'a>, usize) -> B) -> B {
         loop {

@@ -7,8 +7,8 @@
 //! Only packed cells have a [`Packing`].
 //!
 //! When all members have one length, `stride` holds it and the ends are left out. A member that exceeds a
-//! block's [`Capacity`] sits alone, so that nothing else copies it. A long one that does has the rest of its
-//! hash in the place of the ends, so that nothing reads all of it only to hash it again.
+//! block's [`Capacity`] sits alone, so that nothing else copies it. A lone long member has its hash
+//! position stored in the place of the ends, so that it is never hashed again.
 
 use super::format::CellFormat;
 use super::packing::Packing;
@@ -77,8 +77,8 @@ impl Layout {
         header[4..].copy_from_slice(&self.stride.to_le_bytes());
     }
 
-    /// Whether a member can be added without a new layout. An empty block's says nothing: its one member
-    /// may be too long for the column of ends.
+    /// Whether a member can be added without a new layout. An empty block always gets a new one, since its
+    /// first member may be too long for the column of ends.
     #[inline(always)]
     pub fn accepts(self, member: &[u8]) -> bool {
         self.count > 0

@@ -1,7 +1,6 @@
-//! Loads what coming operations will read, for many at once, so that their cache misses overlap.
+//! Prefetches what coming operations will read, for many at once, so that their cache misses overlap.
 //!
-//! Each stage reads only what the one before asked for. It is all a hint: nothing here changes a set or
-//! decides a result.
+//! Each stage reads only what the one before prefetched. Nothing here changes a set or decides a result.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -20,18 +19,19 @@ use crate::memory::{Signature, prefetch_bytes, prefetch_lines, prefetch_value};
 use crate::protocol::policy::Target;
 use crate::protocol::{Entry, Order, SetKind};
 
-/// How many operations are worth loading for at once.
+/// How many operations are worth prefetching for at once.
 pub const LOOKAHEAD: usize = 32;
-/// A set this small is soon in the processor's cache, and one this large stays there while it alone is used.
+/// A set this small is soon in the processor's cache.
 const SOON_CACHED_BYTES: usize = 256 << 10;
+/// A set this large stays in the cache while no other is used.
 const MAX_CACHED_BYTES: usize = 2 << 20;
 /// The header, the fingerprints and, in most blocks, the member ends.
 const HEAD_LINES: usize = 3;
-/// Those and narrow cells.
+/// The same, and cells of up to four bytes.
 const COLUMN_BYTES: usize = 380;
 /// All of any block but one with a long member.
 const BLOCK_BYTES: usize = 4096;
-/// How many pops away the one is that a pop loads for.
+/// A pop prefetches the bucket of the member that is this many pops away.
 const POPS_AHEAD: usize = 3;
 
 /// What of a block is needed.
@@ -258,7 +258,7 @@ fn prefetch_candidates(block: Block<'_>, fingerprint: u8) {
 }
 
 impl Indexed {
-    /// Counts a batch of operations on this set, and guesses whether loading ahead for it would be for nothing.
+    /// Counts a batch of operations on this set, and guesses whether it is in the cache already.
     #[inline]
     fn is_cached(&self) -> bool {
         thread_local!(static STREAK: Cell<(*const Indexed, usize)> = const { Cell::new((std::ptr::null(), 0)) });
@@ -308,7 +308,7 @@ impl Indexed {
     #[inline(always)]
     pub(super) fn prefetch_start(&self, id: BlockId, bytes: usize) {
         let block = self.arena.bytes(id);
-        // Of a long member, the start is all that a search reads, and the processor sees the rest coming.
+        // A search reads only the start of a long member, and the hardware prefetcher covers the rest.
         prefetch_bytes(
             &block[..if block.len() > BLOCK_BYTES { COLUMN_BYTES } else { block.len().min(bytes) }],
         );
@@ -316,7 +316,7 @@ impl Indexed {
 }
 
 impl SortedSet {
-    /// Loads ahead for up to [`LOOKAHEAD`] operations on this set, which is in use.
+    /// Prefetches for up to [`LOOKAHEAD`] operations on this set, which is in use.
     #[inline]
     pub fn look_ahead<'a>(&'a self, targets: impl Iterator<Item = Target<'a>>) {
         if targets.size_hint().1.is_none_or(|most| most > 1)
@@ -334,7 +334,7 @@ impl SortedSet {
         }
     }
 
-    /// Starts loading the set itself, which is the first stage of [`look_ahead_at_many`](Self::look_ahead_at_many).
+    /// Prefetches the set itself, which is the first stage of [`look_ahead_at_many`](Self::look_ahead_at_many).
     #[inline]
     pub fn prefetch(&self) {
         match &self.form {
@@ -343,7 +343,7 @@ impl SortedSet {
         }
     }
 
-    /// Loads ahead for up to [`LOOKAHEAD`] operations on sets that may be anywhere in memory.
+    /// Prefetches for up to [`LOOKAHEAD`] operations on sets that may be anywhere in memory.
     pub fn look_ahead_at_many(wants: &[(&Self, Target<'_>)]) {
         let mut indexed = ArrayVec::<_, LOOKAHEAD>::new();
         for &(Self { form, kind }, target) in wants {

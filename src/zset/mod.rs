@@ -43,7 +43,7 @@ pub use crate::protocol::policy::Target;
 use crate::protocol::{Entry, Order, Score, SetKind};
 
 /// Unique members, ordered by score and then as its [kind](SetKind) says.
-// With the kind first, a key's record can keep its type in that byte, and a tiny value in the other 23.
+// The kind comes first so that `Stored` can keep its tag in that byte, and a tiny value in the other 23.
 #[repr(C)]
 pub struct SortedSet {
     kind: SetKind,
@@ -69,9 +69,9 @@ pub enum Update {
     Added,
     /// Its score is different now.
     Rescored,
-    /// Its value or its expiry is, and it keeps its place.
+    /// Only its value or its expiry is different, so it keeps its place.
     Amended,
-    /// Nothing.
+    /// Nothing is different.
     Unchanged,
 }
 
@@ -139,8 +139,8 @@ impl SortedSet {
         self.entries(0..self.len(), Order::Ascending)
     }
 
-    /// Shows `decide` a member's score, if it has one, and gives it the score that comes back, if any. It keeps
-    /// its value and its expiry.
+    /// Calls `decide` with a member's score, and stores the score that it returns, if any. The member keeps its
+    /// value and its expiry.
     #[inline]
     pub fn update(&mut self, member: &[u8], decide: impl FnOnce(Option<Score>) -> Option<Score>) -> Update {
         self.put(member, |old| {

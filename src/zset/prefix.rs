@@ -1,4 +1,4 @@
-//! The start that a set's members share, such as `user:`, which the tree's keys leave out so that their
+//! The prefix that a set's members share, such as `user:`, which the tree's keys leave out so that their
 //! eight bytes still tell tied members apart.
 
 use super::block::{Block, leading_word};
@@ -8,12 +8,12 @@ use crate::memory::{same_bytes, shared_len};
 use crate::protocol::{Entry, Order};
 
 const MAX_PREFIX_BYTES: usize = 256;
-/// Not all of what is shared today is left out: counters grow into the digits before them.
+/// The last bytes of the common prefix stay in the keys, since a rising counter will change them.
 const MARGIN_BYTES: usize = 2;
 /// Beyond this many blocks, recomputing every key would be a pause.
 const MAX_BLOCKS_TO_RECOMPUTE: usize = 4096;
 
-/// The word of every block of a FIFO set. One that arrives has a word on either side of it.
+/// The word in every block's key in a FIFO set. A new entry's is one more or one less, to pass all its ties.
 const FIFO_WORD: u64 = 1;
 
 impl Indexed {

@@ -84,8 +84,8 @@ impl SortedSet {
         start..self.seek_member(range.max, LexKind::Inclusive, tied_score, near).0.max(start)
     }
 
-    /// The same count as [`count_below`](Self::count_below), and where it ends. With `near`, the end of an
-    /// earlier count, a lower result than that one may come out as high as it.
+    /// The same count as [`count_below`](Self::count_below), and the block where it ends. `near` is that block
+    /// from an earlier count, and saves a search. A score before that block then counts as its first rank.
     #[inline(always)]
     fn seek_score<'a>(&'a self, score: Score, or_equal: bool, near: Near<'a>) -> (usize, Near<'a>) {
         let least = match least_uncounted(self.kind, score, or_equal) {

@@ -68,14 +68,14 @@ impl SortedSet {
         block.row(rank - first_rank)
     }
 
-    /// Shows `decide` a member's columns, if it is there, and gives it those that come back, if any. In a FIFO
-    /// set it arrives anew only if its score changes.
+    /// Calls `decide` with a member's columns, and stores those that it returns, if any. In a FIFO set the
+    /// member goes behind its ties only if its score changes.
     #[inline(always)]
     pub fn put(&mut self, member: &[u8], decide: impl FnOnce(Option<Columns>) -> Option<Columns>) -> Update {
         self.put_noting_rank(member, None, decide)
     }
 
-    /// The same, and it tells the rank that the member had, if it was there and the caller asks.
+    /// Like [`put`](Self::put), and writes the member's old rank to `rank` if that is given.
     #[inline(always)]
     pub fn put_noting_rank(
         &mut self,

@@ -44,7 +44,7 @@ impl SortedSet {
         used + members / 8 + (1 << 20) < MAX_BLOCKS
     }
 
-    /// No less than the bytes of all its members.
+    /// An upper bound on the bytes of all its members.
     #[inline]
     pub fn stored_bytes(&self) -> usize {
         match &self.form {
@@ -107,7 +107,7 @@ impl SortedSet {
         set.tree.dismantle() || set.arena.dismantle() || set.members.dismantle()
     }
 
-    /// Rebuilds a small remnant, which sheds the directory and pages of its larger days, or its indexes.
+    /// Rebuilds a set that has become small, to free its oversized directory or to make it one bare block.
     #[inline]
     pub(super) fn shrink(&mut self) {
         let Form::Indexed(set) = &self.form else { return };

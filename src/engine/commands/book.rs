@@ -9,7 +9,7 @@ use crate::protocol::{End, Error, Order, Reply, Score, ScoreRange, SetKind, limi
 use crate::sbe::message::{Fill, FillsReply, Level, LevelsReply};
 use crate::zset::{Columns, Row, SortedSet};
 
-/// Up to here a double holds every whole number, so that subtracting leaves no dust.
+/// Up to here a double holds every whole number, so subtracting is exact.
 const MAX_QUANTITY: u64 = 1 << 53;
 /// The most that either protocol takes for a level, or for a fill besides its member.
 const LINE_BYTES: usize = 16 + 3 * SCORE_BYTES;

@@ -11,7 +11,7 @@ use crate::engine::Glob;
 use crate::protocol::{LexRange, Listing, Order, Reply, ScoreRange, Selection, Value, limits};
 use crate::zset::{LOOKAHEAD, SortedSet, Target};
 
-/// The members, with what is wanted of each loaded ahead.
+/// The members, with what is needed of each prefetched.
 #[inline]
 pub fn loading_ahead<'a>(
     set: &'a SortedSet,

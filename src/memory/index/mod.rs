@@ -1,6 +1,6 @@
 //! A hash index that stores no keys: it maps a fingerprint to the id of whatever holds the key.
 //!
-//! It resizes a little at a time by asking the owners, in id order, for their keys again. While it does,
+//! It rehashes incrementally, by asking the owners, in id order, for their keys again. While it does,
 //! an owner's id says which of the two tables has its slots. The new table's pages are taken beforehand,
 //! and the old one's given back afterwards, in steps as small.
 
@@ -88,10 +88,11 @@ struct Resize<const ID_BYTES: usize> {
     unmoved: Range<u32>,
 }
 
-/// A table that holds no slots.
+/// A table that is not in use, whose pages are being taken or given back in steps.
 enum Spare<const ID_BYTES: usize> {
-    /// The next one, and how many of its bytes are backed.
+    /// The next table, and how many of its bytes have been faulted in.
     Coming(Table<ID_BYTES>, usize),
+    /// The previous table, which is being unmapped.
     Going(Table<ID_BYTES>),
 }
 
@@ -132,7 +133,7 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
         }
     }
 
-    /// Starts loading what `find` will read.
+    /// Prefetches what `find` will read.
     #[inline]
     pub fn prefetch(&self, signature: Signature) {
         self.table.prefetch(signature);

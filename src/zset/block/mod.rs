@@ -125,7 +125,7 @@ impl<'a> Block<'a> {
 
     #[inline(always)]
     fn read<const N: usize>(&self, at: usize) -> [u8; N] {
-        // No column is that far out; saying so leaves one comparison of the bounds.
+        // Every offset fits 32 bits. The cast shows that the sum cannot overflow, which saves a bounds check.
         let at = at as u32 as usize;
         self.bytes[at..at + N].try_into().expect("the range is as long")
     }
@@ -208,7 +208,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Starts loading one entry; the columns before the cells must be at hand.
+    /// Prefetches one entry. It reads the header and the member ends, which should be in the cache.
     #[inline(always)]
     pub fn prefetch_entry(&self, index: usize) {
         prefetch(self.bytes.as_ptr().wrapping_add(self.layout.cell_at(index)));

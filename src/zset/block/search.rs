@@ -74,7 +74,8 @@ impl Block<'_> {
         )
     }
 
-    /// The search, over scores in either form. `count_below` counts ties too only for a score below the highest.
+    /// The search, over doubles or sort keys. `count_below` is asked to include ties only below the highest
+    /// score, so it may add one to the score without overflow.
     #[inline(always)]
     fn search_by<S: PartialOrd + Copy>(
         &self,
@@ -118,14 +119,14 @@ impl Block<'_> {
         low + usize::from(len > 0 && is_below(low))
     }
 
-    /// Where a member goes among some that share a score, of which there is at least one. Eight bytes nearly
-    /// always decide: the first, or if all have the same, those after what they share.
+    /// Where a member goes among one or more that share a score. It compares eight bytes of each as one
+    /// integer: the first eight, or if those are all equal, the eight after the common prefix.
     #[inline(always)]
     pub fn search_tied(&self, tied: Range<usize>, member: &[u8]) -> usize {
         let mut skipped = 0;
         if self.word(tied.start, 0) == self.word(tied.end - 1, 0) {
             let (first, last) = (self.member(tied.start), self.member(tied.end - 1));
-            // A long member that is alone is both, and must not be read further than the one sought.
+            // A lone long member is both the first and the last, so read no more of it than `member` has.
             skipped = shared_len(&first[..first.len().min(member.len())], last);
             if !member.starts_with(&first[..skipped]) || last[skipped..] < member[skipped..] {
                 return if member < first { tied.start } else { tied.end };
@@ -183,7 +184,7 @@ fn count_plain_below(cells: &[u8], format: CellFormat, bound: f64) -> usize {
     }
 }
 
-// These take only a block's bytes, so that a caller on the way to plain cells keeps its view in registers.
+// These out-of-line paths take bytes and not a `Block`, which would force the caller's out of its registers.
 
 #[inline(never)]
 fn search_packed(bytes: &[u8], key: u64, member: &[u8], fifo: Option<Order>) -> usize {

@@ -18,7 +18,7 @@ use super::tree::{Child, Key, Side, Tree};
 use crate::memory::{Index, Owners, Signature};
 use crate::protocol::{Entry, Order};
 
-/// In a set of this many blocks, room to spare in the two at its ends is no share of its memory to speak of.
+/// From this many blocks on, spare capacity in the first and the last is a negligible share of the memory.
 const MIN_BLOCKS_FOR_LOOSE_ENDS: usize = 8;
 
 pub struct Indexed {
@@ -189,7 +189,7 @@ impl Indexed {
         )
     }
 
-    /// Only in the first block may the index be 0.
+    /// Like [`place`](Self::place) at a known index, which may be 0 only in the first block.
     fn place_at(&mut self, id: BlockId, index: usize, item: &Item<'_>) -> BlockId {
         self.place_by(id, item, |_, _| index)
     }
@@ -286,7 +286,7 @@ impl Indexed {
         self.tree.set_key(id, self.first_key(self.arena.block(id)));
     }
 
-    /// The one way to change a block, so that a capture sees it first.
+    /// The only way to change a block, so that a running capture can save it first (copy-on-write).
     #[inline(always)]
     fn edit(&mut self, id: BlockId) -> impl Storage {
         self.preserve(id);

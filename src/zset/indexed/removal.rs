@@ -51,7 +51,7 @@ impl Indexed {
         self.members.maintain(&self.arena, 1);
     }
 
-    /// Takes entries out of a block and the tree; the member index has forgotten them already.
+    /// Takes entries out of a block and the tree; the caller has removed them from the member index.
     #[inline(always)]
     pub(super) fn cut(&mut self, id: BlockId, range: Range<usize>, is_at_end: bool) {
         let block = self.arena.block(id);
@@ -96,15 +96,15 @@ impl Indexed {
         if removed_bytes > LONG_MEMBER_BYTES {
             return self.rejoin([Some(id), self.parted_by(id)[1]]);
         }
-        // Looking only now and then spares the neighbours' cache misses when they keep refusing.
+        // Trying only at every fourth size saves cache misses when the neighbours are too full to merge.
         let may_be_sparse = left < SPARSE.entries;
         if may_be_sparse && (left < 4 || left.is_multiple_of(4) || range.len() > 1) {
             self.merge_if_sparse(id);
         }
     }
 
-    /// The blocks on both sides, which a long member may have split. Where blocks are large on average,
-    /// the few small ones are not worth the cache misses.
+    /// The neighbours of a block that is about to go, which may then be merged. There are none in a set whose
+    /// blocks are large on average, where the few small ones are not worth the cache misses.
     pub(super) fn parted_by(&self, id: BlockId) -> [Option<BlockId>; 2] {
         if self.arena.live_bytes() > self.arena.live_blocks() * LONG_MEMBER_BYTES {
             return [None; 2];

@@ -229,7 +229,7 @@ impl Node {
         self.summarise(place, counts);
     }
 
-    /// Starts loading what counting the entries before a child, or changing its own, reads.
+    /// Prefetches what counting the entries before a child, or changing its own, reads.
     #[inline(always)]
     pub fn prefetch_counts(&self, place: usize) {
         prefetch(&self.group_starts);
@@ -243,7 +243,7 @@ impl Node {
         prefetch(&self.group_starts);
     }
 
-    /// Starts loading what a search of its first three groups reads.
+    /// Prefetches what a search of its first three groups reads.
     #[inline]
     pub fn prefetch_start(&self) {
         prefetch(&self.group_scores);

@@ -169,7 +169,7 @@ impl Tree {
         }
     }
 
-    /// Starts loading what a search reads first, and the first links.
+    /// Prefetches what a search reads first, and the first links.
     #[inline]
     pub fn prefetch_root(&self) {
         self.node(self.root).prefetch_start();

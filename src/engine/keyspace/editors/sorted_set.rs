@@ -1,3 +1,5 @@
+//! Changes to a sorted set, recorded for undoing and for observers, and with its members' leases kept in step.
+
 use std::ops::{Deref, Range};
 
 use crate::engine::keyspace::changes::{Change, Recorder};
@@ -108,8 +110,8 @@ impl<'a> SetEditor<'a> {
         check_kind(self.set, kind)
     }
 
-    /// Shows `decide` a member's columns, if it is there, and gives it those that come back, if any. The score
-    /// must be one that the set's kind has admitted. That ends its lease even if nothing is different.
+    /// Calls `decide` with a member's columns, and stores those that it returns, if any. The score must be one
+    /// that the set's kind has admitted. A write ends the member's lease even if nothing is different.
     #[inline(always)]
     pub fn put(&mut self, member: &[u8], decide: impl FnOnce(Option<Columns>) -> Option<Columns>) -> Update {
         if self.recorder.is_none() && self.tokens.is_none() {

@@ -1,10 +1,14 @@
-//! Unions, intersections and differences.
+//! Unions, intersections and differences. A result is an ordinary set whatever its inputs' kinds, since arrival
+//! order is not defined between the members of different sets.
+
+mod rounding;
 
 use std::cmp::Ordering;
 use std::ops::ControlFlow;
 
 use arrayvec::ArrayVec;
 use bumpalo::Bump;
+use rounding::check_unrounded;
 
 use super::{Outcome, Reader, Writer, check_positive, check_reply, list};
 use crate::engine::keyspace::Set;
@@ -13,8 +17,6 @@ use crate::memory::{Index, Owners, Signature, prefetch, same_bytes};
 use crate::protocol::{Aggregate, Combination, Entry, Error, Limit, Operation, Order, Reply, Score};
 use crate::zset::{LOOKAHEAD, SortedSet, Target};
 
-/// A double holds every integer below this.
-const EXACT_INTEGERS_END: f64 = (1u64 << 53) as f64;
 const NO_SOURCES: &str = "at least 1 input key is needed";
 
 type Batch<'a> = ArrayVec<Scored<'a>, LOOKAHEAD>;
@@ -96,7 +98,7 @@ fn fold(aggregate: Aggregate, so_far: f64, value: f64) -> f64 {
     })
 }
 
-/// Passes a set's entries on in batches that are worth loading ahead for.
+/// Passes a set's entries on in batches that are worth prefetching for.
 #[inline]
 fn in_batches<'a>(set: Operand<'a>, mut visit: impl FnMut(&mut Batch<'a>) -> ControlFlow<()>) {
     let mut batch = Batch::new();
@@ -256,40 +258,6 @@ fn select_page(mut entries: Vec<Scored<'_>>, order: Order, limit: Limit) -> Vec<
         page.reverse();
     }
     page
-}
-
-/// Refuses a result for which an integer was rounded: a score of an `INT64` input, or a sum or whole multiple
-/// of such scores alone.
-fn check_unrounded(inputs: &[Input<'_>], aggregate: Aggregate, result: &[Scored<'_>]) -> Outcome {
-    let reach = |(set, weight): (&SortedSet, f64)| {
-        let magnitude = |rank| set.entry(rank).score.get().abs();
-        magnitude(0).max(magnitude(set.len() - 1)) * weight.abs().max(1.0)
-    };
-    let integer_inputs = inputs
-        .iter()
-        .filter_map(|input| Some((input.set.sorted().filter(|set| set.kind().is_integer())?, input.weight)));
-    if aggregate == Aggregate::Count || integer_inputs.map(reach).sum::<f64>() < EXACT_INTEGERS_END {
-        return Ok(());
-    }
-    let is_unrounded = |entry: &Scored<'_>| {
-        let mut terms =
-            inputs.iter().filter_map(|input| Some((input.set.score(entry.member)?, input.weight)));
-        let exact = terms.clone().map(|(score, weight)| {
-            let weight = Score::new(weight)?.exact_integer().filter(|_| score.is_integer())?;
-            Some(i128::from(score.exact_integer()?) * i128::from(weight))
-        });
-        let exact = exact.reduce(|a, b| match aggregate {
-            Aggregate::Min => Some(a?.min(b?)),
-            Aggregate::Max => Some(a?.max(b?)),
-            _ => a?.checked_add(b?),
-        });
-        exact.flatten().is_none_or(|exact| exact == entry.score as i128)
-            && terms.all(|(score, _)| score.exact_double().is_some())
-    };
-    if result.iter().all(is_unrounded) {
-        return Ok(());
-    }
-    Err(Error::invalid("the result's scores are doubles, which would round an integer"))
 }
 
 fn loading_members<'a>(entries: &[Scored<'a>]) -> impl ExactSizeIterator<Item = Entry<'a>> {
