@@ -26,6 +26,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import cycle, pairwise
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -276,8 +277,8 @@ def idle(bench: Bench) -> None:
     bench.report.notes.append(f"Page faults in a fresh GiB: {slow} over 1 ms, the longest {longest_us:,} µs.")
 
 
-def grow_and_shrink(bench: Bench, kind: Kind) -> None:
-    """Leaves no data behind."""
+def grow_and_shrink(bench: Bench, kind: Kind, expire: str | None, delete: str) -> float:
+    """Leaves no data behind. Returns the seconds that adding all the items takes."""
     items, tenth = bench.items, bench.items // 10
     adds, removals = build(kind.add, items), build(kind.remove, items - tenth)
     with bench.phase("a tenth is added"):
@@ -291,34 +292,30 @@ def grow_and_shrink(bench: Bench, kind: Kind) -> None:
         bench.send(removals)
     bench.expect(kind.size, tenth)
     each.append(bench.extra_bytes() / tenth)
-    with bench.phase("`FLUSHALL` of the tenth"):
-        bench.call("FLUSHALL")
+    if expire:
+        with bench.phase("the key expires"):
+            bench.expect(expire, 1)
+    with bench.phase("all is added again"):
+        started_s = time.time()
+        bench.send(adds)
+        adding_s = time.time() - started_s
+    with bench.phase(f"`{delete.split()[0]}`"):
+        bench.call(delete)
+    bench.expect("DBSIZE", 0)
     figures = " | ".join(f"{figure:.1f}" for figure in each)
     bench.report.memory.append(f"| {bench.scenario} | {figures} | {bench.extra_bytes() / 1e6:.0f} |")
+    return adding_s
 
 
-def collection(kind: Kind) -> Callable[[Bench], None]:
-    def run(bench: Bench) -> None:
-        grow_and_shrink(bench, kind)
-        adds, key = build(kind.add, bench.items), kind.size.split()[1]
-        for name, command in [("`DEL`", f"DEL {key}"), ("the key expires", f"PEXPIRE {key} 50")]:
-            with bench.phase("all is added again"):
-                bench.send(adds)
-            with bench.phase(name):
-                bench.expect(command, 1)
-            bench.expect("DBSIZE", 0)
-
-    return run
+def collection(kind: Kind) -> Callable[[Bench], object]:
+    key = kind.size.split()[1]
+    return partial(grow_and_shrink, kind=kind, expire=f"PEXPIRE {key} 50", delete=f"DEL {key}")
 
 
 def strings(bench: Bench) -> None:
-    grow_and_shrink(bench, STRINGS)
-    adds, started_s = build(STRINGS.add, bench.items), time.time()
-    with bench.phase("all is added again"):
-        bench.send(adds)
-    due_s = time.time() + 1.5 * (time.time() - started_s) + 2
-    with bench.phase("`FLUSHALL`"):
-        bench.call("FLUSHALL")
+    adding_s = grow_and_shrink(bench, STRINGS, None, "FLUSHALL")
+    # This leaves time to build the load and to send it.
+    due_s = time.time() + 2 * adding_s + 2
     adds = build(f"{STRINGS.add} PXAT {due_s:.0f}###", bench.items)
     with bench.phase("keys with expiries are added"):
         bench.send(adds)
@@ -357,7 +354,7 @@ def snapshots(bench: Bench) -> None:
         bench.call("FLUSHALL")
 
 
-SCENARIOS = {
+SCENARIOS: dict[str, Callable[[Bench], object]] = {
     "Idle": idle,
     **{name: collection(kind) for name, kind in COLLECTIONS.items()},
     "Strings": strings,
