@@ -15,6 +15,7 @@ pub use inline::split_words;
 pub use row::{Command, Extent, Flag, Keys, Keyword, Parser};
 pub use scanner::Scanner;
 pub use table::{COMMANDS, find_command};
+pub(crate) use writer::last_digits;
 pub use writer::{RespVersion, RespWriter};
 
 use crate::protocol::{Error, ErrorCode, Request, printable};

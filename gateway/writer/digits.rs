@@ -97,7 +97,7 @@ impl Prefix {
 
 /// The last `count` digits of a number of at most eight.
 #[inline(always)]
-fn last_digits(number: u64, count: usize) -> u64 {
+pub fn last_digits(number: u64, count: usize) -> u64 {
     let [high, low] =
         [number as u32 / 10_000, number as u32 % 10_000].map(|four| u64::from(FOURS[four as usize]));
     (high | low << 32) >> (64 - 8 * count)

@@ -5,6 +5,7 @@ mod shape;
 
 use std::ops::Deref;
 
+pub(crate) use digits::last_digits;
 use digits::{Prefix, Text};
 
 use crate::protocol::{

@@ -43,7 +43,8 @@ impl Engine {
                 Prefetch::Key(key) => {
                     keys.push(key);
                     if let Request::Write(Write::MoveMember { member, .. }) = *request {
-                        wants.extend([2, 1].map(|back| (keys.len() - back, Prefetch::Member(member))));
+                        wants.push((keys.len() - 2, Prefetch::Member(member)));
+wants.push((keys.len() - 1, Prefetch::Removal(member)));
                     }
                 }
                 _ => wants.push((keys.len() - 1, prefetch)),
@@ -72,22 +73,28 @@ impl Engine {
         if let Some(set) = value.sorted_set() {
             let target = |&(_, want)| if let Prefetch::InSet(target) = want { Some(target) } else { None };
             set.look_ahead(wants.iter().filter_map(target));
-        } else if let Some(hash) = value.as_hash() {
-            self.look_ahead_in_hash(hash, wants);
+        } else if let Some(hash) = value.as_hash().filter(|hash| hash.outgrows_cache()) {
+            self.look_ahead_in_hashes(wants.iter().map(|&(_, want)| (Some(hash), want)));
         }
     }
 
-    fn look_ahead_in_hash(&self, hash: &Hash, wants: &[(usize, Prefetch<'_>)]) {
-        let (mut names, mut draws, mut any_removes) = (ArrayVec::<_, LOOKAHEAD>::new(), 0, false);
-        for &(_, want) in wants.iter().take(LOOKAHEAD) {
+    /// Prefetches fields of hashes and members of plain sets. A copy of the random numbers foretells the picks.
+    #[inline(never)]
+    fn look_ahead_in_hashes<'a>(&self, wants: impl Iterator<Item = (Option<&'a Hash>, Prefetch<'a>)>) {
+        let (mut names, mut picks) = (ArrayVec::<_, MAX_KEYS>::new(), ArrayVec::<_, LOOKAHEAD>::new());
+        let (mut random, mut removes) = (self.random.borrow().clone(), false);
+        for (hash, want) in wants {
+            removes |= matches!(want, Prefetch::Removal(_) | Prefetch::Random { removes: true });
             match want {
-                Prefetch::Field(name) | Prefetch::Member(name) => names.push(name),
-                Prefetch::Random { removes } => (draws, any_removes) = (draws + 1, any_removes | removes),
+                Prefetch::Field(name) | Prefetch::Member(name) | Prefetch::Removal(name) => {
+                    names.extend(hash.zip(Some(name)));
+                }
+                Prefetch::Random { .. } => picks.extend(hash.zip(Some(random.fork()))),
                 _ => {}
             }
         }
-        hash.look_ahead(&names);
-        hash.look_ahead_at_draws(self.random.borrow().clone(), draws, any_removes);
+        Hash::look_ahead_at_many(&names, removes);
+        Hash::look_ahead_at_picks(picks.into_iter(), removes);
     }
 
     fn look_ahead_across(&self, keys: &[&[u8]], wants: &[(usize, Prefetch<'_>)]) {
@@ -103,20 +110,19 @@ impl Engine {
             Stream::look_ahead_at_many(&streams);
         }
         let mut targets = ArrayVec::<_, LOOKAHEAD>::new();
-        let mut fields = ArrayVec::<_, MAX_KEYS>::new();
+        let mut has_hashes = false;
         for &(key, want) in wants {
             match (records[key].map(|record| (record, record.value().sorted_set())), want) {
                 (Some((_, Some(set))), Prefetch::InSet(target)) => targets.push((set, target)),
                 (Some((record, _)), Prefetch::Expiry) => self.keyspace.prefetch_expiry(record),
-                (Some((record, _)), Prefetch::Field(name) | Prefetch::Member(name)) => {
-                    fields.extend(record.value().as_hash().map(|hash| (hash, name)));
-                }
+                (Some((record, _)), _) => has_hashes |= record.value().as_hash().is_some(),
                 _ => {}
             }
         }
         SortedSet::look_ahead_at_many(&targets);
-        if !fields.is_empty() {
-            Hash::look_ahead_at_many(&fields);
+        if has_hashes {
+            let hash_of = |key: usize| records[key].and_then(|record| record.value().as_hash());
+            self.look_ahead_in_hashes(wants.iter().map(|&(key, want)| (hash_of(key), want)));
         }
     }
 }

@@ -78,6 +78,8 @@ pub enum Prefetch<'a> {
     Field(&'a [u8]),
     /// A member of a plain set.
     Member(&'a [u8]),
+    /// A field or a member that is about to be removed.
+    Removal(&'a [u8]),
     /// A field or a member at random, which may then be removed.
     Random { removes: bool },
     /// The key's place among the expiries.

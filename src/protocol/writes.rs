@@ -110,7 +110,7 @@ declare_requests! {
     SetFields { key: Bytes<'a>, pairs: &'a [Pair<'a>], if_absent: bool } => set_fields, as Hset:
         Policy::grows(Proportionate, ItsKeys, Prefetch::only(pairs, |pair| Field(pair.name)));
     RemoveFields { key: Bytes<'a>, fields: List<'a> } => remove_fields, as Hdel:
-        Policy::shrinks(Proportionate, ItsKeys, Prefetch::only(fields, Field));
+        Policy::shrinks(Proportionate, ItsKeys, Prefetch::only(fields, Prefetch::Removal));
     IncrementField { key: Bytes<'a>, field: Bytes<'a>, increment: i64 } => increment_field, as Hincrby:
         Policy::grows(Proportionate, ItsKeys, Field(field));
     IncrementDecimalField { key: Bytes<'a>, field: Bytes<'a>, increment: Score }
@@ -122,7 +122,7 @@ declare_requests! {
     AddMembers { key: Bytes<'a>, members: List<'a> } => add_members, as Sadd:
         Policy::grows(Proportionate, ItsKeys, Prefetch::only(members, Member));
     RemoveMembers { key: Bytes<'a>, members: List<'a> } => remove_members, as Srem:
-        Policy::shrinks(Proportionate, ItsKeys, Prefetch::only(members, Member));
+        Policy::shrinks(Proportionate, ItsKeys, Prefetch::only(members, Prefetch::Removal));
     PopMembers { key: Bytes<'a>, take: Option<u64> } => pop_members, as Spop:
         Policy::shrinks(Proportionate, ItsKeys, Prefetch::Random { removes: true });
     MoveMember { key: Bytes<'a>, destination: Bytes<'a>, member: Bytes<'a> } => move_member, as Smove:

@@ -113,8 +113,11 @@ impl<'e, R: Reply> Reader<'e, R> {
         self.with_hash(key, |reader, hash| {
             let (mut glob, mut page) =
                 (Glob::new(pattern)?, Vec::with_capacity(hash.len().min(USUAL_PAGE_ITEMS)));
-            let cursor =
-                hash.scan(cursor, page_size, |field| page.extend(glob.matches(&field.name).then_some(field)));
+            let cursor = hash.scan(cursor, page_size, |field| {
+                if glob.matches(&field.name) {
+                    page.push(field);
+                }
+            });
             reader.list_part(
                 FieldListing::Page { cursor },
                 page.into_iter(),

@@ -134,8 +134,11 @@ impl<R: Reply> Reader<'_, R> {
         let empty = Set::default();
         let (set, mut glob) = (self.find(key)?.unwrap_or(&empty), Glob::new(pattern)?);
         let mut page = Vec::with_capacity(set.len().min(USUAL_PAGE_ITEMS));
-        let cursor =
-            set.scan(cursor, page_size, |member| page.extend(glob.matches(&member).then_some(member)));
+        let cursor = set.scan(cursor, page_size, |member| {
+            if glob.matches(&member) {
+                page.push(member);
+            }
+        });
         list_items(
             self.reply,
             Collection::Page { cursor },

@@ -101,8 +101,11 @@ fn picks<'a, P: Population>(
     random: &mut Rng,
 ) -> impl Iterator<Item = P::Item<'a>> {
     (0..).map(move |drawn: usize| {
-        if let Some(hash) = population.hash().filter(|_| drawn.is_multiple_of(LOOKAHEAD)) {
-            hash.look_ahead_at_draws(random.clone(), count.saturating_sub(drawn).min(LOOKAHEAD), false);
+        if drawn.is_multiple_of(LOOKAHEAD)
+            && let Some(hash) = population.hash().filter(|_| count > drawn + 1)
+        {
+            let mut ahead = random.clone();
+            Hash::look_ahead_at_picks((drawn..count).take(LOOKAHEAD).map(|_| (hash, ahead.fork())), false);
         }
         population.pick(random)
     })

@@ -34,20 +34,25 @@ impl<'s> Gathered<'s> {
         Self { fields: BumpVec::new_in(scratch), bytes: 0 }
     }
 
-    /// Adds the fields of up to `take` entries, and shows `note` each one's id and number of fields.
-    fn add(
+    /// Adds the fields of up to `take` entries, and lists each as `describe` makes it of its id and number of fields.
+    fn add<T>(
         &mut self,
         (key, stream): (&[u8], &'s Stream),
         (ids, order, take): (RangeInclusive<StreamId>, Order, Option<u64>),
-        mut note: impl FnMut(StreamId, u64),
+        entries: &mut BumpVec<'s, T>,
+        describe: impl Fn(StreamId, u64) -> T,
     ) -> Outcome {
         if ids.is_empty() {
             return Ok(());
         }
         let scratch = self.fields.bump();
-        for entry in stream.range(ids, order).take(take.map_or(usize::MAX, |take| take as usize)) {
+        let wanted = stream.range(ids, order).take(take.map_or(usize::MAX, |take| take as usize));
+        limits::REPLY.check(wanted.len() * ENTRY_BYTES)?;
+        entries.reserve(wanted.len());
+        self.fields.reserve(wanted.len());
+        for entry in wanted {
             let fields = entry.fields();
-            note(entry.id, fields.len() as u64);
+            entries.push(describe(entry.id, fields.len() as u64));
             for field in fields {
                 self.bytes += field.name.len() + field.value.len() + 2 * overhead_bytes(false);
                 self.fields
@@ -129,13 +134,8 @@ impl<R: Reply> Reader<'_, R> {
         self.engine.with_read_scratch(|scratch| {
             let (mut gathered, mut entries) = (Gathered::new(scratch), BumpVec::new_in(scratch));
             if let Some(stream) = stream {
-                gathered.add(
-                    (&[], stream),
-                    (min..=max, order, take),
-                    |StreamId { ms, sequence }, field_count| {
-                        entries.push(StreamEntry { ms, sequence, field_count });
-                    },
-                )?;
+                let describe = |StreamId { ms, sequence }, field_count| StreamEntry { ms, sequence, field_count };
+                gathered.add((&[], stream), (min..=max, order, take), &mut entries, describe)?;
             }
             self.reply.shaped(&RedisForm::Entries(StreamEntriesReply {
                 entries: &entries,
@@ -167,9 +167,9 @@ impl<R: Reply> Reader<'_, R> {
                 };
                 let (Some(first), before) = (first, entries.len()) else { continue };
                 let wanted = (first..=StreamId::MAX, Order::Ascending, take);
-                gathered.add((key, stream), wanted, |StreamId { ms, sequence }, field_count| {
-                    entries.push(KeyedStreamEntry { key, ms, sequence, field_count });
-                })?;
+                let describe =
+                    |StreamId { ms, sequence }, field_count| KeyedStreamEntry { key, ms, sequence, field_count };
+                gathered.add((key, stream), wanted, &mut entries, describe)?;
                 lengths.extend(Some(entries.len() - before).filter(|&len| len > 0));
             }
             if entries.is_empty() {

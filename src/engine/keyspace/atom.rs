@@ -62,6 +62,14 @@ impl<'a> Atom<'a> {
 /// A signed integer of up to eight bytes, the lowest first.
 #[inline(always)]
 pub fn read_integer(bytes: &[u8]) -> i64 {
-    let sign = bytes.last().map_or(0, |&top| i64::from(top as i8 >> 7));
-    bytes.iter().rev().fold(sign, |integer, &byte| integer << 8 | i64::from(byte))
+    // Loads that overlap, since a loop over a varying length would be mispredicted.
+    let len = bytes.len();
+    let bits = match (bytes.first_chunk(), bytes.last_chunk()) {
+        (Some(&low), Some(&high)) => {
+            u64::from(u32::from_le_bytes(low)) | u64::from(u32::from_le_bytes(high)) << (8 * (len - 4))
+        }
+        _ if len == 0 => return 0,
+        _ => [0, len / 2, len - 1].into_iter().fold(0, |bits, at| bits | u64::from(bytes[at]) << (8 * at)),
+    };
+    (bits << (64 - 8 * len)).cast_signed() >> (64 - 8 * len)
 }

@@ -33,7 +33,7 @@ impl<'a> Iterator for Elements<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Text<'a>> {
-        self.0.next().map(|(_, atom)| Text::of(atom))
+        Some(Text::of(self.0.next()?.1))
     }
 
     #[inline(always)]

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::ops::Deref;
 
-use arrayvec::ArrayVec;
 use bumpalo::Bump;
 
 use super::atom::Atom;
+use crate::gateway::last_digits;
 use crate::protocol::Pair;
 
 /// The length of `i64::MIN` in decimal.
@@ -19,7 +19,34 @@ pub struct Text<'a>(Bytes<'a>);
 #[derive(Clone)]
 enum Bytes<'a> {
     Borrowed(&'a [u8]),
-    Digits(ArrayVec<u8, MAX_DIGITS>),
+    Digits(Digits),
+}
+
+/// An integer in decimal, in the last `len` bytes. It is made of whole words, so that no call copies it.
+#[derive(Clone, Copy)]
+struct Digits {
+    words: [[u8; 8]; 3],
+    len: usize,
+}
+
+impl Digits {
+    #[inline(always)]
+    fn of(integer: i64) -> Self {
+        const WORD: u64 = 100_000_000;
+        let (number, is_negative) = (integer.unsigned_abs(), integer < 0);
+        let words = [number / (WORD * WORD), number / WORD % WORD, number % WORD];
+        let len = (number | 1).ilog10() as usize + 1 + usize::from(is_negative);
+        let mut digits = Self { words: words.map(|word| last_digits(word, 8).to_le_bytes()), len };
+        if is_negative {
+            digits.words.as_flattened_mut()[size_of_val(&words) - len] = b'-';
+        }
+        digits
+    }
+
+    #[inline(always)]
+    fn as_bytes(&self) -> &[u8] {
+        &self.words.as_flattened()[size_of_val(&self.words) - self.len..]
+    }
 }
 
 /// A field of a hash, or of a stream's entry.
@@ -32,13 +59,11 @@ pub struct Field<'a> {
 }
 
 impl<'a> Text<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(atom: Atom<'a>) -> Self {
         Self(match atom {
             Atom::Bytes(bytes) => Bytes::Borrowed(bytes),
-            Atom::Integer(integer) => Bytes::Digits(
-                itoa::Buffer::new().format(integer).as_bytes().try_into().expect("any integer fits"),
-            ),
+            Atom::Integer(integer) => Bytes::Digits(Digits::of(integer)),
         })
     }
 
@@ -47,7 +72,7 @@ impl<'a> Text<'a> {
     pub fn keep_in(&self, scratch: &'a Bump) -> &'a [u8] {
         match &self.0 {
             Bytes::Borrowed(bytes) => bytes,
-            Bytes::Digits(digits) => scratch.alloc_slice_copy(digits),
+            Bytes::Digits(digits) => scratch.alloc_slice_copy(digits.as_bytes()),
         }
     }
 }
@@ -55,11 +80,11 @@ impl<'a> Text<'a> {
 impl Deref for Text<'_> {
     type Target = [u8];
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &[u8] {
         match &self.0 {
             Bytes::Borrowed(bytes) => bytes,
-            Bytes::Digits(digits) => digits,
+            Bytes::Digits(digits) => digits.as_bytes(),
         }
     }
 }
@@ -87,5 +112,20 @@ impl<'a> Field<'a> {
     #[inline]
     pub fn pair(&self) -> Pair<'_> {
         Pair { name: &self.name, value: &self.value }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_integer_of_any_length_is_stored_and_printed_exactly() {
+        let powers = (0..19).map(|power| 10i64.pow(power)).chain((0..63).map(|power| 1 << power));
+        for integer in powers.flat_map(|it| [it, it - 1, -it, 1 - it]).chain([i64::MIN, i64::MAX]) {
+            let mut stored = vec![0; Atom::Integer(integer).size()];
+            Atom::Integer(integer).write(&mut stored);
+            assert_eq!(&*Text::of(Atom::read(&stored, true)), integer.to_string().as_bytes());
+        }
     }
 }

@@ -56,9 +56,9 @@ impl<'a> Fields<'a> {
 impl<'a> Iterator for Fields<'a> {
     type Item = Field<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Field<'a>> {
-        self.next_atoms().map(Field::of)
+        Some(Field::of(self.next_atoms()?))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

@@ -8,15 +8,17 @@ use super::indexed::{BLOCK_FIELDS, COLUMNS_BYTES, Indexed};
 use super::packed::Packed;
 use super::{Form, Hash};
 use crate::engine::keyspace::atom::Atom;
-use crate::memory::{Owners, prefetch};
+use crate::memory::prefetch;
 use crate::zset::LOOKAHEAD;
 
 /// A hash this small stays in the processor's cache while it is used again and again.
 const CACHED_BYTES: usize = 256 << 10;
-/// A move looks in two sets, and a draw may need several tries.
+/// A move looks in two sets.
 const MAX_LOOKUPS: usize = 2 * LOOKAHEAD;
-/// How much of a block is loaded for a removal, which shifts all that follows the field.
-const REMOVAL_BYTES: usize = 1 << 10;
+/// How much of a block is prefetched for a removal, which shifts what follows the field and may copy the rest.
+const REMOVAL_BYTES: usize = 1280;
+/// A random pick that needs more tries than this is not prefetched.
+const MAX_TRIES: usize = 4;
 
 impl Hash {
     /// Starts loading up to [`LOOKAHEAD`] fields.
@@ -24,12 +26,12 @@ impl Hash {
     pub(crate) fn look_ahead(&self, names: &[&[u8]]) {
         if let Some(indexed) = self.uncached().filter(|_| names.len() > 1) {
             let names: ArrayVec<_, LOOKAHEAD> = names.iter().map(|name| Name::of(name)).collect();
-            load(names.iter().map(|name| (indexed, name)));
+            load(names.iter().map(|name| (indexed, name)), false);
         }
     }
 
-    /// Starts loading a field of each of up to twice [`LOOKAHEAD`] hashes.
-    pub(crate) fn look_ahead_at_many(wants: &[(&Self, &[u8])]) {
+    /// Starts loading a field of each of up to twice [`LOOKAHEAD`] hashes, and with `removes` what removing it touches.
+    pub(crate) fn look_ahead_at_many(wants: &[(&Self, &[u8])], removes: bool) {
         let mut lookups = ArrayVec::<_, MAX_LOOKUPS>::new();
         for &(hash, name) in wants {
             match &hash.0 {
@@ -40,25 +42,44 @@ impl Hash {
                 _ => {}
             }
         }
-        load(lookups.iter().map(|(indexed, name)| (*indexed, name)));
+        load(lookups.iter().map(|(indexed, name)| (*indexed, name)), removes);
     }
 
-    /// Starts loading the fields of about the next `draws` calls of [`random`](Self::random) with these random
-    /// numbers, and with `removes` what removing them will touch.
-    pub(crate) fn look_ahead_at_draws(&self, mut random: Rng, draws: usize, removes: bool) {
-        let Some(indexed) = self.uncached().filter(|_| draws > 1) else { return };
-        let tries = (draws * BLOCK_FIELDS * indexed.blocks.id_limit() as usize / self.len()).min(MAX_LOOKUPS);
-        let places: ArrayVec<_, MAX_LOOKUPS> =
-            (0..tries).map(|_| indexed.random_place(&mut random)).collect();
-        places.iter().for_each(|&(id, _)| prefetch(&indexed.blocks.array[id]));
-        let places = places.iter().map(|&(id, index)| (indexed.fields(id), index));
-        places.clone().for_each(|(fields, _)| fields.prefetch_end(COLUMNS_BYTES));
-        let taken = places.filter(|&(fields, index)| index < fields.len());
-        taken.clone().for_each(|(fields, index)| fields.prefetch_at(index));
-        for (fields, index) in taken.filter(|_| removes) {
+    /// The same for the fields that up to [`LOOKAHEAD`] calls of [`random`](Self::random) will pick, given the
+    /// generator that each of them forks.
+    pub(crate) fn look_ahead_at_picks<'a>(picks: impl Iterator<Item = (&'a Self, Rng)>, removes: bool) {
+        let mut pending = ArrayVec::<_, LOOKAHEAD>::new();
+        for (hash, random) in picks {
+            if let Form::Indexed(indexed) = &hash.0 {
+                pending.push((&**indexed, random, (0, 0)));
+            }
+        }
+        let mut found = ArrayVec::<_, LOOKAHEAD>::new();
+        for _ in 0..MAX_TRIES {
+            for (indexed, random, place) in &mut pending {
+                *place = indexed.random_place(random);
+                prefetch(indexed.fields(place.0));
+            }
+            pending.iter().for_each(|&(indexed, _, (id, _))| indexed.fields(id).prefetch_end(COLUMNS_BYTES));
+            pending.retain(|&mut (indexed, _, (id, index))| {
+                let fields = indexed.fields(id);
+                if index < fields.len() {
+                    fields.prefetch_at(index);
+                    found.push((indexed, fields, index));
+                }
+                index >= fields.len()
+            });
+        }
+        for (indexed, fields, index) in found.into_iter().filter(|_| removes) {
             fields.prefetch_end(REMOVAL_BYTES);
             fields.get(index).inspect(|&(name, _)| indexed.index.prefetch(Name::of_atom(name).signature));
         }
+    }
+
+    /// Whether it is so large that prefetching pays even when request after request uses it.
+    #[inline]
+    pub(crate) fn outgrows_cache(&self) -> bool {
+        self.uncached().is_some()
     }
 
     /// A mask with bit `i` set if it has a field named `names[i]`, for up to [`LOOKAHEAD`] names.
@@ -68,10 +89,15 @@ impl Hash {
             return mask(names.iter().map(|&name| self.value_of(name).is_some()));
         };
         let names: ArrayVec<_, LOOKAHEAD> = names.iter().map(|&name| Name::of_atom(name)).collect();
-        if self.uncached().is_some() {
-            load(names.iter().map(|name| (&**indexed, name)));
+        if self.outgrows_cache() {
+            load(names.iter().map(|name| (&**indexed, name)), false);
         }
         mask(names.iter().map(|name| indexed.find(name).is_some()))
+    }
+
+    /// Whether a lookup searches all its fields, for want of an index.
+    pub(in crate::engine::keyspace) fn is_searched_linearly(&self) -> bool {
+        !matches!(self.0, Form::Indexed(_))
     }
 
     /// The indexed form, if it is large enough for prefetching to pay.
@@ -92,7 +118,7 @@ pub(in crate::engine::keyspace) fn mask(truths: impl Iterator<Item = bool>) -> u
 
 /// Loads each name's bucket, then its most likely block, that block's columns, and the field.
 #[inline(always)]
-fn load<'a>(lookups: impl Iterator<Item = (&'a Indexed, &'a Name<'a>)> + Clone) {
+fn load<'a>(lookups: impl Iterator<Item = (&'a Indexed, &'a Name<'a>)> + Clone, removes: bool) {
     lookups.clone().for_each(|(indexed, name)| indexed.index.prefetch(name.signature));
     let mut blocks = ArrayVec::<(&Packed, u8), MAX_LOOKUPS>::new();
     for (indexed, name) in lookups {
@@ -100,6 +126,9 @@ fn load<'a>(lookups: impl Iterator<Item = (&'a Indexed, &'a Name<'a>)> + Clone) 
             prefetch(indexed.fields(id));
             blocks.push((indexed.fields(id), name.tag));
         }
+    }
+    if removes {
+        return blocks.iter().for_each(|(fields, _)| fields.prefetch_end(REMOVAL_BYTES));
     }
     blocks.iter().for_each(|(fields, _)| fields.prefetch_end(COLUMNS_BYTES));
     blocks.iter().for_each(|&(fields, tag)| fields.prefetch_tagged(tag));

@@ -291,15 +291,20 @@ impl Packed {
         start..start + size_at(&self.0[start..], self.0[size_byte_at])
     }
 
-    /// Adds the `count` size bytes before `end`, unless they are many or one is [`LONG`]. It masks a whole group,
-    /// since a loop whose length varies would be mispredicted.
+    /// Adds the `count` size bytes before `end`, unless one is [`LONG`] or the allocation is shorter than a group.
+    /// The last few are masked out of a whole group, since a loop whose length varies would be mispredicted.
     #[inline(always)]
     fn sum_of_sizes(&self, end: usize, count: usize) -> Option<usize> {
         static MASKS: [[u8; GROUP]; 2] = [[0; GROUP], [u8::MAX; GROUP]];
-        let mask: &[u8; GROUP] = MASKS.as_flattened().get(count..)?.first_chunk()?;
+        let (groups, rest) = self.0[end - count..end].as_chunks::<GROUP>();
+        let mask: &[u8; GROUP] = MASKS.as_flattened()[rest.len()..].first_chunk()?;
         let bytes: &[u8; GROUP] = self.0[..end].last_chunk()?;
-        let sizes: [u8; GROUP] = std::array::from_fn(|at| bytes[at] & mask[at]);
-        (matching_in_group(&sizes, LONG) == 0).then(|| sum_of_bytes(&sizes))
+        let rest: [u8; GROUP] = std::array::from_fn(|at| bytes[at] & mask[at]);
+        let (mut sum, mut longs) = (sum_of_bytes(&rest), matching_in_group(&rest, LONG));
+        for group in groups {
+            (sum, longs) = (sum + sum_of_bytes(group), longs | matching_in_group(group, LONG));
+        }
+        (longs == 0).then_some(sum)
     }
 
     /// Offers the index of each field with this tag to `accept`, until it returns something.

@@ -13,9 +13,11 @@ use crate::memory::{Owners, Page};
 const SCAN_BATCH: usize = 64;
 
 impl Hash {
-    /// Any field of a hash that is not empty, each as likely as the others.
+    /// Any field of a hash that is not empty, each as likely as the others. It takes one number from `random`
+    /// however many tries it needs, so that the picks of later requests can be prefetched.
     #[inline]
     pub fn random(&self, random: &mut Rng) -> Field<'_> {
+        let random = &mut random.fork();
         let atoms = match &self.0 {
             Form::Tiny(strip) => {
                 let mut atoms = strip.atoms().split_at(2 * random.usize(..self.len())).1;
@@ -77,8 +79,12 @@ impl Indexed {
                     candidates.push((field, tag));
                 });
             }
-            candidates.retain(|&(field, tag)| page.contains(signature_of(field, tag)));
-            candidates.drain(..).for_each(|(field, tag)| visit(Field::of(decode(field, tag))));
+            for &(field, tag) in &candidates {
+                if page.contains(signature_of(field, tag)) {
+                    visit(Field::of(decode(field, tag)));
+                }
+            }
+            candidates.clear();
         }
     }
 }

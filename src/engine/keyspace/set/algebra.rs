@@ -13,8 +13,8 @@ use crate::memory::SetBits;
 use crate::protocol::Operation;
 use crate::zset::LOOKAHEAD;
 
-/// Comparing each member of one strip with each of another's costs more than hashing them, past this many pairs
-/// for each member.
+/// A set without an index is searched linearly. Past this many pairs of members for each member, hashing it first
+/// is quicker.
 const MAX_PAIRS_PER_MEMBER: usize = 8;
 
 /// The members of a result, borrowed from the sets that it came from.
@@ -80,7 +80,13 @@ impl<'a> Combined<'a> {
 impl<'a> Filter<'a> {
     /// The quickest way to look up the members of `sifted` in `set`.
     fn new(set: &'a Set, sifted: &Set) -> Self {
-        let is_worth_hashing = matches!(set.0, Form::Small(_))
+        let is_linear = match &set.0 {
+            Form::Integers(_) => false,
+            Form::Small(_) => true,
+            // It compares many tags at once, so a few lookups are still quick.
+            Form::Large(hash) => hash.is_searched_linearly() && 4 * sifted.len() > hash.len(),
+        };
+        let is_worth_hashing = is_linear
             && set.len() * sifted.len() > MAX_PAIRS_PER_MEMBER * (set.len() + sifted.len());
         if is_worth_hashing { Self::Hashed(hashed(&[set])) } else { Self::Set(set) }
     }

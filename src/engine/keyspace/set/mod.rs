@@ -63,9 +63,9 @@ impl<'a> Members<'a> {
 impl<'a> Iterator for Members<'a> {
     type Item = Text<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Text<'a>> {
-        self.next_atom().map(Text::of)
+        Some(Text::of(self.next_atom()?))
     }
 
     #[inline]

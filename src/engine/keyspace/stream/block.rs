@@ -59,7 +59,7 @@ impl<'a> StreamEntry<'a> {
 impl<'a> Iterator for EntryFields<'a> {
     type Item = Field<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Field<'a>> {
         self.len = self.len.checked_sub(1)?;
         let name = take_atom(self.names.as_mut().unwrap_or(&mut self.bytes));
