@@ -1,3 +1,5 @@
+//! Glob patterns, for `KEYS`, scans, channels and permissions.
+
 use std::borrow::Cow;
 
 use crate::memory::same_bytes;

@@ -44,7 +44,7 @@ impl Engine {
                     keys.push(key);
                     if let Request::Write(Write::MoveMember { member, .. }) = *request {
                         wants.push((keys.len() - 2, Prefetch::Member(member)));
-wants.push((keys.len() - 1, Prefetch::Removal(member)));
+                        wants.push((keys.len() - 1, Prefetch::Removal(member)));
                     }
                 }
                 _ => wants.push((keys.len() - 1, prefetch)),

@@ -7,7 +7,7 @@ use super::route::{Route, WorkOrder};
 use super::shape::Scores;
 use super::workloads::Workload;
 
-/// Larger than any count of places, so that its multiples visit them all.
+/// A prime above any number of places, so that its multiples modulo that number visit them all.
 const PRIME: u64 = 2_654_435_761;
 const HOT_PLACES: u64 = 16;
 

@@ -83,7 +83,7 @@ impl Link {
                 client.send_all(pipeline)?;
                 Ok(client.flush()?)
             }
-            _ => unreachable!("all links to one endpoint speak the same"),
+            _ => unreachable!("all links to one endpoint use the same protocol"),
         }
     }
 
@@ -105,7 +105,7 @@ impl Link {
         self.send(&encoded)?;
         match self.receive(false).with_context(|| format!("{} failed", words[0]))?.last {
             Last::Text(text) => Ok(String::from_utf8_lossy(text).into_owned()),
-            _ => bail!("the reply to {} is no text", words[0]),
+            _ => bail!("the reply to {} is not text", words[0]),
         }
     }
 

@@ -169,7 +169,8 @@ impl Bench {
         Ok(())
     }
 
-    /// Rounds start at one request, which may take seconds, and count once they have about stopped growing.
+    /// The first round has one request, since that alone may take seconds. Rounds then grow, and only those of
+    /// about the final size are counted.
     fn measure(
         &mut self,
         workload: &Workload,
@@ -204,7 +205,7 @@ impl Bench {
     }
 }
 
-/// Enough requests to dwarf a round's start and end, and to keep every connection busy if time allows.
+/// Enough requests that a round's start and end hardly count, and to keep every connection busy if time allows.
 fn round_size(each: Duration, pace: Pace) -> usize {
     let fitting =
         (pace.duration / 4).clamp(Duration::from_millis(4), Duration::from_millis(50)).div_duration_f64(each);

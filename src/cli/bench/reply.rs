@@ -10,7 +10,7 @@ pub enum Last<Text> {
     Text(Text),
 }
 
-/// The gist of a reply that was no error. A null is not counted.
+/// A summary of a reply that is not an error. A null is not counted as a value.
 #[derive(Clone, Copy)]
 pub struct Gist<'a> {
     pub values: usize,

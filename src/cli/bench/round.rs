@@ -107,7 +107,7 @@ impl<'a> Round<'a> {
 
     /// Keeps one batch on its way on each link. Returns the time for all, and each batch's in nanoseconds.
     pub fn run(&self, links: &mut [Link]) -> Result<(Duration, Vec<u64>)> {
-        // Each holds when its batch left, until the replies are in.
+        // Until a batch's replies are in, its slot holds the time when it was sent.
         let (mut latencies_ns, width) = (vec![0; self.batches.len()], links.len());
         // The system's clock would add a tenth to a round trip over the ring.
         let started_ns = stopwatch();

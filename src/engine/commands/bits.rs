@@ -9,7 +9,7 @@ use super::{Outcome, Reader, SCORE_BYTES, Writer};
 use crate::protocol::{BitAction, BitOperation, Error, Overflow, Reply, limits};
 use crate::sbe::message::NumbersReply;
 
-/// The bytes that hold an operation's integer, as the highest of a number. At most nine do.
+/// The up to nine bytes that hold an operation's integer, in the top bits of a number.
 struct Window(u128);
 
 fn byte_range(operation: &BitOperation) -> Range<usize> {
@@ -36,13 +36,13 @@ impl Window {
     }
 }
 
-/// What an integer's lowest bits read as.
+/// Wraps an integer around to the operation's width.
 fn wrap(integer: i128, operation: &BitOperation) -> i128 {
     let (unused, highest) = (128 - operation.width, integer << (128 - operation.width));
     if operation.is_signed { highest >> unused } else { (highest as u128 >> unused) as i128 }
 }
 
-/// What is stored for an integer, or `None` if it does not fit and must.
+/// What is stored for an integer, or `None` if it overflows under `OVERFLOW FAIL`.
 fn fit(integer: i128, operation: &BitOperation) -> Option<i128> {
     let end = 1 << (operation.width - u16::from(operation.is_signed));
     let nearest = integer.clamp(if operation.is_signed { -end } else { 0 }, end - 1);

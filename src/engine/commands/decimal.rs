@@ -11,7 +11,7 @@ use crate::sbe::message::ScoreReply;
 
 const PLACES: i64 = 19;
 const SHOWN_PLACES: u32 = 17;
-/// That of the smallest double. Every double must have [`units`] unless it is too large, and so has no fraction.
+/// The exponent of the smallest double, so that [`units`] refuses only doubles that are too large to have a fraction.
 const MAX_EXPONENT: u64 = 324;
 
 /// A sum as text, with no exponent. The largest double has 309 digits.

@@ -193,7 +193,7 @@ impl<R: Reply> Writer<'_, R> {
         key: &[u8],
         change: impl FnOnce(&mut HashEditor<'_>) -> Result<i64, Error>,
     ) -> Outcome {
-        self.reply.integer(self.engine.keyspace.edit_hash(key, self.now_ms, change)?);
+        self.reply.integer(self.engine.keyspace.edit::<Hash, _>(key, self.now_ms, change)?);
         Ok(())
     }
 
@@ -221,7 +221,7 @@ impl<R: Reply> Writer<'_, R> {
     }
 
     pub fn set_fields_uncounted(&mut self, key: &[u8], pairs: &[Pair<'_>]) -> Outcome {
-        self.engine.keyspace.edit_hash(key, self.now_ms, |hash| {
+        self.engine.keyspace.edit::<Hash, _>(key, self.now_ms, |hash| {
             insert_all(hash, pairs, false);
             self.reply.ok();
             Ok(())
@@ -232,7 +232,7 @@ impl<R: Reply> Writer<'_, R> {
         if increment.get().is_infinite() {
             return Err(Error::invalid("value is NaN or Infinity"));
         }
-        self.engine.keyspace.edit_hash(key, self.now_ms, |hash| {
+        self.engine.keyspace.edit::<Hash, _>(key, self.now_ms, |hash| {
             let sum = Decimal::sum(hash.get(field).as_deref(), increment, "hash value is not a float")?;
             hash.insert(Pair { name: field, value: sum.as_bytes() });
             sum.send(self.reply);

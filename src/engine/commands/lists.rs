@@ -103,7 +103,7 @@ impl<R: Reply> Writer<'_, R> {
         key: &[u8],
         change: impl FnOnce(&mut ListEditor<'_>, &mut R) -> Outcome,
     ) -> Outcome {
-        self.engine.keyspace.edit_list(key, self.now_ms, |list| change(list, self.reply))
+        self.engine.keyspace.edit::<List, _>(key, self.now_ms, |list| change(list, self.reply))
     }
 
     #[inline]
@@ -168,11 +168,11 @@ impl<R: Reply> Writer<'_, R> {
             let element = element.map(|element| &*scratch.alloc_slice_copy(&element));
             if let Some(element) = element {
                 // Adding comes first: it may fail, and a list that is its own destination must not vanish between.
-                keyspace.edit_list(destination, now_ms, |list| {
+                keyspace.edit::<List, _>(destination, now_ms, |list| {
                     list.push(to_side.end(), element);
                     Ok(())
                 })?;
-                keyspace.edit_list(key, now_ms, |list| {
+                keyspace.edit::<List, _>(key, now_ms, |list| {
                     list.remove_range(at_end(list, from_side, 1));
                     Ok(())
                 })?;

@@ -36,7 +36,7 @@ use crate::zset::SortedSet;
 /// The most that either protocol takes for a score alone.
 const SCORE_BYTES: usize = 32;
 
-/// The room that a page of a scan starts with.
+/// The capacity that a scan's page is allocated with.
 const USUAL_PAGE_ITEMS: usize = 128;
 
 /// One read in progress.

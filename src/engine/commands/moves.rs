@@ -39,7 +39,7 @@ impl Route<'_> {
 
     /// Adds rows, which are in the source's ascending order, to the destination, and replies with `moved`.
     /// If that fails, nothing has changed.
-    fn arrive(
+    fn add_to_destination(
         self,
         keyspace: &mut Keyspace,
         (kind, rows): (SetKind, &mut [Row<'_>]),
@@ -64,7 +64,7 @@ impl Route<'_> {
     }
 }
 
-/// A row as it will be in the destination, which outlives the source's.
+/// A copy of a row for the destination, without its expiry.
 fn carry<'s>(Row { member, columns }: Row<'_>, scratch: &'s Bump) -> Row<'s> {
     Row { member: scratch.alloc_slice_copy(member), columns: Columns { expiry_ms: None, ..columns } }
 }
@@ -120,7 +120,7 @@ impl<R: Reply> Writer<'_, R> {
             asked.sort_unstable_by_key(|&index| found[index].1);
             let moved = scratch.alloc_slice_fill_iter(asked.iter().map(|&index| rows[index].entry()));
             let kind = source.kind();
-            route.arrive(keyspace, (kind, rows), moved, self.reply)?;
+            route.add_to_destination(keyspace, (kind, rows), moved, self.reply)?;
             keyspace.edit_sorted_set(key, route.now_ms, |set| {
                 moved.iter().for_each(|entry| _ = set.remove(entry.member));
                 Ok(())
@@ -151,7 +151,7 @@ impl<R: Reply> Writer<'_, R> {
                 moved.reverse();
             }
             let kind = source.kind();
-            route.arrive(keyspace, (kind, rows), moved, self.reply)?;
+            route.add_to_destination(keyspace, (kind, rows), moved, self.reply)?;
             keyspace.edit_sorted_set(key, route.now_ms, |set| {
                 set.remove_range(ranks);
                 Ok(())

@@ -57,9 +57,9 @@ impl Engine {
     }
 }
 
-/// The members in batches, each loaded ahead in `set` by the time that it comes.
+/// Visits the members in batches, and prefetches each batch in `set` first.
 #[inline]
-fn for_each_loaded<S: std::ops::Deref<Target = Set>>(
+fn for_each_prefetched<S: std::ops::Deref<Target = Set>>(
     set: &mut S,
     members: &[&[u8]],
     mut visit: impl FnMut(&mut S, &[u8]),
@@ -91,7 +91,7 @@ impl<R: Reply> Reader<'_, R> {
             let values = scratch.alloc_slice_fill_copy(members.len(), Some(0));
             if let Some(mut set) = set {
                 let mut places = values.iter_mut();
-                for_each_loaded(&mut set, members, |set, member| {
+                for_each_prefetched(&mut set, members, |set, member| {
                     places.next().into_iter().for_each(|place| *place = Some(set.contains(member).into()));
                 });
             }
@@ -151,9 +151,9 @@ impl<R: Reply> Reader<'_, R> {
 impl<R: Reply> Writer<'_, R> {
     #[inline]
     pub fn add_members(&mut self, key: &[u8], members: &[&[u8]]) -> Outcome {
-        self.engine.keyspace.edit_set(key, self.now_ms, |set| {
+        self.engine.keyspace.edit::<Set, _>(key, self.now_ms, |set| {
             let mut added = 0usize;
-            for_each_loaded(set, members, |set, member| added += usize::from(set.insert(member)));
+            for_each_prefetched(set, members, |set, member| added += usize::from(set.insert(member)));
             self.reply.count(added);
             Ok(())
         })
@@ -161,9 +161,9 @@ impl<R: Reply> Writer<'_, R> {
 
     #[inline]
     pub fn remove_members(&mut self, key: &[u8], members: &[&[u8]]) -> Outcome {
-        self.engine.keyspace.edit_set(key, self.now_ms, |set| {
+        self.engine.keyspace.edit::<Set, _>(key, self.now_ms, |set| {
             let mut removed = 0usize;
-            for_each_loaded(set, members, |set, member| removed += usize::from(set.remove(member)));
+            for_each_prefetched(set, members, |set, member| removed += usize::from(set.remove(member)));
             self.reply.count(removed);
             Ok(())
         })
@@ -182,8 +182,8 @@ impl<R: Reply> Writer<'_, R> {
         }
         let has_member = source.is_some_and(|set| set.contains(member));
         if has_member && key != destination {
-            keyspace.edit_set(key, now_ms, |set| Ok(set.remove(member)))?;
-            keyspace.edit_set(destination, now_ms, |set| Ok(set.insert(member)))?;
+            keyspace.edit::<Set, _>(key, now_ms, |set| Ok(set.remove(member)))?;
+            keyspace.edit::<Set, _>(destination, now_ms, |set| Ok(set.insert(member)))?;
         }
         self.reply.count(has_member);
         Ok(())

@@ -134,7 +134,8 @@ impl<R: Reply> Reader<'_, R> {
         self.engine.with_read_scratch(|scratch| {
             let (mut gathered, mut entries) = (Gathered::new(scratch), BumpVec::new_in(scratch));
             if let Some(stream) = stream {
-                let describe = |StreamId { ms, sequence }, field_count| StreamEntry { ms, sequence, field_count };
+                let describe =
+                    |StreamId { ms, sequence }, field_count| StreamEntry { ms, sequence, field_count };
                 gathered.add((&[], stream), (min..=max, order, take), &mut entries, describe)?;
             }
             self.reply.shaped(&RedisForm::Entries(StreamEntriesReply {
@@ -167,8 +168,12 @@ impl<R: Reply> Reader<'_, R> {
                 };
                 let (Some(first), before) = (first, entries.len()) else { continue };
                 let wanted = (first..=StreamId::MAX, Order::Ascending, take);
-                let describe =
-                    |StreamId { ms, sequence }, field_count| KeyedStreamEntry { key, ms, sequence, field_count };
+                let describe = |StreamId { ms, sequence }, field_count| KeyedStreamEntry {
+                    key,
+                    ms,
+                    sequence,
+                    field_count,
+                };
                 gathered.add((key, stream), wanted, &mut entries, describe)?;
                 lengths.extend(Some(entries.len() - before).filter(|&len| len > 0));
             }
@@ -192,7 +197,7 @@ impl<R: Reply> Writer<'_, R> {
             self.reply.null();
             return Ok(());
         }
-        keyspace.edit_stream(entry.key, now_ms, |stream| {
+        keyspace.edit::<Stream, _>(entry.key, now_ms, |stream| {
             let id = choose_id(&entry, stream.last_id(), now_ms)?;
             stream.append(id, entry.fields);
             trim(stream, entry.trim);
@@ -202,13 +207,14 @@ impl<R: Reply> Writer<'_, R> {
     }
 
     pub fn trim_stream(&mut self, key: &[u8], terms: Trim) -> Outcome {
-        self.reply
-            .count(self.engine.keyspace.edit_stream(key, self.now_ms, |stream| Ok(trim(stream, terms)))?);
+        self.reply.count(
+            self.engine.keyspace.edit::<Stream, _>(key, self.now_ms, |stream| Ok(trim(stream, terms)))?,
+        );
         Ok(())
     }
 
     pub fn remove_stream_entries(&mut self, key: &[u8], ids: &[StreamId]) -> Outcome {
-        self.engine.keyspace.edit_stream(key, self.now_ms, |stream| {
+        self.engine.keyspace.edit::<Stream, _>(key, self.now_ms, |stream| {
             self.reply.count(ids.iter().filter(|&&id| stream.remove(id)).count());
             Ok(())
         })
@@ -218,7 +224,7 @@ impl<R: Reply> Writer<'_, R> {
         if !create && find::<Stream>(&self.engine.keyspace, key, self.now_ms)?.is_none() {
             return Err(Error::invalid("no such key"));
         }
-        self.engine.keyspace.edit_stream(key, self.now_ms, |stream| {
+        self.engine.keyspace.edit::<Stream, _>(key, self.now_ms, |stream| {
             if stream.newest_id().is_some_and(|newest| id < newest) {
                 return Err(Error::invalid(
                     "The ID specified in XSETID is smaller than the target stream top item",

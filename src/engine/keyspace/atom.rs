@@ -3,7 +3,7 @@
 use crate::memory::same_bytes;
 use crate::protocol::parse_integer;
 
-/// Text that spells an integer in the one usual way is always an `Integer`.
+/// Text that is an integer in canonical form, with no plus sign or leading zero, is always an `Integer`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Atom<'a> {
     Bytes(&'a [u8]),
@@ -47,7 +47,7 @@ impl<'a> Atom<'a> {
         }
     }
 
-    /// Fills `room`, which has its size. An integer may be given up to eight bytes, and leaves its lowest.
+    /// Fills `room`, which has its size. An integer writes its lowest bytes, as many as `room` has.
     #[inline]
     pub fn write(self, room: &mut [u8]) {
         match self {

@@ -27,7 +27,7 @@ impl Garbage {
         }
     }
 
-    /// Frees as much garbage as `value` will be once it is deleted, so that garbage cannot pile up.
+    /// Frees garbage of about the size of a new `value`, so that replacing values again and again cannot pile it up.
     pub fn make_way_for(&mut self, value: &Stored) {
         for _ in 0..slices_for(value) {
             self.free_slice();

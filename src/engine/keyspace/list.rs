@@ -181,7 +181,7 @@ impl List {
             Form::Small(strip) => strip.remove(indexes),
             Form::Large(rope) => {
                 rope.remove_range(indexes.clone());
-                // A block at an end is about to be emptied or filled.
+                // Blocks at the ends are not joined, since pushes and pops will soon fill or empty them.
                 if 0 < indexes.start && indexes.start < rope.len() {
                     join_sparse_blocks(rope, indexes.start - 1);
                     join_sparse_blocks(rope, indexes.start);

@@ -46,8 +46,8 @@ impl MemberQueue {
         (0..DISMANTLED_PER_SLICE).all(|_| self.by_time.pop_last().and(self.by_key.pop_last()).is_some())
     }
 
-    /// Goes round the keys from the latest to the earliest. Removing members only makes a key later, so each
-    /// comes once in a round, and one with a million members to remove does not hold up the others.
+    /// Round-robin over the keys, from the latest expiry to the earliest. Removing members only moves a key's expiry
+    /// later, so each comes once a round, and one with a million members to remove does not starve the others.
     fn next_expired(&mut self, before_ms: i64) -> Option<KeyId> {
         let end = (before_ms, 0);
         let last_below = |end| self.by_time.range(..end).next_back().copied();

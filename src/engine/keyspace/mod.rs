@@ -51,7 +51,7 @@ use undo::Undo;
 
 use crate::memory::remove_and_shrink;
 
-/// How much of a resize one slice of upkeep does, in changes that would have done the same.
+/// One slice of upkeep rehashes as much as this many changes would.
 const SETTLE_CHANGES: usize = 64;
 
 /// How many keys [`Keyspace::random_key`] tries at random before it sweeps them all.
@@ -259,7 +259,7 @@ impl Keyspace {
         &self.table.records[id]
     }
 
-    /// For each of up to `N` keys, the record that it most likely has, loaded ahead.
+    /// For each of up to `N` keys, the record that it most likely has, prefetched.
     #[inline]
     pub(super) fn look_ahead<const N: usize>(&self, keys: &[&[u8]]) -> ArrayVec<Option<&Record>, N> {
         self.table.records.look_ahead(keys)

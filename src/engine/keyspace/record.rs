@@ -1,3 +1,5 @@
+//! A key's record, and the types of value that it can hold.
+
 use super::{Hash, Leased, List, Set, Stream};
 use crate::memory::{Keyed, prefetch, prefetch_bytes, prefetch_value};
 use crate::protocol::StreamId;
@@ -58,7 +60,7 @@ impl Stored {
         }
     }
 
-    /// Whether it is so empty that its key goes.
+    /// Whether it is an empty collection, whose key must be deleted. An empty string or stream keeps its key.
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
         match self {
@@ -112,7 +114,7 @@ pub struct Record {
     pub(super) has_member_expiries: bool,
     /// Whether a change must be recorded for an observer.
     pub(super) observed: bool,
-    /// Equal to the keyspace's unless the running capture still has to save it.
+    /// Differs from the keyspace's epoch while the running capture has yet to send this record.
     pub(super) epoch: bool,
 }
 
@@ -182,7 +184,7 @@ impl Record {
         size_of::<Self>() + key + value
     }
 
-    /// Starts loading a long key, and the start of the value.
+    /// Prefetches a long key, and the start of the value.
     #[inline]
     pub(crate) fn prefetch_contents(&self) {
         if let Key::Boxed(bytes) = &self.key {

@@ -323,7 +323,7 @@ impl Strip {
         moved
     }
 
-    /// Starts loading up to `bytes` at its end, where the heads are.
+    /// Prefetches up to `bytes` at its end, where the heads are.
     #[inline]
     pub fn prefetch(&self, bytes: usize) {
         prefetch_bytes(&self.0[self.size().saturating_sub(bytes)..]);

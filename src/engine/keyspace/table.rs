@@ -96,7 +96,7 @@ impl Table {
         }
     }
 
-    /// Starts loading what moving or dropping a record's expiry reads.
+    /// Prefetches what moving or dropping a record's expiry reads.
     #[inline]
     pub fn prefetch_queue_place(&self, &Record { queue_place: place, .. }: &Record) {
         if place != NOT_QUEUED {

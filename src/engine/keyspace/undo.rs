@@ -154,7 +154,7 @@ fn revert_part(value: &mut Stored, change: Change, bytes: &[u8]) -> Option<Store
     None
 }
 
-/// One change adds at most one entry.
+/// Also removes the entry that the change added, if any.
 fn revert_last_id(stream: &mut Stream, last_id: StreamId) {
     let len = stream.len();
     if stream.at(0..len, Order::Descending).next().is_some_and(|newest| newest.id > last_id) {
@@ -182,7 +182,7 @@ fn revert_entries(set: &mut SortedSet, change: Change, bytes: &[u8]) -> Option<S
 
 /// Gives a member the columns that it had, and in a FIFO set the rank.
 fn put_back(set: &mut SortedSet, row: Row<'_>, rank: Option<usize>) {
-    // This is not the set that the change was made to.
+    // A set of another kind has replaced the one that was changed, and an earlier change will restore that.
     if row.columns.score.is_integer() != set.kind().is_integer() {
         return;
     }

@@ -1,8 +1,8 @@
-//! Changes to keys. Each counts itself, lets a capture save what it is about to lose, and is recorded if
-//! anyone needs that.
+//! Changes to keys. Each is counted, lets a running capture copy the old value first, and is recorded if an
+//! observer or a savepoint needs that.
 
 use super::changes::{Change, Recorder};
-use super::editors::{Editable, Editor, HashEditor, ListEditor, PlainSetEditor, SetEditor, StreamEditor};
+use super::editors::{Editable, Editor, SetEditor};
 use super::table::Table;
 use super::{KeyId, Keyspace, Record, Stored};
 use crate::protocol::{Error, limits};
@@ -22,7 +22,8 @@ impl Keyspace {
         self.retire(key, self.table.records[id].observed, old);
     }
 
-    /// The same for a value that was built whole. Those can come faster than upkeep frees the ones before.
+    /// The same for the result of a command such as `SUNIONSTORE`. It first frees as much garbage as the result's
+    /// size, since such commands could otherwise make garbage faster than the background frees it.
     pub(in crate::engine) fn put_built(
         &mut self,
         key: &[u8],
@@ -115,48 +116,28 @@ impl Keyspace {
         result
     }
 
-    /// The same for a hash.
-    #[inline]
-    pub(in crate::engine) fn edit_hash<T>(
+    /// The same for a hash, a list, a plain set or a stream. A stream's key stays when it is empty.
+    #[inline(always)]
+    pub(in crate::engine) fn edit<V: Editable, T>(
         &mut self,
         key: &[u8],
         now_ms: i64,
-        edit: impl FnOnce(&mut HashEditor<'_>) -> Result<T, Error>,
+        edit: impl FnOnce(&mut Editor<'_, V>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        self.edit_value(key, now_ms, edit)
-    }
-
-    /// The same for a list.
-    #[inline]
-    pub(in crate::engine) fn edit_list<T>(
-        &mut self,
-        key: &[u8],
-        now_ms: i64,
-        edit: impl FnOnce(&mut ListEditor<'_>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        self.edit_value(key, now_ms, edit)
-    }
-
-    /// The same for a plain set.
-    #[inline]
-    pub(in crate::engine) fn edit_set<T>(
-        &mut self,
-        key: &[u8],
-        now_ms: i64,
-        edit: impl FnOnce(&mut PlainSetEditor<'_>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        self.edit_value(key, now_ms, edit)
-    }
-
-    /// The same for a stream, whose key stays when it is empty.
-    #[inline]
-    pub(in crate::engine) fn edit_stream<T>(
-        &mut self,
-        key: &[u8],
-        now_ms: i64,
-        edit: impl FnOnce(&mut StreamEditor<'_>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        self.edit_value(key, now_ms, edit)
+        let (id, mut fresh) = (self.open(key, now_ms), None);
+        let mut editor = match id.map(|id| self.value_and_recorder(id, key)) {
+            Some((value, recorder)) => Editor::new(V::within(value).ok_or_else(Error::wrong_type)?, recorder),
+            None => Editor::new(fresh.insert(V::default()), None),
+        };
+        let result = edit(&mut editor);
+        let (has_changed, earlier) = editor.finish();
+        earlier.into_iter().for_each(|value| self.garbage.add(value));
+        match id {
+            Some(id) if has_changed => self.commit(id),
+            None if has_changed => self.create(key, fresh.unwrap_or_default().into_stored(), None),
+            _ => {}
+        }
+        result
     }
 
     /// Writes bytes into the string at `key`, after zeros if it is shorter than `offset`, and returns its length.
@@ -228,29 +209,6 @@ impl Keyspace {
         let (expiry, mut record) = (self.table.records[id].expiry(), self.table.remove(id));
         let value = std::mem::replace(&mut record.value, Stored::String(Box::default()));
         self.retire(record.key(), record.observed, (value, expiry));
-    }
-
-    #[inline(always)]
-    fn edit_value<V: Editable, T>(
-        &mut self,
-        key: &[u8],
-        now_ms: i64,
-        edit: impl FnOnce(&mut Editor<'_, V>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let (id, mut fresh) = (self.open(key, now_ms), None);
-        let mut editor = match id.map(|id| self.value_and_recorder(id, key)) {
-            Some((value, recorder)) => Editor::new(V::within(value).ok_or_else(Error::wrong_type)?, recorder),
-            None => Editor::new(fresh.insert(V::default()), None),
-        };
-        let result = edit(&mut editor);
-        let (has_changed, earlier) = editor.finish();
-        earlier.into_iter().for_each(|value| self.garbage.add(value));
-        match id {
-            Some(id) if has_changed => self.commit(id),
-            None if has_changed => self.create(key, fresh.unwrap_or_default().into_stored(), None),
-            _ => {}
-        }
-        result
     }
 
     /// Adds a key that [`open`](Self::open) has just not found, unless the value is empty.

@@ -1,5 +1,5 @@
-//! Reads the whole keyspace as it stood at one moment while it goes on changing. A key is handed over just
-//! before its first change, or when the sweep reaches it; a large value then follows part by part.
+//! A copy-on-write snapshot: it reads the whole keyspace as of one moment while that goes on changing. A key is sent
+//! just before its first change, or when the sweep reaches it; a large value then follows part by part.
 
 mod digest;
 mod parts;
@@ -46,7 +46,7 @@ impl Capture {
         }
     }
 
-    /// Hands a record over if it is still due; returns about how many bytes that took.
+    /// Sends a record unless it has been sent already; returns about how many bytes that took.
     #[inline(never)]
     pub fn save(&mut self, record: &mut Record, epoch: bool) -> usize {
         if std::mem::replace(&mut record.epoch, epoch) == epoch

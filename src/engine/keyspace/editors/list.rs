@@ -1,3 +1,5 @@
+//! Changes to a list.
+
 use std::ops::Range;
 
 use super::ListEditor;

@@ -83,7 +83,7 @@ impl<'a, V> Editor<'a, V> {
 
 impl<V: Editable + Clone> Editor<'_, V> {
     /// Keeps a clone of the value, so that what a large change removes is freed in slices, or can be restored.
-    /// That undoes all later changes too.
+    /// Restoring it undoes the later changes of this edit too, so they need no record.
     #[cold]
     fn keep_whole(&mut self) {
         let clone = || self.value.clone().into_stored();

@@ -1,3 +1,5 @@
+//! Changes to a stream.
+
 use std::ops::Range;
 
 use super::StreamEditor;

@@ -16,7 +16,7 @@ pub struct Block {
     pub next: BlockId,
     /// Its place in the list when the running capture began, if that capture keeps the order.
     pub rank: u16,
-    /// Equal to its list's unless the running capture still has to save it.
+    /// Differs from [`Blocks::epoch`] while the running capture has yet to send this block.
     pub epoch: bool,
 }
 

@@ -1,11 +1,10 @@
-//! Reads a hash as it stood at one moment while it goes on changing: a block is handed over just before its
-//! first change, or when the sweep reaches it.
+//! A copy-on-write snapshot of a hash: a block is sent just before its first change, or when the sweep reaches it.
 
 use super::blocks::{BlockId, Blocks};
 use super::{Fields, Form, Hash, MAX_ORDERED_FIELDS};
 use crate::memory::Owners;
 
-/// A smaller hash is handed over at once.
+/// A smaller hash is sent at once.
 const MIN_GRADUAL_BYTES: usize = if cfg!(test) { 4 << 10 } else { 64 << 10 };
 
 pub struct Capture {
@@ -17,7 +16,7 @@ pub struct Capture {
 }
 
 impl Blocks {
-    /// Hands a block over if a capture still needs it, and returns its size if so.
+    /// Sends a block if a capture still needs it, and returns its size if so.
     #[inline]
     pub fn save(&mut self, id: BlockId) -> usize {
         let Some(capture) = &mut self.capture else { return 0 };

@@ -109,7 +109,7 @@ impl Indexed {
         self.blocks.edit(id, |fields| fields.remove(&place));
         match self.fields(id).len() {
             0 => self.drop_block(id),
-            // Looking only now and then spares the neighbours' cache misses when they keep refusing.
+            // Checking the neighbours costs cache misses, and they are often too full, so it is not done each time.
             left if left < 4 || left.is_multiple_of(4) => self.merge_if_sparse(id),
             _ => {}
         }

@@ -21,7 +21,7 @@ const REMOVAL_BYTES: usize = 1280;
 const MAX_TRIES: usize = 4;
 
 impl Hash {
-    /// Starts loading up to [`LOOKAHEAD`] fields.
+    /// Prefetches up to [`LOOKAHEAD`] fields.
     #[inline]
     pub(crate) fn look_ahead(&self, names: &[&[u8]]) {
         if let Some(indexed) = self.uncached().filter(|_| names.len() > 1) {
@@ -30,7 +30,7 @@ impl Hash {
         }
     }
 
-    /// Starts loading a field of each of up to twice [`LOOKAHEAD`] hashes, and with `removes` what removing it touches.
+    /// Prefetches a field of each of up to twice [`LOOKAHEAD`] hashes, and with `removes` what removing it touches.
     pub(crate) fn look_ahead_at_many(wants: &[(&Self, &[u8])], removes: bool) {
         let mut lookups = ArrayVec::<_, MAX_LOOKUPS>::new();
         for &(hash, name) in wants {

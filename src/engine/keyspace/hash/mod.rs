@@ -30,14 +30,14 @@ const MAX_ORDERED_FIELDS: usize = 512;
 const SHORT_BYTES: usize = 64;
 /// With longer ones it stays packed up to this size, since a change may copy all of it.
 const MAX_PACKED_BYTES: usize = 4 << 10;
-/// Up to this size a hash goes without tags, since the key's record makes every byte count against Redis's size.
+/// Up to this size a hash has no tags. A key's record is larger than Redis's, so a tiny value has no bytes to spare.
 const MAX_TINY_BYTES: usize = 128;
 
 /// Names with values, in the order that they were added.
 pub struct Hash(Form);
 
 enum Form {
-    /// Names and values by turns.
+    /// Names and values alternate.
     Tiny(Strip),
     Packed(Packed),
     Indexed(UnalignedBox<Indexed>),
@@ -184,7 +184,7 @@ impl Hash {
         self.drop_tags_if_tiny();
     }
 
-    /// Starts loading what any lookup reads first.
+    /// Prefetches what any lookup reads first.
     #[inline]
     pub(super) fn prefetch(&self) {
         match &self.0 {
@@ -256,7 +256,7 @@ impl Hash {
         self.0 = Form::Packed(pack(self.iter().atoms()));
     }
 
-    /// The reverse, a little below the bound.
+    /// Turns a packed hash back into a tiny one, once it is a little below the limit.
     #[inline]
     fn drop_tags_if_tiny(&mut self) {
         if let Form::Packed(packed) = &self.0
@@ -266,7 +266,7 @@ impl Hash {
         }
     }
 
-    /// Sheds the index at half of the bounds, so that a hash that hovers around one is not rebuilt each time.
+    /// Drops the index at half of the limits, so that a hash that hovers around one is not rebuilt each time.
     #[inline]
     fn pack_if_small(&mut self) {
         if let Form::Indexed(indexed) = &self.0

@@ -87,7 +87,7 @@ fn sum_of_bytes(bytes: &[u8; GROUP]) -> usize {
     (lanes.wrapping_mul(0x0001_0001_0001_0001) >> 48) as usize
 }
 
-/// Starts loading a stored field's first 64 bytes.
+/// Prefetches a stored field's first 64 bytes.
 #[inline(always)]
 pub fn prefetch_field(field: &[u8]) {
     prefetch(field.as_ptr());
@@ -262,13 +262,13 @@ impl Packed {
         });
     }
 
-    /// Starts loading up to `bytes` at its end, where a search begins.
+    /// Prefetches up to `bytes` at its end, where a search begins.
     #[inline]
     pub fn prefetch_end(&self, bytes: usize) {
         prefetch_bytes(&self.0[self.size().saturating_sub(bytes)..]);
     }
 
-    /// Starts loading the fields that have this tag.
+    /// Prefetches the fields that have this tag.
     #[inline(always)]
     pub fn prefetch_tagged(&self, tag: u8) {
         self.find_tag(tag, |index| {
@@ -277,7 +277,7 @@ impl Packed {
         });
     }
 
-    /// Starts loading the field at an index, which must exist.
+    /// Prefetches the field at an index, which must exist.
     #[inline(always)]
     pub fn prefetch_at(&self, index: usize) {
         prefetch_field(&self.0[self.bytes_of(index)]);

@@ -1,7 +1,7 @@
 //! A long sequence, as a list or a stream is: pages of blocks of elements, with a count at both levels.
 //!
-//! A clone shares the pages, and a change copies the one that it touches if that is shared. So a clone is how a
-//! capture keeps its moment, how a large removal is undone, and how what that removed is freed later.
+//! Pages are copy-on-write, so a clone is cheap. A capture reads from one. A large removal keeps one too, either to
+//! be undone from or to free the removed elements in slices.
 
 mod counted;
 mod walk;
@@ -73,7 +73,7 @@ pub struct Rope<B> {
     pages: Counted<Page<B>>,
 }
 
-/// Whether a strip should take an element of up to `bytes`, if it is meant to have about `elements`.
+/// Whether a strip has room for an element of up to `bytes`. Past `elements` it only fills its allocation.
 #[inline(always)]
 pub fn accepts(strip: &Strip, bytes: usize, elements: usize) -> bool {
     match strip.len() {
@@ -111,7 +111,7 @@ impl<B: Block> Rope<B> {
         self.pages.iter().flat_map(|page| page.0.iter())
     }
 
-    /// Starts loading one of the [`LEVELS`] on the way to its last element. Those above should have arrived.
+    /// Prefetches one of the [`LEVELS`] on the way to its last element. Those above should have arrived.
     #[inline(always)]
     pub fn prefetch_end(&self, level: usize) {
         let Some(page) = self.pages.last() else { return };

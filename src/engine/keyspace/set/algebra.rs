@@ -86,8 +86,8 @@ impl<'a> Filter<'a> {
             // It compares many tags at once, so a few lookups are still quick.
             Form::Large(hash) => hash.is_searched_linearly() && 4 * sifted.len() > hash.len(),
         };
-        let is_worth_hashing = is_linear
-            && set.len() * sifted.len() > MAX_PAIRS_PER_MEMBER * (set.len() + sifted.len());
+        let is_worth_hashing =
+            is_linear && set.len() * sifted.len() > MAX_PAIRS_PER_MEMBER * (set.len() + sifted.len());
         if is_worth_hashing { Self::Hashed(hashed(&[set])) } else { Self::Set(set) }
     }
 

@@ -5,7 +5,7 @@ use std::slice::ChunksExact;
 use crate::engine::keyspace::atom::{Atom, read_integer};
 use crate::memory::SmallBytes;
 
-/// It has a byte less in place than a strip, which leaves one to tell the two apart.
+/// Its inline capacity is a byte less than a strip's, which leaves room for the set's enum tag.
 #[derive(Clone, Default)]
 pub struct Integers(SmallBytes<20>);
 

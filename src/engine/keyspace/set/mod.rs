@@ -201,7 +201,7 @@ impl Set {
         }
     }
 
-    /// Starts loading up to [`LOOKAHEAD`](crate::zset::LOOKAHEAD) members.
+    /// Prefetches up to [`LOOKAHEAD`](crate::zset::LOOKAHEAD) members.
     #[inline]
     pub fn look_ahead(&self, members: &[&[u8]]) {
         self.as_hash().inspect(|hash| hash.look_ahead(members));

@@ -94,7 +94,7 @@ impl Stream {
         self.last_id = self.last_id.max(id);
     }
 
-    /// Starts loading the newest entries of several streams, a level at a time so that the misses overlap.
+    /// Prefetches the newest entries of several streams, a level at a time so that the misses overlap.
     #[inline]
     pub(crate) fn look_ahead_at_many(streams: &[&Self]) {
         for level in 0..LEVELS {

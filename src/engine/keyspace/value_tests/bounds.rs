@@ -127,11 +127,11 @@ fn a_capture_of_a_large_value_goes_in_slices_whatever_happens_to_it() {
 
 /// Removes the first elements of a list or a stream, and returns whether it is one.
 fn trim(keyspace: &mut Keyspace, count: usize) -> bool {
-    let of_list = keyspace.edit_list(b"key", 0, |list| {
+    let of_list = keyspace.edit::<List, _>(b"key", 0, |list| {
         list.remove_range(0..count);
         Ok(())
     });
-    let of_stream = keyspace.edit_stream(b"key", 0, |stream| {
+    let of_stream = keyspace.edit::<Stream, _>(b"key", 0, |stream| {
         stream.remove_first(count);
         Ok(())
     });
@@ -152,7 +152,7 @@ fn what_a_deletion_or_a_large_trim_removes_is_freed_in_slices() {
 fn removing_many_equal_elements_builds_the_list_once() {
     for (order, kept_at) in [(Order::Ascending, LEN / 2), (Order::Descending, 0)] {
         let mut keyspace = holding(Stored::List(list_of((0..LEN).map(|number| element(number % 2)))));
-        let edited = keyspace.edit_list(b"key", 0, |list| {
+        let edited = keyspace.edit::<List, _>(b"key", 0, |list| {
             let removed = list.remove_equal(&element(0), order, LEN / 2 - 1);
             Ok((removed, list.positions(&element(0), 0..list.len(), order).collect::<Vec<_>>()))
         });

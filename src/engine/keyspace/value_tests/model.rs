@@ -173,7 +173,7 @@ fn change_list(
     removes: bool,
 ) {
     let (element, len, order) = (text(random, shape), model.len(), order(random));
-    let edited = keyspace.edit_list(b"list", 0, |list| {
+    let edited = keyspace.edit::<List, _>(b"list", 0, |list| {
         let (start, count) = (random.usize(..=len), count(random, len));
         let range = start..len.min(start + 30 * count);
         let expected = directed(model.range(range.clone()).cloned(), order);
@@ -224,7 +224,7 @@ fn change_set(
     shape: Shape,
     removes: bool,
 ) {
-    let edited = keyspace.edit_set(b"set ", 0, |set| {
+    let edited = keyspace.edit::<Set, _>(b"set ", 0, |set| {
         let member = if removes && random.bool() { set.random(random).to_vec() } else { text(random, shape) };
         assert_eq!(set.contains(&member), model.contains(&member));
         match removes {
@@ -243,7 +243,7 @@ fn change_stream(
     shape: Shape,
     removes: bool,
 ) {
-    let edited = keyspace.edit_stream(b"log ", 0, |stream| {
+    let edited = keyspace.edit::<Stream, _>(b"log ", 0, |stream| {
         let index = random.usize(..=model.len());
         let near = model.keys().nth(index).copied().unwrap_or(*last_id);
         let id = StreamId { sequence: near.sequence ^ u64::from(random.u8(..4) == 0), ..near };
