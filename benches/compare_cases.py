@@ -10,6 +10,9 @@ CORE = r"z(score|rank|range|add|add-new|rem|popmin|count|rangebyscore|incrby)"
 BULK = r"z(union|inter)store|zrangestore"
 # Every workload on sorted sets but the lexical ones, which always get an ordinary set.
 SORTED = r"(?!.*lex)(b?z.*|copy)"
+# There is one book, and a small one allows a round only a request or two.
+NO_BOOK = r"(?!zl\.take)"
+SMALL_SORTED = NO_BOOK + SORTED
 # The workloads whose requests each name a member, a key, an index or a cursor.
 BY_ITEM = (
     r"z(score|mscore|rank|range|add|add-new|rem|incrby|movemember|expire)|[zhs]?scan|get|set|del|expire"
@@ -54,7 +57,7 @@ ORDERS = {"rank order": "rank", "scan order": "scan", "another set's order": "ot
 
 CASES = [
     Case("base", PARTIAL, interfaces=".*"),
-    Case("keys of 10", ".*", members=10, keys=10_000, interfaces=".*"),
+    Case("keys of 10", f"{NO_BOOK}.*", members=10, keys=10_000, interfaces=".*"),
     Case("keys of 1,000, whole", WHOLE, members=1000, keys=100, interfaces=".*"),
     Case("keys of a million", PARTIAL, members=1_000_000),
     Case("keys of a million, whole", WHOLE, members=1_000_000, interfaces="resp2"),
@@ -63,11 +66,11 @@ CASES = [
     Case("keys of 300", OTHER_TYPES, members=300, keys=300),
     Case("keys of 1,000", f"{CORE}|{OTHER_TYPES}", members=1000, keys=500),
     Case("sets of 100,000, whole", BULK),
-    *(Case(f"{name}, sets of 100,000", SORTED, own_flags=flags) for name, flags in KINDS.items()),
-    *(Case(f"{name}, sets of 10", SORTED, 10, 10_000, own_flags=flags) for name, flags in KINDS.items()),
+    *(Case(f"{name}, sets of 100,000", SORTED, own_flags=own) for name, own in KINDS.items()),
+    *(Case(f"{name}, sets of 10", SMALL_SORTED, 10, 10_000, own_flags=own) for name, own in KINDS.items()),
     Case("all kinds at once, sets of 100,000", SORTED, own_flags=ALL_KINDS, interfaces=".*"),
-    Case("all kinds at once, sets of 10", SORTED, 10, 10_000, own_flags=ALL_KINDS, interfaces=".*"),
-    *(Case(name, BY_ITEM, members=500_000, flags=f"--order {order}") for name, order in ORDERS.items()),
+    Case("all kinds at once, sets of 10", SMALL_SORTED, 10, 10_000, own_flags=ALL_KINDS, interfaces=".*"),
+    *(Case(name, BY_ITEM, members=200_000, flags=f"--order {order}") for name, order in ORDERS.items()),
     Case("integer members, keys of 100", OTHER_TYPES, members=100, keys=1000, flags="--numeric"),
     Case("integer members, keys of 100,000", f"{CORE}|{OTHER_TYPES}", flags="--numeric"),
     Case("4-byte members", CORE, flags="--member-bytes 4"),

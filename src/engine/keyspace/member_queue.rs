@@ -1,16 +1,27 @@
 //! The keys whose members expire, in the order of their earliest expiries.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{KeyId, Keyspace};
+use crate::memory::{Keyed, Map};
 use crate::zset::SortedSet;
 
 const DISMANTLED_PER_SLICE: usize = 2048;
 
-/// One item for each such key. Both parts are trees, so that no change to them takes long.
+/// A key's id, as bytes to hash, and its earliest expiry.
+struct Earliest([u8; 4], i64);
+
+impl Keyed for Earliest {
+    #[inline]
+    fn key(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// One item for each such key. Neither part ever pauses to resize.
 pub struct MemberQueue {
     by_time: BTreeSet<(i64, KeyId)>,
-    by_key: BTreeMap<KeyId, i64>,
+    by_key: Map<Earliest>,
     /// The first time in `by_time`, which every request looks at.
     first_ms: i64,
     /// The item that [`next_expired`](Self::next_expired) gave last.
@@ -19,7 +30,7 @@ pub struct MemberQueue {
 
 impl Default for MemberQueue {
     fn default() -> Self {
-        Self { by_time: BTreeSet::new(), by_key: BTreeMap::new(), first_ms: i64::MAX, cursor: (i64::MAX, 0) }
+        Self { by_time: BTreeSet::new(), by_key: Map::default(), first_ms: i64::MAX, cursor: (i64::MAX, 0) }
     }
 }
 
@@ -27,9 +38,15 @@ impl MemberQueue {
     /// Records a key's earliest expiry, or with `None` forgets the key. Returns the one that it had.
     #[inline(never)]
     pub fn set(&mut self, id: KeyId, first_ms: Option<i64>) -> Option<i64> {
-        let old_ms = match first_ms {
-            Some(first_ms) => self.by_key.insert(id, first_ms),
-            None => self.by_key.remove(&id),
+        let id_bytes = id.to_ne_bytes();
+        let old_ms = match (self.by_key.find(&id_bytes), first_ms) {
+            (Some(place), Some(first_ms)) => Some(std::mem::replace(&mut self.by_key[place].1, first_ms)),
+            (Some(place), None) => Some(self.by_key.swap_remove(place).1),
+            (None, Some(first_ms)) => {
+                self.by_key.insert(Earliest(id_bytes, first_ms));
+                None
+            }
+            (None, None) => None,
         };
         if old_ms != first_ms {
             if let Some(old_ms) = old_ms {
@@ -43,7 +60,8 @@ impl MemberQueue {
 
     /// Frees a part of a queue that will only be dropped; returns whether any is left.
     pub fn dismantle(&mut self) -> bool {
-        (0..DISMANTLED_PER_SLICE).all(|_| self.by_time.pop_last().and(self.by_key.pop_last()).is_some())
+        (0..DISMANTLED_PER_SLICE).all(|_| self.by_time.pop_last().and(self.by_key.dismantle_item()).is_some())
+            || self.by_key.dismantle_index()
     }
 
     /// Round-robin over the keys, from the latest expiry to the earliest. Removing members only moves a key's expiry
