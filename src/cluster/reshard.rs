@@ -5,6 +5,7 @@
 //! That transaction compares the configuration and both shards' states. So it fails once the attempt has been
 //! given up or either shard has a new primary, and a primary's claim fails if it has missed the hand-over.
 
+mod pace;
 mod source;
 mod tail;
 mod target;
@@ -169,7 +170,7 @@ impl Job<'_> {
         applied.map_err(|error| self.node.fail(error))
     }
 
-    /// Adopts keys of a stored snapshot, or with no parts, ends that.
+    /// Logs and applies a step in the adoption of a stored snapshot.
     async fn adopt(&self, adopt: Adopt<'_>) -> Result<()> {
         let mut frame = Vec::new();
         adopt.encode(0, &mut frame);

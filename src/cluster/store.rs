@@ -1,6 +1,7 @@
 //! A node's own copy of its shard: in files, or only in memory.
 
-use std::io::{Cursor, Read, Write};
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 use tokio::sync::watch;
-use tokio::task::{spawn_blocking, spawn_local};
+use tokio::task::{spawn_blocking, spawn_local, yield_now};
 
 use super::backlog::Backlog;
 use super::memory::Memory;
@@ -28,7 +29,10 @@ pub enum Store {
 }
 
 /// A snapshot that is being sent.
-pub struct Outgoing(Box<dyn Read + Send>);
+pub enum Outgoing {
+    File(File),
+    Memory(std::vec::IntoIter<Buffer>),
+}
 
 /// A snapshot that is being received. Dropping it leaves no file.
 pub enum Incoming {
@@ -103,11 +107,11 @@ impl Store {
         Ok(match self {
             Self::Files(storage, ..) => {
                 let (sequence, file) = storage.snapshot().await?;
-                (sequence, Outgoing(Box::new(file)))
+                (sequence, Outgoing::File(file))
             }
             Self::Memory(memory) => {
-                let (sequence, bytes) = memory.snapshot().await?;
-                (sequence, Outgoing(Box::new(Cursor::new(bytes))))
+                let (sequence, parts) = memory.snapshot().await?;
+                (sequence, Outgoing::Memory(parts.into_iter()))
             }
         })
     }
@@ -128,13 +132,22 @@ fn create_incoming(dir: &Path) -> Result<NamedTempFile> {
 
 impl Outgoing {
     /// The next part, which is empty at the end, and the rest.
-    pub async fn read(mut self) -> Result<(Vec<u8>, Self)> {
-        spawn_blocking(move || {
-            let mut part = Vec::with_capacity(PART_BYTES as usize);
-            self.0.by_ref().take(PART_BYTES).read_to_end(&mut part)?;
-            Ok((part, self))
-        })
-        .await?
+    pub async fn read(self) -> Result<(Buffer, Self)> {
+        match self {
+            Self::File(file) => {
+                spawn_blocking(move || {
+                    let mut part = Buffer::default();
+                    part.edit().reserve_exact(PART_BYTES as usize);
+                    (&file).take(PART_BYTES).read_to_end(&mut part.edit())?;
+                    Ok((part, Self::File(file)))
+                })
+                .await?
+            }
+            Self::Memory(mut parts) => {
+                yield_now().await;
+                Ok((parts.next().unwrap_or_default(), Self::Memory(parts)))
+            }
+        }
     }
 }
 

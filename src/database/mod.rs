@@ -86,7 +86,7 @@ impl Database {
     /// Takes a snapshot's data in place of its own, without logging that.
     pub fn replace_data(&mut self, keyspace: Keyspace) {
         self.engine.keyspace.replace_with(keyspace);
-        self.set_arrivals(None);
+        self.discard_arrivals();
     }
 
     /// Starts logging. The data is as of the record `sequence`, which is committed.

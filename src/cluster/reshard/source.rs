@@ -8,25 +8,20 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use bumpalo::Bump;
-use tokio::task::{spawn_blocking, yield_now};
+use tokio::task::yield_now;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::pace::{Pacer, THROTTLE_WAIT};
 use super::{Job, tail};
 use crate::cluster::backlog::{Cursor, TOO_FAR_BEHIND};
 use crate::cluster::link::{Receiver, Sender};
 use crate::cluster::node::TICK;
 use crate::cluster::{Move, PEER_VERSION, Registry, memory};
+use crate::memory::Buffer;
 use crate::protocol::hash_slot;
 use crate::sbe::message::{Ack, EndOfTail, LogRecord, Message, SnapshotPart};
 use crate::server::clock;
 
-const PART_BYTES: usize = 256 << 10;
-/// Once the target takes the latest writes in this time, the slots are paused for the last of them.
-const SHORT_ROUND: Duration = Duration::from_millis(15);
-/// If it does not, more is tolerated with each round.
-const TOLERANCE_PER_ROUND: Duration = Duration::from_millis(2);
-/// A target that is silent for this long during the pause gets another chance later.
-const MAX_PAUSE: Duration = Duration::from_secs(1);
 const NEW_TARGET: &str = "the target has a new primary";
 
 /// One attempt's link, and how far the log has been sent over it.
@@ -76,28 +71,45 @@ impl Job<'_> {
         let (sequence, snapshot) = memory::capture(Rc::clone(&node.shared), Some(is_moving)).await?;
         let cursor = backlog.lock().cursor_after(sequence).context(TOO_FAR_BEHIND)?;
         drop(meanwhile);
-        for bytes in snapshot.chunks(PART_BYTES).chain([&[][..]]) {
-            sender.send(SnapshotPart { bytes }).await?;
+        for part in snapshot.into_iter().chain([Buffer::default()]) {
+            sender.send(SnapshotPart { bytes: &part }).await?;
             yield_now().await;
         }
-        // Freeing much memory takes time.
-        spawn_blocking(move || drop(snapshot));
-        let mut transfer = Transfer { job: self, slots, cursor, sequence, sender };
-        let mut tolerated = SHORT_ROUND;
+        let (mut transfer, mut pacer) =
+            (Transfer { job: self, slots, cursor, sequence, sender }, Pacer::default());
         loop {
             let started = Instant::now();
-            transfer.catch_up(receiver, false).await?;
-            tolerated += TOLERANCE_PER_ROUND;
-            if started.elapsed() > tolerated {
-                continue;
-            }
+            self.throttling(slots, pacer.throttle(), transfer.catch_up(receiver, false)).await?;
+            let Some(limit) = pacer.handle_round(started.elapsed()) else { continue };
             self.pause(Some(slots));
             let mut last_round = pin!(transfer.catch_up(receiver, true));
-            match timeout(MAX_PAUSE, &mut last_round).await {
+            match timeout(limit, &mut last_round).await {
                 Ok(outcome) => return outcome,
                 Err(_) => self.pause(None),
             }
-            last_round.await?;
+            self.throttling(slots, pacer.throttle(), last_round).await?;
+        }
+    }
+
+    /// Runs a round, and meanwhile makes the slots' writers wait each time that they have run for `run`.
+    async fn throttling(
+        &self,
+        slots: Move,
+        run: Option<Duration>,
+        round: impl Future<Output = Result<()>>,
+    ) -> Result<()> {
+        let Some(run) = run else { return round.await };
+        let (mut round, service) = (pin!(round), &self.node.shared.service);
+        loop {
+            if let Ok(outcome) = timeout(run, &mut round).await {
+                return outcome;
+            }
+            service.borrow_mut().hold_writes(Some(slots));
+            let outcome = timeout(THROTTLE_WAIT, &mut round).await;
+            service.borrow_mut().hold_writes(None);
+            if let Ok(outcome) = outcome {
+                return outcome;
+            }
         }
     }
 

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use tokio::task::spawn_blocking;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{Job, WINDOW_BYTES};
 use crate::cluster::link::{Receiver, Sender};
@@ -20,6 +19,8 @@ const NOTICE: Duration = Duration::from_secs(3);
 /// The most keys, and bytes of them, that one record adopts.
 const BATCH_KEYS: usize = 1024;
 const BATCH_BYTES: usize = 128 << 10;
+/// After loading a snapshot for this long, the primary rests as long again.
+const LOADING_SPELL: Duration = Duration::from_millis(2);
 
 impl Node {
     /// Takes the keys of the move that began at the revision `attempt`. It ends with that attempt.
@@ -59,51 +60,63 @@ impl Job<'_> {
         let tag = (0_u32..).map(|it| it.to_string()).find(|tag| hash_slot(tag.as_bytes()) == slots.first);
         let prefix =
             format!("{{{}}}zedline-move-{}-", tag.expect("every slot has a tag"), new_id()).into_bytes();
-        let (mut parts, mut unsafe_bytes) = (Vec::new(), 0);
+        let (mut parts, mut unconfirmed_bytes) = (0, 0);
         while let SnapshotPart { bytes: value @ [_, ..] } = receiver.receive().await? {
-            let key = &Arrivals::part_key(&prefix, parts.len() as u64);
+            let key = &Arrivals::part_key(&prefix, parts);
             self.write(&Write::SetString(SetString { key, value, ..SetString::default() })).await?;
-            parts.push(value.to_vec());
-            self.keep_pace(&mut unsafe_bytes, value.len()).await;
+            parts += 1;
+            self.keep_pace(&mut unconfirmed_bytes, value.len()).await;
         }
-        let (count, name) = (parts.len() as u64, prefix.clone());
-        let arrivals = spawn_blocking(move || {
-            let snapshot = parts.concat();
-            drop(parts);
-            Arrivals::load(&name, &snapshot)
-        });
-        let arrivals = arrivals.await??;
-        self.node.shared.service.borrow_mut().expect_arrivals(arrivals);
-        while let names @ [_, ..] = &self.next_arrivals()[..] {
+        ensure!(parts > 0, "the snapshot is empty");
+        self.load_snapshot(parts, &prefix).await?;
+        self.node.shared.service.borrow_mut().expect_arrivals();
+        while let names @ [_, ..] = &self.next_arrivals()?[..] {
             let names: Vec<_> = names.iter().map(Vec::as_slice).collect();
             self.await_turn().await;
-            self.adopt(Adopt { parts: count, names: &names, prefix: &prefix }).await?;
-            self.keep_pace(&mut unsafe_bytes, names.iter().map(|name| name.len()).sum()).await;
+            self.adopt(Adopt { parts, names: &names, prefix: &prefix }).await?;
+            self.keep_pace(&mut unconfirmed_bytes, names.iter().map(|name| name.len()).sum()).await;
         }
         self.adopt(Adopt { parts: 0, names: &[], prefix: b"" }).await?;
-        for number in 0..count {
+        for number in 0..parts {
             self.write(&Write::Delete { keys: &[&Arrivals::part_key(&prefix, number)] }).await?;
         }
         Ok(())
     }
 
-    fn next_arrivals(&self) -> Vec<Vec<u8>> {
+    /// Has every node of the shard load the stored snapshot, one slice for each record. It takes only half of
+    /// the time, so that a replica keeps up and its readers need not wait.
+    async fn load_snapshot(&self, parts: u64, prefix: &[u8]) -> Result<()> {
+        let mut busy = Duration::ZERO;
+        while self.node.shared.service.borrow().database().arriving_keys()?.is_none() {
+            self.await_turn().await;
+            let started = Instant::now();
+            self.adopt(Adopt { parts, names: &[], prefix }).await?;
+            busy += started.elapsed();
+            if busy >= LOADING_SPELL {
+                sleep(std::mem::take(&mut busy)).await;
+            }
+        }
+        Ok(())
+    }
+
+    fn next_arrivals(&self) -> Result<Vec<Vec<u8>>> {
         let (service, mut bytes) = (self.node.shared.service.borrow(), 0);
         let fits = |key: &&[u8]| {
             bytes += key.len();
             bytes <= BATCH_BYTES
         };
-        service.database().arriving_keys().take(BATCH_KEYS).take_while(fits).map(<[u8]>::to_vec).collect()
+        let keys = service.database().arriving_keys()?.context("the snapshot is no longer loaded")?;
+        Ok(keys.take(BATCH_KEYS).take_while(fits).map(<[u8]>::to_vec).collect())
     }
 
     /// Each write runs at the time that it had on the source, and so has the same effect.
     async fn take_tail(&self, slots: Move, receiver: &mut Receiver, sender: &mut Sender) -> Result<()> {
-        let mut unsafe_bytes = 0;
+        let mut unconfirmed_bytes = 0;
         loop {
             if receiver.advance().await? == LogRecord::TEMPLATE_ID {
                 let LogRecord { time_ms, frames, .. } = receiver.decode()?;
                 self.append(time_ms, frames).await?;
-                self.keep_pace(&mut unsafe_bytes, frames.len()).await;
+                self.keep_pace(&mut unconfirmed_bytes, frames.len()).await;
                 continue;
             }
             let EndOfTail { is_last } = receiver.decode()?;
@@ -121,10 +134,10 @@ impl Job<'_> {
     }
 
     /// Counts bytes that were logged, and waits for them now and then, so that clients' writes need not.
-    async fn keep_pace(&self, unsafe_bytes: &mut usize, more: usize) {
-        *unsafe_bytes += more;
-        if *unsafe_bytes >= WINDOW_BYTES {
-            *unsafe_bytes = 0;
+    async fn keep_pace(&self, unconfirmed_bytes: &mut usize, more: usize) {
+        *unconfirmed_bytes += more;
+        if *unconfirmed_bytes >= WINDOW_BYTES {
+            *unconfirmed_bytes = 0;
             self.await_safety().await;
         }
     }

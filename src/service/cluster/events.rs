@@ -26,6 +26,11 @@ impl Service {
         node.primary_of(node.shard).is_some()
     }
 
+    /// Whether this is a replica that has tried, and is failing, to follow its primary.
+    pub fn is_cut_off(&self) -> bool {
+        self.parts.placement.0.as_ref().is_some_and(|node| node.contact.link_error.is_some())
+    }
+
     /// The cluster as this node last saw it.
     pub fn view(&self) -> Arc<View> {
         Arc::clone(&self.parts.placement.node().view)
@@ -60,7 +65,7 @@ impl Service {
         if matches!(role, Role::Primary { .. }) {
             node.strays.clear();
         }
-        (node.role, node.leads_at) = (role, Cell::default());
+        (node.role, node.leads_at, node.moving.throttled) = (role, Cell::default(), None);
         self.event(self.database.now_ms(), |event| {
             event.time_out_replica_waits(i64::MAX);
             event.finish_all_waits();

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::Placement;
 use super::view::{Move, View};
-use crate::database::Arrivals;
 use crate::engine::KeyFilter;
 use crate::protocol::{Error, Write, hash_slot};
 use crate::service::event::{Author, Event, Parts, claim_of};
@@ -24,8 +23,10 @@ const PURGE_PAGE_KEYS: u64 = 256;
 pub struct Moving {
     /// Slots that are changing hands, which neither shard serves.
     pub pause: Option<Pause>,
+    /// On the source: slots whose writes wait for a moment, so that the target can catch up.
+    pub throttled: Option<Move>,
     /// Whether the target has keys that the source's log still writes to. Only that log may expire them.
-    has_guests: bool,
+    has_keys_in_transit: bool,
     /// On the source: the last lease token before each write that could give one out, by its place in the log.
     token_bases: Option<VecDeque<(Place, u64)>>,
 }
@@ -43,7 +44,7 @@ impl Placement {
     /// Whether this node deletes whatever has expired, without being asked about it.
     #[inline]
     pub fn expires_by_itself(&self) -> bool {
-        self.0.as_ref().is_none_or(|node| !node.moving.has_guests && node.leads())
+        self.0.as_ref().is_none_or(|node| !node.moving.has_keys_in_transit && node.leads())
     }
 
     /// Whether a key's slot belongs to this node's shard.
@@ -68,8 +69,9 @@ impl Event<'_> {
         }
     }
 
-    /// Redirects those who wait on keys that have left, and disconnects those who follow them.
+    /// For keys that have left: redirects blocked clients, makes WATCH fail, and disconnects watches and feeds.
     fn abandon_lost_keys(&mut self, is_lost: &KeyFilter) {
+        self.parts.watched.invalidate(|key| is_lost(key));
         for client in self.parts.sessions.ids_where(|session| session.activity() == Activity::Blocked) {
             if self.parts.waiters.keys_of(client).any(|key| is_lost(key)) {
                 self.finish_wait(client);
@@ -106,9 +108,20 @@ impl Service {
     }
 
     /// Stops or resumes serving slots that are about to change hands. Their requests wait meanwhile.
+    /// This also ends any [`hold_writes`](Self::hold_writes).
     pub fn pause_slots(&mut self, slots: Option<Move>, now_ms: i64) {
+        if let Some(slots) = slots {
+            // The target may take writes before this node learns that the hand-over has succeeded.
+            self.parts.watched.invalidate(|key| slots.contains(hash_slot(key)));
+        }
         let pause = slots.map(|slots| Pause { slots, patient_until_ms: now_ms + PATIENCE_MS });
         self.parts.placement.node_mut().moving.pause = pause;
+        self.hold_writes(None);
+    }
+
+    /// Makes the writes to some slots wait, or lets them go on.
+    pub fn hold_writes(&mut self, slots: Option<Move>) {
+        self.parts.placement.node_mut().moving.throttled = slots;
         self.retry_held_requests();
     }
 
@@ -126,10 +139,9 @@ impl Service {
         Some(own.map(|((_, offset), token)| (offset, token)).collect())
     }
 
-    /// Readies a loaded snapshot for `Adopt` records, and leaves expiry to the source's log.
-    pub fn expect_arrivals(&mut self, arrivals: Arrivals) {
-        self.parts.placement.node_mut().moving.has_guests = true;
-        self.database.set_arrivals(Some(arrivals));
+    /// Leaves the expiry of keys to the source's log, since keys that it still writes to are about to arrive.
+    pub fn expect_arrivals(&mut self) {
+        self.parts.placement.node_mut().moving.has_keys_in_transit = true;
     }
 
     /// Runs a write of the server's own, whoever its keys belong to. This node must be the primary.

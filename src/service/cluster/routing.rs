@@ -168,6 +168,13 @@ impl Node {
         {
             return session.is_authenticated() && now_ms < pause.patient_until_ms;
         }
+        if let Some(slots) = self.moving.throttled
+            && let Some(Reach { slot: Some(slot), writes, may_write, .. }) = Reach::of(session, request)
+            && (writes || may_write)
+            && slots.contains(slot)
+        {
+            return session.is_authenticated();
+        }
         if self.leads_at(now_ms) || self.contact.has_primary || !self.contact.is_patient {
             return false;
         }

@@ -16,6 +16,8 @@ struct Seen {
     /// When it or one of its members first expires.
     expiry: Option<i64>,
     had_expired: bool,
+    /// Whether it may have changed where this node cannot see it.
+    is_invalid: bool,
 }
 
 #[derive(Default)]
@@ -49,7 +51,7 @@ impl Watched {
         let member_ms = keyspace.set_with_expiries(key).and_then(SortedSet::first_expiry_ms);
         let expiry =
             member_ms.filter(|&at_ms| at_ms >= step.now_ms()).into_iter().chain(keyspace.expiry(key)).min();
-        let seen = Seen { key: key.into(), version: *version, expiry, had_expired };
+        let seen = Seen { key: key.into(), version: *version, expiry, had_expired, is_invalid: false };
         self.clients.entry(session.id()).or_default().push(seen);
         session.charge(observed_bytes(key));
         step.observe(key);
@@ -76,10 +78,17 @@ impl Watched {
         }
     }
 
+    /// Makes some keys count as changed, because another shard takes their writes from now on.
+    pub fn invalidate(&mut self, is_lost: impl Fn(&[u8]) -> bool) {
+        self.clients.values_mut().flatten().for_each(|seen| seen.is_invalid |= is_lost(&seen.key));
+    }
+
     /// Whether any key that a client watches has changed.
     #[inline]
     pub fn is_stale(&self, client: ClientId, step: &Step<'_>) -> bool {
-        self.clients.get(&client).is_some_and(|keys| keys.iter().any(|seen| self.has_changed(seen, step)))
+        self.clients
+            .get(&client)
+            .is_some_and(|keys| keys.iter().any(|seen| seen.is_invalid || self.has_changed(seen, step)))
     }
 
     /// Expiring is a change, whenever the key is deleted; deleting one that had expired already is none.
