@@ -31,6 +31,10 @@ pub struct Coordinator {
     vacancy: Option<(i64, Instant)>,
     /// Whether it has neither led nor followed since it started.
     is_fresh: bool,
+    /// Whether a claim of this node's could still succeed. While one could, it must make no promise.
+    may_have_claimed: bool,
+    /// Whether etcd was out of reach or full at the last step.
+    has_failed: bool,
 }
 
 struct Following {
@@ -42,20 +46,33 @@ struct Following {
 impl Coordinator {
     pub fn new(node: Rc<Node>, registry: Registry, member: Member) -> Self {
         let mirror = Mirror::new(&registry, &member, Arc::clone(&node.attention));
-        Self { node, registry, mirror, member, following: None, vacancy: None, is_fresh: true }
+        Self {
+            node,
+            registry,
+            mirror,
+            member,
+            following: None,
+            vacancy: None,
+            is_fresh: true,
+            may_have_claimed: true,
+            has_failed: false,
+        }
     }
 
     /// Runs until the server stops, then leaves the cluster.
     pub async fn run(mut self) {
-        let (stop, mut was_failing) = (self.node.shared.stop.clone(), false);
+        let stop = self.node.shared.stop.clone();
         while let Some(outcome) = stop.run_until_cancelled(self.step()).await {
             match &outcome {
-                Err(error) if !was_failing => tracing::warn!("{error:#}"),
-                Ok(()) if was_failing => tracing::info!("etcd works again"),
+                Err(error) if !self.has_failed => tracing::warn!("{error:#}"),
+                Ok(()) if self.has_failed => tracing::info!("etcd works again"),
                 _ => {}
             }
-            was_failing = outcome.is_err();
-            let is_unsettled = was_failing || self.vacancy.is_some() || self.is_fresh;
+            self.has_failed = outcome.is_err();
+            if self.has_failed {
+                self.support_primary().await;
+            }
+            let is_unsettled = self.has_failed || self.vacancy.is_some() || self.is_fresh;
             let pause = if is_unsettled { TICK } else { POLL };
             let _ = stop.run_until_cancelled(timeout(pause, self.node.attention.notified())).await;
         }
@@ -92,18 +109,28 @@ impl Coordinator {
         let is_named = view.is_open(self.member.shard) || shard.state.in_sync.contains(&self.member.id);
         let stands =
             shard.is_vacant() && is_named && !self.member.is_never_promoted && self.node.tenure().is_none();
-        let is_free = stands && self.is_free(shard);
+        self.may_have_claimed &= shard.is_vacant();
+        // A node that cannot take over would only stop the shard by withdrawing its promises.
+        let is_hindered = !self.may_have_claimed && (self.has_failed || lease.is_none());
+        let is_free = stands && self.is_free(shard, is_hindered);
         // A primary whose key has gone may be alive and about to put it back, so it is followed meanwhile.
         let primary = shard.state.primary.as_ref().filter(|primary| !is_free && primary.id != self.member.id);
         self.follow(primary, shard.state.epoch).await;
         match vacant_for {
             None => self.node.promises.allow(),
+            Some(_) if is_hindered && !is_free => self.node.promises.allow(),
             Some(time) if time.as_secs() >= view.config.lease_seconds.into() => self.node.promises.refuse(),
             Some(_) => {}
         }
         let candidacy = Candidacy { epoch: shard.state.epoch, sequence: self.node.sequence() };
         self.member.candidacy = stands.then_some(candidacy);
-        let Some(lease) = lease else { return Ok(()) };
+        let Some(lease) = lease else {
+            // A full etcd grants no lease, but a lost replica can still be dropped.
+            if let Some(tenure) = self.node.tenure() {
+                self.update_in_sync_set(&tenure, shard).await?;
+            }
+            return Ok(());
+        };
         if !self.is_registered(&view, &lease).await? {
             return Ok(());
         }
@@ -121,6 +148,17 @@ impl Coordinator {
                 }
             }
             _ => Ok(()),
+        }
+    }
+
+    /// After a failure, goes back to following and promising, so that the last known primary can serve meanwhile.
+    async fn support_primary(&mut self) {
+        let view = self.node.shared.service.borrow().view();
+        let state = &view.shard(self.member.shard).state;
+        let primary = state.primary.as_ref().filter(|it| it.id != self.member.id && !state.has_resigned);
+        if primary.is_some() && !self.may_have_claimed {
+            self.follow(primary, state.epoch).await;
+            self.node.promises.allow();
         }
     }
 
@@ -147,13 +185,13 @@ impl Coordinator {
     }
 
     /// Whether no primary can be relying on a promise of this node's. If so, it makes no more.
-    fn is_free(&self, shard: &Shard) -> bool {
+    fn is_free(&self, shard: &Shard, is_hindered: bool) -> bool {
         let was_primary = shard.state.primary.as_ref().is_some_and(|primary| primary.id == self.member.id);
         if was_primary || shard.state.has_resigned {
             self.node.promises.refuse();
             return true;
         }
-        self.node.promises.refuse_if_free()
+        !is_hindered && self.node.promises.refuse_if_free()
     }
 
     /// Whether etcd has this node's record. If not it is written, and the next view will show it.
@@ -200,6 +238,7 @@ impl Coordinator {
             successor: None,
             has_resigned: false,
         };
+        self.may_have_claimed = true;
         if self.store_claim(view, state.clone(), &lease).await? {
             self.is_fresh = false;
             self.node.take_office(&view.config, &state, lease).await?;

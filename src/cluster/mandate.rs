@@ -70,8 +70,8 @@ impl Promises {
         state.is_willing
     }
 
-    /// Allows promises. The shard must have been seen with a primary since this node last tried to claim it,
-    /// as that attempt could otherwise still succeed.
+    /// Allows promises. The shard must have been seen with a primary since this node started, and since it last
+    /// tried to claim the shard, as that attempt could otherwise still succeed.
     pub fn allow(&self) {
         self.state.lock().is_willing = true;
     }

@@ -86,6 +86,9 @@ fn respond(service: &Service, received: &[u8]) -> Option<String> {
 fn page(service: &Service, target: &str) -> (&'static str, String) {
     match target.split_once('?').map_or(target, |(path, _)| path) {
         "/metrics" => ("200 OK", service.prometheus_metrics()),
+        "/health" if service.is_cut_off() => {
+            ("503 Service Unavailable", "cannot follow the primary\n".into())
+        }
         "/health" => ("200 OK", "ok\n".into()),
         "/primary" if service.is_primary() => ("200 OK", "primary\n".into()),
         "/primary" => ("503 Service Unavailable", "not the primary\n".into()),

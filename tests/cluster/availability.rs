@@ -116,16 +116,62 @@ fn a_replica_saves_what_it_has_logged_but_not_yet_applied() {
     assert!(!cluster.log(1 - primary).contains("from a snapshot"));
 }
 
-#[test]
-#[ignore = "needs etcd"]
-fn a_full_etcd_still_lets_a_lost_replica_go() {
+/// Two nodes whose etcd has raised its NOSPACE alarm, and which of them is the primary.
+fn pair_on_full_etcd(init_flags: &[&str]) -> (Cluster, usize) {
     let etcd = Etcd::start(1, &["--quota-backend-bytes", "1000000"]);
-    let mut cluster = Cluster::init_on(etcd, PATIENT).with_nodes(2, &[]);
+    let cluster = Cluster::init_on(etcd, init_flags).with_nodes(2, &[]);
     let (primary, filler) = (cluster.settle(), "x".repeat(100_000));
     eventually("etcd is full", || cluster.etcd.control(&["put", "filler", &filler]).err());
     eventually("it says so", || {
         cluster.etcd.control(&["alarm", "list"]).ok().filter(|it| it.contains("NOSPACE"))
     });
+    (cluster, primary)
+}
+
+fn await_vacancy(cluster: &Cluster) {
+    eventually("the primary's key is gone", || {
+        cluster.etcd.control(&["get", "/zedline/test/primaries/0"]).ok().filter(String::is_empty)
+    });
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn a_primary_goes_on_when_its_lease_lapses_in_a_full_etcd() {
+    let (mut cluster, primary) = pair_on_full_etcd(STEADY);
+    let mut client = cluster.nodes[primary].server().connect();
+    cluster.nodes[primary].to_etcd.set(Flow::Broken);
+    await_vacancy(&cluster);
+    cluster.nodes[primary].to_etcd.set(Flow::Open);
+    // A replica that meant to take over would stop promising after one lease, and be free after another.
+    sleep_ms(3000);
+    work_past_the_lease(&mut client);
+    cluster.etcd.revoke_leases();
+    work_past_the_lease(&mut client);
+    cluster.nodes[1 - primary].kill();
+    cluster.nodes[primary].await_reply("ZADD board 1 alone", ":");
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn a_replica_that_loses_etcd_on_its_way_to_taking_over_supports_the_primary_again() {
+    let mut cluster = Cluster::start(STEADY, 2, &[]);
+    let primary = cluster.settle();
+    cluster.nodes[primary].to_etcd.set(Flow::Broken);
+    await_vacancy(&cluster);
+    // It stops promising after three seconds, and is free to take over after six.
+    sleep_ms(3500);
+    cluster.etcd.kill_all();
+    sleep_ms(3000);
+    // On a very slow machine, the replica has taken over by now.
+    eventually("the shard takes writes", || {
+        cluster.nodes.iter().find_map(|node| node.poll("INCR counter").filter(|reply| reply.starts_with(':')))
+    });
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn a_full_etcd_still_lets_a_lost_replica_go() {
+    let (mut cluster, primary) = pair_on_full_etcd(PATIENT);
     cluster.nodes[1 - primary].kill();
     cluster.nodes[primary].await_reply("ZADD board 1 alone", ":");
     assert_eq!(cluster.nodes[primary].run("ZCARD board"), ":1");

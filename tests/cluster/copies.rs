@@ -2,9 +2,10 @@
 
 use rustix::process::Signal;
 
-use crate::harness::{Cluster, eventually, sleep_ms, write_file};
+use crate::harness::{Cluster, eventually, http_status, sleep_ms, write_file};
 use crate::proxy::Flow;
 use crate::replication::{CALM, PATIENT};
+use crate::support::free_port;
 use crate::volume::Volume;
 
 const TOO_FEW: &str = "-NOREPLICAS Not enough good replicas to write.";
@@ -54,10 +55,13 @@ fn a_backup_follows_but_delays_nothing_and_never_takes_over() {
 fn a_replica_that_cannot_log_in_leaves_an_idle_shard_and_says_why() {
     let mut cluster = Cluster::init(PATIENT);
     let files = ["first", "second"].map(|name| write_file(cluster.root.path(), name, "secret"));
+    let metrics = [(); 2].map(|()| format!("127.0.0.1:{}", free_port()));
     for (node, standing) in ["primary yes", "replica yes"].into_iter().enumerate() {
-        cluster.add(0, &["--password-file", &files[node]]).start();
+        cluster.add(0, &["--password-file", &files[node], "--metrics", &metrics[node]]).start();
         cluster.await_standing(node, standing);
     }
+    let health = || metrics.each_ref().map(|address| http_status(address, "/health"));
+    eventually("both are healthy", || (health() == ["200", "200"]).then_some(()));
     cluster.nodes[1].kill();
     write_file(cluster.root.path(), "second", "guess");
     cluster.nodes[1].start();
@@ -69,6 +73,10 @@ fn a_replica_that_cannot_log_in_leaves_an_idle_shard_and_says_why() {
         (info.contains("master_link_error:refused: the password is wrong") && info.contains(" in_sync:0"))
             .then_some(())
     });
+    assert_eq!(health(), ["200", "503"]);
+    write_file(cluster.root.path(), "second", "secret");
+    cluster.nodes[1].server().signal(Signal::HUP);
+    eventually("it is healthy again", || (health() == ["200", "200"]).then_some(()));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::sync::mpsc::{Receiver, channel};
 use rustix::process::Signal;
 use tempfile::TempDir;
 
-use crate::harness::eventually;
+use crate::harness::{eventually, finish};
 use crate::proxy::{Flow, Proxy};
 use crate::support::{free_port, peer_program, send_signal};
 
@@ -143,9 +143,8 @@ impl Etcd {
     /// Runs `etcdctl`, and returns what it printed.
     pub fn control(&self, arguments: &[&str]) -> Result<String, String> {
         let mut command = Command::new(peer_program("etcd/bin/etcdctl"));
-        let output = command.args(["--endpoints", &self.urls()]).args(arguments).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+        command.args(["--endpoints", &self.urls()]).args(arguments);
+        finish(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
     }
 
     pub fn leader(&self) -> usize {

@@ -1,7 +1,9 @@
 //! Some nodes and their etcd, with a proxy on every link between them.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -11,13 +13,16 @@ use crate::etcd::{Etcd, Links};
 use crate::proxy::Proxy;
 use crate::support::{Server, ZEDLINE};
 
+/// How long a test waits for anything before it fails.
+pub const PATIENCE: Duration = Duration::from_secs(90);
+
 pub fn sleep_ms(ms: u64) {
     std::thread::sleep(Duration::from_millis(ms));
 }
 
 #[track_caller]
 pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(90);
+    let deadline = Instant::now() + PATIENCE;
     loop {
         if let Some(found) = attempt() {
             return found;
@@ -25,6 +30,33 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         sleep_ms(50);
     }
+}
+
+/// Waits for a program, and returns what it printed: its output if it succeeded, and its errors if not.
+/// It fails the test if the program does not end in time.
+#[track_caller]
+pub fn finish(mut program: Child) -> Result<String, String> {
+    fn read(pipe: Option<impl Read>) -> String {
+        pipe.map(|pipe| std::io::read_to_string(pipe).unwrap()).unwrap_or_default()
+    }
+    let (stdout, stderr, deadline) =
+        (program.stdout.take(), program.stderr.take(), Instant::now() + PATIENCE);
+    let (output, errors) = (std::thread::spawn(|| read(stdout)), std::thread::spawn(|| read(stderr)));
+    while program.try_wait().unwrap().is_none() && Instant::now() < deadline {
+        sleep_ms(5);
+    }
+    let status = program.try_wait().unwrap();
+    program.kill().and_then(|()| program.wait()).unwrap();
+    let errors = errors.join().unwrap();
+    let Some(status) = status else { panic!("gave up waiting for a command, which said: {errors}") };
+    if status.success() { Ok(output.join().unwrap()) } else { Err(errors) }
+}
+
+/// The status code of a page on a node's metrics port.
+pub fn http_status(address: &str, path: &str) -> String {
+    let mut stream = TcpStream::connect(address).unwrap();
+    write!(stream, "GET {path} HTTP/1.1\r\n\r\n").unwrap();
+    std::io::read_to_string(stream).unwrap()[9..12].to_owned()
 }
 
 /// Writes a certificate for 127.0.0.1 that is its own authority, and returns its path and that of its key.
@@ -174,18 +206,17 @@ impl Cluster {
         })
     }
 
-    /// `zedline cluster`, ready to run.
-    pub fn command(&self, action: &str, flags: &[&str]) -> Command {
+    /// Starts `zedline cluster`.
+    pub fn spawn(&self, action: &str, flags: &[&str]) -> Child {
         let mut command = Command::new(ZEDLINE);
         command.args(["cluster", action, "--cluster", "test", "--etcd", &self.etcd.urls()]).args(flags);
-        command
+        command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
     /// Runs `zedline cluster`, and returns what it printed.
+    #[track_caller]
     pub fn operate(&self, action: &str, flags: &[&str]) -> Result<String, String> {
-        let output = self.command(action, flags).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+        finish(self.spawn(action, flags))
     }
 
     /// What `status` says of each node: such as `primary yes`, or nothing.

@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use zedline::client::{Client, Commands, Config};
 use zedline::sbe::message::{Follow, Message};
 
-use crate::harness::{Cluster, eventually, sleep_ms, write_certificate, write_file};
+use crate::harness::{Cluster, eventually, http_status, sleep_ms, write_certificate, write_file};
 use crate::proxy::Flow;
 use crate::support::{encode, free_port};
 
@@ -80,12 +80,7 @@ fn a_switchover_moves_waiters_transactions_and_the_health_check() {
         cluster.add(0, &["--metrics", address]).start();
         cluster.settle();
     }
-    let health = |node: usize| {
-        let (mut stream, mut page) = (TcpStream::connect(&metrics[node]).unwrap(), String::new());
-        stream.write_all(b"GET /primary HTTP/1.1\r\n\r\n").unwrap();
-        stream.read_to_string(&mut page).unwrap();
-        page[9..12].to_owned()
-    };
+    let health = |node: usize| http_status(&metrics[node], "/primary");
     assert_eq!([health(0), health(1)], ["200", "503"]);
     let (mut waiter, mut queuer) = (cluster.nodes[0].server().connect(), cluster.nodes[0].server().connect());
     waiter.send(&encode(&["BZPOPMIN", "jobs", "0"])).unwrap();

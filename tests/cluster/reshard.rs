@@ -1,12 +1,11 @@
 //! Moving slots between shards.
 
 use std::collections::BTreeMap;
-use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rustix::process::Signal;
 
-use crate::harness::{Cluster, Node, eventually, sleep_ms};
+use crate::harness::{Cluster, Node, eventually, finish, sleep_ms};
 use crate::replication::CALM;
 use crate::support::{Resp, Server, encode};
 
@@ -176,8 +175,9 @@ fn a_request_to_the_target_expires_no_member_that_the_source_has_kept() {
 #[ignore = "needs etcd"]
 fn those_who_wait_on_a_moved_key_are_sent_after_it() {
     let cluster = with_spares(2, &[]);
-    let [mut moved, mut staying, mut split, mut watcher] =
-        [(); 4].map(|()| cluster.nodes[0].server().connect());
+    let [mut moved, mut staying, mut split, mut watcher, mut optimist] =
+        [(); 5].map(|()| cluster.nodes[0].server().connect());
+    assert_eq!(optimist.run("WATCH {foo}absent"), "+OK");
     moved.send(&encode(&["BZPOPMIN", "foo", "0"])).unwrap();
     staying.send(&encode(&["BZPOPMIN", "bar", "0"])).unwrap();
     split.send(&encode(&["BZPOPMIN", "{bar}other", "foo", "0"])).unwrap();
@@ -195,6 +195,8 @@ fn those_who_wait_on_a_moved_key_are_sent_after_it() {
     while watcher.receive().is_ok() {}
     cluster.nodes[0].run("ZADD bar 1 a");
     assert!(staying.receive().unwrap().starts_with(b"*3"));
+    assert_eq!(cluster.nodes[1].run("SET {foo}absent 1"), "+OK");
+    assert_eq!(["MULTI", "INCR bar", "EXEC"].map(|line| optimist.run(line)), ["+OK", "+QUEUED", "*-1"]);
 }
 
 #[test]
@@ -210,8 +212,7 @@ fn a_reshard_that_is_stuck_can_be_cancelled() {
     assert_eq!(cluster.nodes[0].run("MSET a 1 b 2"), "+OK");
     // The target's replica confirms nothing, so the first move cannot end. It has the slot of `a`.
     cluster.nodes[3].server().signal(Signal::STOP);
-    let mut command = cluster.command("reshard", &["--shards", "2"]);
-    let mut running = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut running = cluster.spawn("reshard", &["--shards", "2"]);
     cluster.nodes[1].await_logged("zedline-move");
     running.kill().and_then(|()| running.wait()).unwrap();
     sleep_ms(200);
@@ -220,15 +221,10 @@ fn a_reshard_that_is_stuck_can_be_cancelled() {
     assert!(cluster.nodes[0].run("MGET a b").starts_with("-CROSSSLOT"));
     assert_eq!(cluster.nodes[0].run("INCR a"), ":2");
 
-    let mut cancelling = cluster
-        .command("reshard", &["--cancel"])
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+    let cancelling = cluster.spawn("reshard", &["--cancel"]);
     cluster.nodes[0].await_reply("MGET a b", "*2 $1 2 $1 2");
     cluster.nodes[3].server().signal(Signal::CONT);
-    assert!(cancelling.wait().unwrap().success());
+    finish(cancelling).unwrap();
     assert_eq!(cluster.nodes[1].run("DBSIZE"), ":0");
 }
 

@@ -2,15 +2,15 @@
 //! seed, and `ZEDLINE_FAULT_JOBS` how many run at once.
 
 use std::io::{BufRead, BufReader};
-use std::process::Stdio;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::channel;
 use std::thread;
 
 use fastrand::Rng;
 
 use crate::etcd::Etcd;
 use crate::faults::{FAULTS, Round};
-use crate::harness::{Cluster, eventually};
+use crate::harness::{Cluster, PATIENCE, eventually};
 use crate::load::{Load, TAGS, data_of};
 use crate::proxy::Flow;
 
@@ -56,10 +56,13 @@ fn play(seed: u64) {
 /// Cancels any earlier one, starts a reshard, and returns at some step of it. The command is killed by then.
 fn begin_reshard(round: &mut Round, shards: &str) {
     eventually("no reshard is under way", || round.cluster.operate("reshard", &["--cancel"]).ok());
-    let mut command = round.cluster.command("reshard", &["--shards", shards]);
-    let mut running = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    BufReader::new(running.stderr.take().unwrap()).lines().take(round.random.usize(1..=6)).for_each(drop);
+    let mut running = round.cluster.spawn("reshard", &["--shards", shards]);
+    let (progress, steps) = (BufReader::new(running.stderr.take().unwrap()), round.random.usize(1..=6));
+    let (reached, has_reached) = channel();
+    thread::spawn(move || reached.send(progress.lines().take(steps).count()));
+    let outcome = has_reached.recv_timeout(PATIENCE);
     running.kill().and_then(|()| running.wait()).unwrap();
+    outcome.expect("the reshard makes no progress");
     round.pause(150);
 }
 

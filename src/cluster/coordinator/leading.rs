@@ -8,7 +8,6 @@ use anyhow::Result;
 use super::Coordinator;
 use crate::cluster::etcd::Full;
 use crate::cluster::lease::Lease;
-use crate::cluster::quorum::Proposal;
 use crate::cluster::tenure::Tenure;
 use crate::cluster::{Member, PEER_VERSION, Shard, ShardState, View};
 use crate::sbe::message::SCHEMA_VERSION;
@@ -19,12 +18,7 @@ impl Coordinator {
     /// `lease` was safe before `view` was read.
     pub(super) async fn lead(&self, tenure: &Tenure, view: &Arc<View>, lease: Arc<Lease>) -> Result<()> {
         let shard = view.shard(self.member.shard);
-        // A tool of an earlier release leaves out what it does not know, so these are written every time.
-        let state = ShardState {
-            primary: Some(Member { candidacy: None, ..self.member.clone() }),
-            schema_version: tenure.required_version.get(),
-            ..shard.state.clone()
-        };
+        let state = self.own_state(tenure, shard);
         if shard.primary_stamp.lease != lease.id {
             // Its lease has ended, but nobody has taken over.
             if self.store_claim(view, state, &lease).await? {
@@ -38,11 +32,8 @@ impl Coordinator {
             .usable_version
             .update(|version| version.max(shard.state.schema_version).min(state.schema_version));
         self.node.settle();
-        let replicas = state.in_sync.iter().filter(|id| **id != self.member.id).cloned().collect();
-        tenure.quorum.borrow_mut().handle_read(&replicas);
-        let proposal = tenure.quorum.borrow().proposal();
-        if let Some(proposal) = proposal {
-            return self.propose(tenure, shard, state, proposal).await;
+        if self.update_in_sync_set(tenure, shard).await? {
+            return Ok(());
         }
         if let Some(successor) = &shard.state.successor {
             return self.hand_over(tenure, shard, successor).await;
@@ -60,13 +51,22 @@ impl Coordinator {
         Ok(())
     }
 
-    async fn propose(
-        &self,
-        tenure: &Tenure,
-        shard: &Shard,
-        state: ShardState,
-        mut proposal: Proposal,
-    ) -> Result<()> {
+    /// The shard's state with the fields that only its primary decides. A tool of an earlier release leaves out
+    /// what it does not know, so they are written every time.
+    fn own_state(&self, tenure: &Tenure, shard: &Shard) -> ShardState {
+        ShardState {
+            primary: Some(Member { candidacy: None, ..self.member.clone() }),
+            schema_version: tenure.required_version.get(),
+            ..shard.state.clone()
+        }
+    }
+
+    /// Asks etcd to store the in-sync set if that has changed, and returns whether it had.
+    pub(super) async fn update_in_sync_set(&self, tenure: &Tenure, shard: &Shard) -> Result<bool> {
+        let state = self.own_state(tenure, shard);
+        let replicas = state.in_sync.iter().filter(|id| **id != self.member.id).cloned().collect();
+        tenure.quorum.borrow_mut().handle_read(&replicas);
+        let Some(mut proposal) = tenure.quorum.borrow().proposal() else { return Ok(false) };
         let in_sync = proposal.in_sync.iter().chain([&self.member.id]).cloned().collect();
         let is_stored = match self.update(shard, ShardState { in_sync, ..state }).await {
             // Nodes of an earlier release know nothing of marks.
@@ -86,7 +86,7 @@ impl Coordinator {
             tenure.quorum.borrow_mut().handle_stored(&proposal);
             self.node.settle();
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Resigns once every log in sync is the same, so that the election favours the successor.
