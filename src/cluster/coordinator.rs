@@ -1,4 +1,5 @@
-//! Looks at the cluster in etcd, again and again, and takes the one step that brings this node in line.
+//! The node's control loop. Each step reads the cluster's state in etcd, and does the next thing that it calls for:
+//! registering, following the primary, claiming a vacant shard, or a primary's duties.
 
 mod leading;
 
@@ -18,7 +19,7 @@ use super::mirror::Mirror;
 use super::node::{Node, TICK};
 use super::{Candidacy, Member, Registry, Shard, ShardState, View, election};
 
-/// A watch only makes things prompt; looking this often makes them certain.
+/// A watch can die unnoticed, so etcd is also read this often.
 const POLL: Duration = Duration::from_secs(1);
 
 pub struct Coordinator {
@@ -27,7 +28,7 @@ pub struct Coordinator {
     mirror: Arc<Mirror>,
     member: Member,
     following: Option<Following>,
-    /// The revision of the shard's state when its primary's key went, and since when this node has known.
+    /// While the shard has no primary: the revision of its state, and when this node first saw the vacancy.
     vacancy: Option<(i64, Instant)>,
     /// Whether it has neither led nor followed since it started.
     is_fresh: bool,
@@ -101,7 +102,7 @@ impl Coordinator {
     }
 
     async fn step(&mut self) -> Result<()> {
-        // What etcd says of a lease's keys counts only if it was read after the lease's last gap.
+        // The lease comes first: if it has had a gap in its renewals, only a later view shows that its keys survived.
         let lease = self.node.keeper.safe_lease();
         let view = self.look().await?;
         let shard = view.shard(self.member.shard);
@@ -137,7 +138,7 @@ impl Coordinator {
         match (self.node.tenure(), vacant_for) {
             (Some(tenure), _) => self.lead(&tenure, &view, lease).await,
             _ if self.following.is_some() => Ok(()),
-            // Its claim has succeeded unknown to it, or its resignation has failed.
+            // The key is this node's own: the answer to its claim was lost, or its resignation failed.
             (None, None) if shard.primary_stamp.lease == lease.id => {
                 self.claim(&view, lease, shard.state.in_sync.clone()).await
             }
@@ -197,7 +198,7 @@ impl Coordinator {
     /// Whether etcd has this node's record. If not it is written, and the next view will show it.
     async fn is_registered(&self, view: &View, lease: &Lease) -> Result<bool> {
         let (stored, seen) = view.nodes.get(&self.member.id).cloned().unwrap_or_default();
-        // A candidacy in an earlier epoch means nothing, so it need not be taken back.
+        // A candidacy in an earlier epoch means nothing, so it need not be withdrawn.
         let epoch = view.shard(self.member.shard).state.epoch;
         let stored = Member { candidacy: stored.candidacy.filter(|it| it.epoch == epoch), ..stored };
         if stored == self.member && seen.lease == lease.id {
@@ -209,7 +210,8 @@ impl Coordinator {
         Ok(false)
     }
 
-    /// Follows this primary and no other. A follower that is loading a snapshot ends in its own time.
+    /// Follows this primary and no other. A follower that is loading a snapshot cannot stop at once, and then a
+    /// later step tries again.
     async fn follow(&mut self, primary: Option<&Member>, epoch: u64) {
         if let Some(following) = &mut self.following {
             if primary.is_some() && following.epoch == epoch && !following.cancel.is_cancelled() {

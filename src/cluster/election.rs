@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use super::View;
 
-/// How long a live member may take to notice the vacancy and stand.
+/// How long a live member may take to notice the vacancy and register as a candidate.
 const NOTICE: Duration = Duration::from_millis(500);
 
-/// The in-sync set to claim the shard with, if node `id` should claim it now. One that `is_fresh` has not
-/// been part of the shard since it started, so the others may be starting too.
+/// The in-sync set to claim the shard with, if node `id` should claim it now. A node `is_fresh` if it has
+/// neither led nor followed since it started. It waits longer, as the others may be starting too.
 pub fn decide(
     view: &View,
     shard: u16,

@@ -67,18 +67,18 @@ impl Etcd {
         Transport::new(options).map(Self)
     }
 
-    /// Stands for the member that answered last, which is the one that a new watch asks.
+    /// The index of the member that answered last, which is the one that a new watch asks.
     pub fn member(&self) -> usize {
         self.0.preferred()
     }
 
-    /// A key as of one moment after this call began. One that ends in a slash stands for all under it.
+    /// A linearizable read of a key, or of all keys under a prefix that ends in a slash.
     pub fn read(&self, key: &str, with_values: bool) -> Result<Reading> {
         let reply = self.0.call("kv/range", &range(key, with_values), CALL_TIMEOUT, Asking::Eagerly)?;
         Reading::of(&reply, items(&reply["kvs"]))
     }
 
-    /// The stamps of several such keys, each as of a moment after this call began and no later than the revision.
+    /// The same for the stamps of several keys or prefixes. Each was read at or before the reading's revision.
     pub fn read_stamps(&self, keys: &[String]) -> Result<Reading> {
         let ranges: Vec<_> = keys.iter().map(|key| json!({"request_range": range(key, false)})).collect();
         match self.0.call("kv/txn", &json!({"success": ranges}), CALL_TIMEOUT, Asking::Eagerly) {

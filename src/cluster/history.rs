@@ -1,8 +1,8 @@
 //! Who wrote which part of a log.
 //!
-//! A reign has one writer, which never gives two records the same number, and starts from a log that every
-//! follower of the reign shares. So two logs that have a record of the same reign at the same number are
-//! the same up to there.
+//! A reign is one node's time as primary, like a term in Raft. That node never gives two records the same number,
+//! and starts from a log that all its followers share. So two logs that have a record of the same reign at the
+//! same number are the same up to there.
 
 use serde::{Deserialize, Serialize};
 

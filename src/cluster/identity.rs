@@ -30,7 +30,7 @@ pub struct Identity {
     pub has_own_data: bool,
     /// The log has reached the disk at least up to here.
     pub least_sequence: u64,
-    /// Of the file itself, so that a copy does not pass for the original.
+    /// Identifies the file itself, so that a copy is not taken for the original.
     fingerprint: Fingerprint,
 }
 
@@ -53,7 +53,7 @@ impl Identity {
     }
 
     /// Reads the identity of a directory whose log ends at `sequence`. If that was copied, restored or cut
-    /// short, it may lack writes that its node vouched for, so it becomes a new node.
+    /// short, it may lack writes that its node has acknowledged, so it becomes a new node.
     pub fn load(dir: &Path, sequence: u64) -> Result<Option<Self>> {
         let path = dir.join(FILE_NAME);
         let complaint = || format!("cannot read {}", path.display());
@@ -72,7 +72,7 @@ impl Identity {
         }))
     }
 
-    /// Whether it came from its file as it is.
+    /// Whether it was loaded from its file, rather than newly made.
     pub fn is_stored(&self) -> bool {
         self.fingerprint != Fingerprint::default()
     }

@@ -52,7 +52,7 @@ impl Membership {
     }
 }
 
-/// Writing to a node's directory outside its cluster would make its log differ from what it vouches for.
+/// Refuses a node's directory outside its cluster, where writes would make its log diverge from its shard's.
 pub fn ensure_standalone(server: &Server) -> Result<()> {
     let Some(file) =
         server.storage().map(|storage| storage.dir().join(FILE_NAME)).filter(|file| file.exists())
@@ -154,7 +154,7 @@ fn start(node: Rc<Node>, registry: Registry, member: Member) -> Membership {
     Membership { node, replicas: Diversion { claims: is_peer, sender }, coordinator, helpers }
 }
 
-/// How to be let in by a primary that is set up as this node is.
+/// The settings for connecting to other nodes, which must have the same password and TLS authority.
 fn link_settings(options: &NodeOptions, sbe: &str) -> Result<client::Config> {
     let scheme = if options.tls_authority.is_some() { "sbes" } else { "sbe" };
     let mut settings = client::Config::new(&format!("{scheme}://{sbe}"))?;
@@ -178,7 +178,8 @@ async fn first_view(registry: &Registry) -> Result<View> {
     }
 }
 
-/// A cloned disk passes for its original. But an earlier run's record ends with its lease, and a twin's does not.
+/// Refuses a clone of a running node. If etcd has this id at another address, that is either an earlier run, whose
+/// record soon expires, or the original, which keeps renewing it.
 async fn ensure_unique(registry: &Registry, view: &View, member: &Member) -> Result<()> {
     let twin_in =
         |view: &View| Some(view.nodes.get(&member.id)?.0.sbe.clone()).filter(|sbe| *sbe != member.sbe);
@@ -195,7 +196,7 @@ async fn ensure_unique(registry: &Registry, view: &View, member: &Member) -> Res
     Ok(())
 }
 
-/// The identity that the data has, or may be given.
+/// Loads the directory's identity, or makes a new one if its data may join this shard.
 fn identify(
     registry: &Registry,
     view: &View,

@@ -15,7 +15,7 @@ use tokio::sync::Notify;
 use super::Registry;
 use super::etcd::{Etcd, Full};
 
-/// Renewals in one lease time. One such share is also the margin for clocks that run at different rates.
+/// Renewals in one lease period. The time between two is also the margin for clock drift.
 const RENEWALS: u32 = 6;
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 /// A slow command is no reason to fail over, but a data thread or a disk that is stuck for this long is.
@@ -55,16 +55,16 @@ pub struct Keeper {
     etcd: Arc<Etcd>,
     seconds: u32,
     lease: Mutex<Option<Arc<Lease>>>,
-    pulse_ms: AtomicU64,
+    progress_ms: AtomicU64,
     is_released: AtomicBool,
 }
 
 impl Keeper {
     /// `attention` is notified whenever the node has come by a safe lease.
     pub fn start(registry: &Registry, seconds: u32, attention: Arc<Notify>) -> Result<Arc<Self>> {
-        let (etcd, pulse_ms) = (Arc::clone(&registry.etcd), uptime_ms().into());
+        let (etcd, progress_ms) = (Arc::clone(&registry.etcd), uptime_ms().into());
         let keeper =
-            Arc::new(Self { etcd, seconds, lease: Mutex::default(), pulse_ms, is_released: false.into() });
+            Arc::new(Self { etcd, seconds, lease: Mutex::default(), progress_ms, is_released: false.into() });
         let running = Arc::clone(&keeper);
         std::thread::Builder::new().name("lease".into()).spawn(move || running.run(&attention))?;
         Ok(keeper)
@@ -74,9 +74,9 @@ impl Keeper {
         self.latest().filter(|lease| lease.is_safe())
     }
 
-    /// Says that the node is getting its work done.
-    pub fn pulse(&self) {
-        self.pulse_ms.store(uptime_ms(), Relaxed);
+    /// Records that the node is making progress. Without such calls the lease is left to expire.
+    pub fn note_progress(&self) {
+        self.progress_ms.store(uptime_ms(), Relaxed);
     }
 
     /// Gives the lease back, and with it the node's keys. Blocks.
@@ -93,7 +93,7 @@ impl Keeper {
         let mut was_full = false;
         while !self.is_released.load(Relaxed) {
             let started = Instant::now();
-            let is_wanted = uptime_ms() < self.pulse_ms.load(Relaxed) + MAX_STALL_MS;
+            let is_wanted = uptime_ms() < self.progress_ms.load(Relaxed) + MAX_STALL_MS;
             let outcome = is_wanted.then(|| self.renew(attention));
             // The coordinator meets the other failures too, and reports them.
             let is_full = matches!(&outcome, Some(Err(error)) if error.is::<Full>());

@@ -1,4 +1,4 @@
-//! Why a primary knows that no other node has taken over, and what a replica owes it for that.
+//! A primary's proof that no other node has taken over, and the replicas' promises that can provide it.
 //!
 //! A primary's lease is one proof. The other needs no etcd: every node that could be promoted has promised not
 //! to take over for a while. A replica counts that time from when a probe arrived, and the primary from before
@@ -13,7 +13,7 @@ use super::lease::{Lease, uptime_ms};
 
 /// A primary's right to answer.
 pub struct Mandate {
-    /// The lease that the shard's key in etcd is known to live by.
+    /// The lease that the shard's key in etcd is known to be attached to.
     lease: Mutex<Arc<Lease>>,
     promised_until_ms: AtomicU64,
 }
@@ -32,7 +32,7 @@ impl Mandate {
         self.lease.lock().is_safe()
     }
 
-    /// Records that the shard's key lives by this lease.
+    /// Records that the shard's key is attached to this lease.
     pub fn set_lease(&self, lease: Arc<Lease>) {
         *self.lease.lock() = lease;
     }
@@ -76,12 +76,12 @@ impl Promises {
         self.state.lock().is_willing = true;
     }
 
-    /// Makes no more.
+    /// Makes no more promises.
     pub fn refuse(&self) {
         self.state.lock().is_willing = false;
     }
 
-    /// The same if the last has run out, and returns whether it has.
+    /// Returns whether the last promise has expired, and if so makes no more.
     pub fn refuse_if_free(&self) -> bool {
         let mut state = self.state.lock();
         let is_free = uptime_ms() >= state.until_ms;

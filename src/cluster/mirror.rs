@@ -18,7 +18,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Mirror {
     registry: Registry,
-    /// The keys to check.
+    /// The keys whose revisions are checked before each use.
     checked: Vec<String>,
     cache: Mutex<Cache>,
     changed: Condvar,
@@ -29,11 +29,11 @@ pub struct Mirror {
 struct Cache {
     entries: BTreeMap<String, Entry>,
     revision: i64,
-    /// What the entries make up, once that has been worked out.
+    /// The entries in parsed form, until one changes.
     view: Option<Arc<View>>,
-    /// Counts the watches. Only the last may change the cache.
+    /// Counts the watches that were started. Only the latest may change the cache.
     generation: u64,
-    /// The member of etcd that it asks; `None` if all must be read again.
+    /// The member of etcd that the watch is connected to; `None` if all keys must be read again.
     watched_member: Option<usize>,
 }
 

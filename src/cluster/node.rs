@@ -39,7 +39,7 @@ pub struct Node {
     pub(super) backlog: Arc<Mutex<Backlog>>,
     /// The last record that is safe on this node.
     pub(super) durable: watch::Sender<u64>,
-    /// That of the configuration which the service has.
+    /// The etcd revision of the configuration that the service has.
     pub(super) config_revision: watch::Sender<i64>,
     pub(super) keeper: Arc<Keeper>,
     pub(super) promises: Arc<Promises>,
@@ -49,7 +49,7 @@ pub struct Node {
     /// Whether it is following a primary right now, and why not.
     pub(super) has_link: Cell<bool>,
     pub(super) link_error: RefCell<Option<String>>,
-    /// For how long it has neither served as primary nor known of another that does.
+    /// For how many ticks it has neither served as primary nor known of another that does.
     pub(super) troubled_ticks: Cell<u32>,
     pub(super) unrelayed_messages: Cell<u64>,
     pub(super) tenure: RefCell<Option<Rc<Tenure>>>,
@@ -90,7 +90,7 @@ impl Node {
     /// Replaces all data with a snapshot.
     pub(super) async fn install(&self, incoming: Incoming) -> Result<()> {
         self.set_role(Role::Unready);
-        // Whichever log a crash leaves behind, nothing may be claimed about it.
+        // A crash may leave the old log or the new one, so the history is cleared until both are settled.
         self.identity
             .update(|identity| (identity.history, identity.least_sequence) = (History::default(), 0))
             .await?;
@@ -100,7 +100,7 @@ impl Node {
         Ok(())
     }
 
-    /// Makes the log go on from `sequence`, which is safe, into both the store and the backlog.
+    /// Logs the records after `sequence`, which is durable, to both the store and the backlog.
     pub(super) fn start_log(&self, sequence: u64) {
         self.backlog.lock().restart(sequence);
         self.durable.send_replace(sequence);
@@ -112,10 +112,10 @@ impl Node {
     pub(super) async fn supervise(self: Rc<Self>) {
         let mut was_durable = 0;
         loop {
-            // A node whose disk hangs must come to lose its lease, like one whose thread does.
+            // A hung disk must cost the node its lease, just as a hung thread does.
             let durable = *self.durable.borrow();
             if std::mem::replace(&mut was_durable, durable) != durable || durable >= self.sequence() {
-                self.keeper.pulse();
+                self.keeper.note_progress();
             }
             // The backlog stretches for a slow replica only into memory that the data could have used.
             let limit = self.shared.service.borrow().settings().max_memory_bytes;

@@ -11,7 +11,7 @@ pub struct EtcdOptions {
     pub cluster: String,
     /// Who signed etcd's certificates.
     pub authority: Option<PathBuf>,
-    /// What to show to etcd.
+    /// The client certificate for etcd, and its private key.
     pub certificate_and_key: Option<(PathBuf, PathBuf)>,
 }
 
@@ -21,7 +21,7 @@ pub struct NodeOptions {
     /// Where others reach this node, if not where it listens.
     pub advertise_resp: Option<String>,
     pub advertise_sbe: Option<String>,
-    /// All nodes have the same.
+    /// The password that all nodes share.
     pub password: Option<String>,
     /// Who signed the nodes' certificates, if they speak TLS.
     pub tls_authority: Option<PathBuf>,

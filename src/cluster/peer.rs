@@ -1,4 +1,4 @@
-//! Opening links to other nodes, and letting theirs in.
+//! Opening links to other nodes, and accepting theirs.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -31,7 +31,7 @@ pub fn is_peer(start: &[u8]) -> Option<bool> {
     link::template_id(start).map(|id| id == Follow::TEMPLATE_ID || id == Visit::TEMPLATE_ID)
 }
 
-/// How to be let in by nodes that are set up as this one is.
+/// The settings and the password for connecting to other nodes.
 pub struct Dialer {
     settings: client::Config,
     /// The password that was last accepted. It still works on nodes that have yet to reload theirs.

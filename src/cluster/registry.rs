@@ -66,13 +66,13 @@ impl Registry {
         self.etcd.read(&self.prefix, true)
     }
 
-    /// The keys that a node's decisions rest on.
+    /// The keys that a node's decisions depend on.
     pub(super) fn keys_of(&self, Member { id, shard, .. }: &Member) -> Vec<String> {
         let own = [format!("shards/{shard}"), format!("primaries/{shard}"), format!("marks/{shard}/")];
         own.iter().chain(&["config".to_owned(), format!("nodes/{id}")]).map(|name| self.key(name)).collect()
     }
 
-    /// The cluster that all its keys make up.
+    /// Parses all of a cluster's keys. `None` if it has no configuration.
     pub(super) fn assemble<'e>(
         &self,
         entries: impl Iterator<Item = &'e Entry> + Clone,

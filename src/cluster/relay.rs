@@ -31,7 +31,7 @@ struct Batch {
     messages: u64,
 }
 
-/// The way to one node.
+/// The queue of messages for one other node, and the task that sends them.
 struct Route {
     queue: UnboundedSender<Queued>,
     queued_bytes: Rc<Cell<usize>>,
@@ -150,7 +150,7 @@ async fn send_batches(
         sender.send_frames(&next.batch.frames).await?;
         next.is_sent = true;
         drop(next);
-        // Nothing comes back but the link's end, which is better noticed before a message is lost to it.
+        // The other node never replies. Reading only detects a closed link before the next message is lost on it.
         next = tokio::select! {
             biased;
             _ = receiver.advance() => bail!("the link has ended"),

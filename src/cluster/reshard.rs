@@ -28,7 +28,7 @@ use crate::sbe::message::{Adopt, Message};
 use crate::server::clock;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
-/// So much may wait for the disk and the replicas, ahead of clients' writes.
+/// The most that a move logs before it waits for a commit, since clients' writes queue behind it.
 const WINDOW_BYTES: usize = 1 << 20;
 const OVERTAKEN: &str = "the reshard or the shard has moved on";
 
@@ -82,7 +82,7 @@ impl Job<'_> {
                 if self.is_overtaken() {
                     return Ok(());
                 }
-                // This also ends the doubt about a hand-over that was not answered, and with it the pause.
+                // After this change, a hand-over whose answer was lost can only fail, so it also ends the pause.
                 self.store(registry, config.at_stage(Stage::Waiting(slots), Some(format!("{error:#}"))))
                     .await?;
                 Err(error)
@@ -116,7 +116,7 @@ impl Job<'_> {
         self.view.config.stamp.revision
     }
 
-    /// An attempt runs once on each side, so that nothing of an earlier one can be taken for its own.
+    /// Each side runs an attempt only once, so that leftovers of an interrupted run never mix with a new one.
     fn is_first_try(&self) -> bool {
         let is_first = self.tenure.last_attempt.get() < self.revision();
         self.tenure.last_attempt.update(|last| last.max(self.revision()));
@@ -142,7 +142,7 @@ impl Job<'_> {
         outcome.context(OVERTAKEN)?
     }
 
-    /// Lets others run, and returns when this node may write. It may until the next `await`.
+    /// Yields to other tasks, and returns when this node may write. That holds until the next `await`.
     async fn await_turn(&self) {
         yield_now().await;
         self.await_mandate().await;

@@ -68,7 +68,7 @@ impl Store {
         }
     }
 
-    /// As the `Follow` message ranks it.
+    /// How safe this store keeps a record, as the number in the `Follow` message. Higher is safer.
     pub fn durability(&self) -> u16 {
         match self {
             Self::Memory(_) => 0,

@@ -23,32 +23,33 @@ pub struct Tenure {
     pub epoch: u64,
     pub quorum: RefCell<Quorum>,
     pub mandate: Arc<Mandate>,
-    /// The version of the schema that a replica must have, and the one that writes may use. The first is raised
-    /// before etcd is told, and the second after.
+    /// The version of the schema that a replica must have. An upgrade raises it before etcd is told.
     pub required_version: Cell<u16>,
+    /// The version that writes may use. An upgrade raises it once etcd has stored the new one.
     pub usable_version: Cell<u16>,
     pub ended: CancellationToken,
     /// The latest attempt at moving slots that it has taken part in.
     pub last_attempt: Cell<i64>,
     min_copies: usize,
     phase: Cell<Phase>,
-    /// Whether the log has said that it goes on without its lease.
+    /// Whether the warning that it serves without a lease has been logged.
     is_without_lease: Cell<bool>,
     links: RefCell<HashMap<String, CancellationToken>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    /// Its data may show writes that an in-sync replica lacks, so it answers nothing about them.
+    /// It may have writes that an in-sync replica lacks, so requests for data wait.
     Waiting,
-    /// The same, for so long that it has sent its clients away.
+    /// It has been unable to commit for so long that it refuses requests for data.
     Suspended,
     Serving,
+    /// It takes no more requests, and waits for the replicas to catch up before it resigns.
     Draining,
 }
 
 impl Tenure {
-    /// Ends a replica's earlier link, and returns what will end its new one.
+    /// Cancels a replica's earlier link, and returns the token that cancels its new one.
     pub fn replace_link(&self, id: &str) -> CancellationToken {
         let token = self.ended.child_token();
         self.links.borrow_mut().insert(id.to_owned(), token.clone()).inspect(|earlier| earlier.cancel());
@@ -70,7 +71,7 @@ impl Tenure {
 }
 
 impl Node {
-    /// Lets go the replies that may go now.
+    /// Works out which records are committed, and releases the replies that waited for them.
     pub(super) fn settle(&self) {
         let (durable, mut service) = (*self.durable.borrow(), self.shared.service.borrow_mut());
         let Some(tenure) = &*self.tenure.borrow() else { return service.handle_committed(durable) };
@@ -197,7 +198,7 @@ impl Node {
         let Some(tenure) = self.tenure.take() else { return };
         tracing::warn!("no longer primary: {reason}");
         tenure.ended.cancel();
-        // From here on this node's own disk commits, which must release nothing that a primary promised.
+        // From here on the local disk alone commits records, so replies that wait for replicas must be dropped first.
         self.send_clients_away();
         self.shared.service.borrow_mut().handle_replica_positions([]);
         self.settle();

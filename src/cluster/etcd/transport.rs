@@ -24,7 +24,7 @@ const MAX_REPLY_BYTES: u64 = 256 << 20;
 /// gRPC's status for a service that cannot be reached.
 const UNAVAILABLE: u64 = 14;
 
-/// When a call goes to the next member, if the last has not answered.
+/// When a call is also sent to the next member, if the earlier ones have not answered.
 #[derive(Clone, Copy)]
 pub enum Asking {
     /// After a head start. The first answer counts, so repeating the request must do no harm.

@@ -39,7 +39,7 @@ impl Job<'_> {
         let target = self.view.shard(slots.target).primary().context("the target has no primary")?;
         ensure!(self.tenure.usable_version.get() >= PEER_VERSION, "a node of the source needs an upgrade");
         let (mut receiver, sender) = self.node.visit(target, self.revision()).await?;
-        // The target speaks out of turn only to refuse, which then explains a failure to send.
+        // If the copy fails, the target may have sent a refusal, which says more than a broken pipe does.
         let copy = async {
             let copied = self.copy(slots, &mut receiver, sender).await;
             if copied.is_err() {
@@ -113,7 +113,7 @@ impl Job<'_> {
         }
     }
 
-    /// Asks until the answer is certain. The pause lasts until this node sees the configuration change.
+    /// Repeats the transaction until its outcome is certain. The pause lasts until this node sees the configuration change.
     async fn hand_over(&self, registry: &Registry, slots: Move, target_epoch: u64) -> Result<()> {
         loop {
             let view = self.node.shared.service.borrow().view();
@@ -159,7 +159,7 @@ impl Transfer<'_> {
     }
 
     fn read_records(&mut self, out: &mut Vec<u8>) -> Result<()> {
-        // The service comes first, as for those who write to the backlog.
+        // The lock order is the service, then the backlog.
         let mut service = self.job.node.shared.service.borrow_mut();
         let (backlog, scratch) = (self.job.node.backlog.lock(), Bump::new());
         let bytes = backlog.read(self.cursor.load(Relaxed)).context(TOO_FAR_BEHIND)?;

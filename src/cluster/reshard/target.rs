@@ -133,7 +133,7 @@ impl Job<'_> {
         Ok(self.node.shared.service.borrow_mut().write_for_move(write, clock::now_ms())?)
     }
 
-    /// Counts bytes that were logged, and waits for them now and then, so that clients' writes need not.
+    /// Backpressure: waits for a commit after each window of bytes, so that clients' writes queue behind few.
     async fn keep_pace(&self, unconfirmed_bytes: &mut usize, more: usize) {
         *unconfirmed_bytes += more;
         if *unconfirmed_bytes >= WINDOW_BYTES {

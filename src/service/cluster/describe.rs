@@ -8,7 +8,7 @@ use crate::sbe::message::SlotMapReply;
 use crate::service::Outcome;
 use crate::wire::Replier;
 
-/// A node, with what its shard makes of it.
+/// A node, with its role in its shard.
 struct Listed<'a> {
     member: &'a Member,
     shard: &'a Shard,
@@ -23,7 +23,7 @@ impl Listed<'_> {
 }
 
 impl Placement {
-    /// What HELLO and INFO call them.
+    /// The server's mode and role, as HELLO and INFO name them.
     pub fn mode_and_role(&self) -> (&'static str, &'static str) {
         let mode = if self.is_clustered() { "cluster" } else { "standalone" };
         (mode, if self.is_primary() { "master" } else { "replica" })
@@ -38,7 +38,7 @@ impl Placement {
             add("connected_slaves", &0);
             return fields;
         };
-        let Node { view, contact, shard, crossings, .. } = &**placement;
+        let Node { view, contact, shard, cross_slot_use, .. } = &**placement;
         let (state, offset) = (&view.shard(*shard).state, offset_of(sequence));
         if !self.is_primary() {
             let (host, port) = state.primary.as_ref().map_or(("?", 0), Member::host_and_port);
@@ -66,8 +66,8 @@ impl Placement {
         add("shard_schema_version", &state.schema_version.max(1));
         add("etcd_link_status", &if contact.has_etcd { "up" } else { "down" });
         add("unrelayed_messages", &contact.unrelayed_messages);
-        add("cross_slot_requests", &crossings.count);
-        add("last_cross_slot_time", &(crossings.last_ms / 1000));
+        add("cross_slot_requests", &cross_slot_use.count);
+        add("last_cross_slot_time", &(cross_slot_use.last_ms / 1000));
         fields
     }
 

@@ -55,7 +55,7 @@ impl Service {
     /// Records whom this node is in touch with. It must be told several times a second.
     pub fn set_contact(&mut self, contact: Contact) {
         self.parts.placement.node_mut().contact = contact;
-        self.close_strays();
+        self.close_misdirected();
         self.retry_held_requests();
     }
 
@@ -63,7 +63,7 @@ impl Service {
     pub fn set_role(&mut self, role: Role) {
         let node = self.parts.placement.node_mut();
         if matches!(role, Role::Primary { .. }) {
-            node.strays.clear();
+            node.misdirected.clear();
         }
         (node.role, node.leads_at, node.moving.throttled) = (role, Cell::default(), None);
         self.event(self.database.now_ms(), |event| {
@@ -87,10 +87,10 @@ impl Service {
         self.event(self.database.now_ms(), |event| event.evict_unconfirmed());
     }
 
-    /// Sends away the clients that took this node for the primary, each as soon as it is idle.
+    /// Closes the clients that took this node for the primary, each as soon as it is idle.
     pub fn dismiss_clients(&mut self) {
         let node = self.parts.placement.node_mut();
-        self.parts.sessions.iter().for_each(|session| node.note_stray(session));
+        self.parts.sessions.iter().for_each(|session| node.note_misdirected(session));
     }
 
     /// Has the requests that wait for the cluster try again.
@@ -106,8 +106,8 @@ impl Service {
         }
     }
 
-    fn close_strays(&mut self) {
-        for client in std::mem::take(&mut self.parts.placement.node_mut().strays) {
+    fn close_misdirected(&mut self) {
+        for client in std::mem::take(&mut self.parts.placement.node_mut().misdirected) {
             let Some(session) = self.parts.sessions.get(client) else { continue };
             // These are served as well here as anywhere.
             if session.reads_from_replica() || session.is_subscriber() {
@@ -116,7 +116,7 @@ impl Service {
             if session.is_free() && session.input_bytes() == 0 && session.transaction().is_none() {
                 self.close(client);
             } else {
-                self.parts.placement.node_mut().strays.insert(client);
+                self.parts.placement.node_mut().misdirected.insert(client);
             }
         }
     }

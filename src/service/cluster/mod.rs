@@ -28,10 +28,10 @@ use super::ClientId;
 pub enum Role {
     /// Everything, for as long as no other node can have become primary.
     Primary {
-        /// Asks the clock.
+        /// Whether that still holds, by the clock.
         has_lease: Box<dyn Fn() -> bool + Send>,
     },
-    /// Show it to those who accept stale reads.
+    /// Answer clients that accept stale reads.
     Replica,
     /// Nothing.
     Unready,
@@ -44,7 +44,7 @@ pub struct Contact {
     pub has_etcd: bool,
     /// Whether it is following a primary.
     pub has_primary: bool,
-    /// If not, why.
+    /// Why it cannot follow its primary, if it has tried and failed.
     pub link_error: Option<String>,
     /// Whether a request that nobody can answer right now should wait, as any trouble is recent.
     pub is_patient: bool,
@@ -81,15 +81,15 @@ struct Node {
     inbox: Arc<Inbox>,
     /// Clients whose next request waits until it is clear who answers it.
     held: Vec<ClientId>,
-    /// Clients that look for the primary here, and are to be closed so that they look elsewhere.
-    strays: BTreeSet<ClientId>,
-    crossings: Crossings,
+    /// Clients that took this node for the primary. They are closed once idle, so that they look for it again.
+    misdirected: BTreeSet<ClientId>,
+    cross_slot_use: CrossSlotUse,
     moving: Moving,
 }
 
-/// Requests with keys in several slots, which only a cluster of one shard runs.
+/// Counts the requests with keys in several slots, which only a cluster of one shard runs.
 #[derive(Default)]
-struct Crossings {
+struct CrossSlotUse {
     count: u64,
     last_ms: i64,
 }
@@ -107,8 +107,8 @@ impl Node {
             leads_at: Cell::default(),
             inbox: Arc::default(),
             held: Vec::new(),
-            strays: BTreeSet::new(),
-            crossings: Crossings::default(),
+            misdirected: BTreeSet::new(),
+            cross_slot_use: CrossSlotUse::default(),
             moving: Moving::default(),
         }
     }

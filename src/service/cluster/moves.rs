@@ -97,7 +97,7 @@ impl Service {
         let is_foreign: KeyFilter = Arc::new(move |key| owners[usize::from(hash_slot(key))] != shard);
         let has_moved = earlier.is_some_and(|earlier| earlier.config.slots != config.slots);
         let may_have_foreign = config.reshard.is_some() || !config.has_slots(shard);
-        // Also if it has missed the whole reshard, the keys that it has lost must be told apart for a moment.
+        // The lost keys are hidden while their observers are found, even if this node has missed the whole reshard.
         self.database.hide_keys(Some(Arc::clone(&is_foreign)));
         self.event(self.database.now_ms(), |event| {
             if has_moved {
@@ -144,7 +144,7 @@ impl Service {
         self.parts.placement.node_mut().moving.has_keys_in_transit = true;
     }
 
-    /// Runs a write of the server's own, whoever its keys belong to. This node must be the primary.
+    /// Runs a write for a move, whichever shard its keys belong to. This node must be the primary.
     pub fn write_for_move(&mut self, write: &Write<'_>, now_ms: i64) -> Outcome {
         self.event(now_ms, |event| {
             event.admit_write(claim_of(write), 0)?;

@@ -19,7 +19,7 @@ pub struct Reshard {
     /// How many slots had to move at the start.
     pub total_slots: u32,
     pub stage: Stage,
-    /// If so, it ends after cleaning.
+    /// A cancelled reshard ends after the next cleaning.
     pub is_cancelled: bool,
     /// Why the last attempt at this move failed.
     pub trouble: Option<String>,

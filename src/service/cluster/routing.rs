@@ -2,7 +2,7 @@
 
 use super::versions::check_expressible;
 use super::view::Stage;
-use super::{Crossings, Node, Placement, Role, WriteLimits};
+use super::{CrossSlotUse, Node, Placement, Role, WriteLimits};
 use crate::protocol::{Control, Error, ErrorCode, Request, Write, hash_slot};
 use crate::service::call::Call;
 use crate::service::event::Event;
@@ -12,7 +12,7 @@ use crate::service::{ClientId, Outcome, Protocol};
 /// What some requests touch.
 #[derive(Clone, Copy, Default)]
 pub struct Reach {
-    /// That of the first key.
+    /// The slot of the first key.
     slot: Option<u16>,
     /// Whether another key is in another slot.
     is_crossed: bool,
@@ -25,7 +25,7 @@ pub struct Reach {
 }
 
 impl Reach {
-    /// That of a request together with the transaction that it is part of. `None` for one that any node runs.
+    /// What a request touches, together with the transaction that it is part of. `None` if any node runs it.
     #[inline]
     fn of(session: &Session, request: &Request<'_>) -> Option<Self> {
         use Control::{Digest, Discard, Eval, ExportAll, Quit, Reset, Sync, UnwatchTop};
@@ -73,7 +73,7 @@ impl Node {
         }
         if let Err(error) = self.decide(reach, session, now_ms) {
             if error.code == ErrorCode::Moved {
-                self.note_stray(session);
+                self.note_misdirected(session);
             }
             return Err(error);
         }
@@ -83,7 +83,7 @@ impl Node {
             ));
         }
         if reach.is_crossed && !was_crossed {
-            self.crossings = Crossings { count: self.crossings.count + 1, last_ms: now_ms };
+            self.cross_slot_use = CrossSlotUse { count: self.cross_slot_use.count + 1, last_ms: now_ms };
         }
         if reach.writes && self.limits.lacks_copies {
             return Err(Error::new(ErrorCode::NoReplicas, "Not enough good replicas to write."));
@@ -94,7 +94,7 @@ impl Node {
         }
     }
 
-    /// Whether it is the unhindered primary of the only shard, so that a lone key need not even be hashed.
+    /// Whether it is the primary of the only shard and refuses no writes. Then a single key need not be hashed.
     #[inline]
     fn takes_any_key(&self, now_ms: i64) -> bool {
         let config = &self.view.config;
@@ -113,7 +113,7 @@ impl Node {
                 Err(Error::new(ErrorCode::CrossSlot, "Keys in request don't hash to the same slot"))
             }
             Some(slot) if let Some(pause) = self.moving.pause.filter(|pause| pause.slots.contains(slot)) => {
-                // Only a request that cannot wait gets this far in time, and the target lets that one wait.
+                // Before the deadline, only a request that cannot be held gets here. The target will hold it.
                 let target = self.redirect(slot, pause.slots.target, session.protocol());
                 Err(target.filter(|_| now_ms < pause.patient_until_ms).unwrap_or_else(cluster_down))
             }
@@ -151,9 +151,9 @@ impl Node {
     /// With one shard, a Redis client may know nothing of redirects, and have come through a load balancer or
     /// Sentinel's protocol. Only a new connection takes it to the primary.
     #[cold]
-    pub(super) fn note_stray(&mut self, session: &Session) {
+    pub(super) fn note_misdirected(&mut self, session: &Session) {
         if self.shard == 0 && !self.view.config.is_sharded() && !session.protocol().is_sbe() {
-            self.strays.insert(session.id());
+            self.misdirected.insert(session.id());
         }
     }
 

@@ -74,7 +74,7 @@ impl Node {
             .then(|| format!("{} {} {} {} {}", self.view.config.name, old.0, old.1, new.0, new.1))
     }
 
-    /// The latest primary, and whether this node can vouch for it.
+    /// The latest primary, and whether this node knows it to be up.
     fn master(&self) -> Option<(&Member, bool)> {
         let master = self.view.shard(0).state.primary.as_ref().filter(|member| member.resp.is_some())?;
         let is_up = self.shard == 0 && self.leads() || self.is_current() && self.primary_of(0).is_some();

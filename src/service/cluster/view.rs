@@ -12,7 +12,7 @@ pub const MAX_SHARDS: u16 = 1024;
 /// The first version of the schema in which nodes make promises, keep marks, relay messages and move slots.
 pub const PEER_VERSION: u16 = 2;
 
-/// When a record last changed, and the lease that it lives by. Both are 0 for a missing one.
+/// The etcd revision at which a key last changed, and the lease that it is attached to. Both are 0 for a missing key.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stamp {
     pub revision: i64,
@@ -32,7 +32,7 @@ pub struct View {
 pub struct Config {
     /// Tells this cluster from an earlier one of the same name.
     pub id: String,
-    /// Those that have slots. Any further ones are spare.
+    /// How many shards have slots. Any further ones are spare.
     pub shards: u16,
     pub slots: Vec<SlotRange>,
     pub is_synchronous: bool,
@@ -61,9 +61,9 @@ pub struct SlotRange {
 pub struct Shard {
     pub state: ShardState,
     pub state_stamp: Stamp,
-    /// Of the key that lives by the primary's lease.
+    /// The stamp of the key that is attached to the primary's lease.
     pub primary_stamp: Stamp,
-    /// By name. A full etcd takes no new in-sync set, but still deletes keys, so each node in the set has one.
+    /// One key for each node in the in-sync set, by name. A full etcd stores no new set, but still deletes keys.
     pub marks: BTreeMap<String, Stamp>,
 }
 
@@ -103,14 +103,14 @@ pub struct Member {
     pub serves_stale_reads: bool,
 }
 
-/// An offer to follow the primary of `epoch` in office, with a log that ends at `sequence`.
+/// An offer to succeed the primary of `epoch`, from a node with a log that ends at `sequence`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Candidacy {
     pub epoch: u64,
     pub sequence: u64,
 }
 
-/// What a record of release 0.1.0 means by leaving a number out.
+/// The default for the fields that release 0.1.0 does not write.
 fn one() -> u16 {
     1
 }
