@@ -28,6 +28,20 @@ impl Builder {
         in_blocks(self.set.kind, rows, |items| self.append(items));
     }
 
+    /// Sets a little more memory aside for `len` entries, and returns whether it did. Call it before each
+    /// [`extend`](Self::extend) until it returns `false`. For a huge set, doing that at once would be a long stall.
+    pub fn reserve_gradually(&mut self, len: usize) -> bool {
+        match &mut self.set.form {
+            Form::Indexed(set) if self.expected_len < len => {
+                if !set.members.reserve_gradually(&set.arena, len) {
+                    self.expected_len = len;
+                }
+                true
+            }
+            _ => false,
+        }
+    }
+
     /// The set.
     pub fn finish(mut self) -> SortedSet {
         self.set.settle(usize::MAX);

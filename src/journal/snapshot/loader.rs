@@ -18,6 +18,8 @@ const STEPS_PER_SLICE: usize = 256;
 const ELEMENTS_PER_STEP: u64 = 64;
 /// A multiple of any block's size, so that the blocks come out full.
 const ENTRIES_PER_BATCH: usize = 256;
+/// The index of a set with more entries than this gets its memory over several steps.
+const MAX_RESERVED_AT_ONCE: usize = 1 << 18;
 
 /// A value that takes several steps.
 enum Unfinished<'a> {
@@ -71,7 +73,7 @@ impl<'a> Loader<'a> {
     fn read(&mut self, keyspace: &mut Keyspace) -> Result<(), Flaw> {
         let start_set = |found: Gathered<'a, Run<'a>>, are_tokens| {
             Some(Unfinished::SortedSet {
-                builder: Builder::new(found.kind, found.len as usize),
+                builder: Builder::new(found.kind, MAX_RESERVED_AT_ONCE.min(found.len as usize)),
                 found,
                 are_tokens,
             })
@@ -151,6 +153,9 @@ impl<'a> Loader<'a> {
     /// Adds one run to the unfinished sorted set.
     fn build_sorted_set(&mut self, keyspace: &mut Keyspace) -> Option<()> {
         let Some(Unfinished::SortedSet { found, builder, .. }) = &mut self.unfinished else { return None };
+        if builder.reserve_gradually(found.len as usize) {
+            return Some(());
+        }
         found.parts.next()?.decode(&mut self.entries)?;
         // One entry stays behind for the next run to be compared with.
         let ready = match found.parts.len() {

@@ -193,6 +193,25 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
         self.rebuild(owners, len * 100 / LOAD_WHEN_BUILT);
     }
 
+    /// Does a little of what [`reserve`](Self::reserve) does, and returns whether more is left. It suits an index
+    /// with few keys, whose cost is the page faults of the new table. No key may change until it has finished.
+    pub fn reserve_gradually(&mut self, owners: &impl Owners, len: usize) -> bool {
+        const STEP_BYTES: usize = 16 << 10;
+        let (mut table, backed) = match self.spare.take().map(|spare| *spare) {
+            Some(Spare::Coming(table, backed)) => (table, backed),
+            _ => (Table::with_slots(len * 100 / LOAD_WHEN_BUILT), 0),
+        };
+        let backed = table.buckets.populate(backed, STEP_BYTES);
+        if backed < table.allocated_bytes() {
+            self.spare = Some(Box::new(Spare::Coming(table, backed)));
+            return true;
+        }
+        self.start_resize(owners, table);
+        self.move_keys(owners, usize::MAX);
+        self.spare = None;
+        false
+    }
+
     /// The page of a scan that starts at `cursor` and has about `keys` keys.
     pub fn page(&self, cursor: u64, keys: u64) -> Page {
         Page::at(cursor, keys, self.len, self.removals)

@@ -273,7 +273,9 @@ fn a_capture_sees_one_moment() {
         }
         let (mut runs, mut builder) = (runs.lock().split_off(0), Builder::new(SetKind::Ordinary, 10));
         runs.sort();
+        let reserved_len = random.usize(..50_000);
         runs.iter().for_each(|run| {
+            while builder.reserve_gradually(reserved_len) {}
             builder.extend(run.iter().map(|(score, member)| Entry { score: *score, member }.into()))
         });
         Pair { set: builder.finish(), scores: HashMap::new(), ordered: expected }.check(random);
