@@ -99,6 +99,11 @@ impl Backlog {
         Some(cursor)
     }
 
+    /// Whether a reader has used up a quarter of what is kept for it.
+    pub fn is_far_behind(&self, cursor: &Cursor) -> bool {
+        self.end - cursor.load(Relaxed) > self.max_bytes / 4
+    }
+
     /// Ready once there is something at `offset`, or it is lost.
     pub fn poll_beyond(&mut self, offset: u64, context: &Context<'_>) -> Poll<()> {
         if offset < self.end {

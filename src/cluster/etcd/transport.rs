@@ -6,8 +6,6 @@ use std::sync::mpsc::channel;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use rustls::pki_types::PrivateKeyDer;
-use rustls::pki_types::pem::PemObject;
 use rustls::sign::CertifiedKey;
 use serde_json::Value;
 use ureq::http::{Response, StatusCode};
@@ -157,8 +155,7 @@ fn tls_config(options: &EtcdOptions) -> Result<TlsConfig> {
 
 /// ureq panics at its first connection on a key that it cannot use with the certificate.
 fn ensure_pair(chain: &Path, key: &Path) -> Result<()> {
-    let private_key = PrivateKeyDer::from_pem_slice(&credentials::read(key)?)
-        .with_context(|| format!("{} holds no private key in PEM without a passphrase", key.display()))?;
+    let private_key = credentials::private_key(key)?;
     CertifiedKey::from_der(credentials::certificates(chain)?, private_key, &credentials::crypto_provider())
         .map(drop)
         .context("--etcd-cert must start with the certificate of --etcd-key")

@@ -15,7 +15,7 @@ const MAX_PAUSE: Duration = Duration::from_millis(40);
 pub const THROTTLE_WAIT: Duration = Duration::from_millis(16);
 /// How long they run at first, and at the least.
 const LONGEST_RUN: Duration = Duration::from_millis(32);
-const SHORTEST_RUN: Duration = Duration::from_millis(1);
+pub const SHORTEST_RUN: Duration = Duration::from_millis(1);
 /// So many slow rounds at full throttle show that the disk or the network is slow, not that the writes are many.
 const SAMPLED_ROUNDS: usize = 16;
 /// Even then, no pause is longer than this.
@@ -51,7 +51,8 @@ impl Pacer {
         self.samples.push_back(round);
         self.samples.drain(..self.samples.len().saturating_sub(SAMPLED_ROUNDS));
         let fastest = *self.samples.iter().min().filter(|_| self.samples.len() == SAMPLED_ROUNDS)?;
-        (round <= fastest * 3 / 2).then(|| (fastest * 2).clamp(MAX_PAUSE, MAX_SLOW_PAUSE))
+        let has_levelled_off = round.max(self.samples[0]) <= fastest * 3 / 2;
+        has_levelled_off.then(|| (fastest * 2).clamp(MAX_PAUSE, MAX_SLOW_PAUSE))
     }
 }
 

@@ -11,7 +11,7 @@ use bumpalo::Bump;
 use tokio::task::yield_now;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::pace::{Pacer, THROTTLE_WAIT};
+use super::pace::{Pacer, SHORTEST_RUN, THROTTLE_WAIT};
 use super::{Job, tail};
 use crate::cluster::backlog::{Cursor, TOO_FAR_BEHIND};
 use crate::cluster::link::{Receiver, Sender};
@@ -71,15 +71,19 @@ impl Job<'_> {
         let (sequence, snapshot) = memory::capture(Rc::clone(&node.shared), Some(is_moving)).await?;
         let cursor = backlog.lock().cursor_after(sequence).context(TOO_FAR_BEHIND)?;
         drop(meanwhile);
-        for part in snapshot.into_iter().chain([Buffer::default()]) {
-            sender.send(SnapshotPart { bytes: &part }).await?;
-            yield_now().await;
-        }
-        let (mut transfer, mut pacer) =
-            (Transfer { job: self, slots, cursor, sequence, sender }, Pacer::default());
+        let send_snapshot = async {
+            for part in snapshot.into_iter().chain([Buffer::default()]) {
+                sender.send(SnapshotPart { bytes: &part }).await?;
+                yield_now().await;
+            }
+            Ok(())
+        };
+        let mut pacer = Pacer::default();
+        self.throttling(slots, &pacer, &cursor, send_snapshot).await?;
+        let mut transfer = Transfer { job: self, slots, cursor: Cursor::clone(&cursor), sequence, sender };
         loop {
             let started = Instant::now();
-            self.throttling(slots, pacer.throttle(), transfer.catch_up(receiver, false)).await?;
+            self.throttling(slots, &pacer, &cursor, transfer.catch_up(receiver, false)).await?;
             let Some(limit) = pacer.handle_round(started.elapsed()) else { continue };
             self.pause(Some(slots));
             let mut last_round = pin!(transfer.catch_up(receiver, true));
@@ -87,28 +91,33 @@ impl Job<'_> {
                 Ok(outcome) => return outcome,
                 Err(_) => self.pause(None),
             }
-            self.throttling(slots, pacer.throttle(), last_round).await?;
+            self.throttling(slots, &pacer, &cursor, last_round).await?;
         }
     }
 
-    /// Runs a round, and meanwhile makes the slots' writers wait each time that they have run for `run`.
+    /// Runs `work`, and meanwhile throttles the slots' writers as the pacer says. It does so fully if the writes
+    /// that have yet to be sent threaten to overflow the backlog, which would fail every attempt.
     async fn throttling(
         &self,
         slots: Move,
-        run: Option<Duration>,
-        round: impl Future<Output = Result<()>>,
+        pacer: &Pacer,
+        unsent: &Cursor,
+        work: impl Future<Output = Result<()>>,
     ) -> Result<()> {
-        let Some(run) = run else { return round.await };
-        let (mut round, service) = (pin!(round), &self.node.shared.service);
+        let (mut work, service) = (pin!(work), &self.node.shared.service);
         loop {
-            if let Ok(outcome) = timeout(run, &mut round).await {
+            let is_urgent = self.node.backlog.lock().is_far_behind(unsent);
+            let run = if is_urgent { Some(SHORTEST_RUN) } else { pacer.throttle() };
+            if let Ok(outcome) = timeout(run.unwrap_or(THROTTLE_WAIT), &mut work).await {
                 return outcome;
             }
-            service.borrow_mut().hold_writes(Some(slots));
-            let outcome = timeout(THROTTLE_WAIT, &mut round).await;
-            service.borrow_mut().hold_writes(None);
-            if let Ok(outcome) = outcome {
-                return outcome;
+            if run.is_some() {
+                service.borrow_mut().hold_writes(Some(slots));
+                let outcome = timeout(THROTTLE_WAIT, &mut work).await;
+                service.borrow_mut().hold_writes(None);
+                if let Ok(outcome) = outcome {
+                    return outcome;
+                }
             }
         }
     }

@@ -19,8 +19,8 @@ const NOTICE: Duration = Duration::from_secs(3);
 /// The most keys, and bytes of them, that one record adopts.
 const BATCH_KEYS: usize = 1024;
 const BATCH_BYTES: usize = 128 << 10;
-/// After loading a snapshot for this long, the primary rests as long again.
-const LOADING_SPELL: Duration = Duration::from_millis(2);
+/// The longest that a move loads a snapshot, or applies writes, before clients get a turn.
+const TURN: Duration = Duration::from_millis(2);
 
 impl Node {
     /// Takes the keys of the move that began at the revision `attempt`. It ends with that attempt.
@@ -83,18 +83,14 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// Has every node of the shard load the stored snapshot, one slice for each record. It takes only half of
-    /// the time, so that a replica keeps up and its readers need not wait.
+    /// Has every node of the shard load the stored snapshot, one slice for each record.
     async fn load_snapshot(&self, parts: u64, prefix: &[u8]) -> Result<()> {
         let mut busy = Duration::ZERO;
         while self.node.shared.service.borrow().database().arriving_keys()?.is_none() {
             self.await_turn().await;
             let started = Instant::now();
             self.adopt(Adopt { parts, names: &[], prefix }).await?;
-            busy += started.elapsed();
-            if busy >= LOADING_SPELL {
-                sleep(std::mem::take(&mut busy)).await;
-            }
+            rest_if_due(&mut busy, started).await;
         }
         Ok(())
     }
@@ -111,11 +107,13 @@ impl Job<'_> {
 
     /// Each write runs at the time that it had on the source, and so has the same effect.
     async fn take_tail(&self, slots: Move, receiver: &mut Receiver, sender: &mut Sender) -> Result<()> {
-        let mut unconfirmed_bytes = 0;
+        let (mut unconfirmed_bytes, mut busy) = (0, Duration::ZERO);
         loop {
             if receiver.advance().await? == LogRecord::TEMPLATE_ID {
                 let LogRecord { time_ms, frames, .. } = receiver.decode()?;
+                let started = Instant::now();
                 self.append(time_ms, frames).await?;
+                rest_if_due(&mut busy, started).await;
                 self.keep_pace(&mut unconfirmed_bytes, frames.len()).await;
                 continue;
             }
@@ -140,5 +138,15 @@ impl Job<'_> {
             *unconfirmed_bytes = 0;
             self.await_safety().await;
         }
+    }
+}
+
+/// Counts the work since `started`, and after a turn's worth rests briefly. That lets clients run, and lets
+/// the replicas keep up, whose readers would otherwise wait for them.
+async fn rest_if_due(busy: &mut Duration, started: Instant) {
+    *busy += started.elapsed();
+    if *busy >= TURN {
+        *busy = Duration::ZERO;
+        sleep(TURN / 2).await;
     }
 }
