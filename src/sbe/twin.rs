@@ -8,8 +8,12 @@ use crate::protocol::Score;
 pub const SINCE_VERSION: u16 = 2;
 /// SBE's null for an int64. It means the score `i64::MIN` only if the double has that value too.
 pub const NULL: i64 = i64::MIN;
-/// Beside any double but NaN and its own nearest, this marks [`Score::is_rounded`].
-const ROUNDED: i64 = i64::MAX;
+
+/// The twin that marks a double as [rounded](Score::is_rounded). That double is never the nearest to it.
+#[inline(always)]
+fn rounded_mark(double: f64) -> i64 {
+    if double == i64::MAX as f64 { -i64::MAX } else { i64::MAX }
+}
 
 /// Whether a score's twin carries information: that it is an integer, or that it was rounded.
 #[inline(always)]
@@ -34,7 +38,7 @@ pub fn double(score: impl Into<Option<Score>>) -> f64 {
 pub fn integer(score: impl Into<Option<Score>>) -> i64 {
     match score.into() {
         Some(score) if score.is_integer() => score.exact_integer().unwrap_or(NULL),
-        Some(score) if score.is_rounded() && score.get() != ROUNDED as f64 => ROUNDED,
+        Some(score) if score.is_rounded() => rounded_mark(score.get()),
         // The null twin equals this one double, so the receiver would read the score as an integer.
         Some(score) if score.get() == NULL as f64 => 0,
         _ => NULL,
@@ -52,7 +56,7 @@ pub fn join(double: f64, twin: Option<i64>) -> Option<Score> {
         } else {
             Score::roundable(twin)
         }),
-        (Some(score), Some(ROUNDED)) => Some(score.rounded()),
+        (Some(score), Some(twin)) if twin == rounded_mark(double) => Some(score.rounded()),
         (score, Some(_)) => score,
     }
 }
@@ -65,7 +69,7 @@ mod tests {
     fn every_score_comes_back_as_it_was() {
         let integers = [i64::MIN, i64::MIN + 1, -1, 0, 1 << 53, (1 << 53) + 1, 1 << 60, i64::MAX];
         let doubles = integers.map(Score::from_integer).into_iter().chain([Score::MIN, Score::MAX]);
-        let rounded = integers[..7].iter().map(|&integer| Score::from_integer(integer).rounded());
+        let rounded = integers.map(|integer| Score::from_integer(integer).rounded());
         let integers = integers.map(Score::integer).into_iter().chain(integers.map(Score::roundable));
         let traits = |it: Score| (it, it.is_integer(), it.is_rounded(), it.permitted_double());
         for score in doubles.chain(integers).chain(rounded).map(Some).chain([None]) {

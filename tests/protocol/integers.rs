@@ -166,6 +166,17 @@ fn a_watch_sees_a_change_that_a_double_would_hide() {
 }
 
 #[test]
+fn a_rounded_bound_is_refused_in_a_transaction_too() {
+    for bound in ["9007199254740992.5", "9223372036854775500.5", "-9223372036854775500.5"] {
+        let (mut world, _) = world_with(&i64::MAX.to_string());
+        let client = world.connect(Wire::Resp2);
+        let replies = world.run(client, &format!("MULTI; ZREMRANGEBYSCORE k -inf {bound}; EXEC"));
+        assert!(replies.contains("a bound would be rounded"), "{bound}: {replies}");
+        assert_eq!(world.run(client, "ZCARD k"), "1");
+    }
+}
+
+#[test]
 fn any_double_and_twin_decode_to_one_of_the_two_or_are_refused() {
     let mut random = fastrand::Rng::with_seed(14);
     let range = ScoreRange::inclusive(Score::integer(0), Score::MAX);
