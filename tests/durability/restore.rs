@@ -32,7 +32,7 @@ fn a_flush_is_undone_while_the_server_runs() {
 
     for (name, time) in [("ms", before_flush.to_string()), ("rfc", format_time(before_flush))] {
         let report = restore_until(dir.path(), time, &out.path().join(name)).unwrap();
-        assert!(report.contains("now holds 1 keys, as of record 2"), "{report}");
+        assert!(report.contains("now holds 1 key, as of record 2"), "{report}");
         assert_eq!(start(&out.path().join(name)).connect().run("ZRANGE z 0 -1"), "*2 $1 a $1 b");
     }
     assert_eq!(client.run("KEYS *"), "*1 $5 later");

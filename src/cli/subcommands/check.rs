@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::restore::{load_backup, write_directory};
+use super::restore::{count_keys, load_backup, write_directory};
 use crate::database::Database;
 use crate::journal::{Directory, Name, Recovery, format_time};
 
@@ -33,8 +33,8 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn check_backup(file: &Path, database: &mut Database) -> Result<()> {
     let (sequence, time_ms) = load_backup(file, database)?;
-    let (keys, time) = (database.keyspace().len(), format_time(time_ms));
-    println!("{} is intact: {keys} keys, as of record {sequence} at {time}", file.display());
+    let (keys, time) = (count_keys(database), format_time(time_ms));
+    println!("{} is intact: {keys}, as of record {sequence} at {time}", file.display());
     Ok(())
 }
 
@@ -43,7 +43,7 @@ fn check_directory(options: &Options, database: &mut Database) -> Result<()> {
     let recovery = Recovery::read(&directory, database)?;
     let is_empty = recovery.snapshot.is_none() && recovery.last_segment.is_none();
     ensure!(!is_empty || recovery.damage.is_some(), "{dir} holds no snapshot and no log");
-    let kept = describe(&recovery, database.keyspace().len());
+    let kept = describe(&recovery, &count_keys(database));
     match (&options.salvage, &recovery.damage) {
         (None, None) => println!("{dir} is intact: {kept}"),
         (None, Some(damage)) => {
@@ -60,7 +60,7 @@ fn check_directory(options: &Options, database: &mut Database) -> Result<()> {
 }
 
 /// Prints the files that were read, and returns a summary of their data.
-fn describe(recovery: &Recovery, keys: usize) -> String {
+fn describe(recovery: &Recovery, keys: &str) -> String {
     if let Some(saved) = recovery.snapshot {
         let (name, sequence) = (Name::Snapshot(saved.generation), saved.header.sequence);
         println!("{name}: {} bytes, up to record {sequence}", saved.bytes);
@@ -73,8 +73,8 @@ fn describe(recovery: &Recovery, keys: usize) -> String {
     }
     match recovery.damage.as_ref().map(|damage| damage.name) {
         Some(Name::Snapshot(_)) => {
-            format!("only the {keys} keys that are whole before the damage, and no log")
+            format!("only the {keys} before the damage, and no log")
         }
-        _ => format!("{keys} keys, as of record {}", recovery.sequence),
+        _ => format!("{keys}, as of record {}", recovery.sequence),
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 use jiff::Timestamp;
 
+use crate::cli::transfer::counted;
 use crate::database::Database;
 use crate::journal::{Directory, Recovery, format_time, map_file, new_directory, rewind};
 use crate::server::clock;
@@ -44,9 +45,14 @@ pub fn run(options: &Options) -> Result<()> {
         _ => bail!("give a snapshot, or --dir and --until"),
     };
     write_directory(&mut database, sequence, out).with_context(cannot_write)?;
-    let (keys, time) = (database.keyspace().len(), format_time(time_ms));
-    println!("{} now holds {keys} keys, as of record {sequence} at {time}", out.display());
+    let (keys, time) = (count_keys(&database), format_time(time_ms));
+    println!("{} now holds {keys}, as of record {sequence} at {time}", out.display());
     Ok(())
+}
+
+/// Such as "1 key" or "2,000 keys".
+pub fn count_keys(database: &Database) -> String {
+    counted(database.keyspace().len() as u64, "key", "keys")
 }
 
 /// Writes the database to a new data directory, whose log continues after record `sequence`.

@@ -23,7 +23,7 @@ use anyhow::{Result, anyhow, bail};
 pub use export::Export;
 pub use import::{IfExists, Import};
 pub use shards::Shards;
-pub use summary::Summary;
+pub use summary::{Summary, counted};
 
 use crate::dump::{Extras, Item, Key, Kind, Sink, Tally, quoted};
 
