@@ -162,7 +162,8 @@ fn a_limited_user_transfers_only_its_own_keys() {
     let folder = tempfile::tempdir().unwrap();
     let rules = "user default on nopass ~* +@all\n\
                  user reader on >secret %R~board* +sync +cluster|slots\n\
-                 user writer on >secret ~board* ~*:zedline-import:* +cluster|slots +@sortedset +@transaction +@keyspace";
+                 user writer on >secret ~board* ~*:zedline-import:* +cluster|slots +@sortedset +@transaction +@keyspace\n\
+                 user narrow on >secret ~board* +cluster|slots +@sortedset +@transaction +@keyspace";
     let users = folder.path().join("users");
     fs::write(&users, rules).unwrap();
     fs::write(folder.path().join("secret"), "secret").unwrap();
@@ -174,4 +175,8 @@ fn a_limited_user_transfers_only_its_own_keys() {
     assert_says(&run("writer", "import board.csv --key other").unwrap_err(), &["NOPERM"]);
     run("writer", "import board.csv --key board2").unwrap();
     assert_eq!(site.entries("board2"), site.entries("board"));
+    // A small key needs no temporary name.
+    fs::write(site.path("small.csv"), "ann,1\n").unwrap();
+    run("narrow", "import small.csv --key board3").unwrap();
+    assert_eq!(site.run("ZCARD board3"), ":1");
 }

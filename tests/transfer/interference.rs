@@ -82,6 +82,27 @@ fn a_key_that_is_created_after_the_check_is_left_as_it_is() {
 }
 
 #[test]
+fn a_new_key_is_found_among_thousands_of_small_ones() {
+    let site = Site::new();
+    let create = format!("for i=1,3000 do redis.call('ZADD',i,i,'{MARK}') end");
+    site.server.connect().call(&["EVAL", &create, "0"]);
+    let whole = contents(&site.server);
+    site.zedline("export all.rdb").unwrap();
+    site.run("FLUSHALL");
+    // A key that came and went cancels a transaction, but is no conflict.
+    import_with(&site, "import all.rdb", || _ = ["SET 1 x", "DEL 1"].map(|line| site.run(line))).unwrap();
+    assert_eq!(contents(&site.server), whole);
+    // The first key is being watched when it is created, and the last is not yet.
+    for key in ["1", "3000"] {
+        site.run("FLUSHALL");
+        let printed =
+            import_with(&site, "import all.rdb", || _ = site.run(&format!("ZADD {key} 1 precious")));
+        assert_says(&printed.unwrap_err(), &[&format!("another client created '{key}'")]);
+        assert_eq!(site.run(&format!("ZCARD {key}")), ":1");
+    }
+}
+
+#[test]
 fn a_key_that_expires_after_the_check_is_no_error() {
     let site = Site::new();
     site.run(&format!("RPUSH queue {MARK}"));

@@ -15,6 +15,9 @@ use crate::zset::{Columns, Row};
 /// Small enough not to hold up the server's other clients.
 const BATCH_ITEMS: usize = 2048;
 const BATCH_BYTES: usize = 256 << 10;
+/// The same for a thousand keys in one transaction.
+const SMALL_ITEMS: usize = 32;
+const SMALL_BYTES: usize = 1 << 10;
 
 pub struct Batch {
     pub kind: Kind,
@@ -45,6 +48,10 @@ impl Batch {
         self.spans.len() >= BATCH_ITEMS || self.bytes.len() >= BATCH_BYTES
     }
 
+    pub fn is_small(&self) -> bool {
+        self.spans.len() <= SMALL_ITEMS && self.bytes.len() <= SMALL_BYTES
+    }
+
     pub fn push(&mut self, item: Item<'_>) {
         let mut keep = |bytes: &[u8]| {
             self.spans.push(self.bytes.len()..self.bytes.len() + bytes.len());
@@ -71,6 +78,13 @@ impl Batch {
 
     /// Adds the items to a key, and empties the batch.
     pub fn send(&mut self, key: &[u8], pipeline: &mut Pipeline<'_>) -> Result<()> {
+        self.write(key, pipeline)?;
+        self.clear_sent(key, pipeline);
+        Ok(())
+    }
+
+    /// The same, but it keeps the items.
+    pub fn write(&self, key: &[u8], pipeline: &mut Pipeline<'_>) -> Result<()> {
         match self.kind {
             Kind::SortedSet if self.extras != Extras::default() => self.send_with_extras(key, pipeline)?,
             Kind::SortedSet => {
@@ -100,7 +114,6 @@ impl Batch {
             Kind::Set => pipeline.write(Write::AddMembers { key, members: &self.parts() })?,
             Kind::Stream => self.send_stream_entries(key, pipeline)?,
         }
-        self.clear_sent(key, pipeline);
         Ok(())
     }
 

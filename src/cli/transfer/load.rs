@@ -1,13 +1,15 @@
 //! Writes keys to a server, pipelined, so that each appears whole or not at all.
 //!
 //! A key is built under a staging name and renamed if it takes several batches, or if it must not touch a key that
-//! another client has created since the check. Only a merge adds to a key batch by batch.
+//! another client has created since the check. Small keys avoid that in a [`Group`]. Only a merge adds to a key batch
+//! by batch.
 
 use std::sync::LazyLock;
 
 use anyhow::{Result, bail, ensure};
 
 use super::batch::{Batch, expire};
+use super::group::Group;
 use super::pipeline::Pipeline;
 use super::{IfExists, Item, Key, Kind, Sink, quoted, unexpected};
 use crate::protocol::{Control, Read, Request, SLOTS, TimeKind, Write, hash_slot};
@@ -31,6 +33,7 @@ pub struct Loader<'p, 'c> {
     /// The expiries of the members under the staging name.
     staged_expiries_ms: Vec<i64>,
     batch: Batch,
+    group: Group,
 }
 
 impl<'p, 'c> Loader<'p, 'c> {
@@ -43,11 +46,13 @@ impl<'p, 'c> Loader<'p, 'c> {
             staging: None,
             staged_expiries_ms: Vec::new(),
             batch: Batch::new(),
+            group: Group::default(),
         }
     }
 
     /// Waits for the server to confirm everything, and clears up after a failure.
-    pub fn finish(self, outcome: Result<()>) -> Result<()> {
+    pub fn finish(mut self, outcome: Result<()>) -> Result<()> {
+        let outcome = outcome.and_then(|()| self.create_group());
         if let Some(staging) = &self.staging {
             // Should this fail too, the key expires.
             let _ = self.pipeline.write(Write::Delete { keys: &[staging] });
@@ -98,6 +103,21 @@ impl<'p, 'c> Loader<'p, 'c> {
             Some(IfExists::Merge) => !can_merge(self.batch.kind),
             Some(IfExists::Replace) | None => false,
         }
+    }
+
+    /// Whether a new key is best created together with others. A string takes only one request anyway.
+    fn suits_group(&mut self) -> bool {
+        let is_small = self.staging.is_none() && self.batch.is_small();
+        is_small && self.batch.kind != Kind::String && !self.pipeline.shards().is_cluster
+    }
+
+    /// Creates the keys that wait in the group. After a conflict they go one by one, which shows the key at fault.
+    fn create_group(&mut self) -> Result<()> {
+        for (name, batch) in self.group.create(self.pipeline)? {
+            (self.name, self.batch) = (name, batch);
+            self.publish_new()?;
+        }
+        Ok(())
     }
 
     /// Gives the key its value and its expiry in one step, unless it exists.
@@ -168,8 +188,17 @@ impl Sink for Loader<'_, '_> {
                 self.staging = None;
             }
         }
-        if self.must_be_new() { self.publish_new() } else { self.publish() }?;
+        match self.must_be_new() {
+            true if self.suits_group() => {
+                self.group.push(&self.name, std::mem::replace(&mut self.batch, Batch::new()));
+            }
+            true => self.publish_new()?,
+            false => self.publish()?,
+        }
         self.staging = None;
+        if self.group.is_full() {
+            self.create_group()?;
+        }
         self.pipeline.drain_if_full()
     }
 }

@@ -7,6 +7,7 @@ mod destination;
 mod download;
 mod export;
 mod follow;
+mod group;
 mod import;
 mod load;
 mod pipeline;

@@ -7,7 +7,7 @@ use anyhow::{Error, Result, anyhow};
 use super::postpone::Postponer;
 use super::{Shards, quoted};
 use crate::client::{self, Client};
-use crate::protocol::{Request, Write};
+use crate::protocol::{Control, Request, Write};
 use crate::sbe::Response;
 use crate::sbe::message::IntegerReply;
 
@@ -104,7 +104,18 @@ impl<'c> Pipeline<'c> {
 
     /// Reads every reply, and fails with the first [`Refusal`]. No transaction may be open.
     pub fn drain(&mut self) -> Result<()> {
-        let mut refusal = None;
+        self.read_replies().map(drop)
+    }
+
+    /// Ends the only unanswered transaction, and returns whether it ran. It does not if a watched key has changed.
+    pub fn exec_watched(&mut self) -> Result<bool> {
+        self.send(Request::Control(Control::Exec))?;
+        self.read_replies()
+    }
+
+    /// Returns whether any transaction ran.
+    fn read_replies(&mut self) -> Result<bool> {
+        let (mut refusal, mut has_run) = (None, false);
         // Flush all before reading any, so that the shards work in parallel.
         self.shards.clients.iter_mut().try_for_each(Client::flush)?;
         for (client, owed) in self.shards.clients.iter_mut().zip(&mut self.owed) {
@@ -112,6 +123,7 @@ impl<'c> Pipeline<'c> {
             for (place, request) in owed.iter().enumerate() {
                 // EXEC's reply is followed by the results of the requests just before it.
                 let results = receive(client, request, &mut refusal)?;
+                has_run |= results > 0;
                 for queued in &owed[place.saturating_sub(results)..place] {
                     receive(client, queued, &mut refusal)?;
                 }
@@ -119,7 +131,8 @@ impl<'c> Pipeline<'c> {
         }
         self.bytes = 0;
         refusal.map_or(Ok(()), Err)?;
-        self.postponer.as_mut().map_or(Ok(()), |postponer| postponer.renew(self.shards))
+        self.postponer.as_mut().map_or(Ok(()), |postponer| postponer.renew(self.shards))?;
+        Ok(has_run)
     }
 }
 

@@ -12,6 +12,7 @@ pub struct Shards {
     pub(super) clients: Vec<Client>,
     /// Each slot's place in `clients`.
     by_slot: Vec<usize>,
+    pub(super) is_cluster: bool,
     writes_sent: u64,
 }
 
@@ -21,7 +22,8 @@ impl Shards {
         let holders = match node.call(&Request::Control(Control::SlotMap)) {
             Ok(Response::SlotMap(map)) => map.holders,
             Err(error) if error.code() == Some(ErrorCode::Invalid) => {
-                return Ok(Self { clients: vec![node], by_slot: vec![0; SLOTS.into()], writes_sent: 0 });
+                let by_slot = vec![0; SLOTS.into()];
+                return Ok(Self { clients: vec![node], by_slot, is_cluster: false, writes_sent: 0 });
             }
             Ok(_) => bail!(unexpected()),
             Err(error) => bail!(error),
@@ -39,7 +41,7 @@ impl Shards {
             Client::with_config(&config.redirected(address))
                 .with_context(|| format!("cannot connect to the cluster's primary at {address}"))
         });
-        Ok(Self { clients: clients.collect::<Result<_>>()?, by_slot, writes_sent: 0 })
+        Ok(Self { clients: clients.collect::<Result<_>>()?, by_slot, is_cluster: true, writes_sent: 0 })
     }
 
     /// Queues a request for the server at a place in `clients`.
