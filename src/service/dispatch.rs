@@ -63,7 +63,7 @@ impl Event<'_> {
 
     /// Runs a control request on its own. Only these can publish, also from within a transaction or a script.
     #[inline(never)]
-    fn run_control(
+    pub(super) fn run_control(
         &mut self,
         client: ClientId,
         command: Option<usize>,
@@ -206,9 +206,7 @@ impl Event<'_> {
             let is_routing = matches!(error.code, ErrorCode::Moved | ErrorCode::ClusterDown);
             return reply.error(if is_routing { &error } else { &aborted });
         }
-        if let Some(transaction) = self.parts.sessions.edit(client).transaction_mut() {
-            transaction.doom();
-        }
+        self.doom_transaction(client, call);
         reply.error(&handshake::in_known_terms(&self.parts.sessions[client], error));
     }
 
@@ -271,10 +269,7 @@ impl Event<'_> {
             Control::Select { database } => select(database)?,
             Control::Quit => sessions.edit(client).begin_closing(),
             Control::ReplicaReads { allow } => sessions.edit(client).allow_replica_reads(allow),
-            Control::Multi if sessions[client].transaction().is_some() => {
-                return Err(Error::invalid("MULTI calls can not be nested"));
-            }
-            Control::Multi => sessions.edit(client).begin_transaction(),
+            Control::Multi => self.multi(client)?,
             Control::Discard => self.discard(client)?,
             Control::Watch { .. } if sessions[client].transaction().is_some() => {
                 return Err(Error::invalid("WATCH inside MULTI is not allowed"));

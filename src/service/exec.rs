@@ -1,15 +1,51 @@
-//! Queueing a transaction's requests, and EXEC.
+//! MULTI, queueing a transaction's requests, and EXEC.
 
 use super::call::Call;
 use super::event::{Author, Event};
 use super::transaction::Transaction;
 use super::{ClientId, Outcome};
 use crate::database::Claim;
-use crate::protocol::{Error, ErrorCode, Reply};
+use crate::gateway::{COMMANDS, Flag};
+use crate::protocol::{Error, ErrorCode, Reply, Request};
 use crate::wire::Replier;
 
 impl Event<'_> {
+    pub(super) fn multi(&mut self, client: ClientId) -> Outcome {
+        let mut session = self.parts.sessions.edit(client);
+        if session.transaction().is_some_and(|transaction| !transaction.is_refused()) {
+            return Err(Error::invalid("MULTI calls can not be nested"));
+        }
+        session.begin_transaction();
+        Ok(())
+    }
+
+    /// Dooms the transaction that a refused request belongs to. A refused MULTI opens one, because the requests
+    /// that a client has pipelined behind it must not run on their own.
+    pub(super) fn doom_transaction(&mut self, client: ClientId, refused: &Call<'_>) {
+        let name = refused.command.map(|command| COMMANDS[command].name);
+        let mut session = self.parts.sessions.edit(client);
+        match (session.transaction_mut(), name) {
+            // A user who is denied MULTI is usually denied DISCARD too, and still needs a way out.
+            (Some(transaction), Some("discard")) if transaction.is_refused() => {
+                session.take_transaction();
+            }
+            (Some(transaction), _) => transaction.doom(),
+            (None, Some("multi")) => {
+                session.begin_transaction();
+                session.transaction_mut().into_iter().for_each(Transaction::refuse);
+            }
+            (None, _) => {}
+        }
+    }
+
     pub(super) fn enqueue(&mut self, client: ClientId, call: &Call<'_>, reply: &mut Replier<'_>) {
+        // Logging in may be what the client needs before it tries MULTI again.
+        if self.parts.sessions[client].transaction().is_some_and(Transaction::is_refused)
+            && call.has_flag(Flag::NoAuth)
+            && let Ok(Request::Control(control)) = call.request
+        {
+            return self.run_control(client, call.command, control, reply);
+        }
         let pushed = self.parts.sessions.edit(client).transaction_mut().map_or(Ok(()), |it| it.push(call));
         match pushed {
             Ok(()) => reply.queued(),

@@ -8,7 +8,7 @@ use super::{Outcome, Protocol};
 use crate::database::for_each_batch;
 use crate::memory::Buffer;
 use crate::protocol::policy::InTransaction;
-use crate::protocol::{Control, Error, Request, limits};
+use crate::protocol::{Control, Error, ErrorCode, Request, limits};
 use crate::sbe::encode_request;
 
 /// Room in the log that a transaction with scripts needs for them, so that a nearly full disk refuses it whole.
@@ -20,6 +20,8 @@ pub struct Transaction {
     frames: Buffer,
     queued: Vec<Queued>,
     is_doomed: bool,
+    /// Whether its MULTI was refused. It is then doomed too, and exists only to refuse the client's next requests.
+    is_refused: bool,
     may_grow: bool,
     has_scripts: bool,
     /// The size of the frames that are writes.
@@ -46,7 +48,16 @@ pub fn select(database: i64) -> Outcome {
 impl Transaction {
     /// Makes EXEC fail, and frees the requests.
     pub fn doom(&mut self) {
-        *self = Self { is_doomed: true, reach: self.reach, ..Self::default() };
+        *self = Self { is_doomed: true, is_refused: self.is_refused, reach: self.reach, ..Self::default() };
+    }
+
+    /// Makes it the transaction of a refused MULTI.
+    pub fn refuse(&mut self) {
+        *self = Self { is_doomed: true, is_refused: true, ..Self::default() };
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.is_refused
     }
 
     pub fn is_doomed(&self) -> bool {
@@ -103,6 +114,11 @@ impl Transaction {
     }
 
     fn try_push(&mut self, call: &Call<'_>) -> Outcome {
+        // QUEUED would mislead a client that saw MULTI fail, and will never send EXEC.
+        if self.is_refused {
+            let text = "Command not run because MULTI was refused. Send DISCARD to continue.";
+            return Err(Error::new(ErrorCode::TransactionAborted, text));
+        }
         let stand_in = &Request::Control(Control::Ping);
         let (request, settled) = match &call.request {
             Ok(request) if request.in_transaction() == InTransaction::Refused => {

@@ -159,3 +159,39 @@ fn a_client_of_schema_version_1_gets_a_code_that_it_knows() {
         assert!(matches!(reply, Ok(Response::Error(error)) if error.code == code));
     }
 }
+
+#[test]
+fn nothing_that_follows_a_refused_multi_takes_effect() {
+    const SKIPPED: &str = "EXECABORT Command not run because MULTI was refused. Send DISCARD to continue.";
+    const ABORTED: &str = "EXECABORT Transaction discarded because of previous errors.";
+    let denied = |command: &str| format!("NOPERM User ann has no permissions to run the '{command}' command");
+    let (multi, exec, discard) = (denied("multi"), denied("exec"), denied("discard"));
+    for wire in WIRES {
+        let (mut world, client) = ann(wire, "~* &* +@all -multi");
+        world.check(
+            client,
+            &format!(
+                "MULTI; SET k 1; PUBLISH c m; EXEC; EXISTS k => {multi}; {SKIPPED}; {SKIPPED}; {ABORTED}; 0
+                 MULTI; SET k 1; DISCARD; EXISTS k => {multi}; {SKIPPED}; OK; 0
+                 MULTI; AUTH default x; SET k 1 => {multi}; OK; {SKIPPED}
+                 MULTI; INCR k; EXEC => OK; QUEUED; [1]"
+            ),
+        );
+        let (mut world, client) = ann(wire, "~* +@all -@transaction");
+        world.check(
+            client,
+            &format!(
+                "MULTI; SET k 1; EXEC; EXISTS k => {multi}; {SKIPPED}; EXECABORT Transaction discarded because of: {exec}; 0
+                 MULTI; SET k 1; DISCARD; EXISTS k => {multi}; {SKIPPED}; {discard}; 0"
+            ),
+        );
+    }
+    // Nor if it is refused for its arguments, for a subscription, or for want of a password.
+    let users = Users::with_password(Some(b"pw"));
+    for start in ["AUTH pw; MULTI now", "AUTH pw; SUBSCRIBE c; MULTI; UNSUBSCRIBE", "MULTI; AUTH pw"] {
+        let mut world = World::with(Settings { users: users.clone(), ..Settings::default() });
+        let [client, other] = [Wire::Resp2; 2].map(|wire| world.open(wire));
+        assert!(world.run(client, &format!("{start}; SET k 1; EXEC")).contains("EXECABORT"), "{start}");
+        world.check(other, "AUTH pw; EXISTS k => OK; 0");
+    }
+}
