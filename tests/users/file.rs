@@ -8,7 +8,7 @@ use crate::harness::{Wire, World};
 fn a_file_is_read_as_people_save_it() {
     let text = "\u{feff}# The users.\r\n\r\n  USER\tdefault ON nopass allkeys allchannels allcommands \r\n\
         user ann on >first reset on >a#b sanitize-payload ~a:* %r~b %W~c resetchannels &d -@all +@READ -Debug \
-        +client|no-evict +select|0 # reports\r\nuser bob";
+        +client|no-evict +select|0 # reports\ruser bob";
     let mut world =
         World::with(Settings { users: Users::parse(text.as_bytes()).unwrap(), ..Settings::default() });
     let client = world.connect(Wire::Resp2);

@@ -11,7 +11,8 @@ pub fn parse(text: &[u8]) -> Result<Vec<User>, String> {
         return Err("it is not plain text: save it as UTF-8".into());
     }
     let (mut users, mut names) = (Vec::new(), BTreeSet::new());
-    for (line, number) in text.split(|&byte| byte == b'\n').zip(1..) {
+    let lines = text.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+    for (line, number) in lines.flat_map(|line| line.split(|&byte| byte == b'\r')).zip(1..) {
         // Files that were joined can have a byte-order mark on any line.
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
         if line.is_empty() || line.starts_with(b"#") {
