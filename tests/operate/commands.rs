@@ -46,8 +46,11 @@ fn every_command_is_described_and_no_arguments_break_getkeys() {
     assert_eq!(connection.run("COMMAND COUNT"), format!(":{}", COMMANDS.len()));
     assert!(connection.run("COMMAND").starts_with(&format!("*{} *10 ", COMMANDS.len())));
     assert!(connection.run(&format!("COMMAND INFO{}", " get".repeat(1025))).contains("limit of 1024"));
-    let store = connection.run("COMMAND INFO zunionstore");
-    assert_eq!(["+RW", "+RO"].map(|flag| store.matches(flag).count()), [1, 1], "{store}");
+    for name in ["zunionstore", "zrangestore", "sunionstore", "sinterstore", "sdiffstore", "copy"] {
+        let info = connection.run(&format!("COMMAND INFO {name}"));
+        assert_eq!(["+RW", "+RO"].map(|flag| info.matches(flag).count()), [1, 1], "{info}");
+        assert_eq!(info.find("+RO") < info.find("+RW"), name == "copy", "{info}");
+    }
     assert!(connection.run("COMMAND DOCS").starts_with(&format!("*{} ", 2 * COMMANDS.len())));
     for command in COMMANDS {
         for arguments in ["", " 9", " -1 -1", " 9 9 9", " 1 1 1 1"] {

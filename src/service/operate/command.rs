@@ -108,9 +108,18 @@ fn key_specifications(command: &Command) -> Vec<Value> {
         ])
     };
     let at = |word: i32| step("index", &[("index", word)]);
-    let range =
-        [("lastkey", if last < 0 { last } else { last - first }), ("keystep", key_step), ("limit", 0)];
-    let fixed = (first > 0).then(|| specification(at(first), only_reads(command), step("range", &range)));
+    let range = |first: i32, last: i32, is_only_read: bool| {
+        let fields =
+            [("lastkey", if last < 0 { last } else { last - first }), ("keystep", key_step), ("limit", 0)];
+        specification(at(first), is_only_read, step("range", &fields))
+    };
+    // A destination and its sources need different flags, and so a specification each.
+    let fixed = match command.name {
+        _ if first == 0 => vec![],
+        "copy" => vec![range(1, 1, true), range(2, 2, false)],
+        name if name.ends_with("store") && last != first => vec![range(1, 1, false), range(2, last, true)],
+        _ => vec![range(first, last, only_reads(command))],
+    };
     let counted = counted_at.map(|word| {
         // Counted keys after a destination are sources.
         specification(
