@@ -82,7 +82,7 @@ impl Interpreter {
         let (flags, code) = shebang::split(text)?;
         let before = self.memory_bytes();
         let compiled = self.within_limits(text.len(), |stack| {
-            library::load(stack, code, SCRIPT_NAME.to_bytes())?;
+            stack.compile(code, SCRIPT_NAME.to_bytes())?;
             Ok(stack.register())
         });
         let function = compiled.map_err(|text| {

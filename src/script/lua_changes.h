@@ -1,4 +1,4 @@
-/* lua.h includes this file, which changes two things about how Lua is compiled. */
+/* lua.h includes this file, which changes how Lua is compiled without patching its source. */
 
 /* numbers.rs converts between numbers and text, since libc is slow at that even for integers. */
 double zedline_parse_lua_number(const char *text, char **end);
@@ -20,4 +20,37 @@ void zedline_format_lua_number(char *text, double number);
 #define STEP_0 unused_step
 #define STEP_1 1
 #define STEP_2 1
+#endif
+
+#ifdef lvm_c
+typedef LUA_NUMBER lua_Number; /* lua.h defines this only later. */
+#include "lgc.h"
+#include "ltable.h"
+
+/* The globals and the libraries are sealed: assigning to them is an error. A proxy table could do that too,
+ * but every read would then take three lookups. The mark is a bit that the collector leaves alone. */
+#define SEALED_BIT 7
+
+void zedline_seal_lua_table(Table *table) { l_setbit(table->marked, SEALED_BIT); }
+int zedline_is_lua_table_sealed(const Table *table) { return testbit(table->marked, SEALED_BIT); }
+
+#define luaH_set(L, table, key) \
+  (zedline_is_lua_table_sealed(table) ? luaG_runerror(L, "Attempt to modify a readonly table") : (void)0, \
+   luaH_set(L, table, key))
+
+/* Whether a table is sure to have no keys but positions. A table with no hash part has one unused node. */
+int zedline_is_lua_table_a_list(const Table *table) {
+  return sizenode(table) == 1 && ttisnil(gval(gnode(table, 0)));
+}
+
+/* luaH_get, with the lookup of a string inlined: every read of a global or a field is one. */
+static inline const TValue *get_inline(Table *table, const TValue *key) {
+  if (!ttisstring(key)) return luaH_get(table, key);
+  unsigned hash = cast(TString *, gcvalue(key))->tsv.hash;
+  for (Node *node = gnode(table, lmod(hash, sizenode(table))); node; node = gnext(node)) {
+    if (ttisstring(gkey(node)) && gcvalue(gkey(node)) == gcvalue(key)) return gval(node);
+  }
+  return luaO_nilobject;
+}
+#define luaH_get get_inline
 #endif

@@ -123,6 +123,9 @@ impl Conversion<'_> {
 
     fn table(&mut self, stack: &mut Stack<'_>, table: c_int, depth: usize) -> Fallible<Value> {
         use Name::{BigNumber, Double, Error, Map, Set, Status, Verbatim};
+        if stack.is_plain_list(table) {
+            return self.list(stack, table, depth).map(Value::Array);
+        }
         for name in [Error, Status, Double, BigNumber, Verbatim, Map, Set] {
             stack.push_copy(name.index())?;
             let (kind, field) = (stack.get(table), stack.top());

@@ -27,6 +27,10 @@ pub const OS: Functions =
 pub const PRIVATE: Functions = &[
     ("is_native", |stack| stack.push_boolean(stack.is_native(1)).map(|()| 1)),
     ("check_clock", |stack| stack.budget().check_clock().map(|()| 0)),
+    ("seal", |stack| {
+        stack.seal(1);
+        Ok(1)
+    }),
     ("supervise", |stack| {
         stack.supervise(1);
         Ok(1)
@@ -60,7 +64,7 @@ fn pcall(stack: &mut Stack<'_>) -> Fallible<c_int> {
 
 fn loadstring(stack: &mut Stack<'_>) -> Fallible<c_int> {
     let text = stack.string_argument(1)?;
-    match super::load(stack, text, stack.string_argument(2).unwrap_or(text)) {
+    match stack.compile(text, stack.string_argument(2).unwrap_or(text)) {
         Err(Fault::Thrown) => {
             stack.push_nil()?;
             stack.push_copy(-2).map(|()| 2)
@@ -91,7 +95,7 @@ fn unpack(stack: &mut Stack<'_>) -> Fallible<c_int> {
 }
 
 fn check_writable(stack: &mut Stack<'_>) -> Fallible {
-    if stack.arguments > 0 && stack.push_metatable(1)? && stack.push_item(-1, 1)? == Kind::Null {
+    if stack.kind(1) == Kind::Table && stack.is_sealed(1) {
         return Err("Attempt to modify a readonly table".into());
     }
     Ok(())

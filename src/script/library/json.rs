@@ -4,6 +4,7 @@ use std::ffi::c_int;
 
 use super::Functions;
 use crate::script::budget::Buffer;
+use crate::script::numbers;
 use crate::script::stack::{Fallible, Fault, Kind, Stack};
 
 pub const MOST_DEPTH: usize = 1000;
@@ -157,18 +158,7 @@ impl Encoder<'_> {
         if !number.is_finite() {
             return Err(unfit("number", "must not be NaN or Inf"));
         }
-        let mut text = [0u8; 32];
-        // SAFETY: the format takes an int and a double, and the size is the buffer's.
-        let length = unsafe {
-            libc::snprintf(
-                text.as_mut_ptr().cast(),
-                text.len(),
-                c"%.*g".as_ptr(),
-                self.options.digits,
-                number,
-            )
-        };
-        self.out.put(&text[..length as usize])
+        self.out.put(numbers::format(number, self.options.digits, &mut [0; numbers::TEXT_BYTES]))
     }
 
     fn string(&mut self, mut rest: &[u8]) -> Fallible {

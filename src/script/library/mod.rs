@@ -17,8 +17,6 @@ use super::stack::{Fallible, Kind, Native, Stack};
 
 type Functions = &'static [(&'static str, Native)];
 
-/// The registry's name for the read-only view of the globals that scripts get.
-const ENVIRONMENT: &str = "environment";
 /// The registry's name for a function that indexes a table as a script would, metamethods and all.
 const INDEXER: &str = "indexer";
 
@@ -58,19 +56,9 @@ pub fn install(stack: &mut Stack<'_>, redis_version: &str) -> Fallible {
     stack.push_bytes(INDEXER.as_bytes())?;
     stack.compile(b"local map, key = ... return map[key]", b"=sandbox")?;
     stack.set(LUA_REGISTRYINDEX)?;
-    stack.push_bytes(ENVIRONMENT.as_bytes())?;
     stack.compile(include_bytes!("sandbox.lua"), b"=sandbox")?;
     stack.push_bytes(redis_version.as_bytes())?;
     stack.push_null()?;
     stack.push_number(fastrand::i32(0..).into())?;
-    stack.call(3, 1, 0)?;
-    stack.set(LUA_REGISTRYINDEX)
-}
-
-/// Pushes the function that a text compiles to, confined to the sandbox.
-pub fn load(stack: &mut Stack<'_>, text: &[u8], name: &[u8]) -> Fallible {
-    stack.compile(text, name)?;
-    stack.push_field(LUA_REGISTRYINDEX, ENVIRONMENT)?;
-    stack.set_environment();
-    Ok(())
+    stack.call(3, 0, 0)
 }

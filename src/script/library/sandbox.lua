@@ -1,6 +1,7 @@
--- Finishes the libraries, and returns the read-only view of the globals that scripts run in.
+-- Finishes the libraries, and seals them and the globals.
 local redis_version, null, seed = ...
-local is_native, supervise, check_clock = private.is_native, private.supervise, private.check_clock
+local is_native, seal = private.is_native, private.seal
+local supervise, check_clock = private.supervise, private.check_clock
 local error, pairs, type, tostring, setmetatable = error, pairs, type, tostring, setmetatable
 
 cjson.null = null
@@ -68,26 +69,20 @@ function collectgarbage(option, size)
   return 0
 end
 
-local function refuse() error('Attempt to modify a readonly table', 2) end
-
--- The guards of rawset and table.insert know a view by its metatable's first item.
-local function view(contents)
-  return setmetatable({}, { null, __index = contents, __newindex = refuse, __metatable = false })
-end
-
-getmetatable('').__metatable = view({ __index = view(string) })
 string.dump = nil
-
-local globals = _G
 for name in ('dofile loadfile getfenv setfenv newproxy print private'):gmatch('%a+') do
-  globals[name] = nil
+  _G[name] = nil
 end
-for name, value in pairs(globals) do
-  if type(value) == 'table' then globals[name] = view(value) end
+
+-- A script may not give a shared table a metatable either, or reach the one that it has.
+local function protect(shared, on_missing)
+  return seal(setmetatable(shared, { __index = on_missing, __metatable = false }))
 end
-setmetatable(globals, {
-  __index = function(_, name)
-    error("Script attempted to access nonexistent global variable '" .. tostring(name) .. "'", 2)
-  end,
-})
-return _G
+
+getmetatable('').__metatable = protect({ __index = string })
+for name, value in pairs(_G) do
+  if type(value) == 'table' and name ~= '_G' then protect(value) end
+end
+protect(_G, function(_, name)
+  error("Script attempted to access nonexistent global variable '" .. tostring(name) .. "'", 2)
+end)

@@ -253,18 +253,6 @@ impl<'a> Stack<'a> {
         self.budget().spend(bytes.len() + 16)
     }
 
-    /// Pushes a value's metatable, if it has one.
-    pub fn push_metatable(&self, index: c_int) -> Fallible<bool> {
-        self.make_room()?;
-        Ok(api!(self.lua_getmetatable(index)) != 0)
-    }
-
-    /// Pops a table, which becomes the globals of the function below it.
-    pub fn set_environment(&mut self) {
-        self.assert_table(-1);
-        api!(self.lua_setfenv(-2));
-    }
-
     /// Pops a value into the registry, and returns its position there.
     pub fn register(&mut self) -> usize {
         api!(self.luaL_ref(ffi::LUA_REGISTRYINDEX)) as usize

@@ -1,12 +1,44 @@
 //! Making, reading and changing tables, without their metamethods.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 
 use mlua_sys as ffi;
 
 use super::{Fallible, Kind, Stack, api};
 
+// `lua_changes.h` defines these. Each takes a pointer to a live table.
+unsafe extern "C" {
+    fn zedline_seal_lua_table(table: *const c_void);
+    fn zedline_is_lua_table_sealed(table: *const c_void) -> c_int;
+    fn zedline_is_lua_table_a_list(table: *const c_void) -> c_int;
+}
+
 impl Stack<'_> {
+    /// Makes a script's assignments to a table fail. Raw access is not affected.
+    pub fn seal(&self, table: c_int) {
+        // SAFETY: the stack keeps the table alive.
+        unsafe { zedline_seal_lua_table(self.table_pointer(table)) }
+    }
+
+    #[inline]
+    pub fn is_sealed(&self, table: c_int) -> bool {
+        // SAFETY: the stack keeps the table alive.
+        unsafe { zedline_is_lua_table_sealed(self.table_pointer(table)) != 0 }
+    }
+
+    /// Whether a table is sure to have no keys but positions. That takes no lookup.
+    #[inline]
+    pub fn is_plain_list(&self, table: c_int) -> bool {
+        // SAFETY: the stack keeps the table alive.
+        unsafe { zedline_is_lua_table_a_list(self.table_pointer(table)) != 0 }
+    }
+
+    #[inline]
+    fn table_pointer(&self, table: c_int) -> *const c_void {
+        self.assert_table(table);
+        api!(self.lua_topointer(table))
+    }
+
     /// Pushes a table with room for this many items, and returns its index.
     #[inline]
     pub fn push_table(&self, items: usize) -> Fallible<c_int> {
@@ -32,7 +64,7 @@ impl Stack<'_> {
     }
 
     #[inline]
-    pub(super) fn assert_table(&self, table: c_int) {
+    fn assert_table(&self, table: c_int) {
         assert_eq!(api!(self.lua_type(table)), ffi::LUA_TTABLE);
     }
 
