@@ -4,7 +4,7 @@
 use bumpalo::Bump;
 
 use super::{Claim, Database};
-use crate::engine::{Changes, Keyspace, RangeStream};
+use crate::engine::{Changes, Interest, Keyspace, RangeStream};
 use crate::protocol::policy::{self, Work};
 use crate::protocol::{Error, Read, Reply, Request, Selection, Write};
 use crate::wire::Replier;
@@ -248,13 +248,13 @@ impl<'a> Step<'a> {
     }
 
     /// Asks to be told of changes to `key`, until a matching [`unobserve`](Self::unobserve).
-    pub fn observe(&mut self, key: &[u8]) {
-        self.0.engine.keyspace.observe(key);
+    pub fn observe(&mut self, key: &[u8], interest: Interest) {
+        self.0.engine.keyspace.observe(key, interest);
     }
 
     /// Undoes one [`observe`](Self::observe).
-    pub fn unobserve(&mut self, key: &[u8]) {
-        self.0.engine.keyspace.unobserve(key);
+    pub fn unobserve(&mut self, key: &[u8], interest: Interest) {
+        self.0.engine.keyspace.unobserve(key, interest);
     }
 
     /// Whether an observed key has changed since [`follow_changes`](Self::follow_changes).
@@ -263,16 +263,10 @@ impl<'a> Step<'a> {
         self.0.engine.keyspace.has_changes()
     }
 
-    /// Whether those changes are few, and all are edits of sets' entries.
+    /// Whether their observers can take those changes later, together with further ones.
     #[inline]
-    pub fn has_few_edits(&self) -> bool {
-        self.0.engine.keyspace.has_few_edits()
-    }
-
-    /// How many [`observe`](Self::observe)s have not been undone.
-    #[inline]
-    pub fn observer_count(&self) -> usize {
-        self.0.engine.keyspace.observer_count()
+    pub fn can_batch_changes(&self) -> bool {
+        self.0.engine.keyspace.can_batch_changes()
     }
 
     /// Shows `follow` what has changed in observed keys, and again for as long as it changes more.

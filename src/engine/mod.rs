@@ -13,9 +13,9 @@ use bumpalo::Bump;
 pub use commands::Drawn;
 pub use glob::Glob;
 pub use keyspace::{
-    Captures, Changes, Digest, Edit, Effect, Elements, EntryFields, Extent, Field, Fields, Hash, KeyFilter,
-    Keyspace, KeyspaceStats, Leased, List, Members, Piece, Record, Set, Sink, Stored, Stream, StreamEntries,
-    StreamEntry, Text,
+    Captures, Changes, Digest, Edit, Effect, Elements, EntryFields, Extent, Field, Fields, Hash, Interest,
+    KeyFilter, Keyspace, KeyspaceStats, Leased, List, Members, Piece, Record, Set, Sink, Stored, Stream,
+    StreamEntries, StreamEntry, Text,
 };
 pub use long_replies::RangeStream;
 

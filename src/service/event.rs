@@ -172,11 +172,11 @@ impl Event<'_> {
         }
     }
 
-    /// The same after a client's request. Feeds push only when the step ends, so if nobody else observes any
-    /// key, they take the edits of many writes at once, which is cheaper.
+    /// The same after a client's request. Feeds push only when the step ends, so edits of keys that only feeds
+    /// observe are left to build up, and are handed over together.
     #[inline(always)]
     pub fn follow_request(&mut self) {
-        if self.step.has_changes() && !(self.are_feeds_the_only_observers() && self.step.has_few_edits()) {
+        if self.step.has_changes() && !self.step.can_batch_changes() {
             self.notify_observers();
         }
     }
@@ -275,19 +275,11 @@ impl Event<'_> {
         self.parts.pubsub.drop_unconfirmed(self.step.committed_sequence());
     }
 
-    #[inline]
-    fn are_feeds_the_only_observers(&self) -> bool {
-        self.step.observer_count() == self.parts.feeds.key_count()
-    }
-
     #[inline(never)]
     fn notify_observers(&mut self) {
         self.step.follow_changes(|step, changes| {
             let mut event = Event { step, parts: self.parts };
             event.parts.feeds.note_changes(changes, &event.step);
-            if event.are_feeds_the_only_observers() {
-                return;
-            }
             event.parts.tops.note_changes(changes);
             for key in changes.keys() {
                 event.parts.watched.touch(key);
@@ -344,5 +336,41 @@ impl Event<'_> {
             self.parts.stats.evicted_clients += 1;
             self.evict(client);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gateway::{self, RespVersion};
+    use crate::protocol::Request;
+    use crate::service::{Peer, Protocol, Service};
+
+    /// Whether a ZADD's edit of the key `fed`, which has a feed, waits for the end of the step.
+    fn is_batched_after(requests: &str) -> bool {
+        let mut service = Service::new(Settings::default(), 0);
+        for requests in ["ZL.FEED KEYS fed\n", requests] {
+            let client = service.handle_connect(Protocol::Resp(RespVersion::Three), Peer::default(), 0);
+            assert_eq!(service.handle_input(client, requests.as_bytes(), 0).bytes, requests.len());
+            assert!(!service.output(client).starts_with(b"-"), "{requests}");
+        }
+        let scratch = Bump::new();
+        let Ok(Request::Write(add)) = gateway::parse(&[b"ZADD", b"fed", b"1", b"a"], &scratch).1 else {
+            panic!("ZADD is a write");
+        };
+        service.event(0, |event| {
+            event.write(add, Author::Alone, &mut Replier::silent(&mut Vec::new())).unwrap();
+            event.follow_request();
+            event.step.has_changes()
+        })
+    }
+
+    #[test]
+    fn only_another_observer_of_the_same_key_stops_a_feeds_batching() {
+        for request in ["WATCH key\n", "ZL.WATCH key ASC 1\n", "BZPOPMIN key 0\n"] {
+            assert!(is_batched_after(request), "{request}");
+            assert!(!is_batched_after(&request.replace("key", "fed")), "{request}");
+        }
+        assert!(is_batched_after("WATCH fed\nZL.WATCH fed ASC 1\nUNWATCH\nZL.UNWATCH fed\n"));
     }
 }

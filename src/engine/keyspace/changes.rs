@@ -17,6 +17,24 @@ const FEW_BYTES: usize = 8 << 10;
 /// A place in `Changes::bytes`.
 pub(super) type Span = Range<usize>;
 
+/// Whether anyone observes a key, and how soon they must learn of a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interest {
+    /// Nobody does.
+    None,
+    /// Its observers take the edits of several requests at once, which is cheaper.
+    Batched,
+    /// Some observer must learn of a change before the next request runs.
+    Immediate,
+}
+
+impl Interest {
+    #[inline(always)]
+    pub(super) fn is_observed(self) -> bool {
+        self != Self::None
+    }
+}
+
 /// One change to one key, with what it takes to undo it.
 pub(super) enum Change {
     /// A member was added, changed or removed. In a FIFO set, one that was there had this rank.
@@ -130,7 +148,7 @@ pub struct Edit<'a> {
 
 struct ChangedKey {
     name: Span,
-    is_observed: bool,
+    interest: Interest,
     /// If its changes are edits of a set's entries: the set's kind, and whether the key was missing.
     edited: Option<(SetKind, bool)>,
     /// Its changes run from here to those of the next key.
@@ -145,15 +163,15 @@ pub struct Changes {
     bytes: Vec<u8>,
     /// How many of the keys are observed.
     observed_keys: usize,
-    /// How many are edits of a set.
-    edited_keys: usize,
+    /// How many of the keys [are batchable](ChangedKey::is_batchable).
+    batchable_keys: usize,
 }
 
 /// Adds to the changes of one key.
 pub(super) struct Recorder<'a> {
     changes: &'a mut Changes,
     key: &'a [u8],
-    is_observed: bool,
+    interest: Interest,
     /// Whether `key` is the last in `changes` by now.
     has_begun: bool,
 }
@@ -173,6 +191,14 @@ pub(super) fn copied_texts(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
         (text, bytes) = rest.split_at(u32::from_ne_bytes(*len) as usize);
         Some(text)
     })
+}
+
+impl ChangedKey {
+    /// Whether its changes are edits of a set's entries, of which no observer must learn at once.
+    #[inline(always)]
+    fn is_batchable(&self) -> bool {
+        self.edited.is_some() && self.interest != Interest::Immediate
+    }
 }
 
 impl Recorder<'_> {
@@ -196,14 +222,14 @@ impl Recorder<'_> {
     #[inline]
     pub fn push(&mut self, change: Change) {
         if !std::mem::replace(&mut self.has_begun, true) {
-            let (name, is_observed) = (self.copy(self.key), self.is_observed);
+            let (name, interest) = (self.copy(self.key), self.interest);
             self.changes.keys.push(ChangedKey {
                 name,
-                is_observed,
+                interest,
                 edited: None,
                 first_change: self.changes.changes.len(),
             });
-            self.changes.observed_keys += usize::from(is_observed);
+            self.changes.observed_keys += usize::from(interest.is_observed());
         }
         self.changes.changes.push(change);
     }
@@ -237,17 +263,17 @@ impl Edits<'_> {
 }
 
 impl Changes {
-    /// The observed keys that have changed, once for each write that changed them.
+    /// The changed keys that have an [immediate](Interest::Immediate) observer, once for each write.
     pub fn keys(&self) -> impl Iterator<Item = &[u8]> {
-        self.observed().map(|(key, ..)| key)
+        self.immediate().map(|(key, ..)| key)
     }
 
     /// The same, each with what the write touched.
     pub fn extents(&self) -> impl Iterator<Item = (&[u8], impl Iterator<Item = Extent<'_>>)> {
-        self.observed().map(|(key, _, changes)| (key, changes.iter().map(|change| self.extent(change))))
+        self.immediate().map(|(key, _, changes)| (key, changes.iter().map(|change| self.extent(change))))
     }
 
-    /// The same, each with what the write did, if that could matter to a copy of a sorted set.
+    /// All observed keys that have changed, each with what the write did, if that could matter to a copy of a sorted set.
     #[inline]
     pub fn effects(&self) -> impl Iterator<Item = (&[u8], Effect<'_>)> {
         use Change::{Dropped, Entries, Entry, Flushed, Renamed, Value};
@@ -268,7 +294,7 @@ impl Changes {
     pub(super) fn mark_edit(&mut self, position: Position, kind: SetKind, is_new: bool) {
         for (index, key) in self.keys[position.keys..].iter_mut().enumerate() {
             key.edited = Some((kind, is_new && index == 0));
-            self.edited_keys += 1;
+            self.batchable_keys += usize::from(key.is_batchable());
         }
     }
 
@@ -277,17 +303,17 @@ impl Changes {
         self.observed_keys > 0
     }
 
-    /// Whether they are few, and all are edits of sets' entries.
+    /// Whether they are few, and all are batchable.
     #[inline]
-    pub(super) fn are_few_edits(&self) -> bool {
+    pub(super) fn can_wait(&self) -> bool {
         self.changes.len() < FEW_CHANGES
             && self.bytes.len() < FEW_BYTES
-            && self.edited_keys == self.keys.len()
+            && self.batchable_keys == self.keys.len()
     }
 
     #[inline]
-    pub(super) fn recorder<'a>(&'a mut self, key: &'a [u8], is_observed: bool) -> Recorder<'a> {
-        Recorder { changes: self, key, is_observed, has_begun: false }
+    pub(super) fn recorder<'a>(&'a mut self, key: &'a [u8], interest: Interest) -> Recorder<'a> {
+        Recorder { changes: self, key, interest, has_begun: false }
     }
 
     #[inline]
@@ -299,8 +325,8 @@ impl Changes {
     /// latest first.
     pub(super) fn unwind(&mut self, position: Position, mut visit: impl FnMut(&[u8], Change, &[u8])) {
         for key in self.keys.drain(position.keys..).rev() {
-            self.observed_keys -= usize::from(key.is_observed);
-            self.edited_keys -= usize::from(key.edited.is_some());
+            self.observed_keys -= usize::from(key.interest.is_observed());
+            self.batchable_keys -= usize::from(key.is_batchable());
             for change in self.changes.drain(key.first_change..).rev() {
                 visit(&self.bytes[key.name.clone()], change, &self.bytes);
             }
@@ -326,7 +352,7 @@ impl Changes {
         }
         self.keys.clear();
         self.bytes.clear();
-        (self.observed_keys, self.edited_keys) = (0, 0);
+        (self.observed_keys, self.batchable_keys) = (0, 0);
         self.changes.shrink_to(MAX_IDLE_CHANGES);
         self.keys.shrink_to(MAX_IDLE_CHANGES);
         self.bytes.shrink_to(MAX_IDLE_BYTES);
@@ -334,10 +360,15 @@ impl Changes {
 
     #[inline]
     fn observed(&self) -> impl Iterator<Item = (&[u8], &ChangedKey, &[Change])> {
-        self.keys.iter().enumerate().filter(|(_, key)| key.is_observed).map(|(index, key)| {
+        self.keys.iter().enumerate().filter(|(_, key)| key.interest.is_observed()).map(|(index, key)| {
             let end = self.keys.get(index + 1).map_or(self.changes.len(), |next| next.first_change);
             (&self.bytes[key.name.clone()], key, &self.changes[key.first_change..end])
         })
+    }
+
+    #[inline]
+    fn immediate(&self) -> impl Iterator<Item = (&[u8], &ChangedKey, &[Change])> {
+        self.observed().filter(|(_, key, _)| key.interest == Interest::Immediate)
     }
 
     fn extent<'a>(&'a self, change: &'a Change) -> Extent<'a> {

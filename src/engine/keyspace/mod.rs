@@ -32,7 +32,7 @@ use std::cell::Cell;
 use arrayvec::ArrayVec;
 use capture::Capture;
 pub use capture::{Captures, Digest, Piece, Sink};
-pub use changes::{Changes, Edit, Effect, Extent};
+pub use changes::{Changes, Edit, Effect, Extent, Interest};
 pub(super) use editors::{HashEditor, ListEditor, SetEditor, StreamEditor, check_kind};
 use foldhash::HashMap;
 pub use foreign::KeyFilter;
@@ -70,6 +70,23 @@ pub struct KeyspaceStats {
     pub expired_members: u64,
 }
 
+/// How many parties observe one key.
+#[derive(Default)]
+struct Observers {
+    all: usize,
+    immediate: usize,
+}
+
+impl Observers {
+    fn interest(&self) -> Interest {
+        match self {
+            Self { all: 0, .. } => Interest::None,
+            Self { immediate: 0, .. } => Interest::Batched,
+            _ => Interest::Immediate,
+        }
+    }
+}
+
 /// All the data.
 #[derive(Default)]
 pub struct Keyspace {
@@ -77,10 +94,7 @@ pub struct Keyspace {
     changes: u64,
     generation: u64,
     last_token: u64,
-    /// How many parties observe each key.
-    observers: HashMap<Box<[u8]>, usize>,
-    /// The sum of those.
-    observer_count: usize,
+    observers: HashMap<Box<[u8]>, Observers>,
     recorded: Changes,
     spare_changes: Changes,
     /// There is one while there is a savepoint.
@@ -173,22 +187,24 @@ impl Keyspace {
     }
 
     /// Asks for a record of the changes to `key`, until a matching [`unobserve`](Self::unobserve).
-    pub fn observe(&mut self, key: &[u8]) {
-        *self.observers.entry(key.into()).or_default() += 1;
-        self.observer_count += 1;
-        self.mark_observed(key, true);
+    pub fn observe(&mut self, key: &[u8], interest: Interest) {
+        let observers = self.observers.entry(key.into()).or_default();
+        observers.all += 1;
+        observers.immediate += usize::from(interest == Interest::Immediate);
+        let interest = observers.interest();
+        self.mark_interest(key, interest);
     }
 
     /// Undoes one [`observe`](Self::observe).
-    pub fn unobserve(&mut self, key: &[u8]) {
-        self.observer_count -= 1;
-        match self.observers.get_mut(key) {
-            Some(count @ 2..) => *count -= 1,
-            _ => {
-                remove_and_shrink(&mut self.observers, key);
-                self.mark_observed(key, false);
-            }
+    pub fn unobserve(&mut self, key: &[u8], interest: Interest) {
+        let observers = self.observers.get_mut(key).expect("the key is observed");
+        observers.all -= 1;
+        observers.immediate -= usize::from(interest == Interest::Immediate);
+        let interest = observers.interest();
+        if !interest.is_observed() {
+            remove_and_shrink(&mut self.observers, key);
         }
+        self.mark_interest(key, interest);
     }
 
     /// Whether an observed key has changed since [`take_changes`](Self::take_changes).
@@ -197,16 +213,10 @@ impl Keyspace {
         self.recorded.has_observed()
     }
 
-    /// Whether those changes are few, and all are edits of sets' entries.
+    /// Whether their observers can take those changes later, together with further ones.
     #[inline]
-    pub fn has_few_edits(&self) -> bool {
-        self.recorded.are_few_edits()
-    }
-
-    /// How many [`observe`](Self::observe)s have not been undone.
-    #[inline]
-    pub fn observer_count(&self) -> usize {
-        self.observer_count
+    pub fn can_batch_changes(&self) -> bool {
+        self.recorded.can_wait()
     }
 
     /// What has changed in observed keys. It must be given back with [`recycle_changes`](Self::recycle_changes).
@@ -276,9 +286,14 @@ impl Keyspace {
         self.table.find(key).map(|id| &self.table.records[id])
     }
 
-    fn mark_observed(&mut self, key: &[u8], observed: bool) {
+    #[inline]
+    fn interest_in(&self, key: &[u8]) -> Interest {
+        self.observers.get(key).map_or(Interest::None, Observers::interest)
+    }
+
+    fn mark_interest(&mut self, key: &[u8], interest: Interest) {
         if let Some(id) = self.table.find(key) {
-            self.table.records[id].observed = observed;
+            self.table.records[id].interest = interest;
         }
     }
 }

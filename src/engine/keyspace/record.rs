@@ -1,5 +1,6 @@
 //! A key's record, and the types of value that it can hold.
 
+use super::changes::Interest;
 use super::{Hash, Leased, List, Set, Stream};
 use crate::memory::{Keyed, prefetch, prefetch_bytes, prefetch_value};
 use crate::protocol::StreamId;
@@ -113,7 +114,7 @@ pub struct Record {
     /// Whether it is in the queue of keys whose members expire.
     pub(super) has_member_expiries: bool,
     /// Whether a change must be recorded for an observer.
-    pub(super) observed: bool,
+    pub(super) interest: Interest,
     /// Differs from the keyspace's epoch while the running capture has yet to send this record.
     pub(super) epoch: bool,
 }
@@ -128,7 +129,7 @@ impl Keyed for Record {
 }
 
 impl Record {
-    pub(super) fn new(key: &[u8], value: Stored, observed: bool, epoch: bool) -> Self {
+    pub(super) fn new(key: &[u8], value: Stored, interest: Interest, epoch: bool) -> Self {
         let mut inline = [0; INLINE_KEY_BYTES];
         let key = match inline.get_mut(..key.len()) {
             Some(start) => {
@@ -143,7 +144,7 @@ impl Record {
             expires_ms: i64::MAX,
             queue_place: NOT_QUEUED,
             has_member_expiries: false,
-            observed,
+            interest,
             epoch,
         }
     }

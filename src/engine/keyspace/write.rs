@@ -1,7 +1,7 @@
 //! Changes to keys. Each is counted, lets a running capture copy the old value first, and is recorded if an
 //! observer or a savepoint needs that.
 
-use super::changes::{Change, Recorder};
+use super::changes::{Change, Interest, Recorder};
 use super::editors::{Editable, Editor, SetEditor};
 use super::table::Table;
 use super::{KeyId, Keyspace, Record, Stored};
@@ -19,7 +19,7 @@ impl Keyspace {
         let old = (std::mem::replace(self.value_mut(id), value), self.table.records[id].expiry());
         self.table.set_expiry(id, expiry);
         self.note_new_value(id);
-        self.retire(key, self.table.records[id].observed, old);
+        self.retire(key, self.table.records[id].interest, old);
     }
 
     /// The same for the result of a command such as `SUNIONSTORE`. It first frees as much garbage as the result's
@@ -41,8 +41,8 @@ impl Keyspace {
 
     /// Deletes every key.
     pub fn flush(&mut self) {
-        for key in self.observers.keys().filter(|key| self.table.find(key).is_some()) {
-            self.recorded.recorder(key, true).push(Change::Dropped);
+        for (key, observers) in self.observers.iter().filter(|(key, _)| self.table.find(key).is_some()) {
+            self.recorded.recorder(key, observers.interest()).push(Change::Dropped);
         }
         if self.is_empty() && self.undo.is_some() {
             return;
@@ -52,7 +52,7 @@ impl Keyspace {
         let table = std::mem::take(&mut self.table);
         let Some(undo) = &mut self.undo else { return self.discard_table(table) };
         undo.built.clear();
-        self.recorded.recorder(b"", false).push(Change::Flushed(Box::new(table)));
+        self.recorded.recorder(b"", Interest::None).push(Change::Flushed(Box::new(table)));
     }
 
     /// Takes over the keys of `other`, in place of its own.
@@ -61,10 +61,11 @@ impl Keyspace {
         (self.table, self.last_token) = (other.table, other.last_token);
         self.changes += self.len() as u64;
         for id in 0..self.len() as KeyId {
+            let interest = self.interest_in(self.table.records[id].key());
             let record = &mut self.table.records[id];
-            (record.epoch, record.observed) = (self.epoch, self.observers.contains_key(record.key()));
-            if record.observed {
-                self.recorded.recorder(record.key(), true).push(Change::Value { old: None });
+            (record.epoch, record.interest) = (self.epoch, interest);
+            if interest.is_observed() {
+                self.recorded.recorder(record.key(), interest).push(Change::Value { old: None });
             }
         }
     }
@@ -100,7 +101,7 @@ impl Keyspace {
             Some(_) => return Err(Error::wrong_type()),
             None => {
                 // Undoing only deletes a new key, but an observer may want its entries.
-                let recorder = self.observers.contains_key(key).then(|| self.recorded.recorder(key, true));
+                let recorder = self.observers.get(key).map(|it| self.recorded.recorder(key, it.interest()));
                 SetEditor::new(fresh.insert(SortedSet::default()), None, recorder)
             }
         };
@@ -182,9 +183,9 @@ impl Keyspace {
         self.value_mut(id);
         self.changes += 1;
         let record = &self.table.records[id];
-        if record.observed || self.undo.is_some() {
+        if record.interest.is_observed() || self.undo.is_some() {
             self.recorded
-                .recorder(record.key(), record.observed)
+                .recorder(record.key(), record.interest)
                 .push(Change::Expiry { old: record.expiry() });
         }
         self.table.set_expiry(id, expiry);
@@ -198,9 +199,9 @@ impl Keyspace {
             undo.built.remove(record.key());
         }
         // Undoing goes backwards, so the value has moved back by the time that the destination is deleted.
-        let is_observed = self.observers.contains_key(destination);
-        self.record_change(destination, is_observed, |_| Change::Value { old: None });
-        self.record_change(record.key(), record.observed, |it| Change::Renamed { to: it.copy(destination) });
+        let interest = self.interest_in(destination);
+        self.record_change(destination, interest, |_| Change::Value { old: None });
+        self.record_change(record.key(), record.interest, |it| Change::Renamed { to: it.copy(destination) });
         self.insert(destination, record.value, expiry);
     }
 
@@ -208,7 +209,7 @@ impl Keyspace {
         self.value_mut(id);
         let (expiry, mut record) = (self.table.records[id].expiry(), self.table.remove(id));
         let value = std::mem::replace(&mut record.value, Stored::String(Box::default()));
-        self.retire(record.key(), record.observed, (value, expiry));
+        self.retire(record.key(), record.interest, (value, expiry));
     }
 
     /// Adds a key that [`open`](Self::open) has just not found, unless the value is empty.
@@ -216,8 +217,8 @@ impl Keyspace {
         if value.is_empty() {
             return self.discard(value);
         }
-        let is_observed = self.insert(key, value, expiry);
-        self.record_change(key, is_observed, |_| Change::Value { old: None });
+        let interest = self.insert(key, value, expiry);
+        self.record_change(key, interest, |_| Change::Value { old: None });
     }
 
     /// Counts a change within a value, and deletes the key if that emptied it.
@@ -229,24 +230,24 @@ impl Keyspace {
 
     /// Disposes of the value that a key had, or keeps it for undoing.
     #[inline]
-    fn retire(&mut self, key: &[u8], is_observed: bool, old: (Stored, Option<i64>)) {
+    fn retire(&mut self, key: &[u8], interest: Interest, old: (Stored, Option<i64>)) {
         if self.undo.as_mut().is_some_and(|undo| !undo.built.remove(key)) {
-            return self.record_change(key, is_observed, |_| Change::Value { old: Some(old) });
+            return self.record_change(key, interest, |_| Change::Value { old: Some(old) });
         }
         self.discard(old.0);
-        self.record_change(key, is_observed, |_| Change::Dropped);
+        self.record_change(key, interest, |_| Change::Dropped);
     }
 
     #[inline]
     fn record_change(
         &mut self,
         key: &[u8],
-        is_observed: bool,
+        interest: Interest,
         change: impl FnOnce(&mut Recorder<'_>) -> Change,
     ) {
         self.changes += 1;
-        if is_observed || self.undo.is_some() {
-            let mut recorder = self.recorded.recorder(key, is_observed);
+        if interest.is_observed() || self.undo.is_some() {
+            let mut recorder = self.recorded.recorder(key, interest);
             let change = change(&mut recorder);
             recorder.push(change);
         }
@@ -259,8 +260,11 @@ impl Keyspace {
         key: &'a [u8],
     ) -> (&'a mut Stored, Option<Recorder<'a>>) {
         self.value_mut(id);
-        let Record { value, observed, .. } = &mut self.table.records[id];
-        (value, (*observed || self.undo.is_some()).then(|| self.recorded.recorder(key, *observed)))
+        let Record { value, interest, .. } = &mut self.table.records[id];
+        (
+            value,
+            (interest.is_observed() || self.undo.is_some()).then(|| self.recorded.recorder(key, *interest)),
+        )
     }
 
     /// A value to change, which a running capture has saved by now.
@@ -273,14 +277,14 @@ impl Keyspace {
         &mut record.value
     }
 
-    /// Adds a missing key without recording that, and returns whether it is observed.
+    /// Adds a missing key without recording that, and returns its observers' interest.
     #[inline]
-    pub(super) fn insert(&mut self, key: &[u8], value: Stored, expiry: Option<i64>) -> bool {
-        let is_observed = self.observers.contains_key(key);
-        let id = self.table.records.insert(Record::new(key, value, is_observed, self.epoch));
+    pub(super) fn insert(&mut self, key: &[u8], value: Stored, expiry: Option<i64>) -> Interest {
+        let interest = self.interest_in(key);
+        let id = self.table.records.insert(Record::new(key, value, interest, self.epoch));
         self.table.set_expiry(id, expiry);
         self.note_new_value(id);
-        is_observed
+        interest
     }
 
     /// Removes a key without recording that, and returns its value and expiry.

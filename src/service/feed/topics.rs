@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::consumer::Output;
 use super::history::{History, News, Stamp};
 use crate::database::Step;
-use crate::engine::{Changes, Edit, Effect};
+use crate::engine::{Changes, Edit, Effect, Interest};
 use crate::memory::{Exemption, remove_and_shrink};
 use crate::protocol::SetKind;
 use crate::service::ClientId;
@@ -266,7 +266,7 @@ impl Topics {
         });
         self.slots[id] = Some(Box::new(topic));
         self.ids.insert(key.into(), id);
-        step.observe(key);
+        step.observe(key, Interest::Batched);
         id
     }
 
@@ -280,7 +280,7 @@ impl Topics {
         self.history_bytes -= topic.history.bytes();
         self.exemption.set(self.bytes());
         remove_and_shrink(&mut self.ids, &topic.key);
-        step.unobserve(&topic.key);
+        step.unobserve(&topic.key, Interest::Batched);
         if self.is_empty() {
             *self = Self { moment: self.moment + 1, ..Self::new(self.max_bytes) };
         }

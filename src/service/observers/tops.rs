@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{observed_bytes, remove_client};
 use crate::database::Step;
-use crate::engine::{Changes, Extent};
+use crate::engine::{Changes, Extent, Interest};
 use crate::gateway::RespVersion;
 use crate::memory::remove_and_shrink;
 use crate::protocol::{Entry, Error, Listing, Order, Reply, Score, limits};
@@ -182,7 +182,7 @@ impl Tops {
         let set = step.sorted_set(key)?;
         reply.check_exact(set.entries(set.first(take, order), order).map(|entry| entry.score))?;
         self.unwatch(key, session, step);
-        step.observe(key);
+        step.observe(key, Interest::Immediate);
         session.charge(observed_bytes(key));
         self.keys
             .entry(key.into())
@@ -304,7 +304,7 @@ impl Tops {
 
     fn forget(&mut self, top: &Top, session: &mut Session, step: &mut Step<'_>) {
         session.refund(observed_bytes(&top.key));
-        step.unobserve(&top.key);
+        step.unobserve(&top.key, Interest::Immediate);
         let Some(key_watches) = self.keys.get_mut(&top.key) else { return };
         let by_take = &mut key_watches.end(top.order).clients;
         if by_take

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use super::needs::{Need, first_score, for_each_need, meets, value};
 use super::{observed_bytes, remove_client};
 use crate::database::Step;
+use crate::engine::Interest;
 use crate::memory::remove_and_shrink;
 use crate::protocol::policy::Wait;
 use crate::protocol::{Request, Score, StreamId, Write};
@@ -102,7 +103,7 @@ impl Waiters {
         let deadline_ms = (block_ms > 0).then(|| (step.now_ms() + 1).saturating_add_unsigned(block_ms));
         self.timers.extend(deadline_ms.map(|at_ms| (at_ms, Timer::Timeout(session.id()))));
         for (key, &need) in &keys {
-            step.observe(key);
+            step.observe(key, Interest::Immediate);
             self.queues
                 .entry(key.clone())
                 .or_default()
@@ -125,7 +126,7 @@ impl Waiters {
             self.timers.remove(&(at_ms, Timer::Timeout(session.id())));
         }
         for (key, &need) in &wait.keys {
-            step.unobserve(key);
+            step.unobserve(key, Interest::Immediate);
             let queue = self.queues.get_mut(key).expect("a wait is in the queue of each of its keys");
             queue.clients.remove(&(need, wait.ticket));
             if !queue.awaits_due() {

@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{observed_bytes, remove_client};
 use crate::database::Step;
+use crate::engine::Interest;
 use crate::memory::remove_and_shrink;
 use crate::service::ClientId;
 use crate::service::session::Session;
@@ -54,7 +55,7 @@ impl Watched {
         let seen = Seen { key: key.into(), version: *version, expiry, had_expired, is_invalid: false };
         self.clients.entry(session.id()).or_default().push(seen);
         session.charge(observed_bytes(key));
-        step.observe(key);
+        step.observe(key, Interest::Immediate);
     }
 
     #[inline]
@@ -64,7 +65,7 @@ impl Watched {
         }
         for Seen { key, .. } in remove_client(&mut self.clients, session.id()).unwrap_or_default() {
             session.refund(observed_bytes(&key));
-            step.unobserve(&key);
+            step.unobserve(&key, Interest::Immediate);
             match self.keys.get_mut(&key) {
                 Some((_, watchers)) if watchers.len() > 1 => _ = watchers.remove(&session.id()),
                 _ => remove_and_shrink(&mut self.keys, &key),

@@ -64,7 +64,9 @@ fn a_digest_depends_on_the_data_alone() {
 #[test]
 fn an_observer_sees_each_change() {
     let (mut world, shape) = (World::new(3), Shape { texts: 30, longest: 5, removal_percent: 45 });
-    [b"list", b"set ", b"log ", b"text"].iter().for_each(|&key| world.keyspace.observe(key));
+    [b"list", b"set ", b"log ", b"text"]
+        .iter()
+        .for_each(|&key| world.keyspace.observe(key, crate::engine::Interest::Immediate));
     for _ in 0..3000 {
         let before = world.data.clone();
         world.change(shape);
