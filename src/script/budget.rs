@@ -1,7 +1,8 @@
 //! The limits on a script's time and memory.
 //!
-//! Past either, the script is halted: Lua gets no more large blocks, and every instruction asks for one.
-//! That raises the one error for which Lua runs no handler, again and again, until the script unwinds.
+//! A script that passes either is halted. The allocator then refuses large blocks, and the instruction hook asks
+//! for one before every instruction. That raises an out-of-memory error, which runs no error handler, and which
+//! recurs after each `pcall` until the whole script has unwound.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
@@ -17,8 +18,9 @@ use super::stack::{Context, Fallible, Fault};
 const MEMORY_BYTES: usize = if cfg!(fuzzing) { 16 << 20 } else { 256 << 20 };
 /// Native code looks at the clock after this much work, counted in bytes or steps.
 pub const WORK_PER_CHECK: usize = 1 << 14;
-const MOST_INSTRUCTIONS_PER_CHECK: usize = 500;
-/// One instruction can read a whole string or table, so the larger those are, the sooner the next check.
+const MAX_INSTRUCTIONS_PER_CHECK: usize = 500;
+/// One instruction can read a whole string or table, so the instructions between checks are this divided by the
+/// largest allocation.
 const BYTES_PER_CHECK: usize = 64 << 20;
 
 /// Why a script was stopped.
@@ -26,7 +28,7 @@ const BYTES_PER_CHECK: usize = 64 << 20;
 pub enum Halt {
     Time,
     Memory,
-    /// The host has refused a command for good.
+    /// The host has refused a command with a fatal error.
     Refused,
 }
 
@@ -34,11 +36,12 @@ pub enum Halt {
 pub struct Budget {
     pub stopwatch: fn() -> u64,
     pub main_thread: Cell<*mut lua_State>,
-    /// Whether Lua's own code is running. Only that can be refused memory: a refusal jumps over the caller.
+    /// Whether Lua's C code is running, rather than ours. Only then may an allocation fail, because the failure is
+    /// a `longjmp`, which must not cross Rust frames.
     pub in_lua: Cell<bool>,
     used_bytes: Cell<usize>,
     freed_bytes: Cell<usize>,
-    most_bytes: Cell<usize>,
+    max_bytes: Cell<usize>,
     largest_block: Cell<usize>,
     deadline_ns: Cell<u64>,
     work: Cell<usize>,
@@ -54,7 +57,7 @@ impl Budget {
             in_lua: Cell::new(false),
             used_bytes: Cell::new(0),
             freed_bytes: Cell::new(0),
-            most_bytes: Cell::new(usize::MAX),
+            max_bytes: Cell::new(usize::MAX),
             largest_block: Cell::new(0),
             deadline_ns: Cell::new(u64::MAX),
             work: Cell::new(0),
@@ -65,19 +68,19 @@ impl Budget {
 
     /// Starts afresh, for a script whose constants are at most `script_bytes` long.
     pub fn renew(&self, script_bytes: usize, deadline_ns: u64) {
-        self.most_bytes.set(self.used_bytes.get() + MEMORY_BYTES);
+        self.max_bytes.set(self.used_bytes.get() + MEMORY_BYTES);
         self.deadline_ns.set(deadline_ns);
         self.work.set(0);
         self.halt.set(None);
         self.has_met_limit.set(false);
-        self.note_block(script_bytes.max(BYTES_PER_CHECK / MOST_INSTRUCTIONS_PER_CHECK));
+        self.note_block(script_bytes.max(BYTES_PER_CHECK / MAX_INSTRUCTIONS_PER_CHECK));
     }
 
     pub fn used_bytes(&self) -> usize {
         self.used_bytes.get()
     }
 
-    /// Lets the heap's trimmer know of what Lua has freed.
+    /// Reports what Lua has freed, so that unused heap pages are returned to the system.
     #[inline]
     pub fn report_freed(&self) {
         crate::memory::note_uncounted_free(self.freed_bytes.take());
@@ -125,7 +128,7 @@ impl Budget {
     /// Fails unless this much more memory is allowed.
     #[inline]
     pub fn afford(&self, bytes: usize) -> Fallible {
-        if self.used_bytes.get().saturating_add(bytes) > self.most_bytes.get() {
+        if self.used_bytes.get().saturating_add(bytes) > self.max_bytes.get() {
             return Err(self.halt(Halt::Memory));
         }
         self.check()

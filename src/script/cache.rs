@@ -6,15 +6,15 @@ use foldhash::HashMap;
 
 use super::{Flags, Interpreter};
 
-const MOST_SCRIPTS: usize = 10_000;
-const MOST_BYTES: usize = 64 << 20;
+const MAX_SCRIPTS: usize = 10_000;
+const MAX_BYTES: usize = 64 << 20;
 
 /// A SHA-1 in lower-case hexadecimal.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Digest(pub [u8; 40]);
 
 impl Digest {
-    /// That of a text.
+    /// The digest of a script's text.
     pub fn of(text: &[u8]) -> Self {
         let bytes = sha1_smol::Sha1::from(text).digest().bytes();
         let nibble = |place: usize| {
@@ -67,7 +67,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// How many there are.
+    /// How many scripts it holds.
     pub fn count(&self) -> usize {
         self.scripts.len()
     }
@@ -83,7 +83,7 @@ impl Cache {
 
     /// Adds a script that is not here yet.
     pub fn insert(&mut self, script: Script, interpreter: &mut Interpreter) {
-        if self.scripts.len() >= MOST_SCRIPTS || self.bytes + script.bytes > MOST_BYTES {
+        if self.scripts.len() >= MAX_SCRIPTS || self.bytes + script.bytes > MAX_BYTES {
             self.evict(script.bytes, interpreter);
         }
         self.bytes += script.bytes;
@@ -102,8 +102,7 @@ impl Cache {
             self.scripts.values().map(|it| ((it.is_loaded, it.last_use), it.script)).collect();
         order.sort_unstable_by_key(|&(worth, _)| worth);
         for (_, script) in order {
-            if self.scripts.len() <= MOST_SCRIPTS / 8 * 7 && self.bytes + incoming_bytes <= MOST_BYTES / 8 * 7
-            {
+            if self.scripts.len() <= MAX_SCRIPTS / 8 * 7 && self.bytes + incoming_bytes <= MAX_BYTES / 8 * 7 {
                 break;
             }
             self.scripts.remove(&script.digest);

@@ -3,7 +3,7 @@
 use super::stack::{Fallible, Stack};
 use crate::protocol::parse_integer;
 
-/// From here on, one Lua number is the nearest to several integers.
+/// From this magnitude on, a Lua number cannot represent every integer.
 pub const FIRST_UNSAFE_INTEGER: u64 = 1 << 53;
 
 /// Pushes `{name = value}`, where `push_value` pushes the value.
@@ -19,7 +19,7 @@ pub fn push_tagged(
 }
 
 /// Pushes the reply that `resp` starts with, and moves past it. The gateway wrote it, so it is whole.
-/// If its integers may be scores, one that a number could round stays as its digits.
+/// With `has_scores`, an integer that a Lua number could round becomes a string.
 pub fn push_reply(stack: &mut Stack<'_>, resp: &mut &[u8], has_scores: bool) -> Fallible {
     let end = resp.iter().position(|&byte| byte == b'\r').ok_or("a reply is cut short")?;
     let (marker, line) = (resp[0], &resp[1..end]);

@@ -1,4 +1,4 @@
-//! One Lua state: compiling scripts, running them, and wording their failures.
+//! One Lua state: compiling scripts, running them, and formatting their errors.
 
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
@@ -14,9 +14,9 @@ use super::{Digest, Failure, Host, Script, library, shebang};
 use crate::gateway::{RespVersion, Words};
 use crate::protocol::{Error, ErrorCode, Value};
 
-const MOST_SCRIPT_BYTES: usize = 16 << 20;
+const MAX_SCRIPT_BYTES: usize = 16 << 20;
 /// A script that leaves more garbage than this has it collected at once.
-const MOST_GARBAGE_BYTES: usize = 16 << 20;
+const MAX_GARBAGE_BYTES: usize = 16 << 20;
 /// The main thread's stack holds the [`Name`]s, and then the error handler.
 const HANDLER: c_int = Name::ALL.len() as c_int + 1;
 
@@ -76,7 +76,7 @@ impl Interpreter {
 
     /// Compiles the text that has this digest.
     pub fn compile(&mut self, text: &[u8], digest: Digest) -> Result<Script, Error> {
-        if text.len() > MOST_SCRIPT_BYTES {
+        if text.len() > MAX_SCRIPT_BYTES {
             return Err(Error::new(ErrorCode::Limit, "script exceeds the limit of 16 MiB"));
         }
         let (flags, code) = shebang::split(text)?;
@@ -154,7 +154,7 @@ impl Interpreter {
         stack.budget().renew(script_bytes, deadline_ns);
         let result = work(&mut stack).map_err(|fault| describe(&mut stack, fault, time_limit_ms));
         stack.truncate(HANDLER);
-        if stack.budget().used_bytes() > before + MOST_GARBAGE_BYTES {
+        if stack.budget().used_bytes() > before + MAX_GARBAGE_BYTES {
             stack.budget().renew(0, u64::MAX);
             let _ = [Name::Keys, Name::Arguments].map(|name| set_list(&mut stack, name, &[]));
             release_garbage(&mut stack);
@@ -173,7 +173,7 @@ impl Drop for Interpreter {
     }
 }
 
-/// Each collection only halves Lua's own buffers.
+/// Collects until little more is freed, because each collection only halves Lua's string table and buffers.
 #[cold]
 fn release_garbage(stack: &mut Stack<'_>) {
     loop {

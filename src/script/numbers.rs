@@ -8,7 +8,7 @@ pub const TEXT_BYTES: usize = 32;
 /// The significant digits of Lua's format for numbers.
 const LUA_DIGITS: c_int = 14;
 /// An integer of so many digits fits an `i64`.
-const MOST_PARSED_DIGITS: usize = 18;
+const MAX_PARSED_DIGITS: usize = 18;
 
 /// As `strtod`.
 ///
@@ -20,7 +20,7 @@ unsafe extern "C" fn zedline_parse_lua_number(text: *const c_char, end: *mut *mu
     unsafe {
         let start = usize::from(text.cast::<u8>().read() == b'-');
         let (mut len, mut integer) = (start, 0);
-        while len < MOST_PARSED_DIGITS
+        while len < MAX_PARSED_DIGITS
             && let digit @ b'0'..=b'9' = text.cast::<u8>().add(len).read()
         {
             (len, integer) = (len + 1, integer * 10 + i64::from(digit - b'0'));

@@ -6,12 +6,12 @@ use super::stack::{Fallible, Kind, Stack};
 use crate::gateway::RespVersion;
 use crate::protocol::{Appender, Value};
 
-/// What a value counts as besides its bytes, in a list that may have room for as many again.
+/// A value's overhead. It is doubled because a growing list may be half empty.
 const VALUE_BYTES: usize = 2 * size_of::<Value>();
-const MOST_SPARES: usize = 4096;
-const MOST_SPARE_BYTES: usize = 128;
+const MAX_SPARES: usize = 4096;
+const MAX_SPARE_BYTES: usize = 128;
 /// A sparse table can claim any length, so a longer list than this grows as it is read.
-const MOST_PRESIZED_ITEMS: usize = 4096;
+const MAX_PRESIZED_ITEMS: usize = 4096;
 
 /// Strings that every run needs, which are kept at the bottom of the main thread's stack.
 #[derive(Clone, Copy)]
@@ -55,7 +55,7 @@ impl Spares {
 
     #[inline(always)]
     fn keep(&mut self, buffer: Vec<u8>) {
-        if buffer.capacity() <= MOST_SPARE_BYTES && self.0.len() < MOST_SPARES {
+        if buffer.capacity() <= MAX_SPARE_BYTES && self.0.len() < MAX_SPARES {
             self.0.push(buffer);
         }
     }
@@ -160,11 +160,11 @@ impl Conversion<'_> {
     }
 
     fn list(&mut self, stack: &mut Stack<'_>, table: c_int, depth: usize) -> Fallible<Vec<Value>> {
-        let room = stack.len(table).min(MOST_PRESIZED_ITEMS);
+        let room = stack.len(table).min(MAX_PRESIZED_ITEMS);
         self.grow(stack, room * size_of::<Value>())?;
         let mut items = Vec::with_capacity(room);
         stack.for_each_item(table, |stack, item, kind| {
-            // Most items are strings, which need no call.
+            // Most items are strings, so skip the recursive call for them.
             if kind == Kind::String {
                 self.grow(stack, VALUE_BYTES)?;
                 items.push(Value::Bytes(self.bytes(stack, item)?));
@@ -173,7 +173,7 @@ impl Conversion<'_> {
             }
             Ok(())
         })?;
-        // Room that is filled has been counted again with its item.
+        // Each item has been counted itself, so take back the room that was counted for it in advance.
         self.bytes -= room.min(items.len()) * size_of::<Value>();
         Ok(items)
     }

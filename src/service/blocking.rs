@@ -1,4 +1,4 @@
-//! Requests that wait for an entry: when one must, and how it ends.
+//! Blocking requests: when one has to wait, and how its wait ends.
 
 use super::event::{Author, Event};
 use super::observers::{Timer, for_each_need, lacks, pin};
@@ -14,7 +14,7 @@ use crate::wire::Replier;
 impl Event<'_> {
     /// Makes a request wait if it asks to and has nothing to take, and returns whether it does.
     #[inline(always)]
-    pub(super) fn wait_if_need_be(
+    pub(super) fn wait_if_needed(
         &mut self,
         client: ClientId,
         request: &Request<'_>,
@@ -38,7 +38,7 @@ impl Event<'_> {
     ) -> bool {
         let positions: Vec<_>;
         let request = match *request {
-            // "After the last entry" must go on meaning the one that is last now.
+            // XREAD's `$` means the entry that is last now, not the one that is last when the wait ends.
             Request::Read(Read::Streams { streams, take, block_ms }) => {
                 positions = streams.iter().map(|position| pin(position, &self.step)).collect();
                 Request::Read(Read::Streams { streams: &positions, take, block_ms })
@@ -72,7 +72,7 @@ impl Event<'_> {
         let destination = self.parts.waiters.destination(client);
         match destination.filter(|key| self.step.has_expired_members_in(key)).map(<[u8]>::to_vec) {
             None => Ok(true),
-            // Every write of a transaction leads here, and their slices must not add up.
+            // This runs for every write of a transaction, so sweep at most one slice a millisecond.
             Some(_) if self.parts.waiters.will_retry(source, self.step.now_ms()) => Ok(false),
             Some(destination) => self.sweep_slice(Some(&destination)),
         }
@@ -102,7 +102,7 @@ impl Event<'_> {
     pub(super) fn give_up_wait(&mut self, client: ClientId, error: Option<&Error>) -> bool {
         let wait = self.parts.waiters.remove(&mut self.parts.sessions.edit(client), &mut self.step);
         let Some(wait) = wait else { return false };
-        // That nothing came may be the work of a write that is not safe yet.
+        // The keys may be empty because of an uncommitted write, so the reply must wait for that.
         wait.keys().for_each(|key| _ = self.step.keyspace_for(key));
         self.answer(client, correlation_id(&wait.frame), |event, reply| match error {
             Some(error) => reply.error(error),

@@ -37,7 +37,7 @@ impl Event<'_> {
             {
                 return self.enqueue(client, call, reply);
             }
-            Ok(request) if self.wait_if_need_be(client, request, call.correlation_id) => Ok(()),
+            Ok(request) if self.wait_if_needed(client, request, call.correlation_id) => Ok(()),
             // A message may not land inside a reply, so a subscriber's are written whole.
             Ok(Request::Read(Read::Range { key, selection, with_scores })) if !is_muted && !is_subscriber => {
                 let Parts { streams, sessions, .. } = self.parts;

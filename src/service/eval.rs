@@ -12,7 +12,7 @@ use crate::script::{Failure, Flags, Host, Refusal};
 use crate::wire::Replier;
 
 /// How much one request's scripts may add to the log, and how far one may take the data past the memory limit.
-const MOST_WRITTEN_BYTES: usize = 512 << 20;
+const MAX_WRITTEN_BYTES: usize = 512 << 20;
 /// About what a write takes in the log besides its words.
 const FRAME_BYTES: usize = 64;
 
@@ -30,7 +30,7 @@ impl Event<'_> {
         let finished = self.step.all_or_nothing(|step| {
             let (flags, read_only) = (script.flags, eval.read_only || script.flags.no_writes);
             let event = Event { step, parts: self.parts };
-            let mut run = Run { event, client, flags, read_only, written_bytes: 0, most_data_bytes: 0 };
+            let mut run = Run { event, client, flags, read_only, written_bytes: 0, max_data_bytes: 0 };
             let result = interpreter.run(&script, [eval.keys, eval.arguments], &mut run);
             run.event.parts.scripts.count_written(run.written_bytes);
             match result {
@@ -73,7 +73,7 @@ struct Run<'a> {
     read_only: bool,
     written_bytes: usize,
     /// How large the data may get, once the script has written.
-    most_data_bytes: usize,
+    max_data_bytes: usize,
 }
 
 impl Host for Run<'_> {
@@ -84,7 +84,7 @@ impl Host for Run<'_> {
         scratch: &Bump,
         out: &mut Vec<u8>,
     ) -> Result<(), Refusal> {
-        // One long string can be every argument, so even parsing them must wait for this.
+        // A script can pass one huge string as every argument, so check the total size before parsing.
         let bytes = words.iter().map(|word| word.len()).sum();
         limits::REQUEST
             .check(bytes)
@@ -110,7 +110,7 @@ impl Host for Run<'_> {
         };
         self.event.parts.stats.count_call(command, &outcome);
         outcome.map_err(|error| match error.code {
-            // Catching this would let a full disk cut the script's writes in two.
+            // If the script could catch this, a full disk would leave it half applied.
             ErrorCode::Storage if has_written => Refusal::Fatal(error),
             ErrorCode::Storage => {
                 self.written_bytes = 0;
@@ -132,7 +132,7 @@ impl Host for Run<'_> {
     }
 
     fn names_integer_set(&mut self, words: Words<'_>, scratch: &Bump) -> bool {
-        // The kind of a key that the user may not touch is none of its business.
+        // Do not reveal the kind of a key that the user may not access.
         let (Ok(true), Ok(request)) = (self.permits(words, scratch), gateway::parse(words, scratch).1) else {
             return false;
         };
@@ -193,14 +193,14 @@ impl Run<'_> {
     #[inline]
     fn count_write(&mut self, bytes: usize) -> Result<(), Refusal> {
         if self.written_bytes == 0 {
-            self.most_data_bytes = match self.event.parts.settings.max_memory_bytes {
+            self.max_data_bytes = match self.event.parts.settings.max_memory_bytes {
                 0 => usize::MAX,
-                limit => limit.max(data_bytes()).saturating_add(MOST_WRITTEN_BYTES),
+                limit => limit.max(data_bytes()).saturating_add(MAX_WRITTEN_BYTES),
             };
         }
         self.written_bytes += bytes + FRAME_BYTES;
         let total_bytes = self.event.parts.scripts.written_bytes() + self.written_bytes;
-        if total_bytes <= MOST_WRITTEN_BYTES && data_bytes() <= self.most_data_bytes {
+        if total_bytes <= MAX_WRITTEN_BYTES && data_bytes() <= self.max_data_bytes {
             return Ok(());
         }
         Err(Refusal::Fatal(Error::new(ErrorCode::Limit, "script exceeds the limit of 512 MiB of writes")))

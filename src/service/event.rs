@@ -21,7 +21,7 @@ use crate::memory::data_bytes;
 use crate::protocol::{Error, ErrorCode, Reply, Value, Write};
 use crate::wire::Replier;
 
-/// The least room in the log for writes to be admitted.
+/// Writes are refused when the log has less free space than this.
 const ADMISSION_BYTES: usize = 4 << 10;
 /// Scratch space that has grown past this is not kept for the next requests.
 const MAX_SCRATCH_BYTES: usize = 1 << 20;
@@ -163,7 +163,7 @@ impl Event<'_> {
         })
     }
 
-    /// Tells everyone who cares about the keys that have changed. It is never called within a transaction
+    /// Notifies the observers of the keys that have changed. It is never called within a transaction
     /// or a script, so nobody sees half of one.
     #[inline(always)]
     pub fn follow_changes(&mut self) {
@@ -256,6 +256,7 @@ impl Event<'_> {
         self.close(client);
     }
 
+    /// Removes a client that has disconnected.
     pub fn forget(&mut self, client: ClientId) {
         self.release(client);
         self.parts.streams.remove(&mut self.parts.sessions.edit(client));

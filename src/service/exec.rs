@@ -85,7 +85,7 @@ impl Event<'_> {
             return Ok(());
         }
         reply.transaction(transaction.len());
-        // Scripts may turn out only to read, so a full disk does not refuse them. It refuses all their writes.
+        // A script may only read, so a full disk does not refuse the transaction. The scripts' writes fail instead.
         let has_room = writes.is_some()
             || transaction.log_bytes() == 0
             || self.step.reserve_log(transaction.log_bytes(), Claim::Growth).is_ok();

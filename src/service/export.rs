@@ -27,7 +27,7 @@ pub enum Product {
     Digest,
 }
 
-/// One export. No later one has the same.
+/// Identifies one export. Ids are never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ExportId {
     client: ClientId,
@@ -49,7 +49,7 @@ pub enum Demand {
 #[derive(Default)]
 pub struct Exports {
     open: HashMap<ClientId, Export>,
-    /// Those that the server has yet to start on.
+    /// The exports that the server has not started yet.
     new: VecDeque<(ExportId, Product)>,
     new_waker: Option<Waker>,
     last_serial: u64,
@@ -100,7 +100,7 @@ impl Exports {
         }
     }
 
-    /// Has the server look at a client's demand again.
+    /// Wakes the server's task for a client's export, so that it polls the demand again.
     #[inline]
     pub fn wake(&self, client: ClientId) {
         self.open.get(&client).into_iter().for_each(|export| export.waker.wake_by_ref());

@@ -28,7 +28,8 @@ pub fn not_authenticated(session: &Session, settings: &Settings) -> Error {
     )
 }
 
-/// A refusal in a form that the client can decode. The code `Script` leaves the real one to the text.
+/// An error in a form that the client can decode. A code that schema version 1 lacks becomes `Script`, and moves
+/// to the start of the text.
 pub fn in_known_terms(session: &Session, error: Error) -> Error {
     match error.code {
         ErrorCode::NoPermission | ErrorCode::NoReplicas if session.knows_only_version_1 => {

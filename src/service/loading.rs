@@ -22,7 +22,7 @@ pub fn admit_while_loading(request: &Request<'_>) -> Outcome {
     };
     match is_admitted {
         true => Ok(()),
-        // Some clients know the error by these very words.
+        // Some clients recognize the error by this exact text.
         false => Err(Error::new(ErrorCode::Loading, "Redis is loading the dataset in memory")),
     }
 }

@@ -36,11 +36,11 @@ pub struct Files {
     pub log: Arc<Log>,
     /// How long the log has taken over each group of writes.
     pub commit_durations: Arc<Mutex<Histogram>>,
-    /// The size that the log since the last snapshot had at a position.
+    /// The size of the log since the last snapshot, and the log position at which that was measured.
     pub log_bytes_at: (u64, u64),
     /// The size of the last snapshot.
     pub snapshot_bytes: u64,
-    /// When that was complete; with none, when the server started.
+    /// When the last snapshot was completed, or when the server started if there is none.
     pub saved_ms: i64,
     /// The keyspace's count of changes at the last snapshot or the start.
     pub saved_changes: u64,

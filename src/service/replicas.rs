@@ -77,7 +77,7 @@ impl Event<'_> {
         must_wait
     }
 
-    /// Answers a WAIT that need not wait, or may not.
+    /// Answers a WAIT at once: it is satisfied already, or is in a transaction or a script.
     pub(super) fn count_replicas(&mut self, reply: &mut Replier<'_>) -> Outcome {
         if !self.parts.placement.is_primary() {
             return Err(Error::invalid("WAIT cannot be used with replica instances."));

@@ -16,18 +16,18 @@ const HELP: &[&str] = &[
 
 #[derive(Default)]
 pub struct Scripts {
-    /// There is none before the first script, and a running script has taken it.
+    /// `None` before the first script, and while a running script has it.
     interpreter: Option<Interpreter>,
     /// What the interpreter held when it was taken.
     lent_bytes: usize,
     cache: Cache,
-    /// There is one while a transaction runs.
+    /// Set while a transaction runs.
     shared: Option<SharedLimits>,
 }
 
 /// The scripts of a transaction get the limits of one, since nobody is served between them.
 struct SharedLimits {
-    /// Set by the first.
+    /// Set by the transaction's first script.
     deadline_ns: Option<u64>,
     written_bytes: usize,
     /// The room in the log that the transaction's other writes need.
@@ -35,7 +35,7 @@ struct SharedLimits {
 }
 
 impl Scripts {
-    /// How many are cached.
+    /// How many scripts are cached.
     pub fn len(&self) -> usize {
         self.cache.count()
     }

@@ -44,7 +44,8 @@ enum Scope {
 #[derive(Default)]
 pub struct Sweeper {
     rounds: HashMap<ClientId, Round>,
-    /// What a request left unfinished in these turns. Others that wait for the same add no slices of their own.
+    /// The keys that a request left half swept in this group of turns. Other requests that need the same keys
+    /// skip their slice, so that the delay does not grow with the number of waiting clients.
     unfinished: Option<Scope>,
 }
 
@@ -161,7 +162,7 @@ impl Event<'_> {
         let mut has_keys = false;
         request.for_each_key(|key| {
             has_keys = true;
-            // This comes before any redirect, and only its source's log may change a key that is on its way here.
+            // This runs before routing, and a key that is migrating here may be changed only by its source's log.
             if self.step.has_expired_members_in(key)
                 && self.parts.placement.owns(key)
                 && keys.last().is_none_or(|last| **last != *key)

@@ -16,7 +16,7 @@ const SCRIPT_LOG_BYTES: usize = 64 << 10;
 
 #[derive(Default)]
 pub struct Transaction {
-    /// The requests as SBE frames, the one form in which they own their bytes.
+    /// The requests as SBE frames, because a decoded request only borrows its bytes.
     frames: Buffer,
     queued: Vec<Queued>,
     is_doomed: bool,
@@ -35,8 +35,8 @@ pub struct Queued {
     pub command: Option<usize>,
     pub correlation_id: u64,
     pub sbe: Option<Protocol>,
-    /// The result of a request that has no frame, whose place a stand-in holds: SELECT, or one with bad
-    /// arguments, which Redis too reports in its turn.
+    /// The result, if it is known already: for SELECT, or for a request with bad arguments, which Redis also
+    /// reports only at EXEC. Such a request has no frame, so a PING takes its place among the frames.
     pub settled: Option<Box<Outcome>>,
 }
 

@@ -66,9 +66,8 @@ fn cluster_clients_find_keys_where_redis_says() {
         if !matches!(command.parser, Parser::Control(_)) || command.keys.counted_at.is_some() {
             let line = format!("COMMAND INFO {}", command.name);
             let (ours, theirs) = (routing(ours.run(&line)), routing(theirs.run(&line)));
-            // Redis gives a destination a specification of its own.
-            let is_split =
-                command.keys.last == 2 || command.group == "set" && command.name.ends_with("store");
+            // Redis gives each key of a move a specification of its own, though both are written.
+            let is_split = command.keys.last == 2 && !["copy", "zrangestore"].contains(&command.name);
             let compared = if is_split { 5 } else { ours.len() };
             assert_eq!(ours[..compared], theirs[..compared], "{line}");
         }

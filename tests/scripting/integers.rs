@@ -1,4 +1,4 @@
-//! A script never rounds the score of an INT64 set unawares.
+//! A script never silently rounds the score of an INT64 set.
 
 use crate::harness::Harness;
 

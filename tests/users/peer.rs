@@ -1,4 +1,4 @@
-//! A file means here what it means to Redis, or less.
+//! A users file never allows more here than it does in Redis.
 
 use std::collections::BTreeSet;
 
@@ -25,7 +25,7 @@ fn shared_commands_have_the_same_categories_and_all_its_names_are_known() {
     };
     let ([own_fast, fast], [own_slow, slow]) = (both("ACL CAT fast"), both("ACL CAT slow"));
     let shared = &(&own_fast | &own_slow) & &(&fast | &slow);
-    // Nothing but its text depends on the category of a HELP.
+    // A HELP subcommand only prints text, so its categories do not matter.
     let compared =
         |names: BTreeSet<String>| (&names & &shared).into_iter().filter(|it| !it.ends_with("|help"));
     for category in &both("ACL CAT")[1] {

@@ -1,5 +1,5 @@
-//! Checks before those of Lua's own functions that could overrun memory, outlast the time limit or change
-//! what scripts share, and replacements where a check is not enough.
+//! Guards for those of Lua's library functions that could overrun memory, outlast the time limit or change a
+//! sealed table. Where a check before the call is not enough, the function is replaced.
 
 use std::ffi::c_int;
 
@@ -9,8 +9,8 @@ use super::Functions;
 use crate::script::stack::{Fallible, Fault, Kind, RUN_GUARDED, Stack};
 
 /// No table within the memory limit has more items, though a sparse one can claim to.
-const MOST_ITEMS: i64 = 1 << 24;
-const MOST_ARGUMENT_BYTES: usize = 256 << 20;
+const MAX_ITEMS: i64 = 1 << 24;
+const MAX_ARGUMENT_BYTES: usize = 256 << 20;
 
 pub const BASE: Functions = &[
     ("pcall", pcall),
@@ -87,7 +87,7 @@ fn position(stack: &Stack<'_>, index: c_int) -> Fallible<Option<i64>> {
 fn unpack(stack: &mut Stack<'_>) -> Fallible<c_int> {
     if stack.arguments > 1 && stack.kind(1) == Kind::Table {
         let (first, last) = (position(stack, 2)?.unwrap_or(1), position(stack, 3)?);
-        if last.unwrap_or_else(|| stack.len(1) as i64) - first > MOST_ITEMS {
+        if last.unwrap_or_else(|| stack.len(1) as i64) - first > MAX_ITEMS {
             return Err("too many results to unpack".into());
         }
     }
@@ -101,12 +101,12 @@ fn check_writable(stack: &mut Stack<'_>) -> Fallible {
     Ok(())
 }
 
-/// With this many arguments, inserting or removing moves every item after the position.
+/// Guards `table.insert` and `table.remove`. With this many arguments, they move every item after the position.
 fn shift(stack: &mut Stack<'_>, arguments: c_int) -> Fallible<c_int> {
     check_writable(stack)?;
     if stack.arguments >= arguments && stack.kind(1) == Kind::Table {
         let moved = position(stack, 2)?.map_or(0, |position| stack.len(1) as i64 - position);
-        if moved > MOST_ITEMS {
+        if moved > MAX_ITEMS {
             return Err(Fault::Argument(2, "position out of bounds".into()));
         }
         stack.budget().spend(moved.max(0) as usize)?;
@@ -118,7 +118,7 @@ fn shift(stack: &mut Stack<'_>, arguments: c_int) -> Fallible<c_int> {
 fn read_arguments(stack: &mut Stack<'_>) -> Fallible<c_int> {
     let strings = (1..=stack.arguments).filter(|&index| stack.kind(index) == Kind::String);
     let bytes = strings.map(|index| stack.len(index)).sum();
-    if bytes > MOST_ARGUMENT_BYTES {
+    if bytes > MAX_ARGUMENT_BYTES {
         return Err("arguments exceed the limit of 256 MiB".into());
     }
     stack.budget().spend(bytes).map(|()| RUN_GUARDED)

@@ -7,7 +7,7 @@ use crate::script::budget::Buffer;
 use crate::script::numbers;
 use crate::script::stack::{Fallible, Fault, Kind, Stack};
 
-pub const MOST_DEPTH: usize = 1000;
+pub const MAX_DEPTH: usize = 1000;
 
 pub const FUNCTIONS: Functions = &[
     ("encode", encode),
@@ -99,7 +99,7 @@ impl Encoder<'_> {
             Kind::Boolean(truth) => self.out.put(if truth { b"true" } else { b"false" }),
             Kind::Number(number) => self.number(number),
             Kind::String => self.string(stack.bytes(index).unwrap_or_default()),
-            Kind::Table if depth > MOST_DEPTH => {
+            Kind::Table if depth > MAX_DEPTH => {
                 Err(Fault::Message(format!("Cannot serialise, excessive nesting ({depth})")))
             }
             Kind::Table => match self.array_length(stack, index)? {

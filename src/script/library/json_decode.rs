@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::c_int;
 
-use super::json::{ESCAPES, MOST_DEPTH};
+use super::json::{ESCAPES, MAX_DEPTH};
 use crate::script::stack::{Fallible, Fault, Stack};
 
 pub fn decode(stack: &mut Stack<'_>) -> Fallible<c_int> {
@@ -42,7 +42,7 @@ impl<'a> Parser<'a> {
             Token::Number(number) => stack.push_number(number),
             Token::Boolean(truth) => stack.push_boolean(truth),
             Token::Null => stack.push_null(),
-            Token::Mark(b'[' | b'{') if depth > MOST_DEPTH => Err(Fault::Message(format!(
+            Token::Mark(b'[' | b'{') if depth > MAX_DEPTH => Err(Fault::Message(format!(
                 "Found too many nested data structures ({depth}) at character {}",
                 self.at
             ))),

@@ -3,12 +3,12 @@
 use std::ffi::c_int;
 
 use super::Functions;
-use super::json::{MOST_DEPTH, measure};
+use super::json::{MAX_DEPTH, measure};
 use crate::script::budget::Buffer;
 use crate::script::stack::{Fallible, Fault, Kind, Stack};
 
 /// Tables below this depth are packed as nil, which also ends a cycle.
-const MOST_PACKED_DEPTH: usize = 16;
+const MAX_PACKED_DEPTH: usize = 16;
 const MISSING: &str = "Missing bytes in input.";
 
 pub const FUNCTIONS: Functions = &[
@@ -80,7 +80,7 @@ fn put_value(stack: &mut Stack<'_>, index: c_int, depth: usize, out: &mut Buffer
         Kind::Boolean(truth) => out.put(&[0xc2 | u8::from(truth)]),
         Kind::Number(number) => put_number(number, out),
         Kind::String => put_string(stack.bytes(index).unwrap_or_default(), out),
-        Kind::Table if depth < MOST_PACKED_DEPTH => put_table(stack, index, depth + 1, out),
+        Kind::Table if depth < MAX_PACKED_DEPTH => put_table(stack, index, depth + 1, out),
         _ => out.put(&[0xc0]),
     }
 }
@@ -127,7 +127,7 @@ fn take_bits(rest: &mut &[u8], width: usize) -> Fallible<u64> {
 }
 
 fn push_value(stack: &mut Stack<'_>, rest: &mut &[u8], depth: usize) -> Fallible {
-    if depth > MOST_DEPTH {
+    if depth > MAX_DEPTH {
         stack.budget().note_limit();
         return Err("Too many nested data structures in input.".into());
     }

@@ -6,7 +6,7 @@ use super::Functions;
 use crate::script::budget::{Budget, Buffer};
 use crate::script::stack::{Fallible, Fault, Stack};
 
-const MOST_INTEGER_BYTES: usize = 32;
+const MAX_INTEGER_BYTES: usize = 32;
 
 pub const FUNCTIONS: Functions = &[("pack", pack), ("unpack", unpack), ("size", size)];
 
@@ -56,7 +56,7 @@ impl<'a> Format<'a> {
         while let Some(&option) = self.rest.split_off_first() {
             self.budget.spend(1)?;
             let Some((field, size)) = self.read_option(option)? else { continue };
-            if size > MOST_INTEGER_BYTES && field != Field::Chars {
+            if size > MAX_INTEGER_BYTES && field != Field::Chars {
                 return Err(Fault::Message(format!("integral size {size} is larger than limit of 32")));
             }
             let mask = if field == Field::Chars { 0 } else { size.clamp(1, self.alignment) - 1 };
@@ -89,7 +89,7 @@ impl<'a> Format<'a> {
     }
 
     fn put_bits(&self, bits: u64, size: usize, out: &mut Buffer<'_>) -> Fallible {
-        let mut bytes = [0; MOST_INTEGER_BYTES];
+        let mut bytes = [0; MAX_INTEGER_BYTES];
         bytes[..8].copy_from_slice(&bits.to_le_bytes());
         if self.is_big_endian {
             bytes[..size].reverse();
@@ -114,7 +114,7 @@ impl<'a> Format<'a> {
 fn pack(stack: &mut Stack<'_>) -> Fallible<c_int> {
     let (mut format, mut out, mut argument) = (Format::new(stack)?, Buffer::new(stack.budget()), 1);
     while let Some((field, size, padding)) = format.next(out.bytes().len())? {
-        out.put(&[0; MOST_INTEGER_BYTES][..padding])?;
+        out.put(&[0; MAX_INTEGER_BYTES][..padding])?;
         argument += c_int::from(field != Field::Padding);
         let number = || stack.number_argument(argument);
         match field {

@@ -3,8 +3,8 @@
 use crate::script::budget::Budget;
 use crate::script::stack::Fallible;
 
-const MOST_CAPTURES: usize = 32;
-const MOST_DEPTH: usize = 1000;
+const MAX_CAPTURES: usize = 32;
+const MAX_DEPTH: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Capture {
@@ -49,7 +49,7 @@ impl<'a> Matcher<'a> {
     }
 
     fn attempt(&mut self, at: usize, item: usize) -> Found {
-        if self.depth == MOST_DEPTH {
+        if self.depth == MAX_DEPTH {
             self.budget.note_limit();
             return Err("pattern too complex".into());
         }
@@ -140,7 +140,7 @@ impl<'a> Matcher<'a> {
     }
 
     fn open(&mut self, capture: Capture, at: usize, next: usize) -> Found {
-        if self.captures.len() == MOST_CAPTURES {
+        if self.captures.len() == MAX_CAPTURES {
             return Err("too many captures".into());
         }
         self.captures.push(capture);

@@ -13,8 +13,8 @@ use crate::script::convert::{FIRST_UNSAFE_INTEGER, push_reply, push_tagged};
 use crate::script::stack::{Fallible, Fault, Kind, Stack};
 use crate::script::{Digest, Refusal};
 
-const MOST_IDLE_BYTES: usize = 1 << 20;
-const MOST_LOGGED_WORDS: c_int = 32;
+const MAX_IDLE_BYTES: usize = 1 << 20;
+const MAX_LOGGED_WORDS: c_int = 32;
 
 pub const FUNCTIONS: Functions = &[
     ("call", |stack| if run_command(stack)? { Ok(1) } else { Err(Fault::Thrown) }),
@@ -39,7 +39,7 @@ fn raise(stack: &mut Stack<'_>, text: &str) -> Fallible<c_int> {
 
 /// Pushes the reply or the error of the command that the arguments spell, and returns whether it succeeded.
 fn run_command(stack: &mut Stack<'_>) -> Fallible<bool> {
-    // A command's cost is unknown, so the clock is read every few.
+    // A command's cost is unknown, so the deadline is checked every few commands.
     stack.budget().spend(WORK_PER_CHECK / 6)?;
     stack.budget().check()?;
     let context = stack.context;
@@ -71,7 +71,7 @@ fn run_command(stack: &mut Stack<'_>) -> Fallible<bool> {
         }
     };
     reply.clear();
-    reply.shrink_to(MOST_IDLE_BYTES);
+    reply.shrink_to(MAX_IDLE_BYTES);
     scratch.reset();
     pushed
 }
@@ -80,7 +80,7 @@ fn is_about_scores(words: Words<'_>) -> bool {
     find_command(words[0]).is_some_and(|command| COMMANDS[command].group == "sorted-set")
 }
 
-/// The arguments as text, and whether one is a number that may stand for a 64-bit integer that it is not.
+/// The arguments as text, and whether any is a number so large that it may be a rounded 64-bit integer.
 #[inline]
 fn words<'w>(stack: &Stack<'w>, scratch: &'w Bump) -> Result<(Words<'w>, bool), Error> {
     if stack.arguments == 0 {
@@ -102,7 +102,7 @@ fn words<'w>(stack: &Stack<'w>, scratch: &'w Bump) -> Result<(Words<'w>, bool), 
     Ok((words.into_bump_slice(), may_be_rounded))
 }
 
-/// Lua's own text of a number has only fourteen digits.
+/// A number's exact text. Lua's own conversion would keep only fourteen digits.
 #[inline]
 fn number_text(number: f64, scratch: &Bump) -> &[u8] {
     let Some(score) = Score::new(number) else { return b"nan" };
@@ -162,7 +162,7 @@ fn log(stack: &mut Stack<'_>) -> Fallible<c_int> {
     if stack.arguments < 2 {
         return raise(stack, "redis.log() requires two arguments or more.");
     }
-    let words = (2..=stack.arguments.min(MOST_LOGGED_WORDS + 1)).filter_map(|index| stack.bytes(index));
+    let words = (2..=stack.arguments.min(MAX_LOGGED_WORDS + 1)).filter_map(|index| stack.bytes(index));
     let message = words.map(printable).collect::<Vec<_>>().join(" ");
     match stack.optional_integer(1) {
         Ok(Some(0 | 1)) => tracing::debug!("a script says: {message}"),

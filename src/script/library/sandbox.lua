@@ -16,7 +16,7 @@ function redis.replicate_commands() return true end
 function redis.breakpoint() return false end
 function redis.debug() end
 
--- Only Lua code looks at the clock, so no loop may run in C alone.
+-- The deadline is checked only between Lua instructions, so no long loop may run in C alone.
 local sort = table.sort
 local function ascending(a, b) return a < b end
 function table.sort(list, less)

@@ -37,7 +37,7 @@ impl Stack<'_> {
         api!(self.lua_replace(Self::upvalue(number)));
     }
 
-    /// Makes a coroutine look at the clock all the time, since the budget adjusts only the main thread.
+    /// Makes a coroutine check the deadline at every instruction, since the budget tunes only the main thread's hook.
     pub fn supervise(&self, index: c_int) {
         if let Some(thread) = NonNull::new(api!(self.lua_tothread(index))) {
             // SAFETY: the coroutine is on the stack, and of this state.

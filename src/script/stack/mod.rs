@@ -1,6 +1,6 @@
 //! Lua's stack, for Rust code that returns its errors.
 //!
-//! Lua raises an error by jumping over its callers, which would skip their destructors. So nothing here can
+//! Lua raises an error with `longjmp`, which would skip the destructors of Rust frames. So nothing here can
 //! raise: access is raw, memory is never refused outside Lua's own code, scripts cannot have finalizers, and
 //! a native function's error is raised only after it has returned.
 
@@ -21,7 +21,7 @@ use super::library::JsonOptions;
 use super::result::Spares;
 use crate::gateway::RespVersion;
 
-/// Why native code gave up.
+/// Why a native function failed.
 pub enum Fault {
     /// A message, to which the script's position is added.
     Message(String),

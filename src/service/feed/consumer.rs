@@ -1,4 +1,4 @@
-//! One client's feed: where it is in each key's history, and whose content it still lacks.
+//! One client's feed: its place in each key's history, and the keys whose content it has yet to be sent.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
@@ -58,10 +58,11 @@ pub struct Feed {
     places: Vec<Place>,
     /// The places that have batches to send, by the moment of the first.
     queue: BinaryHeap<Reverse<(u64, usize)>>,
-    /// The places whose content the consumer lacks. Only the first can have begun; the others need no changes.
+    /// The places whose set has yet to be sent. Only the first can be partly sent. The others skip their changes,
+    /// since their content will include them.
     loading: VecDeque<usize>,
     cursor: Option<Cursor>,
-    /// Whether the last push was not a position.
+    /// Whether anything has been pushed since the last position.
     owes_position: bool,
     is_scheduled: bool,
     key_bytes: usize,
@@ -154,7 +155,7 @@ impl Feed {
         self.owes_position || !self.queue.is_empty() || !self.loading.is_empty()
     }
 
-    /// Returns whether it was not scheduled already.
+    /// Marks it as scheduled, and returns false if it was already.
     pub fn schedule(&mut self) -> bool {
         !std::mem::replace(&mut self.is_scheduled, true)
     }
@@ -260,7 +261,7 @@ impl Feed {
         self.loading.pop_front().into_iter().for_each(|index| self.places[index].is_loading = false);
     }
 
-    /// All changes up to the moment have been sent, and none after it.
+    /// Pushes a position. All changes up to the moment must have been sent, and none after it.
     fn send_position(&mut self, moment: u64, output: &mut Output<'_>) {
         if self.loading.is_empty() && std::mem::take(&mut self.owes_position) {
             output.reply.shaped(&FeedPositionPush { position: &self.positions.of(moment) });

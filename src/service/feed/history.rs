@@ -10,7 +10,7 @@ use crate::protocol::{Score, SetKind};
 use crate::sbe::header::set_correlation_id;
 use crate::wire::Protocol;
 
-/// A segment with this much in it, before encoding, takes no more.
+/// A segment is full at this size, not counting its encoded pushes.
 const SEGMENT_BYTES: usize = 32 << 10;
 
 /// When a change was made.
@@ -65,7 +65,7 @@ pub struct History {
     end: u64,
     /// It has every change after this moment.
     complete_after: u64,
-    /// Of its latest batch, or of its start.
+    /// The stamp of its latest batch, or of its creation if it has had none.
     latest: Stamp,
     bytes: usize,
 }
@@ -75,7 +75,7 @@ fn widen(range: &Range<u32>) -> Range<usize> {
 }
 
 impl Segment {
-    /// An empty segment that will not have to grow if it fills as this one did.
+    /// An empty segment, with its capacities estimated from this one's contents.
     fn successor(&self, first: u64) -> Self {
         fn like<T>(used: &[T], most: usize) -> Vec<T> {
             Vec::with_capacity((used.len() + used.len() / 16).min(most))
@@ -186,19 +186,19 @@ impl History {
         self.latest = stamp;
     }
 
-    /// A batch that it still has.
+    /// A batch's stamp and news, unless the batch has been dropped.
     pub fn get(&self, number: u64) -> Option<(Stamp, News)> {
         let (segment, index) = self.locate(number)?;
         self.segments[segment].batches.get(index).map(|batch| (batch.stamp, batch.news))
     }
 
-    /// The edits of a batch that it has.
+    /// The edits of a batch, which must not have been dropped.
     pub fn edits(&self, number: u64) -> impl Iterator<Item = Edit<'_>> {
         let (segment, index) = self.locate(number).expect("the batch is there");
         self.segments[segment].edits_of(index)
     }
 
-    /// Writes the push of a batch of edits that it has.
+    /// Writes the push for a batch of edits, which must not have been dropped.
     pub fn send(&mut self, number: u64, key: &[u8], kind: SetKind, output: &mut Output<'_>) {
         let (segment, index) = self.locate(number).expect("the batch is there");
         let segment = &mut self.segments[segment];

@@ -28,7 +28,7 @@ use crate::wire::{Protocol, Replier};
 
 /// The most that a feed puts in its client's outbox. It must keep up with all the writers of one step.
 const MAX_OUTBOX_BYTES: usize = 2 << 20;
-/// The most content for one client in one step. Its own requests can still run with this much unsent.
+/// The most set content for one client in one step. It is below the backpressure limit, so its requests still run.
 const SLICE_BYTES: usize = MAX_PENDING_BYTES / 2;
 
 /// Running totals.
@@ -89,7 +89,7 @@ impl Feeds {
         }
     }
 
-    /// Pushes to a client when the step ends, if it has a feed.
+    /// Schedules a push to a client for the end of the step, if it has a feed.
     pub fn schedule(&mut self, client: ClientId) {
         if self.feeds.get_mut(&client).is_some_and(Feed::schedule) {
             self.scheduled.push(client);
@@ -102,13 +102,13 @@ impl Feeds {
         self.topics.next_tick_ms()
     }
 
-    /// Drops the histories that nobody has come back for.
+    /// Drops the histories of keys that have had no feed for a while.
     #[inline]
     pub fn tick(&mut self, step: &mut Step<'_>) {
         self.topics.tick(step);
     }
 
-    /// Makes every position so far worth only resets. All feeds must have ended.
+    /// Drops all histories, so that resuming from any earlier position gives resets. All feeds must have ended.
     pub fn forget_history(&mut self, step: &mut Step<'_>) {
         self.topics.drop_idle(step);
     }

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use crate::protocol::parse_integer;
 
-/// A number that the operating system makes unpredictable.
+/// A random number, seeded by the operating system.
 pub fn new_run_id() -> u64 {
     RandomState::new().hash_one(0)
 }

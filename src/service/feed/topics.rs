@@ -18,7 +18,7 @@ use crate::zset::Row;
 
 /// For how long a key's changes are kept after its last feed has ended.
 const LINGER_MS: i64 = 60_000;
-/// The deadline of a topic until the next tick. A disconnect comes with no time of its own.
+/// An idle topic's deadline until the next tick sets it, because a disconnect does not carry the current time.
 const UNTIMED: i64 = i64::MIN;
 /// A set that replaces a key goes into the history up to this size. Feeds read a larger one from the key.
 const MAX_COPIED_ENTRIES: usize = 1024;
@@ -131,7 +131,7 @@ impl Topics {
                 }
                 Effect::Edited { is_new: false, .. } if *is_replaced => {}
                 Effect::Edited { kind, edits, .. } => {
-                    // What replaced it has gone again, so these edits start from nothing.
+                    // The replacing value has been deleted since, so these edits start from an empty set.
                     if std::mem::take(is_replaced) {
                         self.push(id, stamp, News::Reset, None);
                     }
@@ -144,8 +144,8 @@ impl Topics {
         }
     }
 
-    /// Ends the moment that is under way, if one is. Shows `notify` that moment, for each subscriber of each
-    /// key that has changed in it.
+    /// Ends the current moment, if any key has changed in it. Calls `notify` with that moment for each subscriber
+    /// of each changed key.
     pub fn finish_moment(&mut self, mut notify: impl FnMut(u64, ClientId, usize)) {
         self.moment += u64::from(!self.changed.is_empty());
         for topic in self.changed.drain(..).filter_map(|id| self.slots[id].as_ref()) {
@@ -178,7 +178,7 @@ impl Topics {
         self.exemption.set(self.bytes());
     }
 
-    /// Keeps the keys that nobody reads from crowding out the changes of those that somebody does.
+    /// Limits idle topics to half of the memory, so that they do not crowd out the changes of active ones.
     pub fn limit_idle(&mut self, step: &mut Step<'_>) {
         while self.idle_bytes > self.max_bytes / 2 {
             let earliest = self.idle.range((UNTIMED + 1, 0)..).next().or(self.idle.first());
@@ -198,7 +198,7 @@ impl Topics {
         if self.idle.is_empty() { i64::MAX } else { self.idle.first().map_or(i64::MAX, |&(at_ms, _)| at_ms) }
     }
 
-    /// Times or drops one idle topic, if one is due.
+    /// Gives one idle topic its deadline, or drops one whose deadline has passed.
     pub fn tick(&mut self, step: &mut Step<'_>) {
         match self.idle.first() {
             Some(&(UNTIMED, id)) => {

@@ -1,4 +1,5 @@
-//! The three ways for a client to observe a key. Each keeps its own lists, and charges them to the client.
+//! WATCH, ZL.WATCH and blocking requests: the observers that must learn of a change before the next request
+//! runs. Each keeps its own lists, whose memory counts among the client's buffers.
 
 mod needs;
 mod tops;

@@ -54,12 +54,12 @@ pub fn meets(value: &Stored, need: Need, now_ms: i64) -> Option<bool> {
     }
 }
 
-/// Whether a key has nothing for a request. One of another type has an error for it.
+/// Whether a request must wait for a key. It need not for a key of another type, which gives an error.
 pub fn lacks(need: Need, key: &[u8], step: &Step<'_>) -> bool {
     value(key, step).is_none_or(|value| meets(value, need, step.now_ms()) == Some(false))
 }
 
-/// A position that stays where it is as its stream grows.
+/// Resolves XREAD's `$` to the stream's present last id.
 pub fn pin<'a>(position: &StreamPosition<'a>, step: &Step<'_>) -> StreamPosition<'a> {
     match (position.origin, value(position.key, step)) {
         (StreamOrigin::AfterLast, Some(Stored::Stream(stream))) => {

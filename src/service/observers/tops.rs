@@ -70,7 +70,7 @@ impl End {
         }
     }
 
-    /// How many entries from this end on are as they were.
+    /// How many entries, counted from this end, are unchanged.
     fn unchanged(&self, set: &SortedSet, order: Order) -> u64 {
         let Some((score, ref member)) = self.nearest else { return u64::MAX };
         let before = || set.count_before(Entry { score, member });
@@ -244,8 +244,8 @@ impl Tops {
         }
     }
 
-    /// Pushes a client's stale watches, unless it has yet to take what it may. Replies that wait for the log
-    /// do not count: a client that keeps writing always has some.
+    /// Pushes a client's stale watches, unless it still has output ready to be sent. Replies that wait for the log
+    /// do not count, because a client that keeps writing always has some.
     pub fn push_stale(&mut self, client: ClientId, step: &mut Step<'_>, sessions: &mut Sessions) {
         let is_behind = !sessions.output(client, step.committed_sequence()).is_empty()
             || sessions[client].is_closing()

@@ -38,7 +38,7 @@ pub enum Timer {
     Retry(Box<[u8]>),
 }
 
-/// Those who wait on one key.
+/// The clients that wait on one key.
 #[derive(Default)]
 struct Queue {
     /// By need, and then by ticket.
@@ -56,7 +56,7 @@ pub struct Waiters {
 }
 
 impl Queue {
-    /// The first to be served of those whose need is `least`, or a greater one of its kind.
+    /// The first client in line among those whose need is of the same kind as `least`, and not below it.
     fn first(&self, least: Need) -> Option<(Need, u64, ClientId)> {
         let (&(need, ticket), &client) = self.clients.range((least, 0)..).next()?;
         (discriminant(&need) == discriminant(&least)).then_some((need, ticket, client))
@@ -170,12 +170,12 @@ impl Waiters {
         self.waits.get(&client)?.destination.as_deref()
     }
 
-    /// Has the next tick serve a key's waiters.
+    /// Schedules a key's waiters to be served at the next tick.
     pub fn retry_on_tick(&mut self, key: &[u8], now_ms: i64) {
         self.timers.insert((now_ms, Timer::Retry(key.into())));
     }
 
-    /// Whether that has been asked for in this millisecond.
+    /// Whether such a retry has been scheduled in this millisecond.
     pub fn will_retry(&self, key: &[u8], now_ms: i64) -> bool {
         self.timers.contains(&(now_ms, Timer::Retry(key.into())))
     }

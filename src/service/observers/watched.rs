@@ -92,7 +92,8 @@ impl Watched {
             .is_some_and(|keys| keys.iter().any(|seen| seen.is_invalid || self.has_changed(seen, step)))
     }
 
-    /// Expiring is a change, whenever the key is deleted; deleting one that had expired already is none.
+    /// Expiring counts as a change even before the key is deleted. Deleting a key that had expired before WATCH
+    /// does not.
     fn has_changed(&self, seen: &Seen, step: &Step<'_>) -> bool {
         let (changes, keyspace) = (self.keys[&seen.key].0 - seen.version, step.keyspace_for(&seen.key));
         if seen.had_expired {

@@ -28,7 +28,7 @@ pub const SUBCOMMANDS: &[Subcommand] = &[
         run: |event, _, _| Ok(Value::Array(event.parts.settings.users.names().map(Value::from).collect())),
     },
     Subcommand { usage: "CAT [category]", arguments: (0, ANY), run: categories },
-    // It waits for the server, so it never gets this far.
+    // `operate` handles ACL LOAD itself. This row is for HELP and for the check of the arguments.
     Subcommand { usage: "LOAD", arguments: (0, 0), run: |_, _, _| Err(Error::syntax()) },
 ];
 

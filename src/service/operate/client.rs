@@ -104,7 +104,7 @@ struct Filter<'a> {
     ids: Option<BTreeSet<i64>>,
     address: Option<&'a [u8]>,
     local_address: Option<&'a [u8]>,
-    /// Every client's is "normal" or "pubsub".
+    /// Every client's type is "normal" or "pubsub".
     type_name: Option<&'a [u8]>,
     user: Option<&'a [u8]>,
     min_age_seconds: i64,
@@ -215,7 +215,7 @@ fn choose_replies(event: &mut Event<'_>, client: ClientId, words: Words<'_>) -> 
             return Err(Error::invalid("on SBE every request has a reply"));
         }
         b"off" => u64::MAX,
-        // This command's own, and the next.
+        // Drop this command's reply and the next one.
         b"skip" => session.muted_replies().max(2),
         _ => return Err(Error::syntax()),
     };

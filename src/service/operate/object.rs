@@ -35,7 +35,7 @@ fn encoding(event: &mut Event<'_>, _: ClientId, words: Words<'_>) -> Answer {
     Ok(record.map_or(Value::Nil, |record| redis_encoding(record.value(), &event.parts.settings).into()))
 }
 
-/// What Redis would call such a value, as that is what the tools that ask know.
+/// The name of the encoding that Redis would use, because tools know only those names.
 fn redis_encoding(value: &Stored, settings: &Settings) -> &'static str {
     match value {
         Stored::SortedSet(set) => sorted_set_encoding(set, settings),

@@ -17,7 +17,7 @@ pub const SUBCOMMANDS: &[Subcommand] = &[
     },
 ];
 
-/// Only those that the user may use.
+/// Lists only the channels that the user may use.
 fn channels(event: &mut Event<'_>, client: ClientId, words: Words<'_>) -> Answer {
     let mut glob = match words {
         [] => Glob::new(b"*")?,

@@ -76,7 +76,7 @@ pub fn only_listens(session: &Session) -> bool {
     session.is_subscriber() && session.protocol() == Protocol::Resp(RespVersion::Two)
 }
 
-/// Refuses what that mode does not allow.
+/// Refuses the commands that RESP2's subscriber mode does not allow.
 #[cold]
 pub fn admit_from_subscriber(session: &Session, call: &Call<'_>) -> Outcome {
     match call.command.map(|command| COMMANDS[command].name) {
@@ -90,7 +90,7 @@ pub fn admit_from_subscriber(session: &Session, call: &Call<'_>) -> Outcome {
     }
 }
 
-/// PING's reply in that mode.
+/// PING's reply in RESP2's subscriber mode.
 pub fn pong(payload: &[u8], reply: &mut Replier<'_>) {
     if let Some(Protocol::Resp(version)) = reply.protocol {
         Notice { version, words: &[Some(b"pong"), Some(payload)], count: None }.write(reply.out);
@@ -104,7 +104,7 @@ fn confirm(command: &str, name: Option<&[u8]>, total: usize, reply: &mut Replier
     }
 }
 
-/// SBE has one reply for all of them.
+/// Confirms a whole request's changes to an SBE client, which gets only one reply.
 fn confirm_all(total: usize, reply: &mut Replier<'_>) {
     if reply.protocol.is_some_and(Protocol::is_sbe) {
         reply.count(total);
@@ -227,7 +227,7 @@ impl Event<'_> {
     fn is_too_slow(&mut self, delivery: &Delivery) -> bool {
         let mut session = self.parts.sessions.edit(delivery.client);
         let (unsent_bytes, limit) = (session.pending_bytes(), self.parts.settings.subscriber_limit);
-        let is_past = |most_bytes: usize, bytes: usize| most_bytes != 0 && bytes >= most_bytes;
+        let is_past = |max_bytes: usize, bytes: usize| max_bytes != 0 && bytes >= max_bytes;
         let now_ms = self.step.now_ms();
         let since_ms = session.behind_since_ms.filter(|_| is_past(limit.soft_bytes, unsent_bytes));
         let unsent_bytes = unsent_bytes + delivery.bytes();

@@ -14,11 +14,11 @@ pub struct Publication {
 
 #[derive(Default)]
 pub struct Relay {
-    /// Nothing is kept until someone has asked for messages.
+    /// The task that forwards messages. None is kept until it has polled once.
     taker: Option<Waker>,
-    /// Those of the running request.
+    /// The messages of the running request.
     fresh: Vec<Publication>,
-    /// The others, each with the log record that must be committed first.
+    /// Those of finished requests, each with the log record that must be committed first.
     queue: VecDeque<(u64, Publication)>,
     bytes: usize,
 }

@@ -52,7 +52,7 @@ impl Users {
 }
 
 impl User {
-    /// A node gets all the data and all messages.
+    /// A replica receives all the data and all messages, so its user must be allowed to read them.
     pub(super) fn may_replicate(&self) -> bool {
         let may_sync = find_command(b"sync").is_some_and(|sync| self.may_run(sync));
         self.is_on && may_sync && self.readable.allows_all() && self.channels.allows_all()

@@ -12,7 +12,7 @@ mod user;
 pub use reload::Reloads;
 use user::{Password, User};
 
-/// Whom a client is if it names nobody.
+/// The user of a client that gives no user name.
 pub(super) const DEFAULT_USER: &str = "default";
 
 /// A user's place among the [`Users`], for as long as those are not replaced.
@@ -24,7 +24,7 @@ pub struct UserId(u32);
 pub struct Users {
     /// In the order of their names.
     all: Vec<User>,
-    /// For each, whether there is anything that it may not do.
+    /// For each user, whether any command, key or channel is forbidden to it.
     restricted: Vec<bool>,
     is_any_restricted: bool,
     has_file: bool,
@@ -86,7 +86,7 @@ impl Users {
             .map(|place| UserId(place as u32))
     }
 
-    /// The user that a client is before it has given a password, if any.
+    /// The user of a client that has not authenticated, if `default` needs no password.
     pub(super) fn anonymous(&self) -> Option<UserId> {
         self.find(DEFAULT_USER.as_bytes()).filter(|&id| self.get(id).is_on && self.get(id).needs_no_password)
     }

@@ -126,7 +126,8 @@ fn access_of_control(control: &Control<'_>) -> Access {
     }
 }
 
-/// Whether it could show any key, though it names none. A new request must be put on one side.
+/// Whether a request could reveal any key without naming it. The match is exhaustive, so that each new request
+/// has to be classified.
 fn shows_all_keys(control: &Control<'_>) -> bool {
     use Control::*;
     use Topic::*;

@@ -3,7 +3,7 @@
 use crate::engine::Glob;
 use crate::protocol::Error;
 
-/// Some globs. A name is allowed if any matches.
+/// A list of globs. A name is allowed if any of them matches.
 #[derive(Clone, Default)]
 pub struct Patterns {
     globs: Vec<(Box<[u8]>, Glob<'static>)>,
@@ -32,12 +32,13 @@ impl Patterns {
         self.allows_all || self.globs.iter_mut().any(|(_, glob)| glob.matches(name))
     }
 
-    /// Whether it has this very pattern.
+    /// Whether exactly this pattern is in the list.
     pub fn lists(&self, pattern: &[u8]) -> bool {
         self.texts().any(|text| text == pattern)
     }
 
-    /// Whether it plainly allows all that a pattern matches: it has that pattern, or `prefix*` for a prefix of it.
+    /// Whether all names that a pattern matches are sure to be allowed: the list has that pattern, or `prefix*` for
+    /// a literal prefix of it.
     pub fn covers(&self, pattern: &[u8]) -> bool {
         let is_plain = |prefix: &&[u8]| !prefix.iter().any(|byte| b"*?[\\".contains(byte));
         let mut prefixes = self.texts().filter_map(|text| text.strip_suffix(b"*")).filter(is_plain);

@@ -29,8 +29,8 @@ impl Service {
         if clients.is_empty() { Poll::Pending } else { Poll::Ready(std::mem::take(clients)) }
     }
 
-    /// Puts other users in force. A client is closed if its user is gone or off, or may not have what the
-    /// server still sends it. One that only has other passwords stays.
+    /// Replaces the users. A client is closed if its user is removed or off, or has lost the permission for one of
+    /// its subscriptions, watches, feeds or exports. A change of password closes nothing.
     pub fn replace_users(&mut self, users: Users) {
         self.event(self.database.now_ms(), |event| {
             let old = std::mem::replace(&mut event.parts.settings.users, users);
@@ -51,12 +51,12 @@ impl Service {
         });
     }
 
-    /// The user that another node of the cluster is, if its password is that of one who may replicate.
+    /// Authenticates another node of the cluster: returns the user who has this password and may replicate.
     pub fn admit_replica(&self, password: &[u8]) -> Option<String> {
         self.parts.settings.users.node_with_password(password).map(String::from)
     }
 
-    /// Whether such a user still may.
+    /// Whether a node's user may still replicate.
     pub fn may_replicate(&self, user: &str) -> bool {
         let users = &self.parts.settings.users;
         users.find(user.as_bytes()).is_some_and(|id| users.get(id).may_replicate())
@@ -106,7 +106,7 @@ impl Event<'_> {
         let user = session.user();
         let Some(transaction) = session.transaction_mut() else { return };
         let outcome = for_each_batch(transaction.frames(), &mut Bump::new(), |requests| {
-            // A ping also stands in for a request that has no frame.
+            // A PING may be only the placeholder of a request that has no frame.
             let mut real =
                 requests.iter().filter(|request| !matches!(request, Request::Control(Control::Ping)));
             real.try_for_each(|request| settings.users.check(user, None, request))

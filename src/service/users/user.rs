@@ -1,4 +1,4 @@
-//! One user, and the rules that make it.
+//! One user, and the ACL rules that define it.
 
 use std::borrow::Cow;
 
@@ -23,7 +23,7 @@ pub struct User {
     passwords: Vec<Password>,
     /// Whether it may run each of [`OPERATIONS`].
     operations: Vec<bool>,
-    /// The rules that gave those, for people.
+    /// The rules that produced `operations`, for ACL LIST.
     command_rules: Vec<String>,
     pub readable: Patterns,
     pub writable: Patterns,
@@ -44,7 +44,7 @@ impl Password {
 }
 
 impl User {
-    /// One that is off, and may do nothing.
+    /// A user who is off, and may do nothing.
     pub fn new(name: String) -> Self {
         Self {
             name,
@@ -59,7 +59,7 @@ impl User {
         }
     }
 
-    /// One that may do everything.
+    /// A user who may do everything.
     pub fn unrestricted(name: &str, password: Option<&[u8]>) -> Self {
         let mut user = Self::new(name.into());
         for rule in ["on", "nopass", "allkeys", "allchannels", "allcommands"] {
@@ -164,7 +164,7 @@ impl User {
         if !matches!(access, b"r" | b"w" | b"rw" | b"wr") {
             return Err(BAD_KEY_RULE.into());
         }
-        // Whoever wrote it believes that it narrows something.
+        // The rule would have no effect, though its author expects it to restrict the user.
         if self.readable.allows_all() && self.writable.allows_all() && pattern != b"*" {
             return Err("all keys are allowed already: put `resetkeys` before it".into());
         }

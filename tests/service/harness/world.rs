@@ -142,7 +142,7 @@ impl World {
         self.parse(client, bytes)
     }
 
-    /// Takes only what is ready, which must be whole replies, and not what the service then makes.
+    /// Takes the output that is ready, which must be whole replies, but not what the service refills it with.
     pub fn receive_once(&mut self, client: Client) -> Vec<Tree> {
         let bytes = self.service.output(self.links[client.0].id).to_vec();
         self.service.handle_sent(self.links[client.0].id, bytes.len());
