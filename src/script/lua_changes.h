@@ -22,9 +22,23 @@ void zedline_format_lua_number(char *text, double number);
 #define STEP_2 1
 #endif
 
-#ifdef lvm_c
+/* Lua collects whenever its heap has doubled. The live heap is usually tiny, so every few scripts it would
+ * mark the libraries again, and shrink and regrow the string table. So no cycle starts below a minimum size,
+ * and the table keeps room for the strings of such a heap. Twice this size was slower. */
+#define MIN_COLLECTED_BYTES (256 << 10)
+#define MINSTRTABSIZE 4096
+
+#if defined lapi_c || defined ldo_c || defined lvm_c
 typedef LUA_NUMBER lua_Number; /* lua.h defines this only later. */
 #include "lgc.h"
+#undef luaC_checkGC
+#define luaC_checkGC(L) { \
+  if (G(L)->totalbytes >= G(L)->GCthreshold && \
+      (G(L)->totalbytes >= MIN_COLLECTED_BYTES || G(L)->gcstate != GCSpause)) \
+    luaC_step(L); }
+#endif
+
+#ifdef lvm_c
 #include "ltable.h"
 
 /* The globals and the libraries are sealed: assigning to them is an error. A proxy table could do that too,
@@ -42,15 +56,4 @@ int zedline_is_lua_table_sealed(const Table *table) { return testbit(table->mark
 int zedline_is_lua_table_a_list(const Table *table) {
   return sizenode(table) == 1 && ttisnil(gval(gnode(table, 0)));
 }
-
-/* luaH_get, with the lookup of a string inlined: every read of a global or a field is one. */
-static inline const TValue *get_inline(Table *table, const TValue *key) {
-  if (!ttisstring(key)) return luaH_get(table, key);
-  unsigned hash = cast(TString *, gcvalue(key))->tsv.hash;
-  for (Node *node = gnode(table, lmod(hash, sizenode(table))); node; node = gnext(node)) {
-    if (ttisstring(gkey(node)) && gcvalue(gkey(node)) == gcvalue(key)) return gval(node);
-  }
-  return luaO_nilobject;
-}
-#define luaH_get get_inline
 #endif
