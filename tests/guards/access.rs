@@ -22,7 +22,8 @@ fn guarded_world() -> World {
 #[test]
 fn nothing_runs_without_the_password() {
     let (mut world, mut generator) = (guarded_world(), Generator::new(1, 2));
-    let others = "PING; MULTI; INFO; CONFIG GET *; CLIENT LIST; SHUTDOWN; EVAL return(1) 0; ZL.WATCH k ASC 1";
+    let others =
+        "PING; MULTI; DISCARD; INFO; CONFIG GET *; CLIENT LIST; SHUTDOWN; EVAL return(1) 0; ZL.WATCH k ASC 1";
     for wire in [Wire::Resp2, Wire::Sbe] {
         let client = world.open(wire);
         let commands =

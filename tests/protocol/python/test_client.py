@@ -306,14 +306,14 @@ class Transports(Base):
         self.assertRaises(ValueError, Client, "sbe://127.0.0.1:1", tls=ssl.create_default_context())
         self.assertRaises(ValueError, Client, ["sbes://127.0.0.1:1", "sbe://127.0.0.1:2"])
 
-    def test_a_transaction_that_ran_without_its_multi_is_not_called_refused(self) -> None:
+    def test_a_transaction_whose_multi_is_refused_changes_nothing(self) -> None:
         users = self.folder() / "users"
         users.write_text("user default on nopass ~* +@all -multi\n")
         client = self.connect(f"sbe://{self.enterContext(serve('--users', str(users)))}")
         transaction = client.transaction()
         transaction.incrby("n", 1)
-        self.assertRaises(zedline.OutcomeUnknownError, transaction.execute)
-        self.assertEqual(client.get("n"), b"1")
+        self.assertRaises(zedline.NoPermissionError, transaction.execute)
+        self.assertIsNone(client.get("n"))
 
     def test_a_server_that_goes_away_is_noticed(self) -> None:
         with serve() as address:
