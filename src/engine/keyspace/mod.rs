@@ -52,7 +52,7 @@ use undo::Undo;
 use crate::memory::remove_and_shrink;
 
 /// One slice of upkeep rehashes as much as this many changes would.
-const SETTLE_CHANGES: usize = 64;
+const SETTLE_CHANGES: usize = 16;
 
 /// How many keys [`Keyspace::random_key`] tries at random before it sweeps them all.
 const RANDOM_KEY_TRIES: usize = 100;
