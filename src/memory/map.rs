@@ -121,11 +121,6 @@ impl<T: Keyed> Map<T> {
         self.index.maintain(&self.items, changes);
     }
 
-    /// The memory that it holds, apart from what the items point to.
-    pub fn allocated_bytes(&self) -> usize {
-        self.items.allocated_bytes() + self.index.allocated_bytes()
-    }
-
     /// Takes the last item from a map that will only be dropped.
     #[inline]
     pub fn dismantle_item(&mut self) -> Option<T> {
