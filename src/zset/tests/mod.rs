@@ -191,6 +191,18 @@ fn promotes_past_128_entries_and_returns() {
 }
 
 #[test]
+fn a_block_can_be_added_before_a_first_one_that_was_popped() {
+    let mut pair = Pair::default();
+    (0..200).for_each(|id| pair.add((10 * id).into(), member(0, id as usize)));
+    pair.remove_range(0..1);
+    // The first block keeps the key 0. The 15 fills it, the 5 starts a block before it, and the rest go there.
+    for score in [15, 5, 3, 4] {
+        pair.add(score.into(), member(1, score as usize));
+    }
+    pair.check(&mut Rng::with_seed(0));
+}
+
+#[test]
 fn scores_take_the_narrowest_exact_width() {
     for (value, width) in [(-32768.0, 2), (32768.0, 4), (4294967295.0, 4), (4294967296.0, 8), (0.5, 8)] {
         let mut set = SortedSet::default();
