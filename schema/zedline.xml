@@ -206,6 +206,7 @@
         <?defaults user= password= clientName=?>
         <?stateful?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="wholeCluster" id="5" type="Flag" presence="optional" sinceVersion="2" description="Whether requests about all keys mean those of the whole cluster, so that a node refuses them with CrossSlot if there are several shards. Null keeps the setting, which is off at first."/>
         <data name="user" id="2" type="varBytes" description="The user; empty for the user default."/>
         <data name="password" id="3" type="varBytes" description="The user's password; empty if none is needed."/>
         <data name="clientName" id="4" type="varBytes" description="A name for CLIENT LIST; may be empty."/>
@@ -276,6 +277,7 @@
         <?replies HelloReply?>
         <?internal?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="wholeCluster" id="5" type="Flag" presence="optional" sinceVersion="2" description="Whether requests about all keys mean those of the whole cluster, so that a node refuses them with CrossSlot if there are several shards. Null keeps the setting, which is off at first."/>
         <data name="user" id="2" type="varBytes" description="The user; empty for the user default."/>
         <data name="password" id="3" type="varBytes" description="The user's password; empty if none is needed."/>
         <data name="clientName" id="4" type="varBytes" description="A name for CLIENT LIST; may be empty."/>
@@ -286,6 +288,7 @@
         <?replies RingReply?>
         <?internal?>
         <field name="correlationId" id="1" type="uint64" description="Echoed by the reply."/>
+        <field name="wholeCluster" id="5" type="Flag" presence="optional" sinceVersion="2" description="Whether requests about all keys mean those of the whole cluster, so that a node refuses them with CrossSlot if there are several shards. Null keeps the setting, which is off at first."/>
         <data name="user" id="2" type="varBytes" description="The user; empty for the user default."/>
         <data name="password" id="3" type="varBytes" description="The user's password; empty if none is needed."/>
         <data name="clientName" id="4" type="varBytes" description="A name for CLIENT LIST; may be empty."/>

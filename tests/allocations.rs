@@ -95,7 +95,8 @@ fn reads_allocate_nothing_in_steady_state() {
             Wire::Resp2 => {}
             Wire::Resp3 => hello.extend(b"HELLO 3\r\n"),
             Wire::Sbe => {
-                let handshake = Control::Handshake { user: b"", password: b"", client_name: b"" };
+                let handshake =
+                    Control::Handshake { user: b"", password: b"", client_name: b"", whole_cluster: None };
                 encode_request(&Request::Control(handshake), 0, &mut hello).unwrap();
             }
         }

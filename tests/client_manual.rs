@@ -133,3 +133,23 @@ fn subscribing() -> Result<()> {
     assert_eq!((message.channel, message.payload), (&b"news"[..], &b"open"[..]));
     Ok(())
 }
+
+#[test]
+fn scanning_every_shard() -> Result<()> {
+    let mut client = Client::connect(&start_for_example())?;
+    client.zadd("board", [("ada", 120.0)])?;
+    let mut keys = Vec::new();
+    for mut shard in client.shards()? {
+        let mut cursor = 0;
+        loop {
+            let page = shard.scan(cursor, "*", 100)?;
+            keys.extend(page.members.iter().map(|key| key.to_vec()));
+            cursor = page.cursor;
+            if cursor == 0 {
+                break;
+            }
+        }
+    }
+    assert!(keys.contains(&b"board".to_vec()));
+    Ok(())
+}

@@ -50,7 +50,8 @@ impl ClusterClient {
     /// frozen node is given up, `timeout` is 5 seconds unless set, and `connect_timeout` at most 2.
     /// A blocking pop is not cut short, so it waits for a frozen node until that wakes.
     pub fn with_configs(seeds: &[Config]) -> Result<Self> {
-        let seeds: Vec<_> = seeds.iter().flat_map(|seed| seed.for_cluster().seeds()).collect();
+        let seeds: Vec<_> =
+            seeds.iter().flat_map(|seed| seed.for_cluster().for_one_shard().seeds()).collect();
         let patience = seeds.first().ok_or_else(no_seeds)?.patience;
         let client = Client { session: Session::new(Router::new(seeds)) };
         let mut cluster = Self { patience, client, primaries: Vec::new() };

@@ -22,6 +22,8 @@ pub struct Config {
     other_seeds: Vec<(Scheme, String)>,
     /// Whether the scheme is plain TCP only because a local URL does not say how other nodes are reached.
     is_plain_by_guess: bool,
+    /// Whether requests about all keys concern only the shard of the node that gets them.
+    is_for_one_shard: bool,
     pub(super) login: Login,
     /// The user to log in as, if not `default`.
     pub user: Option<String>,
@@ -115,6 +117,7 @@ impl Config {
             address,
             other_seeds: Vec::new(),
             is_plain_by_guess: false,
+            is_for_one_shard: false,
             login: Login::default(),
             user: None,
             password: None,
@@ -141,6 +144,15 @@ impl Config {
     pub(super) fn for_cluster(&self) -> Self {
         let timeout = self.timeout.or(Some(CLUSTER_TIMEOUT));
         Self { timeout, connect_timeout: self.connect_timeout.min(CLUSTER_CONNECT_TIMEOUT), ..self.clone() }
+    }
+
+    pub(super) fn for_one_shard(self) -> Self {
+        Self { is_for_one_shard: true, ..self }
+    }
+
+    /// Whether requests about all keys mean those of the whole cluster.
+    pub(super) fn spans_shards(&self) -> bool {
+        self.reconnect && !self.is_for_one_shard
     }
 
     /// The settings for each node to start from.
@@ -199,7 +211,8 @@ impl Config {
 
     pub(super) fn hello(&self) -> Request<'_> {
         let [user, password, client_name] = self.identity();
-        Request::Control(Control::Handshake { user, password, client_name })
+        let whole_cluster = Some(self.spans_shards());
+        Request::Control(Control::Handshake { user, password, client_name, whole_cluster })
     }
 }
 

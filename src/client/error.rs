@@ -79,6 +79,11 @@ impl Error {
         matches!(self.code(), Some(ErrorCode::Moved | ErrorCode::ClusterDown | ErrorCode::Loading))
     }
 
+    /// Whether the request may succeed later, on another node, or on each shard.
+    pub(super) fn needs_routing(&self) -> bool {
+        self.is_temporary_refusal() || self.code() == Some(ErrorCode::CrossSlot)
+    }
+
     pub(super) fn redirect(&self) -> Option<(u16, &str)> {
         let Self::Server(error) = self else { return None };
         error.redirect()

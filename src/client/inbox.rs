@@ -180,9 +180,9 @@ impl Inbox {
     }
 
     #[inline]
-    pub fn has_temporary_refusal(&self) -> bool {
+    pub fn needs_routing(&self) -> bool {
         self.has_refusal
-            && (0..self.offsets.len()).any(|at| self.check(at).is_err_and(|it| it.is_temporary_refusal()))
+            && (0..self.offsets.len()).any(|at| self.check(at).is_err_and(|it| it.needs_routing()))
     }
 
     /// The frame of each expected reply.

@@ -123,6 +123,8 @@ impl<L: Line> Lines<L> {
 }
 
 impl<L: Line> Carrier for Lines<L> {
+    type Line = L;
+
     fn with_router<T>(&mut self, action: impl FnOnce(&mut Router) -> T) -> T {
         action(&mut self.router)
     }

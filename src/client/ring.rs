@@ -32,7 +32,8 @@ impl Greeting {
     pub fn request(config: &Config) -> Vec<u8> {
         let mut frame = Vec::new();
         let [user, password, client_name] = config.identity();
-        RingHello { user, password, client_name }.encode(1, &mut frame);
+        RingHello { user, password, client_name, whole_cluster: Some(config.spans_shards()) }
+            .encode(1, &mut frame);
         frame
     }
 

@@ -24,6 +24,8 @@ pub enum Control<'a> {
         user: Bytes<'a>,
         password: Bytes<'a>,
         client_name: Bytes<'a>,
+        /// Whether to refuse requests about all keys if this node has only one shard of several.
+        whole_cluster: Option<bool>,
     },
     /// RESP's HELLO, with the user and password if it has them.
     Hello {

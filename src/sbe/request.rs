@@ -53,7 +53,8 @@ read_messages!(kind);
 write_messages!(kind);
 kind! {
     Control:
-    Hello { user, password, client_name } = [Handshake { user, password, client_name }]
+    Hello { user, password, client_name, whole_cluster }
+        = [Handshake { user, password, client_name, whole_cluster }]
     Ping {} = [Ping]
     Echo { payload } = [Echo { payload }]
     Quit {} = [Quit]

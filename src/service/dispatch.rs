@@ -214,9 +214,11 @@ impl Event<'_> {
     fn control(&mut self, client: ClientId, control: &Control<'_>, reply: &mut Replier<'_>) -> Outcome {
         let Self { step, parts: Parts { sessions, settings, watched, tops, placement, .. } } = self;
         match *control {
-            Control::Handshake { user, password, client_name } => {
+            Control::Handshake { user, password, client_name, whole_cluster } => {
                 let session = &mut sessions.edit(client);
-                return handshake::greet(session, settings, [user, password], client_name, reply);
+                handshake::greet(session, settings, [user, password], client_name, reply)?;
+                session.means_whole_cluster = whole_cluster.unwrap_or(session.means_whole_cluster);
+                return Ok(());
             }
             Control::Hello { version, credentials, client_name } => {
                 return self.hello(client, version, credentials, client_name, reply);

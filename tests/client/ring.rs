@@ -25,7 +25,9 @@ fn frame<'a>(message: impl Message<'a>) -> Vec<u8> {
 fn ask_for_ring(site: &Site, password: &str) -> (UnixStream, Option<OwnedFd>) {
     let mut socket = UnixStream::connect(site.socket()).unwrap();
     socket.set_read_timeout(Some(PATIENCE)).unwrap();
-    for byte in frame(RingHello { user: b"", password: password.as_bytes(), client_name: b"" }) {
+    for byte in
+        frame(RingHello { user: b"", password: password.as_bytes(), client_name: b"", whole_cluster: None })
+    {
         socket.write_all(&[byte]).unwrap();
     }
     poll(&mut [PollFd::new(&socket, PollFlags::IN)], None).unwrap();

@@ -19,7 +19,8 @@ use crate::support::eventually;
 fn ask(site: &Site, password: &str) -> Result<(UnixStream, String, u64), ErrorCode> {
     let (mut socket, mut bytes) = (UnixStream::connect(site.socket()).unwrap(), Vec::new());
     socket.set_read_timeout(Some(PATIENCE)).unwrap();
-    RingOpen { user: b"", password: password.as_bytes(), client_name: b"" }.encode(7, &mut bytes);
+    RingOpen { user: b"", password: password.as_bytes(), client_name: b"", whole_cluster: None }
+        .encode(7, &mut bytes);
     socket.write_all(&bytes).unwrap();
     let mut room = [0; 512];
     let length = socket.read(&mut room).unwrap();

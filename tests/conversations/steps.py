@@ -8,7 +8,7 @@ Json = dict[str, Any]
 
 PASSWORD = "secret"
 URL_CHOICES = ("seeds", "local", "shard")
-OPERATIONS = ("connect", "call", "pipeline", "watch", "transaction", "listen", "next")
+OPERATIONS = ("connect", "shard", "call", "pipeline", "watch", "transaction", "listen", "next")
 
 
 @dataclass
@@ -49,6 +49,7 @@ class Step:
     keys: list[bytes] = field(default_factory=list)
     watched: bool = False
     source: str = ""
+    index: int = 0
     password: str = PASSWORD
     name: str = "conversation"
     timeout_ms: int = 60_000
@@ -84,6 +85,8 @@ class Compiler:
                 return Step(op, **{name: it for name, it in stated[op].items() if name not in URL_CHOICES})
             case "call" | "listen":
                 return Step(op, [self._call(stated[op], stated.get("with", {}))])
+            case "shard":
+                return Step(op, index=stated[op])
             case "watch":
                 return Step(op, keys=[to_bytes(key) for key in stated[op]])
             case "next":

@@ -39,7 +39,12 @@ impl<S: Read + Write> Link<S> {
     pub fn log_in(&mut self, password: &str) -> io::Result<String> {
         let mut bytes = Vec::new();
         if self.wire == Wire::Sbe {
-            let hello = Control::Handshake { user: b"", password: password.as_bytes(), client_name: b"" };
+            let hello = Control::Handshake {
+                user: b"",
+                password: password.as_bytes(),
+                client_name: b"",
+                whole_cluster: None,
+            };
             encode_request(&Request::Control(hello), 0, &mut bytes).unwrap();
         } else {
             bytes = self.encode(&format!("AUTH default '{password}'"));

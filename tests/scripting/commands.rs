@@ -122,7 +122,7 @@ fn scripts_run_over_sbe() {
         encode_request(&Request::Control(control), 7, &mut frame).unwrap();
         it.exchange(client, &frame)
     };
-    send(Control::Handshake { user: b"", password: b"", client_name: b"" });
+    send(Control::Handshake { user: b"", password: b"", client_name: b"", whole_cluster: None });
     let script = b"return {redis.call('zadd', KEYS[1], 1, ARGV[1]), redis.call('zrange', KEYS[1], 0, -1)}";
     let eval = Eval { script, by_digest: false, read_only: false, keys: &[b"z"], arguments: &[b"a"] };
     let mut expected = Vec::new();

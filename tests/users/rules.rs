@@ -148,7 +148,8 @@ fn a_client_of_schema_version_1_gets_a_code_that_it_knows() {
     let mut world = World::with(Settings { users: crate::users("+@all"), ..Settings::default() });
     for (greets_as_version_1, code) in [(true, ErrorCode::Script), (false, ErrorCode::NoPermission)] {
         let (client, mut hello) = (world.open(Wire::Sbe), Vec::new());
-        let handshake = Control::Handshake { user: b"ann", password: b"pw", client_name: b"" };
+        let handshake =
+            Control::Handshake { user: b"ann", password: b"pw", client_name: b"", whole_cluster: None };
         encode_request(&Request::Control(handshake), 0, &mut hello).unwrap();
         hello[12] = if greets_as_version_1 { 1 } else { 2 };
         world.send_bytes(client, &hello);

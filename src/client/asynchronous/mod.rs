@@ -13,7 +13,7 @@ use line::{AsyncLine, Link};
 use super::answer::{self, Answer, MessagePush, Push};
 use super::flags::RequestFlags;
 use super::inbox::Wanted;
-use super::routing::Router;
+use super::routing::{Router, connect_to_shards};
 use super::session::Session;
 use super::{Commands, Config, Error, FeedPush, Pipeline, Replies, Result};
 use crate::protocol::{self, Request};
@@ -51,6 +51,12 @@ impl AsyncClient {
     /// Connects and authenticates. The runtime needs its I/O and time drivers.
     pub async fn with_config(config: &Config) -> Result<Self> {
         Ok(Self { session: Session::connect(Router::new(config.seeds())).await? })
+    }
+
+    /// A new client for each shard, as from [`Client::shards`](super::Client::shards).
+    pub async fn shards(&mut self) -> Result<Vec<Self>> {
+        let sessions = connect_to_shards(&mut self.session.lines).await?;
+        Ok(sessions.into_iter().map(|session| Self { session }).collect())
     }
 
     /// Whether a failure, or a dropped blocking pop, has closed the connection, and no call has reopened it.

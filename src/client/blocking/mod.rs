@@ -12,7 +12,7 @@ use super::connection::Batch;
 use super::flags::RequestFlags;
 use super::inbox::{Inbox, Wanted};
 use super::parcel::Parcel;
-use super::routing::Router;
+use super::routing::{Router, connect_to_shards};
 use super::session::{Plan, Session};
 use super::{Commands, Config, Error, FeedPush, Pipeline, Replies, Result, socket};
 use crate::protocol::{self, Request};
@@ -39,6 +39,13 @@ impl Client {
     /// Connects and authenticates.
     pub fn with_config(config: &Config) -> Result<Self> {
         block_on(Session::connect(Router::new(config.seeds()))).map(|session| Self { session })
+    }
+
+    /// A new client for each shard of a cluster, or one for a server that stands alone. Their requests about all
+    /// keys, such as [`scan`](Commands::scan), concern only that shard.
+    pub fn shards(&mut self) -> Result<Vec<Self>> {
+        let sessions = block_on(connect_to_shards(&mut self.session.lines))?;
+        Ok(sessions.into_iter().map(|session| Self { session }).collect())
     }
 
     /// Whether a failure has closed the connection, and no call has reopened it.

@@ -41,6 +41,7 @@ macro_rules! methods {
             /// Which nodes of a cluster hold which hash slots.
             fn slot_map() -> SlotHolders = Control::SlotMap;
             /// A digest of all the server's data at one moment, with the last log record that it includes.
+            /// In a cluster, ask each of the [`shards`](super::Client::shards).
             fn zl_digest() -> DigestReply<'static> = Control::Digest;
             /// An operating command, such as `operate(Topic::Config, &["GET", "maxmemory"])`.
             fn operate(topic: Topic, arguments: &[&str]) -> Value

@@ -16,18 +16,19 @@ macro_rules! methods {
             /// Copies a value and its expiry; returns whether it did.
             fn copy(key, destination, replace: bool) -> bool = Write::Copy { key, destination, replace };
             /// One page of the keys that match a glob. The first cursor is 0, and so is the last page's.
+            /// In a cluster, scan each of the [`shards`](super::Client::shards).
             fn scan(cursor: u64, pattern, page_size: u64) -> MemberPage
                 = Read::ScanKeys { cursor, page_size, pattern, type_name: b"" };
             /// As [`scan`](Self::scan), for the keys of one [type](Self::key_type).
             fn scan_type(type_name, cursor: u64, pattern, page_size: u64) -> MemberPage
                 = Read::ScanKeys { cursor, page_size, pattern, type_name };
-            /// Every key that matches a glob.
+            /// Every key that matches a glob, from all shards.
             fn keys(pattern) -> Members = Read::Keys { pattern };
-            /// A key picked at random.
+            /// A key picked at random. In a cluster, ask one of the [`shards`](super::Client::shards).
             fn randomkey() -> Option<Bytes> = Read::RandomKey;
-            /// The number of keys.
+            /// The number of keys in all shards.
             fn dbsize() -> u64 = Read::KeyCount;
-            /// Deletes every key.
+            /// Deletes every key of every shard.
             fn flushall() -> () = Write::Flush;
             /// Sets a key's expiry; returns whether the key exists.
             fn expire(key, expiry: Expiry) -> bool

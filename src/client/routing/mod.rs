@@ -6,6 +6,7 @@
 mod job;
 mod replicas;
 mod router;
+mod shards;
 
 use std::io::ErrorKind;
 use std::time::{Duration, Instant};
@@ -13,7 +14,9 @@ use std::time::{Duration, Instant};
 use bumpalo::Bump;
 pub use job::Job;
 pub use router::{Router, Target};
+pub use shards::connect_to_shards;
 
+use super::lines::Line;
 use super::parcel::{Parcel, ReplyFrames};
 use super::{Error, Result, inbox};
 use crate::protocol::{Control, Request, SlotHolder};
@@ -25,6 +28,9 @@ const PROMPT_RETRIES: u32 = 2;
 
 /// The connections of a client.
 pub trait Carrier {
+    /// The kind of connection for the clients of single shards.
+    type Line: Line;
+
     fn with_router<T>(&mut self, action: impl FnOnce(&mut Router) -> T) -> T;
 
     /// Sends a parcel to a node, connecting first if need be, and waits for its replies.
@@ -89,6 +95,11 @@ pub async fn deliver<C: Carrier>(carrier: &mut C, job: &mut Job, mut made: Optio
             Some(Duration::ZERO) => {}
             Some(pause) => C::pause(pause).await,
         }
+    }
+    if shards::is_for_every_shard(job) && !carrier.with_router(|router| router.is_fixed()) {
+        // Boxed, so that the future of every routed call need not be as large.
+        let reply = Box::pin(shards::ask_every_shard(carrier, &job.parcel)).await?;
+        job.answer_all(0, vec![reply]);
     }
     Ok(())
 }

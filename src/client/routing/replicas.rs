@@ -65,6 +65,6 @@ fn primaries(router: &mut Router, _source: usize, map: Map<'_>) -> Result<Vec<u1
     Ok(nodes)
 }
 
-fn cluster_down(text: &'static str) -> Error {
+pub fn cluster_down(text: &'static str) -> Error {
     protocol::Error::new(ErrorCode::ClusterDown, text).into()
 }

@@ -100,7 +100,7 @@ impl Router {
     }
 
     /// The settings from which those of the nodes that a cluster names are made.
-    fn peer_settings(&self) -> &Config {
+    pub fn peer_settings(&self) -> &Config {
         self.nodes.iter().find(|node| node.decides_encryption()).unwrap_or(&self.nodes[0])
     }
 

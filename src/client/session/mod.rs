@@ -118,7 +118,7 @@ impl<L: Line> Session<L> {
     /// Whether a direct call has the replies that its caller should get, in [`inbox`](Self::inbox).
     #[inline]
     pub fn is_settled(&mut self, outcome: &Result<()>) -> bool {
-        outcome.is_ok() && self.line().is_ok_and(|line| !line.connection().inbox.has_temporary_refusal())
+        outcome.is_ok() && self.line().is_ok_and(|line| !line.connection().inbox.needs_routing())
     }
 
     #[inline]

@@ -149,7 +149,7 @@ impl<L: Line> Session<L> {
                 self.registrations = Registrations::default();
                 self.change_login(place, |login| *login = Login::default());
             }
-            Control::Handshake { user, password, client_name } => self.change_login(place, |login| {
+            Control::Handshake { user, password, client_name, .. } => self.change_login(place, |login| {
                 login.credentials = Some([user.to_vec(), password.to_vec()]);
                 login.name = Some(client_name.to_vec());
             }),

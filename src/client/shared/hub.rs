@@ -51,9 +51,10 @@ impl Hub {
 
     /// Gets the replies to a parcel over the shared connections, trying `node` first.
     pub async fn deliver(&self, parcel: Parcel, node: Option<usize>) -> Result<ReplyFrames> {
+        let needs_routing = |reply: &Vec<u8>| inbox::check(reply).is_err_and(|it| it.needs_routing());
         let (parcel, made) = match node {
             Some(node) => match self.lane(node)?.exchange(parcel).await? {
-                (_, Ok(replies)) if replies.iter().all(|it| inbox::temporary_refusal(it).is_none()) => {
+                (_, Ok(replies)) if !replies.iter().any(needs_routing) => {
                     return Ok(replies);
                 }
                 (parcel, outcome) => (parcel, Some(Attempt { node, outcome })),
@@ -87,6 +88,8 @@ impl Hub {
 }
 
 impl Carrier for &Hub {
+    type Line = AsyncLine;
+
     fn with_router<T>(&mut self, action: impl FnOnce(&mut Router) -> T) -> T {
         action(&mut self.state().router)
     }

@@ -63,6 +63,15 @@ impl SharedClient {
         Ok(Self { hub, own: Arc::default() })
     }
 
+    /// A new client for each shard, as from [`Client::shards`](super::Client::shards).
+    pub async fn shards(&self) -> Result<Vec<Self>> {
+        let mut shards = Vec::new();
+        for session in routing::connect_to_shards(&mut &*self.hub).await? {
+            shards.push(Self::with_config(session.lines.router.config(0)).await?);
+        }
+        Ok(shards)
+    }
+
     /// Sends all the requests of a pipeline, with none of another call between them, and waits for all their replies.
     pub async fn run(&mut self, pipeline: &Pipeline) -> Result<Replies<'static>> {
         let replies = self.deliver(Parcel::of_pipeline(pipeline)?, None)?.await?;

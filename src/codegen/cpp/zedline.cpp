@@ -11,5 +11,6 @@
 #include "zedline/detail/requests.cpp"
 #include "zedline/detail/ring.cpp"
 #include "zedline/detail/router.cpp"
+#include "zedline/detail/shards.cpp"
 #include "zedline/detail/socket.cpp"
 #include "zedline/detail/values.cpp"

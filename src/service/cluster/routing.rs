@@ -3,7 +3,7 @@
 use super::versions::check_expressible;
 use super::view::Stage;
 use super::{CrossSlotUse, Node, Placement, Role, WriteLimits};
-use crate::protocol::{Control, Error, ErrorCode, Request, Write, hash_slot};
+use crate::protocol::{Control, Error, ErrorCode, Read, Request, Write, hash_slot};
 use crate::service::call::Call;
 use crate::service::event::Event;
 use crate::service::session::{Activity, Session};
@@ -22,6 +22,8 @@ pub struct Reach {
     may_write: bool,
     /// Whether one flushes or exports all keys.
     takes_all: bool,
+    /// Whether one is about all keys in any way.
+    concerns_all: bool,
 }
 
 impl Reach {
@@ -40,6 +42,12 @@ impl Reach {
         }
         reach.takes_all |=
             matches!(request, Request::Write(Write::Flush) | Request::Control(ExportAll | Sync));
+        reach.concerns_all |= reach.takes_all
+            || matches!(
+                request,
+                Request::Read(Read::KeyCount | Read::Keys { .. } | Read::ScanKeys { .. } | Read::RandomKey)
+                    | Request::Control(Digest)
+            );
         request.for_each_key(|key| {
             let slot = hash_slot(key);
             reach.is_crossed |= *reach.slot.get_or_insert(slot) != slot;
@@ -63,6 +71,11 @@ impl Node {
             }
         }
         let Some(reach) = Reach::of(session, request) else { return Ok(()) };
+        if reach.concerns_all && session.means_whole_cluster && self.view.config.is_sharded() {
+            let text = "this request is about all keys, but the cluster has several shards: \
+                        call the client's method `shards`, and send it to each client that it returns";
+            return Err(Error::new(ErrorCode::CrossSlot, text));
+        }
         let mut was_crossed = false;
         if let Some(transaction) = session.transaction_mut() {
             was_crossed = transaction.reach.is_crossed;

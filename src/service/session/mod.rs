@@ -113,6 +113,8 @@ pub struct Session {
     charged_bytes: usize,
     /// Whether its handshake had schema version 1. A newer client may also send single requests as version 1.
     pub knows_only_version_1: bool,
+    /// Whether its requests about all keys mean those of every shard, which no one node can answer.
+    pub means_whole_cluster: bool,
     /// Since when its unsent messages have been past the soft limit.
     pub behind_since_ms: Option<i64>,
     pub dump_terms: DumpTerms,
@@ -140,6 +142,7 @@ impl Session {
             input_bytes: 0,
             charged_bytes: 0,
             knows_only_version_1: false,
+            means_whole_cluster: false,
             behind_since_ms: None,
             dump_terms: DumpTerms::default(),
             profile: Profile { peer, connected_ms: now_ms, last_active_ms: now_ms, ..Profile::default() },

@@ -94,6 +94,18 @@ func outcome(results ...any) any {
 	return results[0]
 }
 
+func shard(index int) any {
+	shards, err := client.Shards(ctx)
+	if err != nil {
+		return err
+	}
+	client, shards[index] = shards[index], client
+	for _, other := range shards {
+		other.Close()
+	}
+	return int64(len(shards))
+}
+
 func later[T any](pending *zedline.Pending[T]) func() any {
 	return func() any { return outcome(pending.Result()) }
 }

@@ -50,6 +50,13 @@ abstract class Program {
         return true;
     }
 
+    final Object shard(int index) {
+        List<Client> shards = new ArrayList<>(client.shards());
+        client = shards.set(index, client);
+        shards.forEach(Client::close);
+        return (long) shards.size();
+    }
+
     final Object next(long timeoutMillis) {
         Push push = client.nextPush(Duration.ofMillis(timeoutMillis));
         return push == null ? null : List.of(push.getClass().getSimpleName(), push);

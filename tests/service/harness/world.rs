@@ -87,7 +87,12 @@ impl World {
             Wire::Resp2 => self.send(client, &format!("HELLO 2 AUTH default '{password}'")),
             Wire::Resp3 => self.send(client, &format!("HELLO 3 AUTH default '{password}'")),
             Wire::Sbe => {
-                let hello = Control::Handshake { user: b"", password: password.as_bytes(), client_name: b"" };
+                let hello = Control::Handshake {
+                    user: b"",
+                    password: password.as_bytes(),
+                    client_name: b"",
+                    whole_cluster: None,
+                };
                 self.send_request(client, &Request::Control(hello));
             }
         }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "zedline/commands.h"
 #include "zedline/config.h"
@@ -45,8 +46,19 @@ public:
     /// A listener, which connects at its first request.
     [[nodiscard]] Listener listen() const;
 
+    /// A new client for each shard of a cluster, or one for a server that stands alone. Their requests about all
+    /// keys, such as `scan`, concern only that shard.
+    [[nodiscard]] std::vector<Client> shards();
+
 private:
     friend Commands;
+
+    /// Keeps the private constructor from matching a list of URLs in braces.
+    struct Connected {
+        explicit Connected() = default;
+    };
+
+    Client(std::shared_ptr<detail::Router> router, Connected);
 
     detail::Batch& batch();
     detail::Frame deliver();

@@ -102,6 +102,9 @@ func runOptional[T any](ctx context.Context, c *Client, b *batch, decode func(*r
 		if ok = err == nil; !ok && !b.last().isRepeatable {
 			err = outcomeUnknown(err)
 		}
+	} else if err != nil && mustAllShardsAnswer(b, err) {
+		value, err = askEveryShard(ctx, c, b, decode)
+		ok = err == nil
 	}
 	b.recycle()
 	return value, ok, err

@@ -36,6 +36,9 @@ type Config struct {
 	// MaxConnections limits the calls that are in progress on one server; more wait for their turn.
 	// Blocking calls, watched transactions and listeners each have a connection on top. Zero means 64.
 	MaxConnections int
+
+	// isForOneShard is whether requests about all keys concern only the shard of the node that gets them.
+	isForOneShard bool
 }
 
 // Format prints the settings with the password hidden, so that they can be logged.

@@ -50,7 +50,9 @@ func connect(ctx context.Context, to endpoint, config *Config) (*connection, err
 
 func (c *connection) greet(ctx context.Context, to endpoint, config *Config) error {
 	var b batch
-	b.encodeHello(helloOptions{User: config.User, Password: config.Password, ClientName: config.Name})
+	b.encodeHello(helloOptions{
+		User: config.User, Password: config.Password, ClientName: config.Name, WholeCluster: Some(!config.isForOneShard),
+	})
 	frame, err := c.open(ctx, to, config, b.frames)
 	if err != nil {
 		return err

@@ -40,6 +40,13 @@ func (f block) putBool(at int, value bool) {
 	}
 }
 
+func (f block) putOptionalBool(at int, flag Optional[bool]) {
+	f[at] = math.MaxUint8
+	if value, isSet := flag.Get(); isSet {
+		f.putBool(at, value)
+	}
+}
+
 // begin starts a request, and returns its block. Its correlation id is its place in the batch, from 1.
 func (b *batch) begin(m method, blockLength int) block {
 	b.calls = append(b.calls, call{method: m, start: len(b.frames)})

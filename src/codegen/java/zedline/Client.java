@@ -20,10 +20,12 @@ import java.util.function.Consumer;
  * if its reply is lost, the call throws {@link OutcomeUnknownException}.
  */
 public final class Client extends Commands implements AutoCloseable {
+    private final Config config;
     private final Pool pool;
     private final Pushes pushes;
 
     private Client(Config config) {
+        this.config = config;
         var topology = new Topology(config);
         pool = new Pool(config, topology);
         pushes = new Pushes(config, topology);
@@ -64,12 +66,25 @@ public final class Client extends Commands implements AutoCloseable {
     @Override
     <T> T call(Consumer<Requests> request, Reader<T> reader) {
         Router router = pool.take();
+        Call<T> call;
         try {
             request.accept(router.requests);
-            return router.call(router.requests.toCall(reader));
+            call = router.requests.toCall(reader);
+            router.deliver(List.of(call));
         } finally {
             pool.give(router);
         }
+        return Shards.mustAllAnswer(call) ? Shards.askEach(shards(), request, reader) : call.get();
+    }
+
+    /**
+     * Connects to each shard of a cluster. The new clients' requests about all keys, such as {@code scan}, concern
+     * only that shard. Close them after use.
+     *
+     * @return a client for each shard, or one for a server that stands alone
+     */
+    public List<Client> shards() {
+        return Shards.connect(this, config);
     }
 
     /** {@return an empty pipeline} */

@@ -29,6 +29,9 @@ public final class Config {
     Bytes name = Bytes.EMPTY;
     SSLContext tls;
     boolean replicaReads;
+    /** Whether requests about all keys mean those of every shard. */
+    boolean wholeCluster = true;
+
     long connectTimeoutNanos = Duration.ofSeconds(10).toNanos();
     long timeoutNanos;
     long patienceNanos = Duration.ofSeconds(15).toNanos();
@@ -51,7 +54,12 @@ public final class Config {
     }
 
     Config(Config other) {
-        addresses = other.addresses;
+        this(other, other.addresses, other.wholeCluster);
+    }
+
+    Config(Config other, List<Address> addresses, boolean wholeCluster) {
+        this.addresses = addresses;
+        this.wholeCluster = wholeCluster;
         user = other.user;
         password = other.password;
         name = other.name;

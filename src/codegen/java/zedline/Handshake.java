@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.security.NoSuchAlgorithmException;
 import java.util.List;
 import javax.net.ssl.SSLContext;
+import zedline_sbe.Flag;
 import zedline_sbe.HelloEncoder;
 import zedline_sbe.RingOpenEncoder;
 import zedline_sbe.RingReplyDecoder;
@@ -55,13 +56,14 @@ final class Handshake {
     private Connection greet(Transport transport) throws IOException {
         var connection = new Connection(address, transport);
         var options = new HelloOptions().user(config.user).password(config.password).clientName(config.name);
+        options = options.wholeCluster(config.wholeCluster);
         checkVersion(ask(connection, requests.hello(options).toCall(Replies::helloReply)).schemaVersion());
         return connection;
     }
 
     private Connection openRing(SocketTransport socket) throws IOException {
         var request = new RingOpenEncoder().wrapAndApplyHeader(requests.buffer, Frame.HEADER_AT, requests.header);
-        request.correlationId(requests.begin());
+        request.correlationId(requests.begin()).wholeCluster(config.wholeCluster ? Flag.Yes : Flag.No);
         for (Bytes each : List.of(config.user, config.password, config.name)) {
             request.limit(requests.putBytes(request.limit(), each));
         }

@@ -79,7 +79,7 @@ public final class PollingClient extends OfferedCommands implements AutoCloseabl
      * @throws ServerException if the server refuses, as it does a wrong password
      */
     public static PollingClient connect(Config config) {
-        return new PollingClient(new Config(config));
+        return new PollingClient(new Config(config, config.addresses, false));
     }
 
     private Connection open() {

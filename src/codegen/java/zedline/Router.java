@@ -18,7 +18,7 @@ import zedline_sbe.WaitForReplicasEncoder;
  * be sent again. One thread uses it at a time, but any may close it.
  */
 final class Router {
-    private static final long RETRY_PAUSE_NANOS = 50_000_000;
+    static final long RETRY_PAUSE_NANOS = 50_000_000;
     /** In a cluster there are other nodes to ask, so a silent one is not waited for as long. */
     private static final long MAX_NODE_TIMEOUT_NANOS = 2_000_000_000;
 
@@ -223,7 +223,7 @@ final class Router {
     }
 
     /** Whether a refusal is temporary, so that a retry may succeed. */
-    private static boolean isTransient(ZedlineException failure) {
+    static boolean isTransient(ZedlineException failure) {
         return failure instanceof ClusterDownException || failure instanceof LoadingException;
     }
 

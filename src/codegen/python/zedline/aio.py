@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Generator
 from types import TracebackType
 from typing import Any, Generic, Self, TypeVar
 
-from . import frames, requests, wire
+from . import errors, frames, requests, wire
 from .aio_connection import Asyncio
 from .base import BaseClient
 from .batches import Batch, Guard, raised, settle
@@ -14,6 +14,7 @@ from .delivery import deliver
 from .nodes import Lane
 from .pushes import FeedPush, Pushes, Source
 from .records import MessagePush, WatchPush
+from .shards import ask_every_shard, connect_to_shards
 
 P = TypeVar("P")
 
@@ -59,9 +60,12 @@ class AsyncClient(BaseClient, AsyncCommands):
         """Requests to run atomically."""
         return AsyncTransaction(self)
 
-    async def primaries(self) -> list[str]:
-        """The URL of each primary of a cluster, for requests that have no key."""
-        return await self._nodes.primaries()
+    async def shards(self) -> list[Self]:
+        """A new client for each shard of a cluster, or one for a server that stands alone.
+
+        Their requests about all keys, such as `scan`, concern only that shard. Close them after use.
+        """
+        return [self._around(nodes) for nodes in await connect_to_shards(self._nodes)]
 
     async def next_push(self, timeout: float | None = None) -> WatchPush | None:
         """The next state of a set that `zwatch` named; None if `timeout` seconds pass first."""
@@ -91,7 +95,12 @@ class AsyncClient(BaseClient, AsyncCommands):
         return _Reader(self._pushes.subscriptions)
 
     async def _submit(self, frame: bytes) -> Any:
-        return raised((await deliver(self._nodes.main, [frame]))[0])
+        (outcome,) = await deliver(self._nodes.main, [frame])
+        if not isinstance(outcome, Exception):
+            return outcome
+        if isinstance(outcome, errors.CrossSlotError):
+            outcome = await ask_every_shard(self._nodes, frame, outcome)
+        return raised(outcome)
 
     async def _submit_special(self, frame: bytes) -> Any:
         if source := self._pushes.sources.get(wire.template_id(frame)):

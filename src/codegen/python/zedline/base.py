@@ -3,6 +3,7 @@
 import ssl
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from typing import Self
 
 from .nodes import Login, Nodes
 from .records import Hello
@@ -39,6 +40,13 @@ class BaseClient(ABC):
         """
         self._nodes = Nodes(self._runtime, url, Login(user, password, name, replica_reads), tls, timeout)
         self._set_up()
+
+    @classmethod
+    def _around(cls, nodes: Nodes) -> Self:
+        client = cls.__new__(cls)
+        client._nodes = nodes
+        client._set_up()
+        return client
 
     @property
     def server(self) -> Hello:

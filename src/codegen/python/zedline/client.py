@@ -14,6 +14,7 @@ from .connection import Blocking, run
 from .pushes import FeedPush
 from .records import MessagePush, WatchPush
 from .session import Session
+from .shards import ask_every_shard, connect_to_shards
 from .values import Pending
 
 T = TypeVar("T")
@@ -53,9 +54,12 @@ class Client(BaseClient, Commands):
         """Requests to run atomically. Call `watch` first to make them depend on keys staying unchanged."""
         return Transaction(self)
 
-    def primaries(self) -> list[str]:
-        """The URL of each primary of a cluster, for requests that have no key."""
-        return self._in_turn(self._nodes.primaries())
+    def shards(self) -> list[Self]:
+        """A new client for each shard of a cluster, or one for a server that stands alone.
+
+        Their requests about all keys, such as `scan`, concern only that shard. Close them after use.
+        """
+        return [self._around(nodes) for nodes in self._in_turn(connect_to_shards(self._nodes))]
 
     def next_push(self, timeout: float | None = None) -> WatchPush | None:
         """The next state of a set that `zwatch` named; None if `timeout` seconds pass first."""
@@ -85,7 +89,12 @@ class Client(BaseClient, Commands):
         return iter(self.next_message, None)
 
     def _submit(self, frame: bytes) -> Any:
-        return raised(self._in_turn(self._session.run_plain([frame]))[0])
+        (outcome,) = self._in_turn(self._session.run_plain([frame]))
+        if not isinstance(outcome, Exception):
+            return outcome
+        if isinstance(outcome, errors.CrossSlotError) and not self._session.is_queueing():
+            outcome = self._in_turn(ask_every_shard(self._nodes, frame, outcome))
+        return raised(outcome)
 
     def _submit_special(self, frame: bytes) -> Any:
         return raised(self._in_turn(self._session.run([frame]))[0])

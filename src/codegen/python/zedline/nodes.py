@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from . import errors, requests
@@ -33,6 +33,8 @@ class Login:
     password: Text = field(repr=False)
     name: Text
     replica_reads: bool = False
+    whole_cluster: bool = True
+    """Whether requests about all keys mean those of every shard."""
 
 
 class Nodes:
@@ -132,10 +134,13 @@ class Nodes:
                         await self._fetch_map()
                 self._map_is_stale = False
 
-    async def primaries(self) -> list[str]:
-        """The URL of each shard's primary, from a new map."""
-        await self._fetch_map()
-        return [address.url() for address in self.shards()]
+    def for_shard(self, primary: bytes | None) -> "Nodes":
+        """The same settings for the shard of the node at `HOST:PORT`, or for a server that stands alone."""
+        address = self._seeds[0] if primary is None else self._address(primary.decode())
+        login = replace(self.login, whole_cluster=False)
+        shard = Nodes(self.runtime, address.url(), login, self._tls, self.timeout)
+        shard.patience = self.patience
+        return shard
 
     def shards(self) -> list[Address]:
         """Each shard's primary, by the latest map."""
@@ -150,8 +155,9 @@ class Nodes:
             timeout = min(timeout, _CLUSTER_CONNECT_TIMEOUT_SECONDS)
         if address not in self._seeds:
             self.check_password(self.login.password)
-        greeting = [requests.hello(self.login.user, self.login.password, self.login.name)]
-        greeting += [requests.replica_reads(allow=True)] * self.login.replica_reads
+        login = self.login
+        greeting = [requests.hello(login.user, login.password, login.name, whole_cluster=login.whole_cluster)]
+        greeting += [requests.replica_reads(allow=True)] * login.replica_reads
         self.check_open()
         connection = await self.runtime.connect(address, self._tls, timeout, listener)
         try:

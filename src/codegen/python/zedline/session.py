@@ -30,6 +30,10 @@ class Session:
         """Whether the calling thread has keys watched."""
         return self._guard.connection is not None and self._watcher is threading.current_thread()
 
+    def is_queueing(self) -> bool:
+        """Whether `multi` has started a transaction."""
+        return self._queueing_on is not None
+
     async def run_plain(self, batch: list[bytes], waits: float = 0.0) -> list[Any]:
         """The outcomes of requests that are not stateful."""
         if self._queueing_on is None:

@@ -56,7 +56,9 @@ class Address(NamedTuple):
         return Address(parts.scheme, parts.hostname, DEFAULT_PORT if parts.port is None else parts.port)
 
     def url(self) -> str:
-        """The URL of a TCP address."""
+        """The URL that `parse` reads as this address."""
+        if self.scheme == "unix":
+            return f"unix:{self.host}"
         return f"{self.scheme}://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
 
 

@@ -15,6 +15,7 @@ use zedline::sbe::{Frame, decode_request};
 /// Each request is the frame of its message.
 enum Step {
     Connect { password: &'static str, name: &'static str, timeout: Duration },
+    Shard(usize),
     Call(Vec<u8>),
     Listen(Vec<u8>),
     Watch(&'static [&'static [u8]]),
@@ -70,6 +71,11 @@ macro_rules! taker {
             let (client, scratch) = (held.as_mut().expect("it has connected"), Bump::new());
             let pushed = match step {
                 Step::Connect { .. } => unreachable!("it was taken above"),
+                Step::Shard(index) => {
+                    let mut shards = done!(client.shards());
+                    std::mem::swap(client, &mut shards[index]);
+                    Some(shards.len().to_string())
+                }
                 Step::Call(frame) => Some(shown!(show::reply, done!(client.call(request(&frame, &scratch))))),
                 Step::Listen(frame) => {
                     done!(client.call(request(&frame, &scratch)));

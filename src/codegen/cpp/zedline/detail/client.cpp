@@ -7,7 +7,10 @@
 namespace zedline {
 
 Client::Client(List<std::string_view> urls, const Config& config)
-    : router_(std::make_shared<detail::Router>(urls, config)), batch_(std::make_unique<detail::Batch>()) {}
+    : Client(std::make_shared<detail::Router>(urls, config), Connected{}) {}
+
+Client::Client(std::shared_ptr<detail::Router> router, Connected)
+    : router_(std::move(router)), batch_(std::make_unique<detail::Batch>()) {}
 
 Client::Client(Client&&) noexcept = default;
 Client& Client::operator=(Client&&) noexcept = default;
@@ -25,6 +28,12 @@ Transaction Client::watch(List<std::string_view> keys) {
 
 Listener Client::listen() const { return Listener(*router_); }
 
+std::vector<Client> Client::shards() {
+    std::vector<Client> clients;
+    for (auto& router : router_->connect_to_shards()) clients.push_back(Client(std::move(router), Connected{}));
+    return clients;
+}
+
 detail::Batch& Client::batch() {
     batch_->clear();
     return *batch_;
@@ -32,7 +41,7 @@ detail::Batch& Client::batch() {
 
 detail::Frame Client::deliver() {
     router_->deliver(*batch_);
-    return detail::reply_to(*batch_, 0);
+    return router_->whole_reply(*batch_);
 }
 
 detail::Batch& Queue::batch() {

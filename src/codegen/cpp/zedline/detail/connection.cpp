@@ -29,17 +29,20 @@ std::size_t whole_frame_size(std::string_view bytes) {
     return size <= bytes.size() ? size : 0;
 }
 
-Connection::Connection(Endpoint to, const Config& config) : endpoint_(std::move(to)) {
+Connection::Connection(Endpoint to, const Config& config, bool whole_cluster) : endpoint_(std::move(to)) {
     try {
-        greet(config);
+        greet(config, whole_cluster);
     } catch (const Broken& reason) {
         throw Broken(endpoint_.address + ": " + reason.what(), reason.is_timeout);
     }
 }
 
-void Connection::greet(const Config& config) {
+void Connection::greet(const Config& config, bool whole_cluster) {
     Batch batch;
-    encode_hello(batch, {.user = config.user, .password = config.password, .client_name = config.name});
+    encode_hello(batch, {.user = config.user,
+                         .password = config.password,
+                         .client_name = config.name,
+                         .whole_cluster = whole_cluster});
     auto socket = connect_socket(endpoint_, config.connect_timeout);
     Frame reply;
     if (endpoint_.scheme == Endpoint::Scheme::Ring) {

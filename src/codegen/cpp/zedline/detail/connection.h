@@ -9,8 +9,9 @@ namespace zedline::detail {
 /// A transport that has been greeted, and that frames are read from. After `Broken` it is of no more use.
 class Connection {
 public:
-    /// Connects and authenticates. Throws the `ServerError` if the server refuses.
-    Connection(Endpoint to, const Config& config);
+    /// Connects and authenticates. Throws the `ServerError` if the server refuses. With `whole_cluster`, the server
+    /// refuses requests about all keys if it has only one shard of several.
+    Connection(Endpoint to, const Config& config, bool whole_cluster);
 
     [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
 
@@ -33,7 +34,7 @@ public:
     Transport& transport() { return *transport_; }
 
 private:
-    void greet(const Config& config);
+    void greet(const Config& config, bool whole_cluster);
     Frame buffered_frame();
     std::size_t receive();
     Frame next_reply(Batch& batch, std::size_t place, Timeout timeout);

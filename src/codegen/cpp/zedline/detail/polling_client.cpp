@@ -14,7 +14,7 @@ struct PollingClient::State {
 
     void connect() {
         try {
-            connection = std::make_unique<detail::Connection>(endpoint, config);
+            connection = std::make_unique<detail::Connection>(endpoint, config, false);
         } catch (const detail::Broken& reason) {
             std::rethrow_exception(detail::connection_error(reason));
         }

@@ -34,9 +34,13 @@ bool Retrier::pause(std::chrono::milliseconds patience) {
     return true;
 }
 
-Router::Router(List<std::string_view> urls, Config config)
-    : config_(std::move(config)), has_one_url_(urls.size() == 1), is_cluster_(!has_one_url_) {
+Router::Router(List<std::string_view> urls, Config config, bool whole_cluster)
+    : config_(std::move(config)),
+      whole_cluster_(whole_cluster),
+      has_one_url_(urls.size() == 1),
+      is_cluster_(!has_one_url_) {
     if (urls.size() == 0) throw std::invalid_argument("no URL is given");
+    first_url_ = urls[0];
     for (std::size_t at = 0; at < urls.size(); ++at) node_at(Endpoint::parse(urls[at]));
     const auto is_tcp = [](const auto& node) { return node->endpoint.scheme == Endpoint::Scheme::Tcp; };
     stays_local_ = !config_.password.empty() && std::none_of(nodes_.begin(), nodes_.end(), is_tcp);
@@ -58,6 +62,8 @@ Router::Router(List<std::string_view> urls, Config config)
 
 Router::Router(const Router& other)
     : config_(other.config_),
+      first_url_(other.first_url_),
+      whole_cluster_(other.whole_cluster_),
       has_one_url_(other.has_one_url_),
       is_cluster_(other.is_cluster_),
       stays_local_(other.stays_local_) {
@@ -170,6 +176,29 @@ void Router::wait_on_every_shard(Batch& batch, Call& wait) {
     batch.accept(wait, {lowest});
 }
 
+std::vector<std::string> Router::primary_urls() {
+    Batch question;
+    encode_slot_map(question);
+    deliver(question);
+    std::vector<SlotHolder> holders;
+    try {
+        holders = decode_slot_map_reply(reply_to(question, 0));
+    } catch (const InvalidError&) {
+        return {first_url_};
+    }
+    if (stays_local_) throw InvalidError(std::string("another node of the cluster is needed, but ") + unencrypted);
+    std::vector<std::string> urls;
+    std::size_t slots = 0;
+    for (const auto& holder : holders) {
+        if (!holder.is_primary) continue;
+        slots += std::size_t{holder.last_slot} + 1 - holder.first_slot;
+        const auto url = "sbe://" + holder.address;
+        if (std::find(urls.begin(), urls.end(), url) == urls.end()) urls.push_back(url);
+    }
+    if (slots != slot_count) throw ClusterDownError("a shard has no primary");
+    return urls;
+}
+
 /// Sends a request of the router's own to one node, and throws its error.
 void Router::ask(Node& node, Batch& question, Timeout timeout) {
     auto connection = borrow(node, true);
@@ -192,7 +221,7 @@ std::unique_ptr<Connection> Router::borrow(Node& node, bool must_be_live) {
         node.connections.pop_back();
         if (!must_be_live || !connection->has_ended()) return connection;
     }
-    return std::make_unique<Connection>(node.endpoint, config_);
+    return std::make_unique<Connection>(node.endpoint, config_, whole_cluster_);
 }
 
 Router::Node& Router::node_at(const Endpoint& endpoint) {

@@ -18,7 +18,7 @@ private:
 class Router {
 public:
     /// Connects.
-    Router(List<std::string_view> urls, Config config);
+    Router(List<std::string_view> urls, Config config, bool whole_cluster = true);
 
     /// Has the same settings and nodes, and none of the connections.
     Router(const Router& other);
@@ -36,6 +36,13 @@ public:
     /// Takes back a connection that has no state.
     void give_back(std::unique_ptr<Connection> connection);
 
+    /// A router for each shard's primary, or for a server that stands alone. It waits out a failover.
+    std::vector<std::shared_ptr<Router>> connect_to_shards();
+
+    /// The reply to a batch of one call that has been delivered, or its error. If a node has refused it for being
+    /// about all keys, this asks every shard and merges their replies where that is possible.
+    Frame whole_reply(Batch& batch);
+
 private:
     struct Node {
         Endpoint endpoint;
@@ -47,6 +54,7 @@ private:
     Node& route(Batch& batch, bool is_indivisible);
     void wait_on_every_shard(Batch& batch, Call& wait);
     void ask(Node& node, Batch& question, Timeout timeout);
+    std::vector<std::string> primary_urls();
     void update_map();
     std::unique_ptr<Connection> borrow(Node& node, bool must_be_live);
     Node& node_at(const Endpoint& endpoint);
@@ -56,6 +64,7 @@ private:
     void take_map(Node& from);
 
     Config config_;
+    std::string first_url_;
     /// The first is that of the first URL. It gets every request until there is a sign of a cluster.
     std::vector<std::unique_ptr<Node>> nodes_;
     /// The order in which they are asked for the map.
@@ -64,6 +73,8 @@ private:
     std::vector<Node*> primaries_;
     /// Keeps requests without a key on one shard, as a scan needs: that of the only URL, or else of slot 0.
     std::uint16_t home_slot_ = 0;
+    /// Whether requests about all keys mean those of every shard.
+    bool whole_cluster_;
     bool has_one_url_;
     bool is_cluster_;
     bool is_stale_ = true;
