@@ -197,10 +197,6 @@ impl<'c> Replies<'c> {
             Ok(Response::Exec(_)) => Ok(Some(replies)),
             Ok(Response::Null(_)) => Ok(None),
             Ok(_) => Err(Error::malformed("it does not answer Exec")),
-            // `Multi` was refused, as for a user who may not run it, so the requests were not held back.
-            Err(error) if replies.iter().flatten().any(|reply| !matches!(reply, Response::Queued(_))) => {
-                Err(error.with_unknown_outcome())
-            }
             // The refusal that doomed the transaction says more.
             Err(error) => replies.check().and(Err(error)),
         }

@@ -9,7 +9,6 @@ import zedline_sbe.NullReplyDecoder;
 final class MultiExec extends Exchange {
     private final List<Call<?>> calls;
     private int received;
-    private boolean isUnguarded;
 
     private MultiExec(byte[] bytes, int keyAt, List<Call<?>> calls) {
         super(bytes, keyAt, 0, calls.stream().allMatch(call -> call.isRepeatable));
@@ -38,7 +37,6 @@ final class MultiExec extends Exchange {
     void begin(Connection connection) {
         super.begin(connection);
         received = 0;
-        isUnguarded = false;
     }
 
     @Override
@@ -49,12 +47,6 @@ final class MultiExec extends Exchange {
             return sinceExec == calls.size();
         }
         ServerException refusal = Refusals.in(reply);
-        if (refusal != null && received == 1) {
-            // Without Multi, the requests behind it run one by one unless they are refused for the same reason.
-            isUnguarded = true;
-        } else if (refusal == null && isUnguarded) {
-            throw new IllegalStateException("Multi was refused, but a request behind it ran: " + failure.getMessage());
-        }
         // The first refusal says more than the TransactionAborted that it leads to.
         failure = failure != null ? failure : refusal;
         if (sinceExec < 0) {

@@ -4,7 +4,7 @@ from typing import Any
 
 from . import errors, frames, requests
 from .commands import QueuedCommands
-from .delivery import REFUSALS, deliver, deliver_over, has_run_unguarded, is_write, timeout_for
+from .delivery import REFUSALS, deliver, deliver_over, is_write, timeout_for
 from .nodes import Lane
 from .transport import Connection
 from .values import Pending
@@ -102,16 +102,12 @@ class Guard:
             raise errors.WatchError("the connection that watched the keys was lost")
         if isinstance(outcomes[-1], list):
             return outcomes[-1]
-        if has_run_unguarded(outcomes):
-            raise errors.OutcomeUnknownError(f"the requests ran outside a transaction: {outcomes[0]}")
         if failures := [each for each in outcomes if isinstance(each, Exception)]:
             raise min(failures, key=_priority)
         raise errors.WatchError("a watched key changed")
 
     def _check_guarded(self, outcomes: list[Any], *, has_writes: bool) -> None:
         """Raises a conflict where starting again from the `Watch` would help."""
-        if has_run_unguarded(outcomes):
-            return
         if isinstance(outcomes[-1], OSError):
             if not has_writes:
                 raise errors.WatchError("the connection that watched the keys was lost")

@@ -68,12 +68,6 @@ def is_write(frame: bytes) -> bool:
     return not (traits.is_repeatable or traits.is_stateful) or frames.waiting_seconds(frame) > 0
 
 
-def has_run_unguarded(transaction: list[Any]) -> bool:
-    """Whether these outcomes show that `Multi` was refused, and a request behind it then ran by itself."""
-    multi, *rest = transaction
-    return isinstance(multi, Exception) and not all(isinstance(outcome, Exception) for outcome in rest)
-
-
 def _awaits_replicas(frame: bytes) -> bool:
     return wire.template_id(frame) == requests.WAIT_FOR_REPLICAS
 
@@ -208,7 +202,7 @@ class _Delivery:
         if not self._is_atomic:
             return refused
         # A transaction has run if `Exec` gave its replies, whatever they are.
-        has_run = isinstance(self._outcomes[-1], list) or has_run_unguarded(self._outcomes)
+        has_run = isinstance(self._outcomes[-1], list)
         return list(part) if refused and not has_run else []
 
     def _parts(self, waiting: Sequence[int]) -> dict[Address, list[int]]:
