@@ -225,8 +225,10 @@ class Requests(Base):
     def test_a_closed_client_stays_closed_and_wakes_its_reader(self) -> None:
         self.client.subscribe("news")
         reading = self.enterContext(ThreadPoolExecutor(1)).submit(self.client.next_message)
-        threading.Timer(0.05, self.client.close).start()
+        closing = threading.Timer(0.05, self.client.close)
+        closing.start()
         self.assertRaisesRegex(ConnectionError, "closed", reading.result, 60)
+        closing.join()
         self.assertRaisesRegex(ConnectionError, "closed", self.client.ping)
 
     def test_what_was_ended_is_not_renewed(self) -> None:
