@@ -69,13 +69,13 @@ fn so_is_the_user() -> Result<()> {
 }
 
 #[test]
-fn a_transaction_whose_multi_is_refused_never_claims_to_have_changed_nothing_if_it_has() -> Result<()> {
+fn a_transaction_whose_multi_is_refused_changes_nothing() -> Result<()> {
     let users = tempfile::NamedTempFile::new()?;
     std::fs::write(&users, "user default on nopass ~* +@all -multi\n")?;
     let server = Server::start(&["--users", users.path().to_str().unwrap()]);
     let mut client = Client::connect(&server.url())?;
-    let is_unknown = client.transact(&increment()).unwrap_err().is_outcome_unknown();
-    assert_eq!(is_unknown, client.exists(["runs"])? == 1);
+    assert!(!client.transact(&increment()).unwrap_err().is_outcome_unknown());
+    assert_eq!(client.exists(["runs"])?, 0);
     Ok(())
 }
 
