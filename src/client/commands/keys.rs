@@ -28,7 +28,7 @@ macro_rules! methods {
             fn randomkey() -> Option<Bytes> = Read::RandomKey;
             /// The number of keys in all shards.
             fn dbsize() -> u64 = Read::KeyCount;
-            /// Deletes every key of every shard.
+            /// Deletes every key. In a cluster, flush each of the [`shards`](super::Client::shards).
             fn flushall() -> () = Write::Flush;
             /// Sets a key's expiry; returns whether the key exists.
             fn expire(key, expiry: Expiry) -> bool

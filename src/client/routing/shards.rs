@@ -9,9 +9,9 @@ use super::replicas::cluster_down;
 use super::{Carrier, Job, Map, RETRY_PAUSE, Router, ask_for_map};
 use crate::client::parcel::{Form, Parcel};
 use crate::client::session::Session;
-use crate::client::{Config, ErrorCode, Result, inbox};
+use crate::client::{Config, Error, ErrorCode, Result, inbox};
 use crate::protocol::SLOTS;
-use crate::sbe::message::{Dbsize, Flush, IntegerReply, MatchKeys, MembersReply, Message};
+use crate::sbe::message::{Dbsize, IntegerReply, MatchKeys, MembersReply, Message};
 use crate::sbe::{Response, header};
 
 /// A session with each shard's primary, or with a server that stands alone. It waits out a failover.
@@ -55,7 +55,7 @@ fn primaries(router: &mut Router, source: usize, map: Map<'_>) -> Result<Vec<Con
 
 /// Whether a job is one request that a node has refused, and whose replies from all shards can be merged.
 pub fn is_for_every_shard(job: &Job) -> bool {
-    let can_merge = |id| matches!(id, Dbsize::TEMPLATE_ID | MatchKeys::TEMPLATE_ID | Flush::TEMPLATE_ID);
+    let can_merge = |id| matches!(id, Dbsize::TEMPLATE_ID | MatchKeys::TEMPLATE_ID);
     let is_refused = |reply| inbox::check(reply).is_err_and(|it| it.code() == Some(ErrorCode::CrossSlot));
     job.parcel.form == Form::Single
         && can_merge(header::template_id(&job.parcel.frames))
@@ -66,17 +66,9 @@ pub fn is_for_every_shard(job: &Job) -> bool {
 pub async fn ask_every_shard(carrier: &mut impl Carrier, request: &Parcel) -> Result<Vec<u8>> {
     let mut replies = Vec::new();
     for mut shard in connect_to_shards(carrier).await? {
-        let outcome = match shard.lines.exchange(0, request.clone()).await {
-            Ok(mut reply) => inbox::check(&reply[0]).map(|()| reply.remove(0)).map_err(|it| (it, false)),
-            Err(failure) => Err((failure.error, failure.was_sent)),
-        };
-        match outcome {
-            Ok(reply) => replies.push(reply),
-            Err((error, may_have_run)) if request.flags.writes && (may_have_run || !replies.is_empty()) => {
-                return Err(error.with_unknown_outcome());
-            }
-            Err((error, _)) => return Err(error),
-        }
+        let reply = shard.lines.exchange(0, request.clone()).await.map_err(|it| it.error)?.remove(0);
+        inbox::check(&reply)?;
+        replies.push(reply);
     }
     merge(&replies)
 }
@@ -89,7 +81,7 @@ fn merge(replies: &[Vec<u8>]) -> Result<Vec<u8>> {
         match inbox::decode(reply, &scratch)? {
             Response::Integer(count) => value += count.value,
             Response::Members(keys) => members.extend(keys.members),
-            _ => return Ok(reply.clone()),
+            _ => return Err(Error::malformed("it is neither a count nor a list of keys")),
         }
     }
     match header::template_id(&replies[0]) {

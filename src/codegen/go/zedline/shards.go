@@ -74,7 +74,7 @@ func closeAll(clients []*Client) {
 // mustAllShardsAnswer reports whether a node has refused a lone request whose results from all shards can be merged.
 // Only then does the client connect to each, so that such requests cost nothing extra anywhere else.
 func mustAllShardsAnswer(b *batch, err error) bool {
-	return errors.Is(err, ErrCrossSlot) && slices.Contains([]uint16{idDbsize, idMatchKeys, idFlush}, b.last().id)
+	return errors.Is(err, ErrCrossSlot) && slices.Contains([]uint16{idDbsize, idMatchKeys}, b.last().id)
 }
 
 // askEveryShard adds up counts, and concatenates keys.
@@ -85,15 +85,13 @@ func askEveryShard[T any](ctx context.Context, c *Client, b *batch, decode func(
 		return none, err
 	}
 	defer closeAll(shards)
-	for i, shard := range shards {
+	for _, shard := range shards {
 		var part T
 		b.unsettle()
 		if err = shard.router.deliver(ctx, b); err == nil {
 			part, err = decodeFrame(&b.reader, b.reply, decode)
 		}
-		if err != nil && i > 0 && b.last().id == idFlush {
-			return none, outcomeUnknown(err)
-		} else if err != nil {
+		if err != nil {
 			return none, err
 		}
 		switch total := any(&merged).(type) {
@@ -101,8 +99,6 @@ func askEveryShard[T any](ctx context.Context, c *Client, b *batch, decode func(
 			*total += any(part).(int64)
 		case *[]string:
 			*total = append(*total, any(part).([]string)...)
-		default:
-			merged = part
 		}
 	}
 	return merged, nil

@@ -4,7 +4,7 @@ package zedline;
 public final class OutcomeUnknownException extends ZedlineException {
     private static final long serialVersionUID = 1;
 
-    OutcomeUnknownException(ZedlineException cause) {
+    OutcomeUnknownException(ConnectionException cause) {
         super("the request may or may not have run: " + cause.getMessage(), cause);
     }
 }

@@ -5,7 +5,6 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import zedline_sbe.DbsizeEncoder;
-import zedline_sbe.FlushEncoder;
 import zedline_sbe.MatchKeysEncoder;
 
 /**
@@ -61,7 +60,7 @@ final class Shards {
             return false;
         }
         int id = call.view().getShort(Frame.TEMPLATE_ID_AT);
-        return id == DbsizeEncoder.TEMPLATE_ID || id == MatchKeysEncoder.TEMPLATE_ID || id == FlushEncoder.TEMPLATE_ID;
+        return id == DbsizeEncoder.TEMPLATE_ID || id == MatchKeysEncoder.TEMPLATE_ID;
     }
 
     /** Returns the merged result, and closes the clients. */
@@ -71,9 +70,6 @@ final class Shards {
             for (Client shard : shards) {
                 results.add(shard.call(request, reader));
             }
-        } catch (ZedlineException e) {
-            // Only a Flush has a null result.
-            throw results.contains(null) ? new OutcomeUnknownException(e) : e;
         } finally {
             shards.forEach(Client::close);
         }
@@ -86,9 +82,6 @@ final class Shards {
         if (results.get(0) instanceof Long) {
             return (T) Long.valueOf(results.stream().mapToLong(Long.class::cast).sum());
         }
-        if (results.get(0) instanceof List) {
-            return (T) results.stream().<Object>flatMap(keys -> ((List<?>) keys).stream()).toList();
-        }
-        return null;
+        return (T) results.stream().<Object>flatMap(keys -> ((List<?>) keys).stream()).toList();
     }
 }

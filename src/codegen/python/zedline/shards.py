@@ -14,7 +14,7 @@ from .delivery import RETRY_PAUSE_SECONDS, deliver
 from .frames import SLOTS
 from .nodes import Lane, Nodes, is_transient
 
-_CAN_MERGE = frozenset({requests.DBSIZE, requests.MATCH_KEYS, requests.FLUSH})
+_CAN_MERGE = frozenset({requests.DBSIZE, requests.MATCH_KEYS})
 
 
 async def connect_to_shards(nodes: Nodes) -> list[Nodes]:
@@ -38,17 +38,12 @@ async def ask_every_shard(nodes: Nodes, frame: bytes, refusal: errors.CrossSlotE
     try:
         for shard in shards:
             results.append(raised((await deliver(shard.main, [frame]))[0]))
-    except (OSError, errors.Error) as failure:
-        if kind == requests.FLUSH and results:
-            text = f"only some shards may have been flushed: {failure}"
-            raise errors.OutcomeUnknownError(text) from failure
-        raise
     finally:
         for shard in shards:
             shard.close()
     if kind == requests.MATCH_KEYS:
         return [key for keys in results for key in keys]
-    return sum(results) if kind == requests.DBSIZE else results[0]
+    return sum(results)
 
 
 async def _try_to_connect(nodes: Nodes) -> list[Nodes]:

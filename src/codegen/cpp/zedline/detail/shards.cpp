@@ -48,18 +48,13 @@ Frame Router::whole_reply(Batch& batch) {
     try {
         return reply_to(batch, 0);
     } catch (const CrossSlotError&) {
-        if (id != dbsize_id && id != match_keys_id && id != flush_id) throw;
+        if (id != dbsize_id && id != match_keys_id) throw;
     }
     std::string merged;
     for (const auto& shard : connect_to_shards()) {
         batch.unsettle();
         shard->deliver(batch);
-        try {
-            merge_reply(merged, reply_to(batch, 0));
-        } catch (const Error& error) {
-            if (id != flush_id || merged.empty()) throw;
-            throw OutcomeUnknownError(std::string("only some shards may have been flushed: ") + error.what());
-        }
+        merge_reply(merged, reply_to(batch, 0));
     }
     batch.replies.clear();
     batch.replies.append(merged);
