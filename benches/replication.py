@@ -30,6 +30,7 @@ VALKEY_FLAGS = {
 }
 # Connections, and the commands that each sends before it reads.
 LOADS = [(4, 128), (50, 16), (1, 128)]
+RUNS = 5
 FAILOVER_TARGET_SECONDS = 5
 RESHARD_TARGET_MS = 100
 RESHARD_DEPTH = 64
@@ -98,20 +99,16 @@ class Servers(ExitStack):
         return primary
 
 
-def rates(port: int, seconds: float, replica: int | None = None) -> list[float]:
-    """ZADDs a second under each load, giving new scores to the members of a set of 100,000."""
-
-    def rate(connections: int, depth: int) -> float:
-        flags = f"--workload zadd --connections {connections} --depth {depth} --seconds {seconds}"
-        command = [str(ZEDLINE), "bench", "--json", "--connect", f"redis://127.0.0.1:{port}", *flags.split()]
-        measured = float(json.loads(subprocess.check_output(command))["ops_per_second"])
-        # A replica of Zedline confirms writes before it applies them, so what it has left to do counts too.
-        ended = time.monotonic()
-        if replica:
-            ask(replica, "DBSIZE")
-        return measured * seconds / (seconds + time.monotonic() - ended)
-
-    return [rate(*load) for load in LOADS]
+def rate(port: int, load: tuple[int, int], seconds: float, replica: int | None = None) -> float:
+    """ZADDs a second, giving new scores to the members of a set of 100,000."""
+    flags = f"--workload zadd --connections {load[0]} --depth {load[1]} --seconds {seconds}"
+    command = [str(ZEDLINE), "bench", "--json", "--connect", f"redis://127.0.0.1:{port}", *flags.split()]
+    measured = float(json.loads(subprocess.check_output(command))["ops_per_second"])
+    # A replica of Zedline confirms writes before it applies them, so what it has left to do counts too.
+    ended = time.monotonic()
+    if replica:
+        ask(replica, "DBSIZE")
+    return measured * seconds / (seconds + time.monotonic() - ended)
 
 
 def compare_throughput(seconds: float) -> None:
@@ -120,14 +117,17 @@ def compare_throughput(seconds: float) -> None:
     for durability in VALKEY_FLAGS:
         with Servers() as servers:
             _, primary, replica = servers.start_shard(servers.start_cluster(), 0, durability)
-            ours = rates(primary, seconds, replica)
+            valkey = servers.start_valkey(durability)
+            for load in LOADS:
+                # The two take turns, since the machine's speed drifts.
+                runs = [
+                    (rate(primary, load, seconds, replica), rate(valkey, load, seconds)) for _ in range(RUNS)
+                ]
+                ours, theirs = map(statistics.median, zip(*runs, strict=True))
+                figures = f"{ours:,.0f}/s | {theirs:,.0f}/s | {ours / theirs:.2f}"
+                print(f"| {durability} | {load[0]} | {load[1]} | {figures} |", flush=True)
             if "in_sync:1" not in ask(replica, "INFO replication"):
                 sys.exit("the replica fell out of sync, so the figures are void")
-        with Servers() as servers:
-            theirs = rates(servers.start_valkey(durability), seconds)
-        for (connections, depth), our, their in zip(LOADS, ours, theirs, strict=True):
-            figures = f"{our:,.0f}/s | {their:,.0f}/s | {our / their:.2f}"
-            print(f"| {durability} | {connections} | {depth} | {figures} |")
 
 
 def failover_seconds(delay: float) -> float:
@@ -195,7 +195,7 @@ def time_reshard(members: int, sets: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=0.7, help="for each figure; 0 leaves them out")
+    parser.add_argument("--seconds", type=float, default=0.5, help="for each run; 0 leaves them out")
     parser.add_argument("--failovers", type=int, default=4, help="how many to time")
     parser.add_argument("--members", type=int, default=10_000_000, help="to reshard; 0 leaves that out")
     options = parser.parse_args()
