@@ -4,6 +4,7 @@ use std::cell::{Ref, RefCell, RefMut};
 use std::future::poll_fn;
 use std::ops::{Deref, DerefMut};
 use std::pin::pin;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -14,28 +15,38 @@ use crate::service::Service;
 /// About what it costs to sleep and be woken. Spinning for longer takes a core from the log, a replica or a
 /// local client, and from the lock's holder if that was preempted.
 const SPIN_NS: u64 = 15_000;
+/// A thread that has slept for this long is handed the lock. Otherwise a busy thread could take it back again
+/// and again before the sleeper wakes. Handing it over every time would leave it idle during each wake-up.
+const HAND_OVER_NS: u64 = 100_000;
+const NOBODY: u64 = u64::MAX;
 
 /// The service, for one thread at a time.
 #[derive(Clone, Copy)]
-pub struct ServiceLock(&'static Mutex<Service>);
+pub struct ServiceLock(&'static Inner);
+
+struct Inner {
+    service: Mutex<Service>,
+    /// When a thread that sleeps on the mutex is due to be handed it. Only a hint.
+    hand_over_at_ns: AtomicU64,
+}
 
 /// One thread's turn at the service. It never lasts across an `await`.
 pub struct ServiceGuard {
-    /// Dropped first, so that the next thread sees what this one allocated.
-    _tally: Tally,
-    service: MutexGuard<'static, Service>,
+    lock: ServiceLock,
+    /// `None` only while this is being dropped.
+    held: Option<(Tally, MutexGuard<'static, Service>)>,
 }
 
 impl ServiceLock {
     /// The service is never freed: the system takes its memory back far sooner than it could be freed in pieces.
     pub fn new(service: Service) -> Self {
-        Self(Box::leak(Box::new(Mutex::new(service))))
+        Self(Box::leak(Box::new(Inner { service: Mutex::new(service), hand_over_at_ns: NOBODY.into() })))
     }
 
     #[inline]
     pub fn lock(self) -> ServiceGuard {
-        let service = self.0.try_lock().unwrap_or_else(|| self.wait());
-        ServiceGuard { _tally: Tally::start(), service }
+        let service = self.0.service.try_lock().unwrap_or_else(|| self.wait());
+        ServiceGuard { lock: self, held: Some((Tally::start(), service)) }
     }
 
     #[cold]
@@ -43,12 +54,28 @@ impl ServiceLock {
         let deadline_ns = clock::stopwatch() + SPIN_NS;
         while clock::stopwatch() < deadline_ns {
             std::hint::spin_loop();
-            if let Some(service) = self.0.try_lock() {
+            if let Some(service) = self.0.service.try_lock() {
                 return service;
             }
         }
-        // This lock is fair in the long run: about twice a millisecond it goes to the longest sleeper.
-        self.0.lock()
+        self.0.hand_over_at_ns.fetch_min(deadline_ns + HAND_OVER_NS, Relaxed);
+        // With several sleepers, the mutex itself serves the rest: it hands over about twice a millisecond.
+        let service = self.0.service.lock();
+        self.0.hand_over_at_ns.store(NOBODY, Relaxed);
+        service
+    }
+}
+
+impl Drop for ServiceGuard {
+    #[inline]
+    fn drop(&mut self) {
+        let Some((tally, service)) = self.held.take() else { return };
+        // The next thread must see what this one has allocated.
+        drop(tally);
+        let hand_over_at_ns = self.lock.0.hand_over_at_ns.load(Relaxed);
+        if hand_over_at_ns != NOBODY && clock::stopwatch() >= hand_over_at_ns {
+            MutexGuard::unlock_fair(service);
+        }
     }
 }
 
@@ -57,14 +84,14 @@ impl Deref for ServiceGuard {
 
     #[inline]
     fn deref(&self) -> &Service {
-        &self.service
+        &self.held.as_ref().expect("the lock is held").1
     }
 }
 
 impl DerefMut for ServiceGuard {
     #[inline]
     fn deref_mut(&mut self) -> &mut Service {
-        &mut self.service
+        &mut self.held.as_mut().expect("the lock is held").1
     }
 }
 
@@ -122,15 +149,15 @@ mod tests {
         let lock = ServiceLock::new(Service::new(Settings::default(), 0));
         let cell = ServiceCell::new(lock);
         cell.lend_to(async {
-            assert!(!lock.0.is_locked());
+            assert!(!lock.0.service.is_locked());
             drop(cell.borrow());
-            assert!(lock.0.is_locked());
+            assert!(lock.0.service.is_locked());
             drop(cell.borrow_mut());
             tokio::task::yield_now().await;
-            assert!(!lock.0.is_locked());
+            assert!(!lock.0.service.is_locked());
             drop(cell.borrow_mut());
         })
         .await;
-        assert!(!lock.0.is_locked());
+        assert!(!lock.0.service.is_locked());
     }
 }

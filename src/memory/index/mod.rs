@@ -28,7 +28,7 @@ const LOAD_AFTER_SHRINKING: usize = 62;
 const LOAD_WHEN_BUILT: usize = 72;
 const CRITICAL_LOAD: usize = 95;
 /// Keys moved for each change while resizing, which ends a resize long before either table fills.
-const MOVES_PER_CHANGE: usize = 64;
+const MOVES_PER_CHANGE: usize = 32;
 /// Hashing or giving back this much memory counts as one move.
 const BYTES_PER_MOVE: usize = 256;
 /// Taking memory can cost this many times more, when a hypervisor has to back it first.

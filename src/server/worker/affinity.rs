@@ -40,6 +40,12 @@ impl Affinity {
         };
     }
 
+    /// Whether most of its recent turns were lock-bound.
+    #[inline]
+    pub fn is_lock_bound(&self) -> bool {
+        self.lock_bound_turns > TURNS_TO_MOVE / 2
+    }
+
     /// The worker that the connection should move to from `current`, if any. The caller must move it.
     #[inline]
     pub fn take_move(&mut self, current: &Arc<Handle>, first: &Arc<Handle>) -> Option<Arc<Handle>> {

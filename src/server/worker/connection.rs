@@ -191,6 +191,11 @@ impl Connection {
     }
 
     #[inline]
+    pub fn is_lock_bound(&self) -> bool {
+        self.affinity.is_lock_bound()
+    }
+
+    #[inline]
     pub fn is_closed(&self) -> bool {
         self.status == Status::Closed
     }

@@ -28,8 +28,7 @@ pub struct Connections {
     first: Arc<Handle>,
     sockets: Sockets,
     table: Table<Connection>,
-    /// Those that need a turn, in the order that they will get it.
-    queue: VecDeque<Token>,
+    queues: Queues,
     /// The batch, with each one's output.
     batch: Vec<Part>,
     output: Buffer,
@@ -37,17 +36,21 @@ pub struct Connections {
     loans: Vec<(usize, Loan)>,
 }
 
+/// The connections that need a turn, in order. Lock-bound ones are in the second queue, and get batches of their
+/// own, so that the others' replies do not wait for their long turns.
+type Queues = [VecDeque<Token>; 2];
+
 #[inline]
-fn enqueue(queue: &mut VecDeque<Token>, token: Token, connection: &mut Connection) {
+fn enqueue(queues: &mut Queues, token: Token, connection: &mut Connection) {
     if !std::mem::replace(&mut connection.is_queued, true) {
-        queue.push_back(token);
+        queues[usize::from(connection.is_lock_bound())].push_back(token);
     }
 }
 
 impl Connections {
     pub fn new(first: Arc<Handle>, sockets: Sockets) -> Self {
-        let (table, queue, batch, output, loans) = Default::default();
-        Self { first, sockets, table, queue, batch, output, loans }
+        let (table, queues, batch, output, loans) = Default::default();
+        Self { first, sockets, table, queues, batch, output, loans }
     }
 
     pub fn add(&mut self, Arrival { registration, socket, tls, received }: Arrival, spares: &mut Spares) {
@@ -64,7 +67,7 @@ impl Connections {
     fn insert(&mut self, socket: OwnedFd, create: impl FnOnce(Token) -> Connection) {
         let (token, connection) = self.table.insert(create);
         match self.sockets.add(token, socket, &connection.wake.waker) {
-            Ok(()) => enqueue(&mut self.queue, token, connection),
+            Ok(()) => enqueue(&mut self.queues, token, connection),
             Err(error) => {
                 tracing::warn!("cannot serve a connection: {error}");
                 self.table.remove(token);
@@ -81,14 +84,14 @@ impl Connections {
         }
         // One that is about to be read gets its turn after that.
         if !self.sockets.will_read(token) {
-            enqueue(&mut self.queue, token, connection);
+            enqueue(&mut self.queues, token, connection);
         }
     }
 
     /// Whether [`serve_batch`](Self::serve_batch) has something to do.
     #[inline]
     pub fn has_work(&self) -> bool {
-        !self.queue.is_empty() || self.sockets.can_receive()
+        self.queues.iter().any(|queue| !queue.is_empty()) || self.sockets.can_receive()
     }
 
     #[cfg(target_os = "linux")]
@@ -98,9 +101,11 @@ impl Connections {
 
     pub fn serve_batch(&mut self, lock: ServiceLock, spares: &mut Spares) -> io::Result<()> {
         self.receive(spares)?;
-        if !self.queue.is_empty() {
-            self.take_turn(lock);
-            self.send(spares)?;
+        for queue in 0..self.queues.len() {
+            if !self.queues[queue].is_empty() {
+                self.take_turn(queue, lock);
+                self.send(spares)?;
+            }
         }
         Ok(())
     }
@@ -116,14 +121,15 @@ impl Connections {
                 Some([]) => {}
                 Some(bytes) => connection.handle_received(bytes, spares),
             }
-            enqueue(&mut self.queue, token, connection);
+            enqueue(&mut self.queues, token, connection);
         })
     }
 
     /// The only part that other threads wait for. It is never inlined, so that a profile shows its share.
     #[inline(never)]
-    fn take_turn(&mut self, lock: ServiceLock) {
-        let tokens: ArrayVec<Token, BATCH> = self.queue.drain(..self.queue.len().min(BATCH)).collect();
+    fn take_turn(&mut self, queue: usize, lock: ServiceLock) {
+        let queue = &mut self.queues[queue];
+        let tokens: ArrayVec<Token, BATCH> = queue.drain(..queue.len().min(BATCH)).collect();
         let (mut inputs, mut runners) = (ArrayVec::<_, BATCH>::new(), ArrayVec::<Token, BATCH>::new());
         let mut output = self.output.edit();
         output.clear();
@@ -193,7 +199,7 @@ impl Connections {
                 connection.is_queued = false;
                 // The service learns in the next turn what was sent.
                 if has_sent || connection.needs_turn() {
-                    enqueue(&mut self.queue, token, connection);
+                    enqueue(&mut self.queues, token, connection);
                 }
             }
         }
