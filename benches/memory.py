@@ -176,7 +176,7 @@ class Tables:
     rows: re.Pattern[str]
 
     def bytes_per_member(self, name: str, commands: list[str], members: int) -> float:
-        with serve(name, self.zedline, "") as urls:
+        with serve(name, self.zedline if name == "zedline" else None, "") as urls:
             url = urlsplit(urls["resp"])
             with socket.create_connection((url.hostname, url.port or 0)) as connection:
                 # The first use of a command loads its code, which is not data.
