@@ -22,7 +22,7 @@ pub use index::{Index, Owners, Page, Signature};
 pub use map::{Keyed, Map};
 pub use paged::Paged;
 pub use region::Region;
-pub use search::{count_leading, count_leading_cheap, same_bytes, shared_len};
+pub use search::{count_leading, count_leading_cheap, retain_marked, same_bytes, shared_len};
 pub use simd::{SetBits, matching_bytes, prefetch, prefetch_bytes, prefetch_lines, prefetch_value};
 pub use small::{SmallBytes, UnalignedBox};
 pub use sparse::remove_and_shrink;

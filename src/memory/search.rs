@@ -1,5 +1,9 @@
 //! Comparisons and searches over a few bytes or items, without calls or unpredictable branches.
 
+use arrayvec::ArrayVec;
+
+use super::SetBits;
+
 /// For how many of at most 128 items the test, which is also given their index, holds, if those come first.
 #[inline(always)]
 pub fn count_leading<T>(items: &[T], holds: impl Fn(usize, &T) -> bool) -> usize {
@@ -40,6 +44,14 @@ pub fn count_leading_cheap<T>(items: &[T], holds: impl Fn(&T) -> bool) -> usize 
     let start = (GROUP * groups).min(items.len() - GROUP);
     let group = items[start..].first_chunk::<GROUP>().expect("it starts early enough");
     start + usize::from(group.iter().fold(0u16, |count, item| count + u16::from(holds(item))))
+}
+
+/// Keeps the items whose bits are set in `marks`, of fewer than 64.
+#[inline(always)]
+pub fn retain_marked<T: Copy, const N: usize>(items: &mut ArrayVec<T, N>, marks: u64) {
+    let kept = SetBits(marks & ((1 << items.len()) - 1));
+    kept.enumerate().for_each(|(to, from)| items[to] = items[from]);
+    items.truncate(kept.0.count_ones() as usize);
 }
 
 /// How many bytes two texts start with in common.

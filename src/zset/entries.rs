@@ -171,7 +171,7 @@ macro_rules! iterator {
         impl<'a> Iterator for $name<'a> {
             type Item = $item<'a>;
 
-            #[inline]
+            #[inline(always)]
             fn next(&mut self) -> Option<$item<'a>> {
                 let index = self$(.$entries)?.next_index()?;
                 Some(self$(.$entries)?.block.$read(index))

@@ -246,7 +246,7 @@ impl<'a> Stages<'a> {
 }
 
 #[inline(always)]
-fn prefetch_candidates(block: Block<'_>, fingerprint: u8) {
+pub(super) fn prefetch_candidates(block: Block<'_>, fingerprint: u8) {
     block.find_by(
         fingerprint,
         #[inline(always)]
@@ -260,7 +260,7 @@ fn prefetch_candidates(block: Block<'_>, fingerprint: u8) {
 impl Indexed {
     /// Counts a batch of operations on this set, and guesses whether it is in the cache already.
     #[inline]
-    fn is_cached(&self) -> bool {
+    pub(super) fn is_cached(&self) -> bool {
         thread_local!(static STREAK: Cell<(*const Indexed, usize)> = const { Cell::new((std::ptr::null(), 0)) });
         let (last, batches) = STREAK.get();
         let batches = if std::ptr::eq(last, self) { batches + 1 } else { 0 };

@@ -1,6 +1,7 @@
 //! The sorted set. `docs/design.md` explains its shape.
 
 mod arena;
+mod batch;
 mod block;
 mod build;
 mod capture;

@@ -20,6 +20,8 @@ pub use probes::count_extra_probes;
 pub use scan::Page;
 use table::Table;
 
+use super::SetBits;
+
 /// Percentages of a table's slots.
 const MAX_LOAD: usize = 85;
 const MIN_LOAD: usize = 35;
@@ -131,6 +133,26 @@ impl<const ID_BYTES: usize> Index<ID_BYTES> {
                 _ => return found,
             }
         }
+    }
+
+    /// For up to `N` signatures: the positions of those that an id may hold, and at each the first such id.
+    /// When some keys are present and others are not, this is quicker than a search for each, whose outcome the
+    /// processor would guess wrong.
+    #[inline(always)]
+    pub fn first_matches<const N: usize>(
+        &self,
+        signatures: impl Iterator<Item = Signature>,
+    ) -> (SetBits, [u32; N]) {
+        let (mut matches, mut ids) = (0, [0; N]);
+        for (nth, signature) in signatures.enumerate() {
+            let is_match;
+            (is_match, ids[nth]) = match self.resize {
+                None => self.table.first_match(signature),
+                Some(_) => self.find(signature, Some).map_or((false, 0), |id| (true, id)),
+            };
+            matches |= u64::from(is_match) << nth;
+        }
+        (SetBits(matches), ids)
     }
 
     /// Prefetches what `find` will read.

@@ -8,6 +8,8 @@
 //! to stop and a removal leaves no tombstone. Each count serves a quarter of the fingerprints, which keeps
 //! searches for missing keys short. Equal slots are interchangeable.
 
+use std::hint::select_unpredictable;
+
 use super::scan::{CLASSES, Stripe};
 use super::{Page, Signature};
 use crate::memory::{Region, SetBits, matching_bytes, prefetch, prefetch_lines};
@@ -59,6 +61,17 @@ impl<const ID_BYTES: usize> Table<ID_BYTES> {
             #[inline(always)]
             |_, _, id| accept(id),
         )
+    }
+
+    /// Whether any id may hold the signature, and the first that may. It seldom branches on which is the case.
+    #[inline(always)]
+    pub fn first_match(&self, signature: Signature) -> (bool, u32) {
+        let bucket = &self.buckets()[self.home(signature.position)];
+        let slots = Self::slots_with(bucket, signature.fingerprint).0;
+        if select_unpredictable(slots == 0, bucket[Self::overflow_at(signature)], 0) != 0 {
+            return self.find(signature, Some).map_or((false, 0), |id| (true, id));
+        }
+        (slots != 0, Self::id(bucket, (slots | 1 << (Self::SLOTS - 1)).trailing_zeros() as usize))
     }
 
     #[inline]

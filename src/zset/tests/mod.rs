@@ -59,6 +59,17 @@ impl Pair {
         for (rank, (score, member)) in all.iter().enumerate() {
             assert_eq!(set.rank(member), Some((rank, *score)));
         }
+        for entries in all.chunks(LOOKAHEAD / 2) {
+            let members: Vec<_> = entries
+                .iter()
+                .flat_map(|(_, member)| [member.clone(), [member, &b"1"[..]].concat()])
+                .collect();
+            let mut found = vec![None; members.len()];
+            set.find_each(&Vec::from_iter(members.iter().map(|it| &it[..])), |nth, score| {
+                found[nth] = Some(score)
+            });
+            assert!(found.into_iter().eq(members.iter().map(|member| self.scores.get(member).copied())));
+        }
         let (mut scanned, mut cursor) = (Vec::new(), 0);
         while {
             cursor = set.scan(cursor, random.u64(1..200), |entry| scanned.push(owned(entry)));
@@ -290,7 +301,8 @@ fn a_capture_sees_one_moment() {
             while builder.reserve_gradually(reserved_len) {}
             builder.extend(run.iter().map(|(score, member)| Entry { score: *score, member }.into()))
         });
-        Pair { set: builder.finish(), scores: HashMap::new(), ordered: expected }.check(random);
+        let scores = expected.iter().map(|(score, member)| (member.clone(), *score)).collect();
+        Pair { set: builder.finish(), scores, ordered: expected }.check(random);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Unions, intersections and differences. A result is an ordinary set whatever its inputs' kinds, since arrival
 //! order is not defined between the members of different sets.
 
+mod operand;
 mod rounding;
 
 use std::cmp::Ordering;
@@ -8,18 +9,16 @@ use std::ops::ControlFlow;
 
 use arrayvec::ArrayVec;
 use bumpalo::Bump;
+use operand::{Operand, in_batches, sift};
 use rounding::check_unrounded;
 
 use super::{Outcome, Reader, Writer, check_positive, check_reply, list};
-use crate::engine::keyspace::Set;
 use crate::engine::{Engine, Record, Stored};
 use crate::memory::{Index, Owners, Signature, prefetch, same_bytes};
 use crate::protocol::{Aggregate, Combination, Entry, Error, Limit, Operation, Order, Reply, Score};
-use crate::zset::{LOOKAHEAD, SortedSet, Target};
+use crate::zset::{LOOKAHEAD, SortedSet};
 
 const NO_SOURCES: &str = "at least 1 input key is needed";
-
-type Batch<'a> = ArrayVec<Scored<'a>, LOOKAHEAD>;
 
 /// An entry of the result, whose scores are always doubles. It is smaller than an [`Entry`], and so quicker to sort.
 #[derive(Clone, Copy)]
@@ -38,35 +37,6 @@ impl<'a> Scored<'a> {
     #[inline]
     fn compare(&self, other: &Self) -> Ordering {
         self.score.total_cmp(&other.score).then_with(|| self.member.cmp(other.member))
-    }
-}
-
-/// A set to combine. Each member of a plain one has the score 1.
-#[derive(Clone, Copy)]
-enum Operand<'a> {
-    Sorted(&'a SortedSet),
-    /// With a place for the digits of members that it stores as integers.
-    Plain(&'a Set, &'a Bump),
-}
-
-impl<'a> Operand<'a> {
-    fn len(self) -> usize {
-        match self {
-            Self::Sorted(set) => set.len(),
-            Self::Plain(set, _) => set.len(),
-        }
-    }
-
-    #[inline]
-    fn score(self, member: &[u8]) -> Option<Score> {
-        match self {
-            Self::Sorted(set) => set.score(member),
-            Self::Plain(set, _) => set.contains(member).then_some(Score::ONE),
-        }
-    }
-
-    fn sorted(self) -> Option<&'a SortedSet> {
-        if let Self::Sorted(set) = self { Some(set) } else { None }
     }
 }
 
@@ -98,46 +68,6 @@ fn fold(aggregate: Aggregate, so_far: f64, value: f64) -> f64 {
     })
 }
 
-/// Passes a set's entries on in batches that are worth prefetching for.
-#[inline]
-fn in_batches<'a>(set: Operand<'a>, mut visit: impl FnMut(&mut Batch<'a>) -> ControlFlow<()>) {
-    let mut batch = Batch::new();
-    let mut pass_on = |entry| {
-        batch.push(entry);
-        if batch.is_full() {
-            visit(&mut batch)?;
-            batch.clear();
-        }
-        ControlFlow::Continue(())
-    };
-    let flow = match set {
-        Operand::Sorted(set) => {
-            set.iter().try_for_each(|Entry { score, member }| pass_on(Scored { score: score.get(), member }))
-        }
-        Operand::Plain(set, digits) => {
-            set.iter().try_for_each(|member| pass_on(Scored { score: 1.0, member: member.keep_in(digits) }))
-        }
-    };
-    if flow.is_continue() && !batch.is_empty() {
-        _ = visit(&mut batch);
-    }
-}
-
-/// Keeps the entries for which `keep`, shown their score in `other`, says so.
-#[inline]
-fn sift<'a>(
-    batch: &mut Batch<'a>,
-    other: Operand<'_>,
-    keep: impl Fn(&mut Scored<'a>, Option<Score>) -> bool,
-) {
-    let members = batch.iter().map(|entry| entry.member);
-    match other {
-        Operand::Sorted(set) => set.look_ahead(members.map(Target::Member)),
-        Operand::Plain(set, _) => set.look_ahead(&members.collect::<ArrayVec<_, LOOKAHEAD>>()),
-    }
-    batch.retain(|entry| keep(entry, other.score(entry.member)));
-}
-
 /// Walks the first input, which is the smallest, and looks its members up in the others.
 fn intersect<'a>(
     inputs: &[Input<'a>],
@@ -147,12 +77,8 @@ fn intersect<'a>(
     in_batches(inputs[0].set, |batch| {
         batch.iter_mut().for_each(|entry| entry.score = or_zero(inputs[0].weigh(entry.score, aggregate)));
         for input in &inputs[1..] {
-            sift(batch, input.set, |entry, score| {
-                score
-                    .map(|score| {
-                        entry.score = fold(aggregate, entry.score, input.weigh(score.get(), aggregate))
-                    })
-                    .is_some()
+            sift(batch, input.set, true, |entry, score| {
+                entry.score = fold(aggregate, entry.score, input.weigh(score.get(), aggregate))
             });
         }
         visit(batch)
@@ -173,7 +99,7 @@ fn subtract<'a>(inputs: &[Input<'a>]) -> Vec<Scored<'a>> {
         .collect();
     let mut result = Vec::new();
     in_batches(first, |batch| {
-        others.iter().for_each(|&other| sift(batch, other, |_, score| score.is_none()));
+        others.iter().for_each(|&other| sift(batch, other, false, |_, _| {}));
         result.extend_from_slice(batch);
         ControlFlow::Continue(())
     });

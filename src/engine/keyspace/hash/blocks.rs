@@ -27,6 +27,8 @@ pub struct Blocks {
     pub last: BlockId,
     /// The size of all their fields.
     pub stored_bytes: usize,
+    /// No block has had more fields.
+    pub most_fields: u8,
     pub epoch: bool,
     pub capture: Option<Box<Capture>>,
 }
@@ -38,6 +40,7 @@ impl Default for Blocks {
             first: NONE,
             last: NONE,
             stored_bytes: 0,
+            most_fields: 0,
             epoch: false,
             capture: None,
         }
@@ -59,6 +62,7 @@ impl Blocks {
         self.stored_bytes -= fields.size();
         let outcome = change(fields);
         self.stored_bytes += fields.size();
+        self.most_fields = self.most_fields.max(fields.len() as u8);
         outcome
     }
 
@@ -66,6 +70,7 @@ impl Blocks {
     pub fn insert_after(&mut self, previous: BlockId, fields: Packed) -> BlockId {
         let next = if previous == NONE { self.first } else { self.array[previous].next };
         self.stored_bytes += fields.size();
+        self.most_fields = self.most_fields.max(fields.len() as u8);
         let id = self.array.push(Block { fields, previous, next, rank: 0, epoch: self.epoch });
         self.link(previous, id);
         self.link(id, next);

@@ -12,7 +12,7 @@ use crate::memory::{Index, Owners, Signature};
 /// With this many fields, a block's two columns fill one cache line.
 pub const BLOCK_FIELDS: usize = 32;
 /// A change may copy a whole block, so a field that is larger than this has one to itself.
-const BLOCK_BYTES: usize = 4 << 10;
+pub const BLOCK_BYTES: usize = 2 << 10;
 pub const COLUMNS_BYTES: usize = 2 * BLOCK_FIELDS + 2;
 /// A block this many eighths full joins a neighbour, if together they are within `MERGED_EIGHTHS`.
 const SPARSE_EIGHTHS: usize = 3;

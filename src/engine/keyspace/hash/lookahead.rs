@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use fastrand::Rng;
 
 use super::encoding::Name;
-use super::indexed::{BLOCK_FIELDS, COLUMNS_BYTES, Indexed};
+use super::indexed::{BLOCK_BYTES, BLOCK_FIELDS, COLUMNS_BYTES, Indexed};
 use super::packed::Packed;
 use super::{Form, Hash};
 use crate::engine::keyspace::atom::Atom;
@@ -15,8 +15,6 @@ use crate::zset::LOOKAHEAD;
 const CACHED_BYTES: usize = 256 << 10;
 /// A move looks in two sets.
 const MAX_LOOKUPS: usize = 2 * LOOKAHEAD;
-/// How much of a block is prefetched for a removal, which shifts what follows the field and may copy the rest.
-const REMOVAL_BYTES: usize = 1280;
 /// A random pick that needs more tries than this is not prefetched.
 const MAX_TRIES: usize = 4;
 
@@ -71,7 +69,7 @@ impl Hash {
             });
         }
         for (indexed, fields, index) in found.into_iter().filter(|_| removes) {
-            fields.prefetch_end(REMOVAL_BYTES);
+            fields.prefetch_end(BLOCK_BYTES);
             fields.get(index).inspect(|&(name, _)| indexed.index.prefetch(Name::of_atom(name).signature));
         }
     }
@@ -89,10 +87,17 @@ impl Hash {
             return mask(names.iter().map(|&name| self.value_of(name).is_some()));
         };
         let names: ArrayVec<_, LOOKAHEAD> = names.iter().map(|&name| Name::of_atom(name)).collect();
+        names.iter().for_each(|name| indexed.index.prefetch(name.signature));
+        let (matches, ids) =
+            indexed.index.first_matches::<LOOKAHEAD>(names.iter().map(|name| name.signature));
         if self.outgrows_cache() {
-            load(names.iter().map(|name| (&**indexed, name)), false);
+            matches.for_each(|nth| prefetch(indexed.fields(ids[nth])));
+            load_fields(matches.map(|nth| (indexed.fields(ids[nth]), names[nth].tag)));
         }
-        mask(names.iter().map(|name| indexed.find(name).is_some()))
+        let has = |nth: usize| {
+            indexed.fields(ids[nth]).find(&names[nth]).is_some() || indexed.find(&names[nth]).is_some()
+        };
+        matches.fold(0, |found, nth| found | u64::from(has(nth)) << nth)
     }
 
     /// Whether a lookup searches all its fields, for want of an index.
@@ -128,8 +133,17 @@ fn load<'a>(lookups: impl Iterator<Item = (&'a Indexed, &'a Name<'a>)> + Clone, 
         }
     }
     if removes {
-        return blocks.iter().for_each(|(fields, _)| fields.prefetch_end(REMOVAL_BYTES));
+        return blocks.iter().for_each(|(fields, _)| fields.prefetch_end(BLOCK_BYTES));
     }
-    blocks.iter().for_each(|(fields, _)| fields.prefetch_end(COLUMNS_BYTES));
-    blocks.iter().for_each(|&(fields, tag)| fields.prefetch_tagged(tag));
+    load_fields(blocks.iter().copied());
+}
+
+/// Loads the columns of each block, and then its fields with a tag.
+#[inline(always)]
+fn load_fields<'a>(blocks: impl Iterator<Item = (&'a Packed, u8)> + Clone) {
+    blocks.clone().for_each(|(fields, _)| fields.prefetch_end(COLUMNS_BYTES));
+    blocks.for_each(
+        #[inline(always)]
+        |(fields, tag)| fields.prefetch_tagged(tag),
+    );
 }

@@ -18,6 +18,8 @@ const COUNT_BYTES: usize = size_of::<u16>();
 const COLUMN_BYTES: usize = 2;
 /// How many tags or sizes are read at once, which is all of a block's.
 const GROUP: usize = 32;
+/// Beyond this much of a field, the processor prefetches by itself.
+const MAX_PREFETCHED_BYTES: usize = 512;
 
 /// It has no bytes at all before its first field.
 #[derive(Clone, Default)]
@@ -254,6 +256,11 @@ impl Packed {
         let (len, tags) = (self.len(), self.all().fields.len());
         let (tag, size_byte) = (tags + index, tags + len + index);
         let size = self.size() - field.len() - COLUMN_BYTES;
+        // What is left needs a smaller allocation, so it is copied straight there.
+        if heap_size(size) < heap_size(self.size()) {
+            let (before, rest) = self.all().split_at(*index);
+            return *self = Self::concat(&[before, rest.split_at(1).1]);
+        }
         self.resize(size, |bytes| {
             bytes.copy_within(field.end..tag, field.start);
             bytes.copy_within(tag + 1..size_byte, tag - field.len());
@@ -271,16 +278,24 @@ impl Packed {
     /// Prefetches the fields that have this tag.
     #[inline(always)]
     pub fn prefetch_tagged(&self, tag: u8) {
-        self.find_tag(tag, |index| {
-            self.prefetch_at(index);
-            None::<()>
-        });
+        self.find_tag(
+            tag,
+            #[inline(always)]
+            |index| {
+                self.prefetch_at(index);
+                None::<()>
+            },
+        );
     }
 
-    /// Prefetches the field at an index, which must exist.
+    /// Prefetches the field at an index, which must exist, or the start of a very long one.
     #[inline(always)]
     pub fn prefetch_at(&self, index: usize) {
-        prefetch_field(&self.0[self.bytes_of(index)]);
+        let field = &self.0[self.bytes_of(index)];
+        prefetch_field(field);
+        if field.len() > 64 {
+            prefetch_bytes(&field[64..field.len().min(MAX_PREFETCHED_BYTES)]);
+        }
     }
 
     /// Where the field at an index lies.

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::blocks::{BlockId, NONE};
 use super::encoding::{decode, signature_of};
-use super::indexed::{BLOCK_FIELDS, COLUMNS_BYTES, Indexed};
+use super::indexed::{COLUMNS_BYTES, Indexed};
 use super::packed::prefetch_field;
 use super::{Field, Fields, Form, Hash};
 use crate::memory::{Owners, Page};
@@ -66,7 +66,7 @@ impl Indexed {
     /// A block and an index in it. Every field has the same chance, if an unused index means another try.
     #[inline(always)]
     pub fn random_place(&self, random: &mut Rng) -> (BlockId, usize) {
-        (random.u32(..self.blocks.id_limit()), random.usize(..BLOCK_FIELDS))
+        (random.u32(..self.blocks.id_limit()), random.usize(..usize::from(self.blocks.most_fields)))
     }
 
     fn scan<'a>(&'a self, page: &Page, mut visit: impl FnMut(Field<'a>)) {

@@ -73,6 +73,20 @@ fn behaves_as_a_list_while_growing_and_shrinking() {
 }
 
 #[test]
+fn a_random_pick_is_as_likely_in_a_block_of_few_fields_as_in_a_full_one() {
+    let (mut hash, mut random) = (Hash::default(), Rng::with_seed(5));
+    for number in 0..400 {
+        let value = vec![b'x'; if number < 200 { 600 } else { 1 }];
+        hash.insert(Pair { name: number.to_string().as_bytes(), value: &value });
+    }
+    let mut picks = [0; 400];
+    for _ in 0..100 * picks.len() {
+        picks[str::from_utf8(&hash.random(&mut random).name).unwrap().parse::<usize>().unwrap()] += 1;
+    }
+    assert!(picks.iter().all(|count| (50..160).contains(count)), "{picks:?}");
+}
+
+#[test]
 fn undoing_changes_restores_the_order_also_after_outgrowing_it() {
     let mut random = Rng::with_seed(2);
     for (names, longest_value) in SHAPES {

@@ -9,7 +9,7 @@ use crate::engine::keyspace::Text;
 use crate::engine::keyspace::atom::Atom;
 use crate::engine::keyspace::hash::mask;
 use crate::engine::keyspace::strip::Element;
-use crate::memory::SetBits;
+use crate::memory::retain_marked;
 use crate::protocol::Operation;
 use crate::zset::LOOKAHEAD;
 
@@ -141,9 +141,7 @@ fn sift<'a>(
         }
         for filter in filters {
             let found = filter.has_each(&batch);
-            let kept = SetBits(if is_wanted { found } else { found ^ ((1 << batch.len()) - 1) });
-            kept.enumerate().for_each(|(to, from)| batch[to] = batch[from]);
-            batch.truncate(kept.0.count_ones() as usize);
+            retain_marked(&mut batch, if is_wanted { found } else { !found });
             if batch.is_empty() {
                 break;
             }
