@@ -9,7 +9,6 @@ leaves out the time that a probe takes to wake. The load is built beforehand, wh
 
 import argparse
 import gc
-import hashlib
 import mmap
 import multiprocessing
 import os
@@ -31,16 +30,15 @@ from itertools import cycle, pairwise
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from batches import BATCH, build, encode
 from compare import free_ports
 from servers import ZEDLINE, is_listening
 
-BATCH = 1000
 BATCHES_IN_FLIGHT = 2
 READ_PAUSE_S = 0.0003
 WRITE_PAUSE_S = 0.004
 MS = 1_000_000
 SO_TIMESTAMPNS = 35
-DIGITS = bytes(b"123456789"[byte % 9] for byte in range(256))
 
 # For each probe, every wait's start in Unix nanoseconds and its length, in turn.
 Waits = dict[str, "array[int]"]
@@ -48,7 +46,7 @@ Waits = dict[str, "array[int]"]
 
 @dataclass(frozen=True)
 class Kind:
-    """Commands in which a run of `@` is a random name, of `#` random digits, and of `%` a serial number."""
+    """Templates of commands, as batches.py fills them in."""
 
     add: str
     remove: str
@@ -65,42 +63,6 @@ COLLECTIONS = {
     "List": Kind(f"RPUSH list {NAME}", "LPOP list", "LLEN list"),
     "Stream": Kind(f"XADD stream {SERIAL}-1 field {NAME}", f"XDEL stream {SERIAL}-1", "XLEN stream"),
 }
-
-
-def encode(line: str) -> bytes:
-    words = line.encode().split()
-    return b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(word), word) for word in words)
-
-
-def serial_column(first: int, place: int) -> bytes:
-    """One decimal place of each serial number in a batch."""
-    run: int = 10**place
-    if run >= BATCH:
-        return b"%d" % (first // run % 10) * BATCH
-    return b"".join(b"%d" % digit * run for digit in range(10)) * (BATCH // run // 10)
-
-
-def build_batch(command: bytes, first: int) -> bytearray:
-    """The commands from number `first` on, filled in by columns. A number always has the same name."""
-    batch, places = bytearray(command * BATCH), command.count(b"%")
-    noise = hashlib.shake_128(b"%d" % first).digest(BATCH * 20)
-    names, digits = noise[: BATCH * 8].hex().encode(), noise[BATCH * 8 :].translate(DIGITS)
-    for offset, byte in enumerate(command):
-        if byte == ord("@"):
-            column, names = names[:BATCH], names[BATCH:]
-        elif byte == ord("#"):
-            column, digits = digits[:BATCH], digits[BATCH:]
-        elif byte == ord("%"):
-            places -= 1
-            column = serial_column(first, places)
-        else:
-            continue
-        batch[offset :: len(command)] = column
-    return batch + encode("ECHO !")
-
-
-def build(line: str, end: int, start: int = 0) -> list[bytearray]:
-    return [build_batch(encode(line), first) for first in range(start, end, BATCH)]
 
 
 def connect(port: int) -> socket.socket:
