@@ -7,7 +7,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use parking_lot::Mutex;
 
-use super::{member, random_range, score};
+use super::{cases, member, random_range, score};
 use crate::protocol::{Entry, Order, Score, ScoreRange, SetKind};
 use crate::zset::{Builder, Columns, MAX_EXPIRY_MS, Row, SortedSet, Target, Update, sum};
 
@@ -41,7 +41,7 @@ fn kinds() -> impl Iterator<Item = SetKind> {
 /// Every kind with every choice of columns, each with a generator that also picks its scores and members.
 fn mixes(first_seed: u64, universe: usize) -> impl Iterator<Item = (Mix, Rng)> {
     let choices = kinds().flat_map(|kind| (0..4).map(move |bits| (kind, bits & 1 != 0, bits & 2 != 0)));
-    choices.zip(first_seed..).map(move |((kind, has_values, has_expiries), seed)| {
+    cases(choices.zip(first_seed..)).map(move |((kind, has_values, has_expiries), seed)| {
         let mut random = Rng::with_seed(seed);
         let (scores, members) = (random.u64(..8), random.u64(..4));
         (Mix { kind, has_values, has_expiries, scores, members, universe }, random)

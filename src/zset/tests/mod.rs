@@ -117,6 +117,11 @@ impl Pair {
     }
 }
 
+/// All of a test's cases, or under valgrind, which is fifty times slower, a sample.
+fn cases<T>(all: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+    all.step_by(if std::env::var_os("ZEDLINE_MEMORY_CHECK").is_some() { 9 } else { 1 })
+}
+
 fn random_range(random: &mut Rng, len: usize) -> Range<usize> {
     let start = random.usize(..=len);
     start..len.min(start + [3, 100, 1000][random.usize(..3)])
@@ -174,7 +179,7 @@ fn churn(
 
 #[test]
 fn behaves_as_the_model_while_growing_and_shrinking() {
-    for seed in 0..64 {
+    for seed in cases(0..64) {
         let (random, kinds) = (&mut Rng::with_seed(seed), (seed % 8, seed / 8 % 4));
         let universe = if seed < 32 { 200 } else { 2500 };
         let mut pair = Pair::default();
@@ -284,7 +289,7 @@ fn a_scan_returns_what_stays_through_growth_and_rescoring() {
 
 #[test]
 fn a_capture_sees_one_moment() {
-    for seed in 0..16 {
+    for seed in cases(0..16) {
         let (mut pair, random, kinds) = (Pair::default(), &mut Rng::with_seed(seed), (seed % 8, seed % 4));
         churn(&mut pair, kinds, 2000, 0..4000, 80, random);
         let (expected, runs) = (pair.ordered.clone(), Arc::new(Mutex::new(Vec::<Vec<Owned>>::new())));
